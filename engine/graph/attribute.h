@@ -1,0 +1,18 @@
+/* A node's attributes. Asking for one as the wrong kind gives the fallback and marks the node,
+ * and the shape pass then reports it, so a shape rule needs no check of its own. */
+#pragma once
+
+#include "engine/graph/graph.h"
+
+/* Takes the attribute's name, string and tensor. */
+void clika_node_add_attribute (ClikaNode *node, ClikaAttribute attribute);
+
+gboolean clika_attribute_present (const ClikaNode *node, const char *name);
+gint64 clika_attribute_int (ClikaNode *node, const char *name, gint64 fallback);
+float clika_attribute_float (ClikaNode *node, const char *name, float fallback);
+const char *clika_attribute_string (ClikaNode *node, const char *name, const char *fallback);
+
+/* When absent these give NULL, and a @count of 0. */
+const gint64 *clika_attribute_ints (ClikaNode *node, const char *name, gsize *count);
+const float *clika_attribute_floats (ClikaNode *node, const char *name, gsize *count);
+ClikaTensor *clika_attribute_tensor (ClikaNode *node, const char *name);

@@ -1,0 +1,103 @@
+/* The graph that the reader builds, the passes rewrite and the planner turns into steps. */
+#pragma once
+
+#include <clika/model.h>
+
+#include "engine/graph/dim.h"
+
+typedef struct ClikaGraph ClikaGraph;
+typedef struct ClikaNode ClikaNode;
+typedef struct ClikaOperator ClikaOperator;
+typedef struct ClikaKernel ClikaKernel;
+typedef struct ClikaStorage ClikaStorage;
+
+/* Where a value's elements lie in its storage. Offset and strides count elements. */
+typedef struct {
+  ClikaStorage *storage;
+  ClikaDim offset;
+  ClikaDim strides[CLIKA_MAX_RANK];
+} ClikaLayout;
+
+typedef struct {
+  char *name;
+  ClikaType type;
+  ClikaShape shape;
+  ClikaTensor *constant; /* the elements, when they are known at compile time */
+  ClikaDim *dims;        /* or, for the result of shape arithmetic, the elements as expressions */
+  ClikaNode *producer;   /* NULL for an input or a constant */
+  GPtrArray *users;      /* of ClikaNode, once for each use */
+  gboolean is_output;
+  ClikaLayout layout;
+} ClikaValue;
+
+typedef enum {
+  CLIKA_ATTRIBUTE_INT,
+  CLIKA_ATTRIBUTE_FLOAT,
+  CLIKA_ATTRIBUTE_STRING,
+  CLIKA_ATTRIBUTE_INTS,
+  CLIKA_ATTRIBUTE_FLOATS,
+  CLIKA_ATTRIBUTE_TENSOR,
+  CLIKA_ATTRIBUTE_OTHER, /* a kind that no operator reads */
+} ClikaAttributeKind;
+
+typedef struct {
+  char *name;
+  ClikaAttributeKind kind;
+  char *string;
+  ClikaTensor *tensor; /* of every kind but STRING and OTHER: int64 and float32, rank 0 or 1 */
+} ClikaAttribute;
+
+struct ClikaNode {
+  char *name;
+  char *op_name;           /* "Conv"; outside ONNX's own domain, "domain.Name" */
+  int opset;               /* the version of that domain which the model imports */
+  const ClikaOperator *op; /* NULL when unsupported */
+  guint n_inputs, n_outputs;
+  ClikaValue **inputs; /* NULL for an optional one that is absent; so too outputs */
+  ClikaValue **outputs;
+  GArray *attributes;        /* of ClikaAttribute */
+  const char *bad_attribute; /* the first one that was asked for as the wrong kind */
+  gpointer params;           /* the operator's own structure, filled by its shape rule */
+  const ClikaKernel *kernel;
+  GList link; /* in the graph's list; data is the node */
+};
+
+struct ClikaGraph {
+  GQueue nodes;       /* every producer comes before its users */
+  GPtrArray *values;  /* owns them */
+  GPtrArray *inputs;  /* of ClikaValue, without the initializers */
+  GPtrArray *outputs; /* of ClikaValue */
+};
+
+ClikaGraph *clika_graph_new (void);
+void clika_graph_free (ClikaGraph *graph);
+
+ClikaValue *clika_graph_add_value (ClikaGraph *graph, const char *name);
+/* Takes @tensor, and sets the value's type and shape from it. */
+void clika_value_set_constant (ClikaValue *value, ClikaTensor *tensor);
+ClikaValue *clika_graph_add_constant (ClikaGraph *graph, const char *name, ClikaTensor *tensor);
+void clika_graph_add_output (ClikaGraph *graph, ClikaValue *value);
+
+/* Adds a node with no operands set, before @next or, if that is NULL, at the end. */
+ClikaNode *clika_graph_add_node (ClikaGraph *graph, ClikaNode *next, const char *name,
+                                 const char *op_name, int opset, guint n_inputs, guint n_outputs);
+/* Frees the node. Its outputs stay, with no producer. */
+void clika_graph_remove_node (ClikaGraph *graph, ClikaNode *node);
+/* Makes every user of @old, and the graph's outputs, take @replacement. */
+void clika_graph_replace_value (ClikaGraph *graph, ClikaValue *old, ClikaValue *replacement);
+
+/* These keep users and producers right. Setting an input past the last adds inputs. */
+void clika_node_set_input (ClikaNode *node, guint index, ClikaValue *value);
+void clika_node_set_output (ClikaNode *node, guint index, ClikaValue *value);
+
+/* NULL when the node does not have that input. */
+static inline ClikaValue *
+clika_node_input (const ClikaNode *node, guint index)
+{
+  return index < node->n_inputs ? node->inputs[index] : NULL;
+}
+
+/* The one node that uses @value, once; NULL if there are more or it is an output of the graph. */
+ClikaNode *clika_value_sole_user (const ClikaValue *value);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (ClikaGraph, clika_graph_free)

@@ -1,0 +1,47 @@
+/* A context says where and how models run. It is immutable and may be shared between threads. */
+#pragma once
+
+#include <clika/status.h>
+
+G_BEGIN_DECLS
+
+typedef struct ClikaContext ClikaContext;
+
+typedef enum {
+  CLIKA_PRECISION_AUTO,  /* the fastest arithmetic within the documented error bounds */
+  CLIKA_PRECISION_EXACT, /* float32 throughout */
+} ClikaPrecision;
+
+/* Zero is the default of every field. */
+typedef struct {
+  /* "auto", "cpu", "cuda" or "cuda:N". "reference" runs the graph as written, on the plain
+   * kernels that the tuned ones are tested against. */
+  const char *device;
+  ClikaPrecision precision;
+  /* The most cores that one model keeps busy; 0 is all that the process is allowed. */
+  guint threads;
+  /* "avx512", "avx2", "neon" or "baseline". NULL takes the environment variable CLIKA_ISA, or
+   * else the widest set that the CPU has. */
+  const char *instruction_set;
+} ClikaContextOptions;
+
+/* @options may be NULL. Fails when a device or instruction set that was asked for is missing. */
+CLIKA_API ClikaContext *clika_context_new (const ClikaContextOptions *options, GError **error);
+CLIKA_API ClikaContext *clika_context_ref (ClikaContext *context);
+CLIKA_API void clika_context_unref (ClikaContext *context);
+
+/* What "auto" and the other defaults came to. The strings belong to the context. */
+CLIKA_API const char *clika_context_get_device (const ClikaContext *context);
+CLIKA_API const char *clika_context_get_instruction_set (const ClikaContext *context);
+CLIKA_API guint clika_context_get_threads (const ClikaContext *context);
+
+/* Measures the multiplications and additions a second that the device can reach with the
+ * context's threads. Takes some milliseconds; 0 when the device cannot tell. */
+CLIKA_API double clika_context_measure_peak (ClikaContext *context);
+
+/* One line for each device that is present. Free with g_free(). */
+CLIKA_API char *clika_describe_devices (void);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (ClikaContext, clika_context_unref)
+
+G_END_DECLS

@@ -1,0 +1,42 @@
+/* A loaded ONNX model. It is reference-counted and thread-safe: any number of requests run on
+ * one model and share its weights. */
+#pragma once
+
+#include <clika/context.h>
+#include <clika/tensor.h>
+
+G_BEGIN_DECLS
+
+typedef struct ClikaModel ClikaModel;
+
+/* An input or output, as the file declares it. */
+typedef struct {
+  const char *name;
+  ClikaType type;
+  int rank;                            /* -1 when the file does not say */
+  gint64 shape[CLIKA_MAX_RANK];        /* -1 for an open dimension */
+  const char *symbols[CLIKA_MAX_RANK]; /* an open dimension's name, or NULL */
+} ClikaPort;
+
+/* Reads and checks the file. A model with unsupported operators loads, so that it can be
+ * inspected; clika_model_check_support() and every request then fail. */
+CLIKA_API ClikaModel *clika_model_load (ClikaContext *context, const char *path, GError **error);
+CLIKA_API ClikaModel *clika_model_ref (ClikaModel *model);
+CLIKA_API void clika_model_unref (ClikaModel *model);
+
+/* Fails with one message that names every unsupported operator, and a node that uses each. */
+CLIKA_API gboolean clika_model_check_support (const ClikaModel *model, GError **error);
+
+/* What these return belongs to the model. A slot out of range gives NULL. */
+CLIKA_API ClikaContext *clika_model_get_context (const ClikaModel *model);
+CLIKA_API const char *clika_model_get_path (const ClikaModel *model);
+CLIKA_API guint clika_model_get_n_inputs (const ClikaModel *model);
+CLIKA_API guint clika_model_get_n_outputs (const ClikaModel *model);
+CLIKA_API const ClikaPort *clika_model_get_input (const ClikaModel *model, guint slot);
+CLIKA_API const ClikaPort *clika_model_get_output (const ClikaModel *model, guint slot);
+/* An entry of the file's metadata_props, as valid UTF-8, or NULL. */
+CLIKA_API const char *clika_model_get_metadata (const ClikaModel *model, const char *key);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (ClikaModel, clika_model_unref)
+
+G_END_DECLS

@@ -1,0 +1,35 @@
+/* Errors. A function that can fail sets a GError in the CLIKA_ERROR domain, whose code is a
+ * ClikaStatus and whose message names the cause. */
+#pragma once
+
+#include <glib.h>
+
+#define CLIKA_API __attribute__ ((visibility ("default")))
+
+G_BEGIN_DECLS
+
+#define CLIKA_ERROR (clika_error_quark ())
+
+typedef enum {
+  CLIKA_STATUS_OK,
+  CLIKA_STATUS_INVALID_ARGUMENT,
+  CLIKA_STATUS_NOT_FOUND,
+  CLIKA_STATUS_IO_ERROR,
+  CLIKA_STATUS_INVALID_MODEL, /* the file breaks the ONNX specification */
+  CLIKA_STATUS_UNSUPPORTED,   /* it is valid, and Clika cannot run it */
+  CLIKA_STATUS_TYPE_MISMATCH,
+  CLIKA_STATUS_SHAPE_MISMATCH,
+  CLIKA_STATUS_LIMIT_EXCEEDED,
+  CLIKA_STATUS_OUT_OF_MEMORY,
+  CLIKA_STATUS_DEVICE_UNAVAILABLE,
+  CLIKA_STATUS_DEVICE_FAILED,
+  CLIKA_STATUS_CANCELLED,
+  CLIKA_STATUS_INCOMPLETE_DESCRIPTION, /* the model does not reveal how it is to be used */
+} ClikaStatus;
+
+CLIKA_API GQuark clika_error_quark (void);
+
+/* The code's stable name, such as "INVALID_MODEL". */
+CLIKA_API const char *clika_status_name (ClikaStatus status);
+
+G_END_DECLS

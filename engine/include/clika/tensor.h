@@ -1,0 +1,65 @@
+/* A tensor is a reference-counted, dense, row-major array in system memory. Its type and shape
+ * never change, and references may be taken and dropped on any thread. */
+#pragma once
+
+#include <clika/status.h>
+
+G_BEGIN_DECLS
+
+#define CLIKA_MAX_RANK 8
+
+/* The numbers are those of ONNX. */
+typedef enum {
+  CLIKA_TYPE_NONE = 0,
+  CLIKA_TYPE_FLOAT32 = 1,
+  CLIKA_TYPE_UINT8 = 2,
+  CLIKA_TYPE_INT8 = 3,
+  CLIKA_TYPE_UINT16 = 4,
+  CLIKA_TYPE_INT16 = 5,
+  CLIKA_TYPE_INT32 = 6,
+  CLIKA_TYPE_INT64 = 7,
+  CLIKA_TYPE_BOOL = 9,
+  CLIKA_TYPE_FLOAT16 = 10,
+  CLIKA_TYPE_FLOAT64 = 11,
+  CLIKA_TYPE_UINT32 = 12,
+  CLIKA_TYPE_UINT64 = 13,
+  CLIKA_TYPE_BFLOAT16 = 16,
+} ClikaType;
+
+/* Bytes in one element; 0 for a number that is not a ClikaType. */
+CLIKA_API gsize clika_type_size (ClikaType type);
+/* NumPy's name for the type, such as "float32". */
+CLIKA_API const char *clika_type_name (ClikaType type);
+
+typedef struct ClikaTensor ClikaTensor;
+
+/* The elements are not initialised. Fails on a negative or overflowing shape, or for lack of
+ * memory. */
+CLIKA_API ClikaTensor *clika_tensor_new (ClikaType type, guint rank, const gint64 *shape,
+                                         GError **error);
+
+/* Uses the caller's memory. @release, which may be NULL, gets @user_data exactly once: when the
+ * last reference goes, or before this call fails. */
+CLIKA_API ClikaTensor *clika_tensor_wrap (ClikaType type, guint rank, const gint64 *shape,
+                                          gpointer data, GDestroyNotify release,
+                                          gpointer user_data, GError **error);
+
+/* Returns a new reference: to @tensor itself when it has that type already. */
+CLIKA_API ClikaTensor *clika_tensor_cast (ClikaTensor *tensor, ClikaType type, GError **error);
+
+CLIKA_API ClikaTensor *clika_tensor_ref (ClikaTensor *tensor);
+CLIKA_API void clika_tensor_unref (ClikaTensor *tensor);
+
+CLIKA_API ClikaType clika_tensor_get_element_type (const ClikaTensor *tensor);
+CLIKA_API guint clika_tensor_get_rank (const ClikaTensor *tensor);
+CLIKA_API const gint64 *clika_tensor_get_shape (const ClikaTensor *tensor);
+CLIKA_API gint64 clika_tensor_get_count (const ClikaTensor *tensor);
+CLIKA_API gsize clika_tensor_get_size (const ClikaTensor *tensor);
+CLIKA_API gpointer clika_tensor_get_data (const ClikaTensor *tensor);
+
+/* "[1,3,640,640]", with "?" for a negative size. Free with g_free(). */
+CLIKA_API char *clika_format_shape (guint rank, const gint64 *shape);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (ClikaTensor, clika_tensor_unref)
+
+G_END_DECLS

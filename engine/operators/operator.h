@@ -1,0 +1,50 @@
+/* An operator is defined once: its schema, tags, shape rule and reference kernel, side by side.
+ * Adding one touches its family's file, and table.c only for a new family. */
+#pragma once
+
+#include "engine/graph/call.h"
+#include "engine/graph/graph.h"
+#include "kernels/common/activation.h"
+
+typedef enum {
+  /* Output 0 is input 0's elements in the same row-major order, so it needs no kernel. */
+  CLIKA_OPERATOR_RESHAPES = 1 << 0,
+  /* Each output element depends on the inputs' elements at its own position, after broadcasting. */
+  CLIKA_OPERATOR_ELEMENTWISE = 1 << 1,
+  /* Made by the passes; a model cannot name it. */
+  CLIKA_OPERATOR_INTERNAL = 1 << 2,
+} ClikaOperatorTags;
+
+#define CLIKA_ANY_NUMBER G_MAXUINT
+
+struct ClikaOperator {
+  const char *name; /* as ClikaNode.op_name */
+  /* The first @min_inputs inputs and output 0 are present when the shape rule runs. */
+  guint min_inputs, max_inputs, max_outputs;
+  ClikaOperatorTags tags;
+  /* A bit for each input whose elements only the shape rule reads. The kernel sees it as absent. */
+  guint shape_inputs;
+  gsize params_size;
+
+  /* The shape rule. It checks the node, fills the zeroed node->params, and sets the type and shape
+   * of each output that is present. It may also give the outputs' elements, as `constant` or as
+   * `dims`, and the node is then dropped. The caller refuses negative and overflowing sizes, and
+   * puts the node's name in front of an error. */
+  gboolean (*infer) (ClikaNode *node, GError **error);
+
+  /* For an operator that only selects and reorders elements of input 0, in place of a kernel:
+   * changes the offset and strides in @layout from the input's to those of output @index. */
+  void (*view) (const ClikaNode *node, guint index, ClikaLayout *layout);
+
+  /* The plain kernel. Its operands are dense and row-major. */
+  ClikaRunFunc reference;
+
+  /* Optional: whether this node is one of the activations, on input 0 alone. */
+  gboolean (*as_activation) (const ClikaNode *node, ClikaActivation *activation);
+
+  /* Optional: the multiplications and additions in a call, for the profile. */
+  double (*count_operations) (const ClikaCall *call);
+};
+
+/* NULL when there is no such operator. */
+const ClikaOperator *clika_operator_find (const char *name);

@@ -1,0 +1,4 @@
+subdir('kernels')
+subdir('engine')
+subdir('elements')
+subdir('bench')
