@@ -1,9 +1,12 @@
 /* Clika's tensor engine: the one header that applications include. */
 #pragma once
 
+#include <clika/analyzer.h>
 #include <clika/context.h>
+#include <clika/description.h>
 #include <clika/frame.h>
 #include <clika/model.h>
 #include <clika/request.h>
+#include <clika/results.h>
 #include <clika/status.h>
 #include <clika/tensor.h>
