@@ -1,0 +1,25 @@
+/* BatchNormalization, LayerNormalization, InstanceNormalization and GroupNormalization. */
+#pragma once
+
+#include "engine/graph/graph.h"
+
+/* BatchNormalization has all five, the last four of shape [C]. The others have the first three,
+ * and LayerNormalization's bias is optional. */
+enum {
+  CLIKA_NORM_INPUT,
+  CLIKA_NORM_SCALE,
+  CLIKA_NORM_BIAS,
+  CLIKA_NORM_MEAN,
+  CLIKA_NORM_VARIANCE,
+};
+
+typedef struct {
+  float epsilon;
+} ClikaBatchNormParams;
+
+/* Scale and bias broadcast to the input. Outputs 1 and 2, which are optional, are the mean and
+ * the inverse of the standard deviation. */
+typedef struct {
+  float epsilon;
+  guint axis; /* this one and all after it are normalised as one */
+} ClikaLayerNormParams;
