@@ -5,6 +5,9 @@
 
 G_BEGIN_DECLS
 
+/* The longest side of a frame or of a model's input, in pixels. */
+#define CLIKA_FRAME_MAX_SIZE 65536
+
 /* Planes are in GStreamer's order. "X" is a fourth byte, padding or alpha, which is ignored. */
 typedef enum {
   CLIKA_PIXEL_NV12,
@@ -35,7 +38,7 @@ typedef struct {
   int width, height;
   const guint8 *planes[3];
   int strides[3]; /* bytes from one row to the next; negative for a bottom-up picture */
-  /* The part to analyse, in pixels; a width of 0 means the whole picture. */
+  /* The part to analyse, in pixels, which must lie inside; a width of 0 means the whole picture. */
   struct {
     int x, y, width, height;
   } crop;
@@ -77,6 +80,7 @@ typedef struct {
   float width, height; /* of the crop: what boxes are clipped to */
 } ClikaFrameMapping;
 
+/* Reads only the sizes, the crop, the pixel aspect ratio and the way of resizing. */
 CLIKA_API void clika_frame_get_mapping (const ClikaFrame *frame, const ClikaFrameInput *input,
                                         ClikaFrameMapping *mapping);
 
