@@ -1,1 +1,38 @@
-cpu_kernels_dep = declare_dependency()
+# Compiled once for each instruction set.
+cpu_set_sources = files(
+  'table.c',
+)
+# Compiled once.
+cpu_common_sources = files(
+  'dispatch.c',
+)
+
+cpu_set_args = {}
+foreach name, flags : {
+  'avx512': ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mfma'],
+  'avx2': ['-mavx2', '-mfma'],
+  'neon': [],
+  'baseline': [],
+}
+  cpu_set_args += {name: flags + ['-fno-math-errno', '-DCLIKA_SET=' + name,
+    '-DCLIKA_SET_NAME="@0@"'.format(name), '-DCLIKA_SET_' + name.to_upper()]}
+endforeach
+
+cpu_sets_by_family = {'x86_64': ['avx512', 'avx2', 'baseline'], 'aarch64': ['neon']}
+cpu_set_libraries = []
+foreach name : cpu_sets_by_family.get(host_machine.cpu_family(), ['baseline'])
+  cpu_set_libraries += static_library('clika-kernels-' + name, cpu_set_sources,
+    include_directories: root_include,
+    c_args: cpu_set_args[name],
+    gnu_symbol_visibility: 'hidden',
+    pic: true)
+endforeach
+
+cpu_kernels_dep = declare_dependency(
+  link_with: static_library('clika-kernels', cpu_common_sources,
+    include_directories: root_include,
+    link_whole: cpu_set_libraries,
+    gnu_symbol_visibility: 'hidden',
+    pic: true),
+  include_directories: root_include,
+  dependencies: m_dep)

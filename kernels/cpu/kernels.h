@@ -1,0 +1,18 @@
+/* The tuned CPU kernels. The same sources are compiled once for each instruction set, and each
+ * compilation fills one table, so that callers never test the CPU's flags. */
+#pragma once
+
+typedef struct {
+  const char *name; /* "avx512", "avx2", "neon" or "baseline" */
+
+  /* Runs independent multiply-adds, and returns how many operations that was. */
+  double (*spin_fma) (long rounds);
+
+  /* One member for each family, whose own header defines the structure. table.c fills them. */
+} ClikaCpuKernels;
+
+/* NULL when this CPU or this build lacks the set. A NULL @name gives the widest that there is. */
+const ClikaCpuKernels *clika_cpu_kernels_find (const char *name);
+
+/* The sets that this CPU has, widest first; NULL past the last. */
+const ClikaCpuKernels *clika_cpu_kernels_get (int index);
