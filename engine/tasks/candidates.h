@@ -1,0 +1,39 @@
+/* What layouts share: offering candidates, and choosing among them. */
+#pragma once
+
+#include "engine/tasks/decoder.h"
+
+/* Suppression looks at this many of the best candidates, which bounds its time. */
+#define CLIKA_MAX_CANDIDATES 30000
+
+/* True of NaN too, so that a scan passes it on to be noticed. */
+static inline gboolean
+clika_may_pass (float score, float threshold)
+{
+  return !(score < threshold);
+}
+
+static inline ClikaBox
+clika_box_from_centre (float x, float y, float width, float height)
+{
+  return (ClikaBox){x - width / 2, y - height / 2, width, height};
+}
+
+static inline ClikaBox
+clika_box_from_corners (float x1, float y1, float x2, float y2)
+{
+  return (ClikaBox){x1, y1, x2 - x1, y2 - y1};
+}
+
+/* The index of the first NaN among @count scores that lie @stride apart, or else of the best. */
+guint clika_find_best (const float *scores, guint count, gint64 stride);
+/* The softmax of @logits is exp (logit - @peak) over this. */
+float clika_sum_exponentials (const float *logits, guint count, float peak);
+
+/* Keeps @candidate if it reaches the threshold, is of a wanted class and is finite. */
+void clika_candidates_offer (ClikaScratch *scratch, const ClikaDecoder *decoder,
+                             const ClikaCandidate *candidate);
+
+/* Greedy suppression: leaves the best @top candidates, best first, but for those that overlap a
+ * better one of their class by more than @iou. Equal scores keep the order of their rows. */
+void clika_candidates_select (ClikaScratch *scratch, float iou, guint top);

@@ -1,0 +1,40 @@
+#include "engine/tasks/labels.h"
+
+ClikaLabels *
+clika_labels_new (GPtrArray *names)
+{
+  ClikaLabels *labels = g_atomic_rc_box_new (ClikaLabels);
+
+  labels->count = names->len;
+  g_ptr_array_add (names, NULL);
+  labels->names = (char **) g_ptr_array_free (names, FALSE);
+  return labels;
+}
+
+ClikaLabels *
+clika_labels_new_numbered (guint count)
+{
+  GPtrArray *names = g_ptr_array_new ();
+
+  for (guint i = 0; i < count; i++)
+    g_ptr_array_add (names, g_strdup_printf ("%u", i));
+  return clika_labels_new (names);
+}
+
+ClikaLabels *
+clika_labels_ref (ClikaLabels *labels)
+{
+  return g_atomic_rc_box_acquire (labels);
+}
+
+static void
+clear_labels (gpointer data)
+{
+  g_strfreev (((ClikaLabels *) data)->names);
+}
+
+void
+clika_labels_unref (ClikaLabels *labels)
+{
+  g_atomic_rc_box_release_full (labels, clear_labels);
+}

@@ -1,0 +1,21 @@
+/* A reference-counted, immutable table of names, which results point into and keep alive. */
+#pragma once
+
+#include <glib.h>
+
+/* Far above the largest vocabularies of picture models. */
+#define CLIKA_MAX_CLASSES 1000000
+
+typedef struct {
+  guint count;
+  char **names;
+} ClikaLabels;
+
+/* Takes @names, an array of strings. */
+ClikaLabels *clika_labels_new (GPtrArray *names);
+/* "0", "1" and so on. */
+ClikaLabels *clika_labels_new_numbered (guint count);
+ClikaLabels *clika_labels_ref (ClikaLabels *labels);
+void clika_labels_unref (ClikaLabels *labels);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (ClikaLabels, clika_labels_unref)
