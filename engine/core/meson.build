@@ -1,0 +1,2 @@
+engine_sources += files('cores.c', 'crew.c', 'element.c', 'memory.c', 'pool.c', 'status.c',
+  'tensor.c', 'view.c')

@@ -1,0 +1,1 @@
+engine_sources += files('attribute.c', 'dim.c', 'graph.c')

@@ -1,0 +1,149 @@
+#include "engine/core/view.h"
+
+#include <string.h>
+
+ClikaView
+clika_view_of_tensor (const ClikaTensor *tensor)
+{
+  ClikaView view = {.data = clika_tensor_get_data (tensor),
+                    .type = clika_tensor_get_element_type (tensor),
+                    .rank = clika_tensor_get_rank (tensor)};
+  gint64 stride = 1;
+
+  for (guint axis = view.rank; axis-- > 0;) {
+    view.shape[axis] = clika_tensor_get_shape (tensor)[axis];
+    view.strides[axis] = stride;
+    stride *= view.shape[axis];
+  }
+  return view;
+}
+
+gint64
+clika_view_count (const ClikaView *view)
+{
+  gint64 count = 1;
+  for (guint axis = 0; axis < view->rank; axis++)
+    count *= view->shape[axis];
+  return count;
+}
+
+ClikaView
+clika_view_broadcast (const ClikaView *view, const ClikaView *target)
+{
+  ClikaView result = {.data = view->data, .type = view->type, .rank = target->rank};
+  guint added = target->rank - view->rank;
+
+  for (guint axis = 0; axis < target->rank; axis++) {
+    result.shape[axis] = target->shape[axis];
+    if (axis >= added && view->shape[axis - added] != 1)
+      result.strides[axis] = view->strides[axis - added];
+  }
+  return result;
+}
+
+ClikaImage
+clika_view_to_image (const ClikaView *view)
+{
+  guint last = view->rank - 1;
+  ClikaImage image = {
+      .data = view->data,
+      .batch = view->shape[0],
+      .channels = view->shape[1],
+      .height = view->rank == 4 ? view->shape[2] : 1,
+      .width = view->shape[last],
+      .batch_stride = view->strides[0],
+      .channel_stride = view->shape[1] == 1 ? 1 : view->strides[1],
+      .row_stride = view->strides[2],
+      .pixel_stride = view->strides[last],
+  };
+
+  /* The stride of an axis of size 1 is arbitrary. Kernels find runs of pixels when it continues
+   * the others. */
+  if (image.width == 1)
+    image.pixel_stride = image.height == 1 ? image.channels : image.row_stride;
+  if (image.height == 1)
+    image.row_stride = image.width * image.pixel_stride;
+  if (image.batch == 1)
+    image.batch_stride = image.height * image.row_stride;
+  return image;
+}
+
+void
+clika_views_simplify (ClikaView *views, guint n_views)
+{
+  guint order[CLIKA_MAX_RANK], n_axes = 0;
+
+  for (guint axis = 0; axis < views[0].rank; axis++) {
+    if (views[0].shape[axis] == 1)
+      continue;
+    guint at = n_axes++;
+    for (; at > 0 && ABS (views[0].strides[order[at - 1]]) < ABS (views[0].strides[axis]); at--)
+      order[at] = order[at - 1];
+    order[at] = axis;
+  }
+
+  gboolean continues[CLIKA_MAX_RANK] = {FALSE};
+  for (guint i = 1; i < n_axes; i++) {
+    continues[i] = TRUE;
+    for (const ClikaView *view = views; view < views + n_views; view++)
+      if (view->strides[order[i - 1]] != view->strides[order[i]] * view->shape[order[i]])
+        continues[i] = FALSE;
+  }
+
+  for (ClikaView *view = views; view < views + n_views; view++) {
+    ClikaView simple = {.data = view->data, .type = view->type, .shape = {1}, .strides = {1}};
+    for (guint i = 0; i < n_axes; i++) {
+      if (!continues[i])
+        simple.shape[simple.rank++] = 1;
+      simple.shape[simple.rank - 1] *= view->shape[order[i]];
+      simple.strides[simple.rank - 1] = view->strides[order[i]];
+    }
+    simple.rank = MAX (simple.rank, 1);
+    *view = simple;
+  }
+}
+
+gboolean
+clika_index_next (gint64 *index, const gint64 *shape, guint rank)
+{
+  for (guint axis = rank; axis-- > 0;) {
+    if (++index[axis] < shape[axis])
+      return TRUE;
+    index[axis] = 0;
+  }
+  return FALSE;
+}
+
+gpointer
+clika_view_at (const ClikaView *view, const gint64 *index)
+{
+  gint64 offset = 0;
+  for (guint axis = 0; axis < view->rank; axis++)
+    offset += index[axis] * view->strides[axis];
+  return (char *) view->data + offset * (gint64) clika_type_size (view->type);
+}
+
+void
+clika_view_copy (const ClikaView *to, const ClikaView *from)
+{
+  ClikaView views[] = {*to, *from};
+  gint64 index[CLIKA_MAX_RANK] = {0};
+  gint64 size = (gint64) clika_type_size (to->type);
+
+  if (clika_view_count (to) == 0)
+    return;
+  clika_views_simplify (views, 2);
+
+  guint last = views[0].rank - 1;
+  gint64 length = views[0].shape[last];
+  gint64 to_step = views[0].strides[last] * size, from_step = views[1].strides[last] * size;
+  do {
+    char *out = clika_view_at (&views[0], index);
+    const char *in = clika_view_at (&views[1], index);
+    if (to_step == size && from_step == size)
+      memcpy (out, in, length * size);
+    else
+      for (gint64 i = 0; i < length; i++)
+        memcpy (out + i * to_step, in + i * from_step, size);
+  } while (clika_index_next (index, views[0].shape, last));
+}

@@ -1,0 +1,173 @@
+#include "engine/graph/graph.h"
+
+static void
+value_free (gpointer data)
+{
+  ClikaValue *value = data;
+  clika_tensor_unref (value->constant);
+  g_ptr_array_unref (value->users);
+  g_free (value->dims);
+  g_free (value->name);
+  g_free (value);
+}
+
+static void
+attribute_clear (gpointer data)
+{
+  ClikaAttribute *attribute = data;
+  clika_tensor_unref (attribute->tensor);
+  g_free (attribute->string);
+  g_free (attribute->name);
+}
+
+static void
+node_free (ClikaNode *node)
+{
+  g_array_unref (node->attributes);
+  g_free (node->params);
+  g_free (node->inputs);
+  g_free (node->outputs);
+  g_free (node->op_name);
+  g_free (node->name);
+  g_free (node);
+}
+
+ClikaGraph *
+clika_graph_new (void)
+{
+  ClikaGraph *graph = g_new0 (ClikaGraph, 1);
+  graph->values = g_ptr_array_new_with_free_func (value_free);
+  graph->inputs = g_ptr_array_new ();
+  graph->outputs = g_ptr_array_new ();
+  return graph;
+}
+
+void
+clika_graph_free (ClikaGraph *graph)
+{
+  while (graph->nodes.head)
+    node_free (g_queue_pop_head_link (&graph->nodes)->data);
+  g_ptr_array_unref (graph->values);
+  g_ptr_array_unref (graph->inputs);
+  g_ptr_array_unref (graph->outputs);
+  g_free (graph);
+}
+
+ClikaValue *
+clika_graph_add_value (ClikaGraph *graph, const char *name)
+{
+  ClikaValue *value = g_new0 (ClikaValue, 1);
+  value->name = g_strdup (name);
+  value->users = g_ptr_array_new ();
+  g_ptr_array_add (graph->values, value);
+  return value;
+}
+
+void
+clika_value_set_constant (ClikaValue *value, ClikaTensor *tensor)
+{
+  clika_tensor_unref (value->constant);
+  value->constant = tensor;
+  value->type = clika_tensor_get_element_type (tensor);
+  value->shape.rank = clika_tensor_get_rank (tensor);
+  for (guint axis = 0; axis < value->shape.rank; axis++)
+    value->shape.dims[axis] = clika_dim (clika_tensor_get_shape (tensor)[axis]);
+}
+
+ClikaValue *
+clika_graph_add_constant (ClikaGraph *graph, const char *name, ClikaTensor *tensor)
+{
+  ClikaValue *value = clika_graph_add_value (graph, name);
+  clika_value_set_constant (value, tensor);
+  return value;
+}
+
+void
+clika_graph_add_output (ClikaGraph *graph, ClikaValue *value)
+{
+  value->is_output = TRUE;
+  g_ptr_array_add (graph->outputs, value);
+}
+
+ClikaNode *
+clika_graph_add_node (ClikaGraph *graph, ClikaNode *next, const char *name, const char *op_name,
+                      int opset, guint n_inputs, guint n_outputs)
+{
+  ClikaNode *node = g_new (ClikaNode, 1);
+  *node = (ClikaNode){
+      .name = g_strdup (name),
+      .op_name = g_strdup (op_name),
+      .opset = opset,
+      .n_inputs = n_inputs,
+      .n_outputs = n_outputs,
+      .inputs = g_new0 (ClikaValue *, n_inputs),
+      .outputs = g_new0 (ClikaValue *, n_outputs),
+      .attributes = g_array_new (FALSE, FALSE, sizeof (ClikaAttribute)),
+      .link.data = node,
+  };
+  g_array_set_clear_func (node->attributes, attribute_clear);
+  g_queue_insert_before_link (&graph->nodes, next ? &next->link : NULL, &node->link);
+  return node;
+}
+
+void
+clika_graph_remove_node (ClikaGraph *graph, ClikaNode *node)
+{
+  for (guint i = 0; i < node->n_inputs; i++)
+    clika_node_set_input (node, i, NULL);
+  for (guint i = 0; i < node->n_outputs; i++)
+    clika_node_set_output (node, i, NULL);
+  g_queue_unlink (&graph->nodes, &node->link);
+  node_free (node);
+}
+
+void
+clika_graph_replace_value (ClikaGraph *graph, ClikaValue *old, ClikaValue *replacement)
+{
+  for (guint u = 0; u < old->users->len; u++) {
+    ClikaNode *user = old->users->pdata[u];
+    for (guint i = 0; i < user->n_inputs; i++)
+      if (user->inputs[i] == old)
+        user->inputs[i] = replacement;
+  }
+  g_ptr_array_extend (replacement->users, old->users, NULL, NULL);
+  g_ptr_array_set_size (old->users, 0);
+
+  for (guint i = 0; old->is_output && i < graph->outputs->len; i++)
+    if (graph->outputs->pdata[i] == old)
+      graph->outputs->pdata[i] = replacement;
+  replacement->is_output |= old->is_output;
+  old->is_output = FALSE;
+}
+
+void
+clika_node_set_input (ClikaNode *node, guint index, ClikaValue *value)
+{
+  if (index >= node->n_inputs) {
+    node->inputs = g_renew (ClikaValue *, node->inputs, index + 1);
+    while (node->n_inputs <= index)
+      node->inputs[node->n_inputs++] = NULL;
+  }
+  if (node->inputs[index])
+    g_ptr_array_remove_fast (node->inputs[index]->users, node);
+  node->inputs[index] = value;
+  if (value)
+    g_ptr_array_add (value->users, node);
+}
+
+void
+clika_node_set_output (ClikaNode *node, guint index, ClikaValue *value)
+{
+  ClikaValue *old = node->outputs[index];
+  if (old && old->producer == node)
+    old->producer = NULL;
+  node->outputs[index] = value;
+  if (value)
+    value->producer = node;
+}
+
+ClikaNode *
+clika_value_sole_user (const ClikaValue *value)
+{
+  return value->users->len == 1 && !value->is_output ? value->users->pdata[0] : NULL;
+}
