@@ -2,6 +2,14 @@
  * compilation fills one table, so that callers never test the CPU's flags. */
 #pragma once
 
+#include "kernels/cpu/copy.h"
+#include "kernels/cpu/elementwise.h"
+#include "kernels/cpu/frame.h"
+#include "kernels/cpu/pool.h"
+#include "kernels/cpu/resize.h"
+#include "kernels/cpu/rows.h"
+#include "kernels/cpu/softmax.h"
+
 typedef struct {
   const char *name; /* "avx512", "avx2", "neon" or "baseline" */
 
@@ -9,6 +17,13 @@ typedef struct {
   double (*spin_fma) (long rounds);
 
   /* One member for each family, whose own header defines the structure. table.c fills them. */
+  const ClikaCopyKernels *copy;
+  const ClikaElementwiseKernels *elementwise;
+  const ClikaFrameKernels *frame;
+  const ClikaPoolKernels *pool;
+  const ClikaResizeKernels *resize;
+  const ClikaRowKernels *rows;
+  const ClikaSoftmaxKernels *softmax;
 } ClikaCpuKernels;
 
 /* NULL when this CPU or this build lacks the set. A NULL @name gives the widest that there is. */

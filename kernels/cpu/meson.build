@@ -1,10 +1,19 @@
 # Compiled once for each instruction set.
 cpu_set_sources = files(
+  'copy.c',
+  'elementwise.c',
+  'frame.c',
+  'pool.c',
+  'resize.c',
+  'rows.c',
+  'softmax.c',
   'table.c',
 )
 # Compiled once.
 cpu_common_sources = files(
   'dispatch.c',
+  'loops.c',
+  'share.c',
 )
 
 cpu_set_args = {}

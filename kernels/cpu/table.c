@@ -2,6 +2,14 @@
 #include "kernels/cpu/kernels.h"
 #include "kernels/cpu/vector.h"
 
+extern const ClikaCopyKernels CLIKA_PER_SET (clika_copy_kernels);
+extern const ClikaElementwiseKernels CLIKA_PER_SET (clika_elementwise_kernels);
+extern const ClikaFrameKernels CLIKA_PER_SET (clika_frame_kernels);
+extern const ClikaPoolKernels CLIKA_PER_SET (clika_pool_kernels);
+extern const ClikaResizeKernels CLIKA_PER_SET (clika_resize_kernels);
+extern const ClikaRowKernels CLIKA_PER_SET (clika_row_kernels);
+extern const ClikaSoftmaxKernels CLIKA_PER_SET (clika_softmax_kernels);
+
 static double
 spin_fma (long rounds)
 {
@@ -30,4 +38,11 @@ spin_fma (long rounds)
 const ClikaCpuKernels CLIKA_PER_SET (clika_cpu_kernels) = {
     .name = CLIKA_SET_NAME,
     .spin_fma = spin_fma,
+    .copy = &CLIKA_PER_SET (clika_copy_kernels),
+    .elementwise = &CLIKA_PER_SET (clika_elementwise_kernels),
+    .frame = &CLIKA_PER_SET (clika_frame_kernels),
+    .pool = &CLIKA_PER_SET (clika_pool_kernels),
+    .resize = &CLIKA_PER_SET (clika_resize_kernels),
+    .rows = &CLIKA_PER_SET (clika_row_kernels),
+    .softmax = &CLIKA_PER_SET (clika_softmax_kernels),
 };

@@ -1,6 +1,11 @@
 # Each is test-NAME.c, and runs with every instruction set that the CPU has.
 kernel_tests = [
   'dispatch',
+  'frame',
+  'pool',
+  'resize',
+  'rows',
+  'strided',
 ]
 
 kernel_harness = static_library('kernel-harness', 'harness.c', dependencies: cpu_kernels_dep)

@@ -1,0 +1,133 @@
+/* Linear resizing stretches each input row once, and blends output rows from the two latest. */
+#include "kernels/cpu/resize.h"
+
+#include "kernels/cpu/share.h"
+#include "kernels/cpu/vector.h"
+
+typedef struct {
+  const ClikaResizing *resizing;
+  float *scratch;
+} Job;
+
+/* Two input rows at the output's width. A row's parity says which of them holds it. */
+typedef struct {
+  float *values[2];
+  const float *sources[2];
+} RowCache;
+
+VEC_INLINE void
+blend_vector (float *output, const float *a, const float *b, float weight, int count)
+{
+  Vec first = vec_load_part (a, count);
+
+  vec_store_part (output, vec_fma (vec_load_part (b, count) - first, vec_splat (weight), first),
+                  count);
+}
+
+/* A weight of 0 makes it a copy, which does not read @b. */
+VEC_INLINE void
+blend (float *output, const float *a, const float *b, float weight, ptrdiff_t length)
+{
+  ptrdiff_t i = 0;
+
+  if (weight == 0) {
+    for (; i < length; i += VEC_LANES)
+      vec_store_part (output + i, vec_load_part (a + i, vec_count (length - i)),
+                      vec_count (length - i));
+    return;
+  }
+  for (; i + VEC_LANES <= length; i += VEC_LANES)
+    blend_vector (output + i, a + i, b + i, weight, VEC_LANES);
+  if (i < length)
+    blend_vector (output + i, a + i, b + i, weight, (int) (length - i));
+}
+
+static void
+stretch_row (const ClikaResizing *resizing, float *output, ptrdiff_t output_step,
+             const float *input)
+{
+  ptrdiff_t channels = resizing->input.channels, step = resizing->input.pixel_stride;
+
+  for (ptrdiff_t x = 0; x < resizing->output.width; x++) {
+    ClikaResizeTaps taps = resizing->columns[x];
+
+    blend (output + x * output_step, input + taps.first * step, input + taps.second * step,
+           resizing->linear ? taps.weight : 0, channels);
+  }
+}
+
+static const float *
+get_stretched_row (const ClikaResizing *resizing, RowCache *cache, const float *picture,
+                   ptrdiff_t y)
+{
+  const float *source = picture + y * resizing->input.row_stride;
+
+  if (cache->sources[y & 1] != source)
+    stretch_row (resizing, cache->values[y & 1], resizing->input.channels, source);
+  cache->sources[y & 1] = source;
+  return cache->values[y & 1];
+}
+
+static void
+blend_rows (const ClikaImage *image, float *output, const float *upper, const float *lower,
+            float weight)
+{
+  ptrdiff_t channels = image->channels;
+
+  if (image->pixel_stride == channels)
+    blend (output, upper, lower, weight, image->width * channels);
+  else
+    for (ptrdiff_t x = 0; x < image->width; x++)
+      blend (output + x * image->pixel_stride, upper + x * channels, lower + x * channels, weight,
+             channels);
+}
+
+static ptrdiff_t
+count_row_floats (const ClikaImage *output)
+{
+  return clika_ceil_div (output->width * output->channels, VEC_LANES) * VEC_LANES;
+}
+
+static void
+run_rows (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
+{
+  const Job *job = args;
+  const ClikaResizing *resizing = job->resizing;
+  const ClikaImage *input = &resizing->input, *output = &resizing->output;
+  RowCache cache = {0};
+
+  for (int i = 0; i < 2 && resizing->linear; i++)
+    cache.values[i] = job->scratch + (2 * member + i) * count_row_floats (output);
+
+  for (ptrdiff_t row = begin; row < end; row++) {
+    ptrdiff_t n = row / output->height, y = row % output->height;
+    const float *picture = (const float *) input->data + n * input->batch_stride;
+    float *target = (float *) output->data + n * output->batch_stride + y * output->row_stride;
+    ClikaResizeTaps taps = resizing->rows[y];
+
+    if (resizing->linear)
+      blend_rows (output, target, get_stretched_row (resizing, &cache, picture, taps.first),
+                  get_stretched_row (resizing, &cache, picture, taps.second), taps.weight);
+    else
+      stretch_row (resizing, target, output->pixel_stride,
+                   picture + taps.first * input->row_stride);
+  }
+}
+
+static size_t
+scratch_size (const ClikaResizing *resizing, int team_size)
+{
+  return resizing->linear ? 2 * count_row_floats (&resizing->output) * sizeof (float) * team_size
+                          : 0;
+}
+
+static void
+run (const ClikaResizing *resizing, void *scratch, ClikaTeam *team)
+{
+  const ClikaImage *output = &resizing->output;
+
+  clika_share (team, run_rows, &(Job){resizing, scratch}, output->batch * output->height,
+               2 * output->width * output->channels);
+}
+
+const ClikaResizeKernels CLIKA_PER_SET (clika_resize_kernels) = {scratch_size, run};

@@ -1,0 +1,92 @@
+#include "kernels/cpu/rows.h"
+
+#include <math.h>
+
+#include "kernels/cpu/share.h"
+#include "kernels/cpu/vector-reduce.h"
+
+#define CHAINS 4
+
+typedef struct {
+  const ClikaRows *rows;
+  const float *scale, *bias;
+  float factor, epsilon;
+} Job;
+
+/* The sum of the elements' distances from @center, or of the squares of those. */
+VEC_INLINE float
+sum_row (const float *row, ptrdiff_t length, float center, bool squared)
+{
+  const ptrdiff_t step = (ptrdiff_t) CHAINS * VEC_LANES;
+  Vec sums[CHAINS] = {0};
+  ptrdiff_t i = 0;
+
+  for (; i + step <= length; i += step) {
+    VEC_UNROLL
+    for (ptrdiff_t chain = 0; chain < CHAINS; chain++) {
+      Vec x = vec_load (row + i + chain * VEC_LANES) - center;
+
+      sums[chain] = squared ? vec_fma (x, x, sums[chain]) : sums[chain] + x;
+    }
+  }
+  for (; i < length; i += VEC_LANES) {
+    int count = vec_count (length - i);
+    Vec x = vec_keep (vec_load_part (row + i, count) - center, count);
+
+    sums[0] = squared ? vec_fma (x, x, sums[0]) : sums[0] + x;
+  }
+  return vec_sum ((sums[0] + sums[1]) + (sums[2] + sums[3]));
+}
+
+static void
+sum_rows (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
+{
+  const Job *job = args;
+  ptrdiff_t length = job->rows->length;
+
+  (void) member;
+  for (ptrdiff_t row = begin; row < end; row++)
+    job->rows->output[row] =
+        sum_row (job->rows->input + row * length, length, 0, false) * job->factor;
+}
+
+static void
+normalize_rows (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
+{
+  const Job *job = args;
+  const float *scale = job->scale, *bias = job->bias;
+  ptrdiff_t length = job->rows->length;
+
+  (void) member;
+  for (ptrdiff_t row = begin; row < end; row++) {
+    const float *input = job->rows->input + row * length;
+    float *output = job->rows->output + row * length;
+    /* Two passes, since the mean of the squares cancels for values far from zero. */
+    float mean = sum_row (input, length, 0, false) / (float) length;
+    float gain = 1 / sqrtf (sum_row (input, length, mean, true) / (float) length + job->epsilon);
+
+    for (ptrdiff_t i = 0; i < length; i += VEC_LANES) {
+      int count = vec_count (length - i);
+      Vec x = (vec_load_part (input + i, count) - mean) * gain;
+      Vec shift = bias ? vec_load_part (bias + i, count) : vec_zero ();
+
+      vec_store_part (output + i, vec_fma (x, vec_load_part (scale + i, count), shift), count);
+    }
+  }
+}
+
+static void
+sum (const ClikaRows *rows, float factor, ClikaTeam *team)
+{
+  clika_share (team, sum_rows, &(Job){rows, .factor = factor}, rows->rows, rows->length);
+}
+
+static void
+normalize (const ClikaRows *rows, const float *scale, const float *bias, float epsilon,
+           ClikaTeam *team)
+{
+  clika_share (team, normalize_rows, &(Job){rows, scale, bias, .epsilon = epsilon}, rows->rows,
+               4 * rows->length);
+}
+
+const ClikaRowKernels CLIKA_PER_SET (clika_row_kernels) = {sum, normalize};

@@ -1,0 +1,18 @@
+/* Statistics along each row of a dense float32 matrix. */
+#pragma once
+
+#include "kernels/common/team.h"
+
+typedef struct {
+  float *output;
+  const float *input;
+  ptrdiff_t rows, length;
+} ClikaRows;
+
+typedef struct {
+  /* One output for each row: its sum, times @factor. */
+  void (*sum) (const ClikaRows *rows, float factor, ClikaTeam *team);
+  /* Layer normalisation. @scale has an element for each column; so has @bias, unless NULL. */
+  void (*normalize) (const ClikaRows *rows, const float *scale, const float *bias, float epsilon,
+                     ClikaTeam *team);
+} ClikaRowKernels;

@@ -1,0 +1,130 @@
+/* A long contiguous row is taken a vector at a time. Any other rows are taken side by side, one in
+ * each lane, which needs no sums across lanes. */
+#include "kernels/cpu/softmax.h"
+
+#include "kernels/cpu/block.h"
+#include "kernels/cpu/share.h"
+#include "kernels/cpu/vector-math.h"
+#include "kernels/cpu/vector-reduce.h"
+
+#define TILE_ELEMENTS 2048
+#define LONG_ROW (3 * VEC_LANES)
+
+typedef struct {
+  float *scratch;
+  ptrdiff_t member_floats;
+} Job;
+
+static void
+softmax_row (float *output, const float *input, ptrdiff_t length)
+{
+  ptrdiff_t whole = length - length % VEC_LANES;
+  int rest = (int) (length - whole);
+  Vec peaks = vec_load (input + length - VEC_LANES), sums = vec_zero ();
+
+  for (ptrdiff_t i = 0; i < whole; i += VEC_LANES)
+    peaks = vec_max (peaks, vec_load (input + i));
+
+  float peak = vec_largest (peaks);
+  for (ptrdiff_t i = 0; i < whole; i += VEC_LANES) {
+    Vec power = vec_exp (vec_load (input + i) - peak);
+
+    vec_store (output + i, power);
+    sums += power;
+  }
+
+  Vec tail = vec_keep (vec_exp (vec_load_part (input + whole, rest) - peak), rest);
+  float scale = 1 / vec_sum (sums + tail);
+  for (ptrdiff_t i = 0; i < whole; i += VEC_LANES)
+    vec_store (output + i, vec_load (output + i) * scale);
+  vec_store_part (output + whole, tail * scale, rest);
+}
+
+/* Down @count neighbouring columns, from column @x on. */
+VEC_INLINE void
+softmax_columns (ClikaBlock output, ClikaBlock input, ptrdiff_t length, ptrdiff_t x, int count)
+{
+  Vec peak = vec_load_part (block_row (input, 0) + x, count), sum = vec_zero ();
+
+  for (ptrdiff_t i = 1; i < length; i++)
+    peak = vec_max (peak, vec_load_part (block_row (input, i) + x, count));
+  for (ptrdiff_t i = 0; i < length; i++) {
+    Vec power = vec_exp (vec_load_part (block_row (input, i) + x, count) - peak);
+
+    vec_store_part (block_row (output, i) + x, power, count);
+    sum += power;
+  }
+
+  Vec scale = 1.0f / sum;
+  for (ptrdiff_t i = 0; i < length; i++) {
+    float *values = block_row (output, i) + x;
+
+    vec_store_part (values, vec_load_part (values, count) * scale, count);
+  }
+}
+
+static void
+run_long_rows (const void *args, const ClikaTile *tile, int member)
+{
+  (void) args, (void) member;
+  for (ptrdiff_t row = 0; row < tile->rows; row++)
+    softmax_row (block_row (tile->blocks[0], row), block_row (tile->blocks[1], row), tile->columns);
+}
+
+static void
+run_side_by_side (const void *args, const ClikaTile *tile, int member)
+{
+  const Job *job = args;
+  ptrdiff_t length = tile->columns, count = tile->rows, x = 0;
+  ClikaBlock buffer = {job->scratch + member * job->member_floats, count, 1};
+  ClikaBlock target = clika_block_transposed (tile->blocks[0]);
+  ClikaBlock input = clika_block_transposed (tile->blocks[1]);
+  ClikaBlock output = target.column_stride == 1 ? target : buffer;
+
+  if (input.column_stride != 1) {
+    block_copy_floats (buffer, input, length, count);
+    input = buffer;
+  }
+  for (; x + VEC_LANES <= count; x += VEC_LANES)
+    softmax_columns (output, input, length, x, VEC_LANES);
+  if (x < count)
+    softmax_columns (output, input, length, x, (int) (count - x));
+  if (target.column_stride != 1)
+    block_copy_floats (target, buffer, length, count);
+}
+
+/* 0 for rows that need no buffer. */
+static ptrdiff_t
+count_buffer_floats (const ClikaLoops *loops)
+{
+  int last = loops->rank - 1;
+
+  if (loops->shape[last] >= LONG_ROW && loops->operands[0].strides[last] == 1 &&
+      loops->operands[1].strides[last] == 1)
+    return 0;
+  return clika_max (TILE_ELEMENTS, loops->shape[last] * CLIKA_TILE_STEP);
+}
+
+static size_t
+scratch_size (const ClikaLoops *loops, int team_size)
+{
+  return count_buffer_floats (loops) * sizeof (float) * team_size;
+}
+
+static void
+run (const ClikaLoops *loops, void *scratch, ClikaTeam *team)
+{
+  Job job = {scratch, count_buffer_floats (loops)};
+  ClikaTileWork work = {
+      .func = job.member_floats ? run_side_by_side : run_long_rows,
+      .args = &job,
+      .element_size = sizeof (float),
+      .capacity = TILE_ELEMENTS,
+      .whole_rows = job.member_floats ? CLIKA_TILE_STEP : 1,
+      .element_cost = 6,
+  };
+
+  clika_loops_run (loops, &work, team);
+}
+
+const ClikaSoftmaxKernels CLIKA_PER_SET (clika_softmax_kernels) = {scratch_size, run};

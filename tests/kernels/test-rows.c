@@ -1,0 +1,69 @@
+#include <math.h>
+
+#include "tests/kernels/harness.h"
+
+static ClikaRows
+random_rows (float center)
+{
+  ptrdiff_t rows = test_random_int (1, 100);
+  ptrdiff_t length = test_random_int (1, test_random_int (0, 2) ? 70 : 1500);
+  float *input = test_random_floats (rows * length);
+
+  test_describe ("%td rows of %td", rows, length);
+  for (ptrdiff_t i = 0; i < rows * length; i++)
+    input[i] += center;
+  return (ClikaRows){NULL, input, rows, length};
+}
+
+static double
+mean_power (const float *row, ptrdiff_t length, double center, int exponent)
+{
+  double sum = 0;
+
+  for (ptrdiff_t i = 0; i < length; i++)
+    sum += exponent == 1 ? row[i] - center : (row[i] - center) * (row[i] - center);
+  return sum / (double) length;
+}
+
+static void
+test_sum (const ClikaCpuKernels *kernels)
+{
+  ClikaRows rows = random_rows (0.5f);
+
+  rows.output = test_alloc (rows.rows * sizeof (float));
+  kernels->rows->sum (&rows, 1 / (float) rows.length, test_team ());
+  for (ptrdiff_t row = 0; row < rows.rows; row++)
+    test_check_close (rows.output[row],
+                      mean_power (rows.input + row * rows.length, rows.length, 0, 1), 1e-6);
+}
+
+static void
+test_normalize (const ClikaCpuKernels *kernels)
+{
+  /* Far from zero, a variance taken from the mean of the squares would be noise. */
+  float center = test_random_int (0, 1) ? 0 : 1000, epsilon = 0.1f;
+  ClikaRows rows = random_rows (center);
+  const float *scale = test_random_floats (rows.length);
+  const float *bias = test_random_int (0, 1) ? test_random_floats (rows.length) : NULL;
+
+  rows.output = test_alloc (rows.rows * rows.length * sizeof (float));
+  kernels->rows->normalize (&rows, scale, bias, epsilon, test_team ());
+  for (ptrdiff_t row = 0; row < rows.rows; row++) {
+    const float *input = rows.input + row * rows.length;
+    double mean = mean_power (input, rows.length, 0, 1);
+    double deviation = sqrt (mean_power (input, rows.length, mean, 2) + epsilon);
+
+    for (ptrdiff_t i = 0; i < rows.length; i++)
+      test_check_close (rows.output[row * rows.length + i],
+                        (input[i] - mean) / deviation * scale[i] + (bias ? bias[i] : 0),
+                        2e-6 * (1 + center));
+  }
+}
+
+int
+main (void)
+{
+  test_run ("sum", test_sum, 100);
+  test_run ("normalize", test_normalize, 100);
+  return 0;
+}
