@@ -3,7 +3,7 @@ engine_sources = []
 engine_deps = [glib_dep, m_dep, dependency('threads'), dependency('libxxhash'), cpu_kernels_dep]
 
 foreach folder : ['core', 'graph', 'onnx', 'operators', 'passes', 'plan', 'devices', 'media',
-                  'describe', 'tasks']
+                  'tasks', 'describe', 'analyze']
   subdir(folder)
 endforeach
 

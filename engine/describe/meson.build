@@ -1,0 +1,21 @@
+fs = import('fs')
+builtin_files = {
+  'families': ['yolov8.modelinfo', 'yolov5.modelinfo', 'yolov10.modelinfo', 'yolox.modelinfo',
+    'yolo-classify.modelinfo', 'yunet.modelinfo', 'ultraface.modelinfo', 'detr.modelinfo'],
+  'labels': ['coco.txt', 'coco91.txt', 'face.txt'],
+}
+builtin_tables = configuration_data()
+foreach builtin_folder, builtin_names : builtin_files
+  entries = ''
+  foreach file : builtin_names
+    text = fs.read(builtin_folder / file).replace('\\', '\\\\').replace('"', '\\"')
+    entries += '{"@0@", "@1@"},'.format(fs.stem(file), text.replace('\n', '\\n'))
+  endforeach
+  builtin_tables.set(builtin_folder, entries)
+endforeach
+
+engine_sources += configure_file(input: 'builtin.c.in', output: 'builtin.c',
+  configuration: builtin_tables)
+engine_sources += files('description.c', 'family.c', 'label-file.c', 'label-yaml.c', 'metadata.c',
+  'modelinfo.c', 'picture.c', 'print.c', 'scores.c', 'settings.c', 'text.c', 'vocabulary.c')
+engine_deps += dependency('yaml-0.1')

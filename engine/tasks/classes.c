@@ -49,7 +49,7 @@ scan_classes (const ClikaDecoder *decoder, const ClikaOutputs *outputs, ClikaScr
   }
 }
 
-const ClikaLayout clika_layout_classes = {
+const ClikaOutputLayout clika_layout_classes = {
     .name = "classes",
     .shapes = "[batch,classes]",
     .n_outputs = 1,

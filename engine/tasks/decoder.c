@@ -3,7 +3,7 @@
 #include "engine/core/error.h"
 #include "engine/tasks/candidates.h"
 
-const ClikaLayout *const clika_detector_layouts[] = {
+const ClikaOutputLayout *const clika_detector_layouts[] = {
     &clika_layout_yolov8, &clika_layout_yolov5, &clika_layout_yolox, &clika_layout_yunet,
     &clika_layout_ssd,    &clika_layout_detr,   &clika_layout_list,  NULL,
 };
@@ -64,7 +64,7 @@ ClikaResults *
 clika_decode (const ClikaDecoder *decoder, ClikaTensor *const *tensors,
               const ClikaFrameMapping *mapping, ClikaScratch *scratch, GError **error)
 {
-  const ClikaLayout *layout = decoder->layout;
+  const ClikaOutputLayout *layout = decoder->layout;
   ClikaOutputs outputs = {.n_rows = decoder->n_rows};
 
   for (guint i = 0; i < layout->n_outputs; i++)

@@ -10,7 +10,7 @@
 #define CLIKA_MAX_LAYOUT_OUTPUTS 12
 #define CLIKA_MAX_KEYPOINTS 5
 
-typedef struct ClikaLayout ClikaLayout;
+typedef struct ClikaOutputLayout ClikaOutputLayout;
 
 /* The feature maps that a detector's rows follow: strides that double from first to last. */
 typedef struct {
@@ -35,7 +35,7 @@ typedef struct {
 
 /* All that decoding needs to know. It does not change from frame to frame. */
 typedef struct {
-  const ClikaLayout *layout;
+  const ClikaOutputLayout *layout;
   guint slots[CLIKA_MAX_LAYOUT_OUTPUTS]; /* the model's outputs, in the layout's order */
   int width, height;                     /* of the model's input */
   guint batch;
@@ -91,7 +91,7 @@ typedef struct {
   gint64 n_rows;
 } ClikaOutputs;
 
-struct ClikaLayout {
+struct ClikaOutputLayout {
   const char *name;
   const char *shapes; /* for messages */
   guint n_outputs;
@@ -108,12 +108,12 @@ struct ClikaLayout {
                            const ClikaCandidate *candidate, ClikaKeypoint *keypoints);
 };
 
-extern const ClikaLayout clika_layout_classes, clika_layout_detr, clika_layout_list,
+extern const ClikaOutputLayout clika_layout_classes, clika_layout_detr, clika_layout_list,
     clika_layout_ssd, clika_layout_yolov5, clika_layout_yolov8, clika_layout_yolox,
     clika_layout_yunet;
 
 /* The detectors' layouts, ending in NULL. */
-extern const ClikaLayout *const clika_detector_layouts[];
+extern const ClikaOutputLayout *const clika_detector_layouts[];
 
 /* @tensors are all the outputs of the model, in its order. Allocates only to grow @scratch. */
 ClikaResults *clika_decode (const ClikaDecoder *decoder, ClikaTensor *const *tensors,

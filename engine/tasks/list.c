@@ -55,7 +55,7 @@ scan_list (const ClikaDecoder *decoder, const ClikaOutputs *outputs, ClikaScratc
   }
 }
 
-const ClikaLayout clika_layout_list = {
+const ClikaOutputLayout clika_layout_list = {
     .name = "list",
     .shapes = "[batch,rows,columns] or [rows,columns], as the setting 'columns' names them",
     .n_outputs = 1,

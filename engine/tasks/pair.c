@@ -80,7 +80,7 @@ scan_detr (const ClikaDecoder *decoder, const ClikaOutputs *outputs, ClikaScratc
   }
 }
 
-const ClikaLayout clika_layout_ssd = {
+const ClikaOutputLayout clika_layout_ssd = {
     .name = "ssd",
     .shapes = "scores [batch,rows,1+classes] and boxes [batch,rows,4]",
     .n_outputs = 2,
@@ -90,7 +90,7 @@ const ClikaLayout clika_layout_ssd = {
     .scan = scan_ssd,
 };
 
-const ClikaLayout clika_layout_detr = {
+const ClikaOutputLayout clika_layout_detr = {
     .name = "detr",
     .shapes = "logits [batch,rows,classes+1] and boxes [batch,rows,4]",
     .n_outputs = 2,

@@ -157,7 +157,7 @@ scan_with_objectness (const ClikaDecoder *decoder, const ClikaOutputs *outputs,
   }
 }
 
-const ClikaLayout clika_layout_yolov8 = {
+const ClikaOutputLayout clika_layout_yolov8 = {
     .name = "yolov8",
     .shapes = "[batch,4+classes,rows]",
     .n_outputs = 1,
@@ -166,7 +166,7 @@ const ClikaLayout clika_layout_yolov8 = {
     .scan = scan_yolov8,
 };
 
-const ClikaLayout clika_layout_yolov5 = {
+const ClikaOutputLayout clika_layout_yolov5 = {
     .name = "yolov5",
     .shapes = "[batch,rows,5+classes]",
     .n_outputs = 1,
@@ -175,7 +175,7 @@ const ClikaLayout clika_layout_yolov5 = {
     .scan = scan_with_objectness,
 };
 
-const ClikaLayout clika_layout_yolox = {
+const ClikaOutputLayout clika_layout_yolox = {
     .name = "yolox",
     .shapes = "[batch,cells,5+classes]",
     .n_outputs = 1,

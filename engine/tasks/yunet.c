@@ -80,7 +80,7 @@ read_landmarks (const ClikaDecoder *decoder, const ClikaOutputs *outputs,
   return LANDMARKS;
 }
 
-const ClikaLayout clika_layout_yunet = {
+const ClikaOutputLayout clika_layout_yunet = {
     .name = "yunet",
     .shapes = "[batch,cells,1], [batch,cells,1], [batch,cells,4] and [batch,cells,10], each for "
               "strides 8, 16 and 32",

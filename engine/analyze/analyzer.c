@@ -1,0 +1,91 @@
+#include <clika/analyzer.h>
+
+#include "engine/describe/description.h"
+
+struct ClikaAnalyzer {
+  ClikaModel *model;
+  GMutex change_lock; /* orders changes, which may read a file, without holding up the jobs */
+  GMutex lock;        /* guards @description */
+  ClikaDescription *description;
+};
+
+ClikaAnalyzer *
+clika_analyzer_new (ClikaModel *model, GHashTable *settings, GError **error)
+{
+  g_autoptr (ClikaDescription) description = NULL;
+  g_autoptr (ClikaRequest) trial = NULL;
+
+  /* Asking for settings is no help if the model could not run with them. */
+  g_autoptr (GError) failure = NULL;
+  description = clika_description_new (model, settings, &failure);
+  if (!description) {
+    if (!g_error_matches (failure, CLIKA_ERROR, CLIKA_STATUS_INCOMPLETE_DESCRIPTION) ||
+        clika_model_check_support (model, error))
+      g_propagate_error (error, g_steal_pointer (&failure));
+    return NULL;
+  }
+  trial = clika_picture_prepare (&description->picture, model, error);
+  if (!trial)
+    return NULL;
+
+  ClikaAnalyzer *analyzer = g_atomic_rc_box_new0 (ClikaAnalyzer);
+  analyzer->model = clika_model_ref (model);
+  analyzer->description = g_steal_pointer (&description);
+  g_mutex_init (&analyzer->change_lock);
+  g_mutex_init (&analyzer->lock);
+  return analyzer;
+}
+
+ClikaAnalyzer *
+clika_analyzer_ref (ClikaAnalyzer *analyzer)
+{
+  return g_atomic_rc_box_acquire (analyzer);
+}
+
+static void
+clear_analyzer (gpointer data)
+{
+  ClikaAnalyzer *analyzer = data;
+
+  clika_description_unref (analyzer->description);
+  clika_model_unref (analyzer->model);
+  g_mutex_clear (&analyzer->change_lock);
+  g_mutex_clear (&analyzer->lock);
+}
+
+void
+clika_analyzer_unref (ClikaAnalyzer *analyzer)
+{
+  g_atomic_rc_box_release_full (analyzer, clear_analyzer);
+}
+
+ClikaModel *
+clika_analyzer_get_model (const ClikaAnalyzer *analyzer)
+{
+  return analyzer->model;
+}
+
+ClikaDescription *
+clika_analyzer_get_description (ClikaAnalyzer *analyzer)
+{
+  g_mutex_lock (&analyzer->lock);
+  ClikaDescription *description = clika_description_ref (analyzer->description);
+  g_mutex_unlock (&analyzer->lock);
+  return description;
+}
+
+gboolean
+clika_analyzer_set (ClikaAnalyzer *analyzer, const char *name, const char *value, GError **error)
+{
+  g_mutex_lock (&analyzer->change_lock);
+  ClikaDescription *old = analyzer->description;
+  ClikaDescription *changed = clika_description_change (old, name, value, error);
+  if (changed) {
+    g_mutex_lock (&analyzer->lock);
+    analyzer->description = changed;
+    g_mutex_unlock (&analyzer->lock);
+    clika_description_unref (old);
+  }
+  g_mutex_unlock (&analyzer->change_lock);
+  return changed != NULL;
+}

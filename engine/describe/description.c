@@ -1,0 +1,359 @@
+#include "engine/describe/description.h"
+
+#include <clika/analyzer.h>
+
+#include "engine/core/error.h"
+#include "engine/describe/text.h"
+
+/* A model with open sides is tried at this size, which every usual stride divides, to see what
+ * family it is. */
+#define TRIAL_SIDE 640
+#define IMAGENET_CLASSES 1000
+
+static const char defaults[] = "[clika]\n"
+                               "resize=stretch\nfill=114\ncolor=rgb\n"
+                               "columns=x1,y1,x2,y2,score,class\ncoordinates=pixels\n"
+                               "threshold=0.25\niou=0.45\ntop=300\n";
+static const char classifier_defaults[] = "[clika]\nthreshold=0\ntop=5\n";
+
+static const ClikaSetting *
+get (const ClikaDescription *description, ClikaKey key)
+{
+  return clika_settings_get (&description->settings, key);
+}
+
+static void
+reveal (ClikaDescription *description, ClikaKey key, const char *text)
+{
+  clika_settings_set (&description->settings, CLIKA_SOURCE_MODEL, key, text, NULL);
+}
+
+static gboolean
+gather_settings (ClikaSettings *settings, const ClikaModel *model, GHashTable *given,
+                 GError **error)
+{
+  GHashTableIter iter;
+  gpointer name, value;
+  ClikaKey key;
+
+  if (given) {
+    g_hash_table_iter_init (&iter, given);
+    while (g_hash_table_iter_next (&iter, &name, &value))
+      if (!clika_key_find (name, &key, error) ||
+          !clika_settings_set (settings, CLIKA_SOURCE_CALLER, key, value, error))
+        return FALSE;
+  }
+  return clika_settings_parse (settings, CLIKA_SOURCE_DEFAULT, defaults, NULL, error) &&
+         clika_settings_read_modelinfo (settings, clika_model_get_path (model), error) &&
+         clika_picture_examine (model, settings, error) &&
+         clika_settings_read_metadata (settings, model, error);
+}
+
+static gboolean
+is_open (const ClikaPort *port)
+{
+  for (int axis = 0; axis < port->rank; axis++)
+    if (port->shape[axis] < 0)
+      return TRUE;
+  return port->rank < 0;
+}
+
+static void
+take_shape (ClikaPort *port, const ClikaTensor *tensor)
+{
+  port->type = clika_tensor_get_element_type (tensor);
+  port->rank = (int) clika_tensor_get_rank (tensor);
+  for (int axis = 0; axis < port->rank; axis++)
+    port->shape[axis] = clika_tensor_get_shape (tensor)[axis];
+}
+
+/* Finds the outputs' shapes at the picture's size: by compiling, unless the file settles them. */
+static gboolean
+measure_outputs (ClikaDescription *description, ClikaModel *model, GError **error)
+{
+  gboolean open = is_open (clika_model_get_input (model, 0));
+
+  g_array_set_size (description->outputs, 0);
+  for (guint slot = 0; slot < clika_model_get_n_outputs (model); slot++) {
+    ClikaPort port = *clika_model_get_output (model, slot);
+
+    if (port.type == CLIKA_TYPE_FLOAT16)
+      port.type = CLIKA_TYPE_FLOAT32;
+    open |= is_open (&port);
+    g_array_append_val (description->outputs, port);
+  }
+  if (description->outputs->len == 0)
+    return CLIKA_FAIL (error, INVALID_MODEL, "the model has no outputs");
+  if (!open)
+    return TRUE;
+
+  g_autoptr (ClikaRequest) request = clika_picture_prepare (&description->picture, model, error);
+  for (guint slot = 0; request && slot < description->outputs->len; slot++)
+    take_shape (&g_array_index (description->outputs, ClikaPort, slot),
+                clika_request_get_output (request, slot));
+  return request != NULL;
+}
+
+static gboolean
+has_size (const ClikaDescription *description)
+{
+  return description->picture.input.width > 0 && description->picture.input.height > 0;
+}
+
+/* Settles the family, the picture and the outputs, which each depend on the others. Returns TRUE
+ * with no size if none is known. @possible gets the families that might apply. */
+static gboolean
+settle_family (ClikaDescription *description, ClikaModel *model, GPtrArray *possible,
+               GError **error)
+{
+  const ClikaSetting *family = get (description, CLIKA_KEY_FAMILY);
+  ClikaPicture *picture = &description->picture;
+
+  if (family)
+    clika_description_take_family (description, family->choice);
+  if (!clika_picture_configure (picture, model, &description->settings, error))
+    return FALSE;
+
+  const gboolean on_trial = !has_size (description) || !get (description, CLIKA_KEY_CHANNELS);
+  const int width = picture->input.width ? picture->input.width : TRIAL_SIDE;
+  const int height = picture->input.height ? picture->input.height : TRIAL_SIDE;
+  g_autoptr (GError) failure = NULL;
+
+  picture->input.width = width;
+  picture->input.height = height;
+  if (measure_outputs (description, model, &failure) && !family)
+    clika_description_recognise (description, possible);
+  /* A size that does not suit the family explains a failure better than the node that met it. */
+  if (!clika_picture_configure (picture, model, &description->settings, error) ||
+      (failure && !clika_model_check_support (model, error)))
+    return FALSE;
+  if (failure && !on_trial) {
+    g_propagate_prefixed_error (error, g_steal_pointer (&failure), "at size=%dx%d: ", width,
+                                height);
+    return FALSE;
+  }
+  if (failure)
+    g_array_set_size (description->outputs, 0);
+  else if (has_size (description) &&
+           (picture->input.width != width || picture->input.height != height))
+    return measure_outputs (description, model, error);
+  return TRUE;
+}
+
+/* One vector of numbers may as well be an embedding or a regression, so there must be more to it:
+ * labels, probabilities or ImageNet's length, with or without a background class. */
+static gboolean
+infer_task (ClikaDescription *description, ClikaModel *model, GError **error)
+{
+  if (get (description, CLIKA_KEY_TASK))
+    return TRUE;
+  if (get (description, CLIKA_KEY_LAYOUT)) {
+    reveal (description, CLIKA_KEY_TASK, "detect");
+    return TRUE;
+  }
+  if (!has_size (description) || !clika_description_fit (description, &clika_layout_classes, NULL))
+    return TRUE;
+
+  const guint n_classes = description->decoder.n_classes;
+  gboolean classifies = get (description, CLIKA_KEY_LABELS) ||
+                        get (description, CLIKA_KEY_SCORES) || n_classes == IMAGENET_CLASSES ||
+                        n_classes == IMAGENET_CLASSES + 1;
+  if (!classifies && !clika_description_find_probabilities (description, model, &classifies, error))
+    return FALSE;
+  if (classifies)
+    reveal (description, CLIKA_KEY_TASK, "classify");
+  return TRUE;
+}
+
+static void
+ask_for (GPtrArray *missing, ClikaKey key, const char *remark)
+{
+  g_autofree char *values = clika_key_explain (key);
+
+  g_ptr_array_add (missing, g_strdup_printf ("%s (%s%s)", clika_key_name (key), values, remark));
+}
+
+static void
+ask_about_outputs (const ClikaDescription *description, GPtrArray *possible, GPtrArray *missing)
+{
+  const GArray *ports = description->outputs;
+  g_autofree char *outputs = clika_text_list_ports ((ClikaPort *) ports->data, ports->len);
+  g_autofree char *families = clika_text_list_choices (g_ptr_array_ref (possible));
+  g_autofree char *layouts = clika_key_explain (CLIKA_KEY_LAYOUT);
+
+  if (ports->len == 0)
+    ask_for (missing, CLIKA_KEY_TASK, "");
+  else if (possible->len > 0)
+    g_ptr_array_add (missing, g_strdup_printf ("family (%s, which could give %s) or task=raw",
+                                               families, outputs));
+  else if (description->decoder.layout)
+    g_ptr_array_add (missing, g_strdup_printf ("task (classify or raw, for %s)", outputs));
+  else
+    g_ptr_array_add (missing, g_strdup_printf ("task=raw, or layout (%s), since no family gives %s",
+                                               layouts, outputs));
+}
+
+static gboolean
+check_complete (const ClikaDescription *description, GPtrArray *possible, GError **error)
+{
+  const ClikaSetting *task = get (description, CLIKA_KEY_TASK);
+  g_autoptr (GPtrArray) missing = g_ptr_array_new_with_free_func (g_free);
+
+  if (!task || (task->choice == CLIKA_TASK_DETECT && !get (description, CLIKA_KEY_LAYOUT)))
+    ask_about_outputs (description, possible, missing);
+  if (!has_size (description))
+    ask_for (missing, CLIKA_KEY_SIZE, "");
+  if (!get (description, CLIKA_KEY_CHANNELS))
+    ask_for (missing, CLIKA_KEY_CHANNELS, "");
+  if (!get (description, CLIKA_KEY_NORMALIZE) && !get (description, CLIKA_KEY_MEAN) &&
+      !get (description, CLIKA_KEY_STD)) {
+    ask_for (missing, CLIKA_KEY_NORMALIZE, "; or mean and std");
+    if (get (description, CLIKA_KEY_COLOR)->source == CLIKA_SOURCE_DEFAULT)
+      g_ptr_array_add (missing, g_strdup ("color (bgr, if not rgb)"));
+    if (get (description, CLIKA_KEY_RESIZE)->source == CLIKA_SOURCE_DEFAULT)
+      g_ptr_array_add (missing,
+                       g_strdup ("resize (letterbox, letterbox-corner or crop, if not stretch)"));
+  }
+  if (missing->len == 0)
+    return TRUE;
+
+  g_ptr_array_add (missing, NULL);
+  g_autofree char *list = g_strjoinv ("; ", (char **) missing->pdata);
+  return CLIKA_FAIL (error, INCOMPLETE_DESCRIPTION,
+                     "the model does not reveal how to use it; set %s", list);
+}
+
+static gboolean
+configure_classifier (ClikaDescription *description, ClikaModel *model, GError **error)
+{
+  gboolean probabilities;
+
+  if (!clika_description_fit (description, &clika_layout_classes, error))
+    return FALSE;
+  if (!get (description, CLIKA_KEY_SCORES)) {
+    if (!clika_description_find_probabilities (description, model, &probabilities, error))
+      return FALSE;
+    reveal (description, CLIKA_KEY_SCORES, probabilities ? "probabilities" : "logits");
+  }
+  description->decoder.logits = get (description, CLIKA_KEY_SCORES)->choice == CLIKA_SCORES_LOGITS;
+  return clika_settings_parse (&description->settings, CLIKA_SOURCE_DEFAULT, classifier_defaults,
+                               NULL, error);
+}
+
+static gboolean
+configure_detector (ClikaDescription *description, GError **error)
+{
+  const guint layout = get (description, CLIKA_KEY_LAYOUT)->choice;
+
+  if (!clika_description_fit (description, clika_detector_layouts[layout], error))
+    return FALSE;
+  description->decoder.fractions =
+      get (description, CLIKA_KEY_COORDINATES)->choice == CLIKA_COORDINATES_FRACTIONS;
+  return TRUE;
+}
+
+static gboolean
+configure_live (ClikaDescription *description, gboolean new_labels, GError **error)
+{
+  ClikaDecoder *decoder = &description->decoder;
+
+  if (description->task == CLIKA_TASK_RAW)
+    return TRUE;
+  decoder->threshold = get (description, CLIKA_KEY_THRESHOLD)->number;
+  decoder->iou =
+      description->task == CLIKA_TASK_DETECT ? get (description, CLIKA_KEY_IOU)->number : 1;
+  decoder->top = get (description, CLIKA_KEY_TOP)->count;
+  return (!new_labels || clika_description_load_labels (description, error)) &&
+         clika_description_choose_classes (description, error);
+}
+
+static gboolean
+describe (ClikaDescription *description, ClikaModel *model, GHashTable *settings, GError **error)
+{
+  g_autoptr (GPtrArray) possible = g_ptr_array_new ();
+
+  if (!gather_settings (&description->settings, model, settings, error) ||
+      !settle_family (description, model, possible, error) ||
+      !infer_task (description, model, error) || !check_complete (description, possible, error))
+    return FALSE;
+
+  description->task = get (description, CLIKA_KEY_TASK)->choice;
+  if (description->task == CLIKA_TASK_CLASSIFY && !configure_classifier (description, model, error))
+    return FALSE;
+  if (description->task == CLIKA_TASK_DETECT && !configure_detector (description, error))
+    return FALSE;
+  return configure_live (description, TRUE, error);
+}
+
+ClikaDescription *
+clika_description_new (const ClikaModel *model, GHashTable *settings, GError **error)
+{
+  g_autoptr (ClikaDescription) description = g_atomic_rc_box_new0 (ClikaDescription);
+
+  description->outputs = g_array_new (FALSE, FALSE, sizeof (ClikaPort));
+  /* Trial requests only fill the model's caches. */
+  if (!describe (description, (ClikaModel *) model, settings, error))
+    return NULL;
+  return g_steal_pointer (&description);
+}
+
+ClikaDescription *
+clika_description_change (const ClikaDescription *description, const char *name, const char *value,
+                          GError **error)
+{
+  ClikaKey key;
+
+  if (!clika_key_find (name, &key, error))
+    return NULL;
+  if (!clika_setting_is_live (name)) {
+    (void) CLIKA_FAIL (error, INVALID_ARGUMENT, "%s cannot change while the model is in use", name);
+    return NULL;
+  }
+
+  g_autoptr (ClikaDescription) changed = g_atomic_rc_box_new (ClikaDescription);
+  *changed = *description;
+  clika_settings_copy (&changed->settings, &description->settings);
+  g_array_ref (changed->outputs);
+  changed->decoder.wanted = NULL;
+  if (changed->decoder.labels)
+    clika_labels_ref (changed->decoder.labels);
+  if (!clika_settings_set (&changed->settings, CLIKA_SOURCE_CALLER, key, value, error) ||
+      !configure_live (changed, key == CLIKA_KEY_LABELS, error))
+    return NULL;
+  return g_steal_pointer (&changed);
+}
+
+ClikaDescription *
+clika_description_ref (ClikaDescription *description)
+{
+  return g_atomic_rc_box_acquire (description);
+}
+
+static void
+clear_description (gpointer data)
+{
+  ClikaDescription *description = data;
+
+  clika_settings_clear (&description->settings);
+  g_array_unref (description->outputs);
+  g_clear_pointer (&description->decoder.labels, clika_labels_unref);
+  g_free (description->decoder.wanted);
+}
+
+void
+clika_description_unref (ClikaDescription *description)
+{
+  g_atomic_rc_box_release_full (description, clear_description);
+}
+
+ClikaTask
+clika_description_get_task (const ClikaDescription *description)
+{
+  return description->task;
+}
+
+const ClikaFrameInput *
+clika_description_get_frame_input (const ClikaDescription *description)
+{
+  return &description->picture.input;
+}

@@ -1,0 +1,185 @@
+#include "engine/describe/label-file.h"
+
+#include "engine/core/error.h"
+#include "engine/describe/text.h"
+
+#define DIGITS "0123456789"
+#define INDEX_SEPARATORS " \t:;,="
+#define SYNSET_DIGITS 8
+
+static gboolean
+place_names (GPtrArray *table, const GPtrArray *indices, const GPtrArray *names, GError **error)
+{
+  if (names->len == 0)
+    return CLIKA_FAIL (error, INVALID_ARGUMENT, "there are no labels in it");
+  if (names->len > CLIKA_MAX_CLASSES)
+    return CLIKA_FAIL (error, LIMIT_EXCEEDED, "there are more than %d labels", CLIKA_MAX_CLASSES);
+
+  for (guint i = 0; i < names->len; i++) {
+    guint64 index = i;
+
+    if (indices->len > 0 &&
+        !g_ascii_string_to_unsigned (indices->pdata[i], 10, 0, CLIKA_MAX_CLASSES - 1, &index, NULL))
+      return CLIKA_FAIL (error, INVALID_ARGUMENT, "'%s' is not a class number from 0 to %d",
+                         (char *) indices->pdata[i], CLIKA_MAX_CLASSES - 1);
+    if (index >= table->len)
+      g_ptr_array_set_size (table, (int) index + 1);
+    if (table->pdata[index])
+      return CLIKA_FAIL (error, INVALID_ARGUMENT, "class %u is both '%s' and '%s'", (guint) index,
+                         (char *) table->pdata[index], (char *) names->pdata[i]);
+    table->pdata[index] = g_utf8_make_valid (names->pdata[i], -1);
+  }
+  return TRUE;
+}
+
+ClikaLabels *
+clika_labels_arrange (const GPtrArray *indices, const GPtrArray *names, guint n_classes,
+                      GError **error)
+{
+  g_autoptr (GPtrArray) table = g_ptr_array_new_with_free_func (g_free);
+
+  if (!place_names (table, indices, names, error))
+    return NULL;
+  if (!table->pdata[0] && table->len == n_classes + 1)
+    g_ptr_array_remove_index (table, 0);
+  for (guint i = 0; i < table->len; i++)
+    if (!table->pdata[i])
+      table->pdata[i] = g_strdup_printf ("%u", i);
+  return clika_labels_new (g_steal_pointer (&table));
+}
+
+/* GVariant's text format is Python's, but for escapes of two hexadecimal digits. */
+static char *
+widen_escapes (const char *literal)
+{
+  GString *wide = g_string_new (NULL);
+
+  for (const char *c = literal; *c; c++) {
+    g_string_append_c (wide, *c);
+    if (c[0] != '\\' || !c[1])
+      continue;
+    if (*++c == 'x')
+      g_string_append (wide, "u00");
+    else
+      g_string_append_c (wide, *c);
+  }
+  return g_string_free (wide, FALSE);
+}
+
+static char *
+variant_to_text (GVariant *value)
+{
+  return g_variant_is_of_type (value, G_VARIANT_TYPE_STRING) ? g_variant_dup_string (value, NULL)
+                                                             : g_variant_print (value, FALSE);
+}
+
+ClikaLabels *
+clika_labels_parse_literal (const char *text, guint n_classes, GError **error)
+{
+  g_autofree char *literal = g_strstrip (widen_escapes (text));
+  g_autoptr (GVariant) list = g_variant_parse (NULL, literal, NULL, NULL, NULL);
+  g_autoptr (GPtrArray) indices = g_ptr_array_new_with_free_func (g_free);
+  g_autoptr (GPtrArray) names = g_ptr_array_new_with_free_func (g_free);
+
+  if (!list || !g_variant_is_of_type (list, G_VARIANT_TYPE_ARRAY)) {
+    (void) CLIKA_FAIL (error, INVALID_ARGUMENT, "it is not a list such as {0: 'cat', 1: 'dog'}");
+    return NULL;
+  }
+  for (gsize i = 0; i < g_variant_n_children (list); i++) {
+    g_autoptr (GVariant) item = g_variant_get_child_value (list, i);
+    g_autoptr (GVariant) index = NULL, name = NULL;
+
+    if (g_variant_is_of_type (item, G_VARIANT_TYPE_DICT_ENTRY)) {
+      g_variant_get (item, "{@?@*}", &index, &name);
+      g_ptr_array_add (indices, variant_to_text (index));
+    }
+    g_ptr_array_add (names, variant_to_text (name ? name : item));
+  }
+  return clika_labels_arrange (indices, names, n_classes, error);
+}
+
+/* Where the name starts in "12 zebra" or "12: zebra"; NULL if the line has no such number. */
+static char *
+skip_index (char *line)
+{
+  const gsize digits = strspn (line, DIGITS), gap = strspn (line + digits, INDEX_SEPARATORS);
+
+  return digits > 0 && gap > 0 && line[digits + gap] ? line + digits + gap : NULL;
+}
+
+/* Numbers count from 0 or 1, so "30 km/h" and "50 km/h" are names. */
+static gboolean
+is_indexed (GStrv lines)
+{
+  gboolean has_start = FALSE;
+
+  for (; *lines; lines++) {
+    if (!skip_index (*lines))
+      return FALSE;
+    has_start |= g_ascii_strtoull (*lines, NULL, 10) <= 1;
+  }
+  return has_start;
+}
+
+/* Takes off quotes, and cuts "n01440764 tench, Tinca tinca" to "tench". */
+static char *
+tidy_name (char *name)
+{
+  const gsize length = strlen (name);
+
+  if (length > 2 && strchr ("'\"", name[0]) && name[length - 1] == name[0]) {
+    name[length - 1] = '\0';
+    name++;
+  }
+  if (name[0] == 'n' && strspn (name + 1, DIGITS) == SYNSET_DIGITS && skip_index (name + 1)) {
+    name = skip_index (name + 1);
+    name[strcspn (name, ",")] = '\0';
+  }
+  return g_strstrip (name);
+}
+
+static GStrv
+split_entries (const char *text, guint n_classes)
+{
+  g_auto (GStrv) lines = clika_text_split (text, "\n");
+
+  if (g_strv_length (lines) != 1)
+    return g_steal_pointer (&lines);
+  return clika_text_split (lines[0], strchr (lines[0], ';') || n_classes == 1 ? ";" : ",");
+}
+
+ClikaLabels *
+clika_labels_parse_text (const char *text, guint n_classes, GError **error)
+{
+  ClikaLabels *literal = clika_labels_parse_literal (text, n_classes, NULL);
+  if (literal)
+    return literal;
+
+  g_auto (GStrv) entries = split_entries (text, n_classes);
+  g_autoptr (GPtrArray) indices = g_ptr_array_new ();
+  g_autoptr (GPtrArray) names = g_ptr_array_new ();
+  const gboolean indexed = is_indexed (entries);
+
+  for (GStrv entry = entries; *entry; entry++) {
+    g_ptr_array_add (names, tidy_name (indexed ? skip_index (*entry) : *entry));
+    if (indexed) {
+      (*entry)[strspn (*entry, DIGITS)] = '\0';
+      g_ptr_array_add (indices, *entry);
+    }
+  }
+  return clika_labels_arrange (indices, names, n_classes, error);
+}
+
+ClikaLabels *
+clika_labels_read (const char *path, guint n_classes, GError **error)
+{
+  g_autofree char *text = clika_text_read (path, error);
+  g_autofree char *name = g_ascii_strdown (path, -1);
+
+  if (!text)
+    return NULL;
+  if (g_str_has_suffix (name, ".yaml") || g_str_has_suffix (name, ".yml") ||
+      g_str_has_suffix (name, ".json"))
+    return clika_labels_parse_yaml (text, n_classes, error);
+  return clika_labels_parse_text (text, n_classes, error);
+}

@@ -1,0 +1,318 @@
+#include "engine/describe/settings.h"
+
+#include <clika/analyzer.h>
+#include <math.h>
+
+#include "engine/core/error.h"
+#include "engine/describe/builtin.h"
+#include "engine/describe/text.h"
+
+#define MAX_TOP 10000
+
+#define CLASSIFY (1 << CLIKA_TASK_CLASSIFY)
+#define DETECT (1 << CLIKA_TASK_DETECT)
+#define ANY_TASK (~0U)
+
+typedef struct Key Key;
+struct Key {
+  const char *name;
+  guint tasks;
+  /* NULL for free text. */
+  gboolean (*parse) (const Key *key, const char *text, ClikaSetting *setting);
+  const char *form; /* for messages, unless there are choices or a limit */
+  const char *choices[5];
+  guint limit;
+  gboolean live;
+};
+
+static GPtrArray *list_choices (const Key *key);
+
+static gboolean
+parse_choice (const Key *key, const char *text, ClikaSetting *setting)
+{
+  g_autoptr (GPtrArray) choices = list_choices (key);
+
+  return g_ptr_array_find_with_equal_func (choices, text, g_str_equal, &setting->choice);
+}
+
+static gboolean
+read_count (const char *text, guint limit, guint *count)
+{
+  guint64 value = 0;
+  const gboolean valid = g_ascii_string_to_unsigned (text, 10, 1, limit, &value, NULL);
+
+  *count = value;
+  return valid;
+}
+
+static gboolean
+read_number (const char *text, float *number)
+{
+  char *end;
+
+  *number = (float) g_ascii_strtod (text, &end);
+  return end != text && !*end && isfinite (*number);
+}
+
+static gboolean
+parse_count (const Key *key, const char *text, ClikaSetting *setting)
+{
+  return read_count (text, key->limit, &setting->count);
+}
+
+static gboolean
+parse_number (const Key *key, const char *text, ClikaSetting *setting)
+{
+  return read_number (text, &setting->number) && setting->number >= 0 &&
+         setting->number <= (float) key->limit;
+}
+
+static gboolean
+parse_size (const Key *key, const char *text, ClikaSetting *setting)
+{
+  g_auto (GStrv) sides = g_strsplit (text, "x", 2);
+  guint width, height;
+
+  if (!read_count (g_strstrip (sides[0]), key->limit, &width) ||
+      !read_count (g_strstrip (sides[1] ? sides[1] : sides[0]), key->limit, &height))
+    return FALSE;
+  setting->width = (int) width;
+  setting->height = (int) height;
+  return TRUE;
+}
+
+static gboolean
+parse_channels (G_GNUC_UNUSED const Key *key, const char *text, ClikaSetting *setting)
+{
+  g_auto (GStrv) parts = clika_text_split (text, ",; ()[]");
+  const guint count = g_strv_length (parts);
+
+  if (count != 1 && count != 3)
+    return FALSE;
+  for (guint i = 0; i < 3; i++)
+    if (!read_number (parts[i % count], &setting->channels[i]))
+      return FALSE;
+  return TRUE;
+}
+
+static gboolean
+parse_deviations (const Key *key, const char *text, ClikaSetting *setting)
+{
+  const float *std = setting->channels;
+
+  return parse_channels (key, text, setting) && MIN (std[0], MIN (std[1], std[2])) >= FLT_MIN;
+}
+
+static gboolean
+parse_columns (G_GNUC_UNUSED const Key *key, const char *text, ClikaSetting *setting)
+{
+  static const char *const names[CLIKA_N_COLUMNS] = {"x1", "y1", "x2", "y2", "score", "class"};
+  g_auto (GStrv) parts = clika_text_split (text, ",; ");
+  guint seen = 0;
+
+  setting->columns.count = g_strv_length (parts);
+  for (guint i = 0; parts[i]; i++) {
+    guint column = 0;
+
+    if (g_str_equal (parts[i], "-"))
+      continue;
+    while (column < CLIKA_N_COLUMNS && !g_str_equal (parts[i], names[column]))
+      column++;
+    if (column == CLIKA_N_COLUMNS || seen & 1U << column)
+      return FALSE;
+    seen |= 1U << column;
+    setting->columns.positions[column] = i;
+  }
+  return seen == (1U << CLIKA_N_COLUMNS) - 1;
+}
+
+/* Choices are in the order of their enumerations. */
+static const Key keys[CLIKA_N_KEYS] = {
+    [CLIKA_KEY_TASK] = {"task", ANY_TASK, parse_choice, .choices = {"raw", "classify", "detect"}},
+    [CLIKA_KEY_FAMILY] = {"family", ANY_TASK, .parse = parse_choice},
+    [CLIKA_KEY_SIZE] = {"size", ANY_TASK, parse_size,
+                        "WIDTHxHEIGHT, such as 224x224 or 640x480, each at most " G_STRINGIFY (
+                            CLIKA_MAX_INPUT_SIDE),
+                        .limit = CLIKA_MAX_INPUT_SIDE},
+    [CLIKA_KEY_STRIDE] = {"stride", ANY_TASK, parse_count, .limit = CLIKA_MAX_INPUT_SIDE},
+    [CLIKA_KEY_CHANNELS] = {"channels", ANY_TASK, parse_choice, .choices = {"first", "last"}},
+    [CLIKA_KEY_RESIZE] = {"resize", ANY_TASK, parse_choice,
+                          .choices = {"stretch", "letterbox", "letterbox-corner", "crop"}},
+    [CLIKA_KEY_FILL] = {"fill", ANY_TASK, parse_number, .limit = 255},
+    [CLIKA_KEY_COLOR] = {"color", ANY_TASK, parse_choice, .choices = {"rgb", "bgr", "gray"}},
+    [CLIKA_KEY_NORMALIZE] = {"normalize", ANY_TASK, parse_choice,
+                             .choices = {"none", "unit", "symmetric", "imagenet"}},
+    [CLIKA_KEY_MEAN] = {"mean", ANY_TASK, parse_channels,
+                        .form = "one number or three, in units of 0..255"},
+    [CLIKA_KEY_STD] = {"std", ANY_TASK, parse_deviations,
+                       .form = "one positive number or three, in units of 0..255"},
+    [CLIKA_KEY_LAYOUT] = {"layout", DETECT, .parse = parse_choice},
+    [CLIKA_KEY_OUTPUTS] = {"outputs", .tasks = CLASSIFY | DETECT},
+    [CLIKA_KEY_COLUMNS] =
+        {"columns", DETECT, parse_columns,
+         .form = "x1, y1, x2, y2, score and class, in their order, with - for any other"},
+    [CLIKA_KEY_COORDINATES] = {"coordinates", DETECT, parse_choice,
+                               .choices = {"pixels", "fractions"}},
+    [CLIKA_KEY_CLASS_COUNT] = {"class-count", DETECT, parse_count, .limit = CLIKA_MAX_CLASSES},
+    [CLIKA_KEY_SCORES] = {"scores", CLASSIFY, parse_choice, .choices = {"probabilities", "logits"}},
+    [CLIKA_KEY_LABELS] = {"labels", CLASSIFY | DETECT, .live = TRUE},
+    [CLIKA_KEY_CLASSES] = {"classes", CLASSIFY | DETECT, .live = TRUE},
+    [CLIKA_KEY_THRESHOLD] = {"threshold", CLASSIFY | DETECT, parse_number, .limit = 1,
+                             .live = TRUE},
+    [CLIKA_KEY_IOU] = {"iou", DETECT, parse_number, .limit = 1, .live = TRUE},
+    [CLIKA_KEY_TOP] = {"top", CLASSIFY | DETECT, parse_count, .limit = MAX_TOP, .live = TRUE},
+};
+
+static GPtrArray *
+list_choices (const Key *key)
+{
+  GPtrArray *choices = g_ptr_array_new ();
+
+  if (key == &keys[CLIKA_KEY_FAMILY])
+    for (const ClikaBuiltin *family = clika_builtin_families; family->name; family++)
+      g_ptr_array_add (choices, (gpointer) family->name);
+  if (key == &keys[CLIKA_KEY_LAYOUT])
+    for (guint i = 0; clika_detector_layouts[i]; i++)
+      g_ptr_array_add (choices, (gpointer) clika_detector_layouts[i]->name);
+  for (guint i = 0; key->choices[i]; i++)
+    g_ptr_array_add (choices, (gpointer) key->choices[i]);
+  return choices;
+}
+
+char *
+clika_key_explain (ClikaKey which)
+{
+  const Key *key = &keys[which];
+
+  if (key->parse == parse_choice)
+    return clika_text_list_choices (list_choices (key));
+  if (key->parse == parse_count)
+    return g_strdup_printf ("a whole number from 1 to %u", key->limit);
+  if (key->parse == parse_number)
+    return g_strdup_printf ("a number from 0 to %u", key->limit);
+  return g_strdup (key->form);
+}
+
+gboolean
+clika_key_find (const char *name, ClikaKey *key, GError **error)
+{
+  g_autofree char *plain = g_strdelimit (g_ascii_strdown (name, -1), "_", '-');
+
+  for (*key = 0; *key < CLIKA_N_KEYS; (*key)++)
+    if (g_str_equal (plain, keys[*key].name))
+      return TRUE;
+
+  GPtrArray *names = g_ptr_array_new ();
+  for (guint i = 0; i < CLIKA_N_KEYS; i++)
+    g_ptr_array_add (names, (gpointer) keys[i].name);
+  g_autofree char *known = clika_text_list_choices (names);
+  return CLIKA_FAIL (error, INVALID_ARGUMENT, "there is no setting '%s'; use %s", name, known);
+}
+
+const char *
+clika_key_name (ClikaKey key)
+{
+  return keys[key].name;
+}
+
+gboolean
+clika_key_applies (ClikaKey key, ClikaTask task)
+{
+  return (keys[key].tasks & 1U << task) != 0;
+}
+
+static gboolean
+parse_setting (ClikaKey which, const char *text, ClikaSetting *setting, GError **error)
+{
+  const Key *key = &keys[which];
+
+  if (!text || !*text)
+    return TRUE;
+  if (!key->parse) {
+    setting->text = g_strdup (text);
+    return TRUE;
+  }
+
+  g_autofree char *plain = g_strstrip (g_ascii_strdown (text, -1));
+  if (!*plain || g_str_equal (plain, "auto"))
+    return TRUE;
+  if (!key->parse (key, plain, setting)) {
+    g_autofree char *form = clika_key_explain (which);
+    return CLIKA_FAIL (error, INVALID_ARGUMENT, "%s cannot be '%s'; it takes %s", key->name, text,
+                       form);
+  }
+  setting->text = g_steal_pointer (&plain);
+  return TRUE;
+}
+
+gboolean
+clika_settings_set (ClikaSettings *settings, ClikaSource source, ClikaKey key, const char *text,
+                    GError **error)
+{
+  ClikaSetting setting = {.source = source};
+
+  if (!parse_setting (key, text, &setting, error))
+    return FALSE;
+  g_free (settings->values[source][key].text);
+  settings->values[source][key] = setting;
+  return TRUE;
+}
+
+const ClikaSetting *
+clika_settings_get_from (const ClikaSettings *settings, ClikaSource source, ClikaKey key)
+{
+  return settings->values[source][key].text ? &settings->values[source][key] : NULL;
+}
+
+const ClikaSetting *
+clika_settings_get (const ClikaSettings *settings, ClikaKey key)
+{
+  const ClikaSetting *setting = NULL;
+
+  for (int source = CLIKA_N_SOURCES - 1; source >= 0 && !setting; source--)
+    setting = clika_settings_get_from (settings, source, key);
+  return setting;
+}
+
+void
+clika_settings_copy (ClikaSettings *to, const ClikaSettings *from)
+{
+  *to = *from;
+  for (guint source = 0; source < CLIKA_N_SOURCES; source++)
+    for (guint key = 0; key < CLIKA_N_KEYS; key++)
+      to->values[source][key].text = g_strdup (from->values[source][key].text);
+}
+
+void
+clika_settings_clear_source (ClikaSettings *settings, ClikaSource source)
+{
+  for (guint key = 0; key < CLIKA_N_KEYS; key++)
+    g_clear_pointer (&settings->values[source][key].text, g_free);
+}
+
+void
+clika_settings_clear (ClikaSettings *settings)
+{
+  for (guint source = 0; source < CLIKA_N_SOURCES; source++)
+    clika_settings_clear_source (settings, source);
+}
+
+gboolean
+clika_setting_check (const char *name, const char *value, GError **error)
+{
+  ClikaSetting setting = {0};
+  ClikaKey key;
+  const gboolean valid =
+      clika_key_find (name, &key, error) && parse_setting (key, value, &setting, error);
+
+  g_free (setting.text);
+  return valid;
+}
+
+gboolean
+clika_setting_is_live (const char *name)
+{
+  ClikaKey key;
+
+  return clika_key_find (name, &key, NULL) && keys[key].live;
+}

@@ -1,0 +1,118 @@
+/* Settings are the one language of descriptions: families, metadata, files and properties all come
+ * down to names and values, which are parsed here. Each source keeps its own, so that taking a
+ * value away uncovers the one below. */
+#pragma once
+
+#include <clika/description.h>
+
+#include "engine/tasks/decoder.h"
+
+typedef enum {
+  CLIKA_KEY_TASK,
+  CLIKA_KEY_FAMILY,
+  CLIKA_KEY_SIZE,
+  CLIKA_KEY_STRIDE,
+  CLIKA_KEY_CHANNELS,
+  CLIKA_KEY_RESIZE,
+  CLIKA_KEY_FILL,
+  CLIKA_KEY_COLOR,
+  CLIKA_KEY_NORMALIZE,
+  CLIKA_KEY_MEAN,
+  CLIKA_KEY_STD,
+  CLIKA_KEY_LAYOUT,
+  CLIKA_KEY_OUTPUTS,
+  CLIKA_KEY_COLUMNS,
+  CLIKA_KEY_COORDINATES,
+  CLIKA_KEY_CLASS_COUNT,
+  CLIKA_KEY_SCORES,
+  CLIKA_KEY_LABELS,
+  CLIKA_KEY_CLASSES,
+  CLIKA_KEY_THRESHOLD,
+  CLIKA_KEY_IOU,
+  CLIKA_KEY_TOP,
+  CLIKA_N_KEYS,
+} ClikaKey;
+
+/* In rising priority. */
+typedef enum {
+  CLIKA_SOURCE_DEFAULT,
+  CLIKA_SOURCE_FAMILY,
+  CLIKA_SOURCE_MODEL, /* its inputs, outputs and graph */
+  CLIKA_SOURCE_METADATA,
+  CLIKA_SOURCE_FILE,
+  CLIKA_SOURCE_CALLER,
+  CLIKA_N_SOURCES,
+} ClikaSource;
+
+/* The choices of the settings that have no public type. */
+enum {
+  CLIKA_CHANNELS_FIRST,
+  CLIKA_CHANNELS_LAST
+};
+enum {
+  CLIKA_COORDINATES_PIXELS,
+  CLIKA_COORDINATES_FRACTIONS
+};
+enum {
+  CLIKA_SCORES_PROBABILITIES,
+  CLIKA_SCORES_LOGITS
+};
+enum {
+  CLIKA_NORMALIZE_NONE,
+  CLIKA_NORMALIZE_UNIT,
+  CLIKA_NORMALIZE_SYMMETRIC,
+  CLIKA_NORMALIZE_IMAGENET,
+};
+
+#define CLIKA_MAX_INPUT_SIDE 16384
+
+typedef struct {
+  char *text; /* NULL when it is not set */
+  ClikaSource source;
+  union {
+    guint choice; /* an index, among families and layouts too */
+    guint count;
+    float number;
+    float channels[3];
+    struct {
+      int width, height;
+    };
+    ClikaColumns columns;
+  };
+} ClikaSetting;
+
+/* It starts zeroed. */
+typedef struct {
+  ClikaSetting values[CLIKA_N_SOURCES][CLIKA_N_KEYS];
+} ClikaSettings;
+
+void clika_settings_copy (ClikaSettings *to, const ClikaSettings *from);
+void clika_settings_clear (ClikaSettings *settings);
+void clika_settings_clear_source (ClikaSettings *settings, ClikaSource source);
+
+/* A NULL or empty @text takes the source's value away. On failure nothing changes. */
+gboolean clika_settings_set (ClikaSettings *settings, ClikaSource source, ClikaKey key,
+                             const char *text, GError **error);
+/* The value in force, or NULL. */
+const ClikaSetting *clika_settings_get (const ClikaSettings *settings, ClikaKey key);
+/* The value of one source, or NULL. */
+const ClikaSetting *clika_settings_get_from (const ClikaSettings *settings, ClikaSource source,
+                                             ClikaKey key);
+
+/* Names are matched in any letter case, and with "_" for "-". */
+gboolean clika_key_find (const char *name, ClikaKey *key, GError **error);
+const char *clika_key_name (ClikaKey key);
+gboolean clika_key_applies (ClikaKey key, ClikaTask task);
+/* The values that it takes, in words. Free with g_free(). */
+char *clika_key_explain (ClikaKey key);
+
+/* Takes the [clika] group of @text. Label files are looked for in @folder, if it is not NULL. */
+gboolean clika_settings_parse (ClikaSettings *settings, ClikaSource source, const char *text,
+                               const char *folder, GError **error);
+/* Takes MODEL.onnx.modelinfo, or else MODEL.modelinfo, if there is one. */
+gboolean clika_settings_read_modelinfo (ClikaSettings *settings, const char *model_path,
+                                        GError **error);
+/* Takes what Ultralytics' exporter writes. Fails for a task that has no decoder, unless a source
+ * above names another. */
+gboolean clika_settings_read_metadata (ClikaSettings *settings, const ClikaModel *model,
+                                       GError **error);
