@@ -1,0 +1,3 @@
+executable('frame-to-input', 'frame-to-input.c',
+  dependencies: [clika_internal_dep, dependency('gstreamer-check-1.0'),
+    dependency('gstreamer-video-1.0')])
