@@ -4,9 +4,9 @@
  * and right samples side by side, and one multiplication blends them. */
 #include "kernels/cpu/frame.h"
 
-#include "kernels/cpu/block.h"
 #include "kernels/cpu/share.h"
 #include "kernels/cpu/vector-math.h"
+#include "kernels/cpu/vector-pick.h"
 #include "kernels/cpu/vector-shuffle.h"
 
 #define WINDOW_BYTES (VEC_PICK_WORDS * 2)
@@ -20,17 +20,18 @@ typedef struct {
 } Windows;
 
 /* A position in the table. For each vector of pixels and each component, @vectors has the weights,
- * the factors that bring each sample to the top of its word, and a control for each of @windows. */
+ * and then a control for each of @windows. */
 typedef struct {
   VecWords *vectors;
   Windows *windows;
 } Table;
 
-/* Each member's own. */
+/* Part of a row of the output. */
 typedef struct {
-  Table table;
-  float *planes; /* one row of each channel, on its way to a channels-last output */
-} Scratch;
+  float *data;
+  ptrdiff_t channel_stride; /* 1 when the channels are interleaved */
+  int n_channels;
+} Target;
 
 typedef struct {
   const ClikaFrameSampling *samplings;
@@ -45,30 +46,25 @@ typedef struct {
 } RowPair;
 
 static size_t
-count_scratch_vectors (ptrdiff_t width, size_t *windows_start, size_t *planes_start)
+count_table_vectors (ptrdiff_t width)
 {
-  size_t groups = (size_t) clika_ceil_div (width, VEC_LANES) * 3;
-
-  *windows_start = groups * (2 + MAX_PICKS);
-  *planes_start = *windows_start + groups * MAX_PICKS * sizeof (Windows) / sizeof (Vec) + 1;
-  return *planes_start + groups;
+  return (size_t) clika_ceil_div (width, VEC_LANES) * 3 * (1 + MAX_PICKS);
 }
 
+/* In whole vectors, with room for as many windows as there are vectors. */
+static size_t
+get_table_size (ptrdiff_t width)
+{
+  size_t n_vectors = count_table_vectors (width);
+
+  return (n_vectors + n_vectors * sizeof (Windows) / sizeof (Vec) + 1) * sizeof (Vec);
+}
+
+/* Each member makes its own table. */
 static size_t
 scratch_size (const ClikaImage *output, int team_size)
 {
-  size_t windows, planes;
-
-  return count_scratch_vectors (output->width, &windows, &planes) * sizeof (Vec) * team_size;
-}
-
-static Scratch
-get_scratch (const Job *job, int member)
-{
-  size_t windows, planes, count = count_scratch_vectors (job->output->width, &windows, &planes);
-  VecWords *start = (VecWords *) job->scratch + count * member;
-
-  return (Scratch){{start, (Windows *) (start + windows)}, (float *) (start + planes)};
+  return get_table_size (output->width) * team_size;
 }
 
 /* The bytes of a row that may be read. */
@@ -81,8 +77,7 @@ row_size (const ClikaFrameComponent *component, int sample_size)
 /* Places a window at the leftmost of a part's @samples, takes all that it holds and marks them
  * INT32_MAX. Returns whether any are left. */
 static bool
-plan_window (int32_t *samples, int32_t last_offset, int32_t *offset, uint16_t *control,
-             uint16_t *factors, int sample_size)
+plan_window (int32_t *samples, int32_t last_offset, int32_t *offset, uint16_t *control, bool wide)
 {
   int32_t start = last_offset, left = 0;
 
@@ -92,8 +87,7 @@ plan_window (int32_t *samples, int32_t last_offset, int32_t *offset, uint16_t *c
     int32_t byte = samples[i] - start;
     bool inside = byte < WINDOW_BYTES;
 
-    control[i] = inside ? vec_pick_control (byte >> 1) : VEC_PICK_NOTHING;
-    factors[i] = !inside ? factors[i] : (byte & 1) + sample_size > 1 ? 1 : 256;
+    control[i] = inside ? vec_pick_control (byte, wide) : VEC_PICK_NOTHING;
     samples[i] = inside ? INT32_MAX : samples[i];
     left |= samples[i] != INT32_MAX;
   }
@@ -109,8 +103,7 @@ plan_vector (Table *table, const ClikaFrameSampling *sampling, int index, ptrdif
   int32_t last_offset =
       (int32_t) clika_max (row_size (component, sampling->sample_size) - WINDOW_BYTES, 0);
   int32_t samples[VEC_LANES * 2];
-  uint16_t weights[VEC_LANES * 2], factors[VEC_LANES * 2] = {0}, control[VEC_LANES * 2];
-  VecWords *head = table->vectors;
+  uint16_t weights[VEC_LANES * 2], control[VEC_LANES * 2];
   bool more = true;
 
   for (int i = 0; i < VEC_LANES * 2; i += 2) {
@@ -121,19 +114,18 @@ plan_vector (Table *table, const ClikaFrameSampling *sampling, int index, ptrdif
     weights[i + 1] = (uint16_t) ((int) (taps.weight * 2 * WEIGHT_ONE + 1) / 2);
     weights[i] = WEIGHT_ONE - weights[i + 1];
   }
-  for (table->vectors += 2; more; table->vectors++, table->windows++) {
+  memcpy (table->vectors++, weights, sizeof weights);
+  for (; more; table->vectors++, table->windows++) {
     more = false;
     for (ptrdiff_t part = 0; part < VEC_PICK_PARTS; part++) {
       ptrdiff_t word = part * VEC_PICK_WORDS;
 
       more |= plan_window (samples + word, last_offset, &table->windows->offsets[part],
-                           control + word, factors + word, sampling->sample_size);
+                           control + word, sampling->sample_size == 2);
     }
     memcpy (table->vectors, control, sizeof control);
     table->windows->last = !more;
   }
-  memcpy (&head[0], weights, sizeof weights);
-  memcpy (&head[1], factors, sizeof factors);
 }
 
 static void
@@ -146,60 +138,88 @@ plan_row (Table table, const ClikaFrameSampling *sampling)
 
 /* Consumes the entries that plan_vector() made. The result is WEIGHT_ONE times too large. */
 VEC_INLINE Vec
-sample_vector (Table *table, const RowPair *rows, int shift)
+sample_vector (Table *table, const RowPair *rows, bool wide)
 {
-  VecWords weights = table->vectors[0], factors = table->vectors[1], upper = {0}, lower = {0};
+  VecWords weights = *table->vectors++, controls = *table->vectors++;
+  VecWords upper = vec_pick ((VecWords){0}, rows->upper, table->windows->offsets, controls);
+  VecWords lower = vec_pick ((VecWords){0}, rows->lower, table->windows->offsets, controls);
 
-  table->vectors += 2;
-  do {
+  while (!table->windows++->last) {
     VecWords control = *table->vectors++;
 
     upper = vec_pick (upper, rows->upper, table->windows->offsets, control);
     lower = vec_pick (lower, rows->lower, table->windows->offsets, control);
-  } while (!table->windows++->last);
+    controls &= control;
+  }
+  upper = wide ? upper >> CLIKA_FRAME_WIDE_SAMPLE_SHIFT : vec_pick_finish_narrow (upper, controls);
+  lower = wide ? lower >> CLIKA_FRAME_WIDE_SAMPLE_SHIFT : vec_pick_finish_narrow (lower, controls);
 
-  Vec above = vec_from_int (vec_dot_words (upper * factors >> shift, weights));
-  Vec below = vec_from_int (vec_dot_words (lower * factors >> shift, weights));
+  Vec above = vec_from_int (vec_dot_words (upper, weights));
+  Vec below = vec_from_int (vec_dot_words (lower, weights));
   return vec_fma (below - above, vec_splat (rows->weight), above);
 }
 
+/* Stores pixels @x to @end - 1, or as many of them as a vector holds. */
 VEC_INLINE void
-convert_row (float *output, ptrdiff_t plane_stride, const ClikaFrameSampling *sampling, Table table,
-             const RowPair *rows, int n_components, int n_channels, int shift)
+store_pixels (Target target, ptrdiff_t x, ptrdiff_t end, Vec values[3])
+{
+  ptrdiff_t count = end - x;
+
+  if (target.n_channels == 3 && target.channel_stride == 1) {
+    vec_interleave_three (values);
+    VEC_UNROLL
+    for (ptrdiff_t i = 0; i < 3; i++) {
+      if (count >= VEC_LANES)
+        vec_store (target.data + 3 * x + i * VEC_LANES, values[i]);
+      else if (3 * count > i * VEC_LANES)
+        vec_store_part (target.data + 3 * x + i * VEC_LANES, values[i],
+                        vec_count (3 * count - i * VEC_LANES));
+    }
+    return;
+  }
+  VEC_UNROLL
+  for (int c = 0; c < 3; c++)
+    if (c < target.n_channels)
+      vec_store_part (target.data + c * target.channel_stride + x, values[c], vec_count (count));
+}
+
+VEC_INLINE void
+convert_row (Target target, const ClikaFrameSampling *sampling, Table table, const RowPair *rows,
+             int n_components, bool wide)
 {
   /* A copy, which the stores below cannot be thought to change. */
   ClikaFrameSampling colors = *sampling;
+  ptrdiff_t end = colors.left + colors.width;
 
-  for (int c = 0; c < n_channels; c++)
+  for (int c = 0; c < 3; c++)
     for (int i = 0; i < n_components; i++)
       colors.matrix[c][i] *= 1.0f / WEIGHT_ONE;
 
-  for (ptrdiff_t x = 0; x < colors.width; x += VEC_LANES) {
-    Vec samples[3];
+  for (ptrdiff_t x = colors.left; x < end; x += VEC_LANES) {
+    Vec samples[3], values[3];
 
     VEC_UNROLL
     for (int i = 0; i < n_components; i++)
-      samples[i] = sample_vector (&table, &rows[i], shift);
+      samples[i] = sample_vector (&table, &rows[i], wide);
     VEC_UNROLL
-    for (int c = 0; c < n_channels; c++) {
+    for (int c = 0; c < 3; c++) {
       Vec value = vec_splat (colors.offset[c]);
 
       VEC_UNROLL
       for (int i = 0; i < n_components; i++)
         value = vec_fma (samples[i], vec_splat (colors.matrix[c][i]), value);
-      value = vec_fma (vec_clip (value, 0, 255), vec_splat (colors.gain[c]),
-                       vec_splat (colors.bias[c]));
-      vec_store_part (output + c * plane_stride + x, value, vec_count (colors.width - x));
+      values[c] = vec_fma (vec_clip (value, 0, 255), vec_splat (colors.gain[c]),
+                           vec_splat (colors.bias[c]));
     }
+    store_pixels (target, x, end, values);
   }
 }
 
 /* Writes row @y of the destination rectangle. */
 static void
-sample_row (float *output, ptrdiff_t plane_stride, int n_channels,
-            const ClikaFrameSampling *sampling, Table table, ptrdiff_t y)
+sample_row (Target target, const ClikaFrameSampling *sampling, Table table, ptrdiff_t y)
 {
-  int shift = sampling->sample_size == 1 ? 8 : CLIKA_FRAME_WIDE_SAMPLE_SHIFT;
+  bool wide = sampling->sample_size == 2;
   uint8_t padded[3][2][WINDOW_BYTES];
   RowPair rows[3] = {0};
 
@@ -217,33 +237,21 @@ sample_row (float *output, ptrdiff_t plane_stride, int n_channels,
     }
   }
 
-  if (sampling->n_components == 3 && n_channels == 3)
-    convert_row (output, plane_stride, sampling, table, rows, 3, 3, shift);
-  else if (sampling->n_components == 3)
-    convert_row (output, plane_stride, sampling, table, rows, 3, 1, shift);
-  else if (n_channels == 3)
-    convert_row (output, plane_stride, sampling, table, rows, 1, 3, shift);
+  if (sampling->n_components == 1)
+    convert_row (target, sampling, table, rows, 1, wide);
+  else if (wide)
+    convert_row (target, sampling, table, rows, 3, true);
   else
-    convert_row (output, plane_stride, sampling, table, rows, 1, 1, shift);
+    convert_row (target, sampling, table, rows, 3, false);
 }
 
-/* Writes row @y of the output, borders included, as one plane for each channel. */
 static void
-compose_row (ClikaBlock planes, const ClikaImage *output, const ClikaFrameSampling *sampling,
-             Table table, ptrdiff_t y)
+fill_border (Target target, const float fill[3], ptrdiff_t start, ptrdiff_t end)
 {
-  ClikaBlock fill = {(float *) sampling->fill, 1, 0}, right = planes;
-  ptrdiff_t end = sampling->left + sampling->width;
+  Vec channels[3] = {vec_splat (fill[0]), vec_splat (fill[1]), vec_splat (fill[2])};
 
-  if (y < sampling->top || y >= sampling->top + sampling->height) {
-    block_copy_floats (planes, fill, output->channels, output->width);
-    return;
-  }
-  right.data = block_row (planes, 0) + end;
-  block_copy_floats (planes, fill, output->channels, sampling->left);
-  sample_row (block_row (planes, 0) + sampling->left, planes.row_stride, (int) output->channels,
-              sampling, table, y - sampling->top);
-  block_copy_floats (right, fill, output->channels, output->width - end);
+  for (ptrdiff_t x = start; x < end; x += VEC_LANES)
+    store_pixels (target, x, end, (Vec[]){channels[0], channels[1], channels[2]});
 }
 
 static void
@@ -251,20 +259,24 @@ run_rows (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
 {
   const Job *job = args;
   const ClikaImage *output = job->output;
-  Scratch scratch = get_scratch (job, member);
-  ClikaBlock staged = {scratch.planes, clika_ceil_div (output->width, VEC_LANES) * VEC_LANES, 1};
+  VecWords *vectors = (VecWords *) (job->scratch + get_table_size (output->width) * member);
+  Table table = {vectors, (Windows *) (vectors + count_table_vectors (output->width))};
 
   for (ptrdiff_t row = begin; row < end; row++) {
     ptrdiff_t n = row / output->height, y = row % output->height;
-    ClikaBlock target = {(float *) output->data + n * output->batch_stride + y * output->row_stride,
-                         output->channel_stride, output->pixel_stride};
+    const ClikaFrameSampling *sampling = &job->samplings[n];
+    Target target = {(float *) output->data + n * output->batch_stride + y * output->row_stride,
+                     output->channel_stride, (int) output->channels};
 
     if (row == begin || y == 0)
-      plan_row (scratch.table, &job->samplings[n]);
-    compose_row (output->pixel_stride == 1 ? target : staged, output, &job->samplings[n],
-                 scratch.table, y);
-    if (output->pixel_stride != 1)
-      block_copy_floats (target, staged, output->channels, output->width);
+      plan_row (table, sampling);
+    if (y < sampling->top || y >= sampling->top + sampling->height) {
+      fill_border (target, sampling->fill, 0, output->width);
+      continue;
+    }
+    fill_border (target, sampling->fill, 0, sampling->left);
+    sample_row (target, sampling, table, y - sampling->top);
+    fill_border (target, sampling->fill, sampling->left + sampling->width, output->width);
   }
 }
 

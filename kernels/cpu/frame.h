@@ -5,7 +5,7 @@
 #include "kernels/common/image.h"
 #include "kernels/common/team.h"
 
-/* The output has 1 or 3 channels, and either its pixel stride or its channel stride is 1. There is
+/* The output has 1 or 3 channels, and each row is dense, in planes or interleaved. There is
  * a sampling for each picture of its batch. */
 typedef struct {
   size_t (*scratch_size) (const ClikaImage *output, int team_size);

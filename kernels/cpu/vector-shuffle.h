@@ -3,15 +3,25 @@
 
 #include "kernels/cpu/vector.h"
 
+/* The lanes of a shuffle: @rule (lane, @argument) for each lane. */
+#define VEC_FOUR_LANES(rule, lane, argument)                                         \
+  rule ((lane), argument), rule ((lane) + 1, argument), rule ((lane) + 2, argument), \
+      rule ((lane) + 3, argument)
 #if VEC_LANES == 16
-#define VEC_EACH_QUAD(lanes) lanes (0), lanes (4), lanes (8), lanes (12)
+#define VEC_EACH_LANE(rule, argument)                                     \
+  VEC_FOUR_LANES (rule, 0, argument), VEC_FOUR_LANES (rule, 4, argument), \
+      VEC_FOUR_LANES (rule, 8, argument), VEC_FOUR_LANES (rule, 12, argument)
 #elif VEC_LANES == 8
-#define VEC_EACH_QUAD(lanes) lanes (0), lanes (4)
+#define VEC_EACH_LANE(rule, argument) \
+  VEC_FOUR_LANES (rule, 0, argument), VEC_FOUR_LANES (rule, 4, argument)
 #else
-#define VEC_EACH_QUAD(lanes) lanes (0)
+#define VEC_EACH_LANE(rule, argument) VEC_FOUR_LANES (rule, 0, argument)
 #endif
-#define VEC_ZIP_LOW(lane) (lane), (lane) + VEC_LANES, (lane) + 1, (lane) + 1 + VEC_LANES
-#define VEC_ZIP_HIGH(lane) VEC_ZIP_LOW ((lane) + 2)
+
+/* Alternates between two vectors, taking the low or the high half of each group of four lanes. */
+#define VEC_ZIP_LANE(lane, half) \
+  ((lane) / 4 * 4 + (half) *2 + (lane) % 4 / 2 + (lane) % 2 * VEC_LANES)
+#define VEC_ZIP(x, y, half) __builtin_shufflevector (x, y, VEC_EACH_LANE (VEC_ZIP_LANE, half))
 
 /* Four floats from each of VEC_LANES / 4 places. */
 VEC_INLINE Vec
@@ -37,78 +47,30 @@ vec_transpose_quads (Vec x[4])
   for (int round = 0; round < 2; round++) {
     Vec a = x[0], b = x[1], c = x[2], d = x[3];
 
-    x[0] = __builtin_shufflevector (a, c, VEC_EACH_QUAD (VEC_ZIP_LOW));
-    x[1] = __builtin_shufflevector (a, c, VEC_EACH_QUAD (VEC_ZIP_HIGH));
-    x[2] = __builtin_shufflevector (b, d, VEC_EACH_QUAD (VEC_ZIP_LOW));
-    x[3] = __builtin_shufflevector (b, d, VEC_EACH_QUAD (VEC_ZIP_HIGH));
+    x[0] = VEC_ZIP (a, c, 0);
+    x[1] = VEC_ZIP (a, c, 1);
+    x[2] = VEC_ZIP (b, d, 0);
+    x[3] = VEC_ZIP (b, d, 1);
   }
 }
 
-/* Two 16-bit words in each lane. */
-typedef uint16_t VecWords __attribute__ ((vector_size (VEC_LANES * 4)));
+/* Element e of an interleaving of three vectors goes to lane e % VEC_LANES, which is a different
+ * one for each element of a vector. So one shuffle of each, by the inverse of 3, and blends do. */
+#define VEC_SPREAD_LANE(lane, part) (((lane) + VEC_LANES - (part)) * 11 % VEC_LANES)
+#define VEC_SPREAD(x, part) __builtin_shufflevector (x, x, VEC_EACH_LANE (VEC_SPREAD_LANE, part))
+#define VEC_THIRD_LANE(lane, phase) ((lane) + (((lane) + (phase)) % 3 == 0) * VEC_LANES)
+#define VEC_BLEND_THIRD(x, y, phase) \
+  __builtin_shufflevector (x, y, VEC_EACH_LANE (VEC_THIRD_LANE, phase))
+#define VEC_MERGE(a, b, c, start) \
+  VEC_BLEND_THIRD (VEC_BLEND_THIRD (a, b, (start) + 2), c, (start) + 1)
 
-/* Picking is a gather of words that lie close together, at the cost of one load and one shuffle.
- * Each part of the vector takes words from a window of its own. */
-#if defined(CLIKA_SET_AVX512)
-#define VEC_PICK_PARTS 1
-#elif defined(CLIKA_SET_AVX2)
-#define VEC_PICK_PARTS 2
-#else
-#define VEC_PICK_PARTS 1
-#endif
-#define VEC_PICK_WORDS (VEC_LANES * 2 / VEC_PICK_PARTS) /* in a part, and in a window */
-#define VEC_PICK_NOTHING 0xffff
-
-/* The entry of a control vector that takes word @index of the window. */
-VEC_INLINE uint16_t
-vec_pick_control (int index)
+/* From a0 a1..., b0 b1... and c0 c1... to a0 b0 c0 a1 b1 c1... */
+VEC_INLINE void
+vec_interleave_three (Vec x[3])
 {
-#if defined(CLIKA_SET_AVX2) || defined(CLIKA_SET_NEON)
-  return (uint16_t) (index * 0x202 + 0x100);
-#else
-  return (uint16_t) index;
-#endif
-}
+  Vec a = VEC_SPREAD (x[0], 0), b = VEC_SPREAD (x[1], 1), c = VEC_SPREAD (x[2], 2);
 
-/* Fills the words of @picked, which must still be 0, where @control is not VEC_PICK_NOTHING. The
- * windows start at @offsets from @bytes. */
-VEC_INLINE VecWords
-vec_pick (VecWords picked, const uint8_t *bytes, const int32_t *offsets, VecWords control)
-{
-#if defined(CLIKA_SET_AVX512)
-  return (VecWords) _mm512_mask_permutexvar_epi16 (
-      (__m512i) picked, _mm512_cmpge_epi16_mask ((__m512i) control, _mm512_setzero_si512 ()),
-      (__m512i) control, _mm512_loadu_si512 (bytes + offsets[0]));
-#elif defined(CLIKA_SET_AVX2)
-  __m256i windows = _mm256_loadu2_m128i ((const void *) (bytes + offsets[1]),
-                                         (const void *) (bytes + offsets[0]));
-  return picked | (VecWords) _mm256_shuffle_epi8 (windows, (__m256i) control);
-#elif defined(CLIKA_SET_NEON)
-  return picked | (VecWords) vqtbl1q_u8 (vld1q_u8 (bytes + offsets[0]), (uint8x16_t) control);
-#else
-  VecWords taken;
-
-  VEC_UNROLL
-  for (int i = 0; i < VEC_PICK_WORDS; i++) {
-    const uint8_t *word = bytes + offsets[0] + (ptrdiff_t) 2 * (control[i] % VEC_PICK_WORDS);
-    taken[i] = (uint16_t) (word[0] | word[1] << 8);
-  }
-  return picked | (taken & (VecWords) (control != VEC_PICK_NOTHING));
-#endif
-}
-
-/* In each lane, the sum of the two products. Every word is below 2^15. */
-VEC_INLINE VecInt
-vec_dot_words (VecWords a, VecWords b)
-{
-#if defined(CLIKA_SET_AVX512)
-  return (VecInt) _mm512_madd_epi16 ((__m512i) a, (__m512i) b);
-#elif defined(CLIKA_SET_AVX2)
-  return (VecInt) _mm256_madd_epi16 ((__m256i) a, (__m256i) b);
-#elif defined(CLIKA_SET_NEON)
-  return (VecInt) vpaddq_u32 (vmull_u16 (vget_low_u16 (a), vget_low_u16 (b)),
-                              vmull_high_u16 (a, b));
-#else
-  return ((VecInt) a & 0xffff) * ((VecInt) b & 0xffff) + ((VecInt) a >> 16) * ((VecInt) b >> 16);
-#endif
+  x[0] = VEC_MERGE (a, b, c, 0);
+  x[1] = VEC_MERGE (a, b, c, VEC_LANES);
+  x[2] = VEC_MERGE (a, b, c, 2 * VEC_LANES);
 }
