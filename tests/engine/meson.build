@@ -1,0 +1,5 @@
+
+foreach name : ['decoders', 'labels', 'results', 'settings']
+  test(name, executable('test-' + name, 'test-' + name + '.c', dependencies: clika_internal_dep),
+    suite: 'engine')
+endforeach

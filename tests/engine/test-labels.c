@@ -1,0 +1,135 @@
+/* Label files in the forms that people have them in. */
+#include <glib/gstdio.h>
+
+#include <clika/status.h>
+
+#include "engine/describe/label-file.h"
+
+typedef struct {
+  const char *file, *text;
+  guint n_classes;
+  const char *expected; /* the labels joined by "|", or a part of the error */
+} Case;
+
+#define PETS "cat|guinea pig|héron"
+
+static const Case good[] = {
+    {"plain.txt", "cat\nguinea pig\nhéron\n", 3, PETS},
+    {"no-last-newline.txt", "cat\nguinea pig\nhéron", 3, PETS},
+    {"windows.txt",
+     "\xef\xbb\xbf"
+     "cat\r\nguinea pig\r\nhéron\r\n",
+     3, PETS},
+    {"old-mac.txt", "cat\rguinea pig\rhéron\r", 3, PETS},
+    {"untidy.names", "\n  cat \n\n\tguinea pig\n \nhéron\n\n", 3, PETS},
+    {"quoted.csv", "\"cat\"\n\"guinea pig\"\n'héron'\n", 3, PETS},
+    {"indexed.txt", "0 cat\n1  guinea pig\n2\théron\n", 3, PETS},
+    {"shuffled.txt", "2: héron\n0: cat\n1: guinea pig\n", 3, PETS},
+    {"indexed.csv", "0,cat\n1;guinea pig\n2=héron\n", 3, PETS},
+    {"from-one.txt", "1 cat\n2 guinea pig\n3 héron\n", 3, PETS},
+    {"background.txt", "1 cat\n2 guinea pig\n3 héron\n", 4, "0|" PETS},
+    {"gaps.txt", "0 cat\n3 dog\n", 4, "cat|1|2|dog"},
+    {"signs.txt", "30 km/h\n50 km/h\n", 2, "30 km/h|50 km/h"},
+    {"digits.txt", "1\n0\n7\n", 3, "1|0|7"},
+    {"synsets.txt", "n02123045 cat, tabby\nn02364673 guinea pig, Cavia\nn02009229 héron\n", 3,
+     PETS},
+    {"semicolons.txt", "cat;guinea pig; héron;\n", 3, PETS},
+    {"commas.txt", "cat, guinea pig,héron\n", 3, PETS},
+    {"one.txt", "Smith, John\n", 1, "Smith, John"},
+    {"dict.txt", "{0: 'cat',\n 1: \"guinea pig\",\n 2: 'h\\xe9ron'}\n", 3, PETS},
+    {"escapes.txt", "['it\\'s', \"\\\"q\\\"\", 'a\\\\xb', '\\u732b']", 4, "it's|\"q\"|a\\xb|猫"},
+    {"brackets.txt", "[blank]\na\n", 2, "[blank]|a"},
+    {"map.yaml",
+     "path: ../pets # root\nkpt_shape: [17, 3]\nnames:\n  0: cat\n  1: guinea pig # cavy\n"
+     "  2: 'héron'\ndownload: |\n  names: no\n",
+     3, PETS},
+    {"flow.YML", "nc: 3\nroboflow: {names: [no]}\nNames: ['cat', guinea pig,\n  \"héron\"]\n", 3,
+     PETS},
+    {"list.yaml", "names:\n- cat\n- guinea pig\n- héron\n", 3, PETS},
+    {"config.json",
+     "{\"a\": {\"b\": []}, \"id2label\": {\"2\": \"h\\u00e9ron\", \"0\": \"cat\", \"1\": \"guinea "
+     "pig\"}}",
+     3, PETS},
+    {"map.json", "{\"0\": \"cat\", \"1\": \"guinea pig\", \"2\": \"héron\"}", 3, PETS},
+    {"list.json", "[\"cat\", \"guinea pig\", \"héron\"]", 3, PETS},
+};
+
+static const Case bad[] = {
+    {"empty.txt", " \n\n", 3, "no labels"},
+    {"latin1.txt", "h\xe9ron\n", 1, "UTF-8"},
+    {"twice.txt", "0 cat\n0 dog\n", 2, "class 0 is both 'cat' and 'dog'"},
+    {"huge-index.txt", "0 cat\n99999999999 dog\n", 2, "'99999999999' is not a class number"},
+    {"empty.yaml", "", 1, "no list"},
+    {"nameless.yaml", "path: here\n", 1, "'names'"},
+    {"unclosed.yaml", "nc: 2\nnames: [cat, dog\n", 2, "line 3"},
+    {"nested.yaml", "names:\n  0: [cat]\n", 1, "line 2"},
+    {"deep.yaml", "a: [[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[", 1, "nested"},
+};
+
+static ClikaLabels *
+read_case (const Case *test, GError **error)
+{
+  g_autofree char *folder = g_dir_make_tmp (NULL, NULL);
+  g_autofree char *path = g_build_filename (folder, test->file, NULL);
+
+  g_assert_true (
+      g_file_set_contents_full (path, test->text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+  ClikaLabels *labels = clika_labels_read (path, test->n_classes, error);
+  g_remove (path);
+  g_rmdir (folder);
+  return labels;
+}
+
+static void
+test_good (gconstpointer data)
+{
+  const Case *test = data;
+  g_autoptr (GError) error = NULL;
+  g_autoptr (ClikaLabels) labels = read_case (test, &error);
+
+  g_assert_no_error (error);
+  g_autofree char *joined = g_strjoinv ("|", labels->names);
+  g_assert_cmpstr (joined, ==, test->expected);
+  g_assert_cmpuint (labels->count, ==, test->n_classes);
+}
+
+static void
+test_bad (gconstpointer data)
+{
+  const Case *test = data;
+  g_autoptr (GError) error = NULL;
+
+  g_assert_null (read_case (test, &error));
+  g_test_message ("%s", error->message);
+  g_assert_nonnull (strstr (error->message, test->expected));
+}
+
+static void
+test_not_a_file (void)
+{
+  g_autoptr (GError) missing = NULL, folder = NULL;
+
+  g_assert_null (clika_labels_read ("no-such-labels.txt", 0, &missing));
+  g_assert_error (missing, CLIKA_ERROR, CLIKA_STATUS_NOT_FOUND);
+  g_assert_null (clika_labels_read (".", 0, &folder));
+  g_assert_error (folder, CLIKA_ERROR, CLIKA_STATUS_IO_ERROR);
+}
+
+static void
+add_cases (const Case *cases, gsize count, GTestDataFunc function)
+{
+  for (gsize i = 0; i < count; i++) {
+    g_autofree char *name = g_strconcat ("/labels/", cases[i].file, NULL);
+    g_test_add_data_func (name, &cases[i], function);
+  }
+}
+
+int
+main (int argc, char **argv)
+{
+  g_test_init (&argc, &argv, NULL);
+  add_cases (good, G_N_ELEMENTS (good), test_good);
+  add_cases (bad, G_N_ELEMENTS (bad), test_bad);
+  g_test_add_func ("/labels/not-a-file", test_not_a_file);
+  return g_test_run ();
+}
