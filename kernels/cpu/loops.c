@@ -4,6 +4,8 @@
 
 /* A tile with fewer elements spends most of its time starting. */
 #define SMALL_TILE 256
+/* But even this few are better transposed in registers than moved one by one. */
+#define SMALL_TRANSPOSING_TILE 64
 /* A transposing tile takes the whole of an axis up to this long, so that it leaves no cache line
  * half used. */
 #define SHORT_AXIS 128
@@ -26,7 +28,7 @@ find_transposed_axis (const ClikaLoops *loops)
     const ptrdiff_t *strides = loops->operands[i].strides;
 
     for (int axis = 0; axis < last && strides[last] != 0 && strides[last] != 1; axis++)
-      if (strides[axis] == 1 && loops->shape[axis] * loops->shape[last] >= SMALL_TILE)
+      if (strides[axis] == 1 && loops->shape[axis] * loops->shape[last] >= SMALL_TRANSPOSING_TILE)
         return axis;
   }
   return -1;

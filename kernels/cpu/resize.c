@@ -50,9 +50,13 @@ stretch_row (const ClikaResizing *resizing, float *output, ptrdiff_t output_step
 
   for (ptrdiff_t x = 0; x < resizing->output.width; x++) {
     ClikaResizeTaps taps = resizing->columns[x];
+    const float *left = input + taps.first * step, *right = input + taps.second * step;
+    float weight = resizing->linear ? taps.weight : 0;
 
-    blend (output + x * output_step, input + taps.first * step, input + taps.second * step,
-           resizing->linear ? taps.weight : 0, channels);
+    if (channels == 1)
+      output[x * output_step] = weight == 0 ? *left : *left + (*right - *left) * weight;
+    else
+      blend (output + x * output_step, left, right, weight, channels);
   }
 }
 

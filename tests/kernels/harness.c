@@ -147,7 +147,7 @@ test_alloc (size_t size)
       mmap (NULL, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, /* fd */ -1, 0);
 
   TEST_CHECK (start != MAP_FAILED && current.n_blocks < MAX_BLOCKS);
-  TEST_CHECK (mprotect (start + page, usable, PROT_READ | PROT_WRITE) == 0);
+  TEST_CHECK (usable == 0 || mprotect (start + page, usable, PROT_READ | PROT_WRITE) == 0);
   current.blocks[current.n_blocks].start = start;
   current.blocks[current.n_blocks++].size = usable + 2 * page;
   memset (start + page, CANARY_BYTE, usable);
