@@ -2,8 +2,8 @@ engine_include = include_directories('include')
 engine_sources = []
 engine_deps = [glib_dep, m_dep, dependency('threads'), dependency('libxxhash'), cpu_kernels_dep]
 
-foreach folder : ['core', 'graph', 'onnx', 'operators', 'passes', 'plan', 'devices', 'media',
-                  'tasks', 'describe', 'analyze']
+foreach folder : ['core', 'graph', 'onnx', 'operators', 'passes', 'plan', 'model', 'devices',
+                  'media', 'tasks', 'describe', 'analyze']
   subdir(folder)
 endforeach
 

@@ -1,1 +1,2 @@
+engine_sources += files('context.c', 'device.c', 'kernel.c')
 subdir('cpu')

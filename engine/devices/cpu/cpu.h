@@ -1,0 +1,14 @@
+/* The CPU as a device: the glue between operators and kernels/cpu. */
+#pragma once
+
+#include "engine/devices/device.h"
+#include "kernels/cpu/kernels.h"
+
+extern const ClikaDeviceClass clika_cpu_class;
+/* The same memory, with no passes and no tuned kernels. */
+extern const ClikaDeviceClass clika_reference_class;
+
+/* The kernels of the context's instruction set. */
+const ClikaCpuKernels *clika_cpu_get_kernels (const ClikaContext *context);
+
+/* One table for each family; device.c lists them. */

@@ -1,0 +1,103 @@
+#include <stdlib.h>
+
+#include "engine/core/error.h"
+#include "engine/core/memory.h"
+#include "engine/core/pool.h"
+#include "engine/devices/context.h"
+#include "engine/devices/cpu/cpu.h"
+
+static const ClikaKernel *const kernel_tables[] = {
+    NULL,
+};
+
+const ClikaCpuKernels *
+clika_cpu_get_kernels (const ClikaContext *context)
+{
+  return context->cpu_kernels;
+}
+
+static void
+cpu_describe (GString *lines)
+{
+  g_string_append_printf (lines, "cpu: %u cores; instruction sets", clika_pool_get_size ());
+  for (int i = 0; clika_cpu_kernels_get (i); i++)
+    g_string_append_printf (lines, " %s", clika_cpu_kernels_get (i)->name);
+  g_string_append_c (lines, '\n');
+}
+
+static const ClikaDevice *
+open_only (const ClikaDevice *device, guint index, GError **error)
+{
+  if (index == 0)
+    return device;
+  g_set_error (error, CLIKA_ERROR, CLIKA_STATUS_DEVICE_UNAVAILABLE,
+               "there is no device \"%s:%u\"; all cores are one device, \"%s\"", device->name,
+               index, device->name);
+  return NULL;
+}
+
+static const ClikaDevice *
+cpu_open (guint index, GError **error)
+{
+  static const ClikaDevice device = {&clika_cpu_class, "cpu"};
+  return open_only (&device, index, error);
+}
+
+static const ClikaDevice *
+reference_open (guint index, GError **error)
+{
+  static const ClikaDevice device = {&clika_reference_class, "reference"};
+  return open_only (&device, index, error);
+}
+
+/* The best of several tries, since anything else that runs can only lower it. */
+static double
+cpu_measure_peak (ClikaContext *context)
+{
+  double peak = 0;
+  for (int i = 0; i < 10; i++) {
+    gint64 start = g_get_monotonic_time ();
+    double operations = context->cpu_kernels->spin_fma (500000);
+    double seconds = (double) (g_get_monotonic_time () - start + 1) / G_USEC_PER_SEC;
+    peak = MAX (peak, operations / seconds);
+  }
+  return peak * context->threads;
+}
+
+static gpointer
+cpu_allocate (G_GNUC_UNUSED const ClikaDevice *device, gsize size, GError **error)
+{
+  return clika_memory_allocate (size, error);
+}
+
+static void
+cpu_free (G_GNUC_UNUSED const ClikaDevice *device, gpointer memory)
+{
+  free (memory);
+}
+
+static gpointer
+cpu_adopt (G_GNUC_UNUSED const ClikaDevice *device, gpointer memory, G_GNUC_UNUSED gsize size,
+           G_GNUC_UNUSED GError **error)
+{
+  return memory;
+}
+
+const ClikaDeviceClass clika_cpu_class = {
+    .name = "cpu",
+    .kernels = kernel_tables,
+    .describe = cpu_describe,
+    .open = cpu_open,
+    .measure_peak = cpu_measure_peak,
+    .allocate = cpu_allocate,
+    .free = cpu_free,
+    .adopt = cpu_adopt,
+};
+
+const ClikaDeviceClass clika_reference_class = {
+    .name = "reference",
+    .open = reference_open,
+    .allocate = cpu_allocate,
+    .free = cpu_free,
+    .adopt = cpu_adopt,
+};

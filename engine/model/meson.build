@@ -1,0 +1,1 @@
+engine_sources += files('model.c', 'profile.c', 'request.c')

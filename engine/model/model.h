@@ -1,0 +1,13 @@
+/* What requests need of their model. */
+#pragma once
+
+#include "engine/core/pool.h"
+#include "engine/plan/plan.h"
+
+/* A reference to a plan that serves @feeds, compiled now unless one is cached. @dim_values is as
+ * for clika_plan_serves(). */
+ClikaPlan *clika_model_get_plan (ClikaModel *model, const ClikaFeed *feeds, GArray *dim_values,
+                                 GError **error);
+
+/* The cores that the model's requests share. */
+ClikaQuota *clika_model_get_quota (ClikaModel *model);

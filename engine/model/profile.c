@@ -1,0 +1,84 @@
+/* Lists and times the steps of a request's plan. */
+#include <stdlib.h>
+
+#include "engine/model/request.h"
+#include "engine/operators/operator.h"
+#include "engine/plan/execution.h"
+
+static char *
+format_shapes (const ClikaCall *call)
+{
+  GString *text = g_string_new (NULL);
+
+  for (guint i = 0; i <= call->n_inputs && i < 2; i++) {
+    const ClikaView *view = i < call->n_inputs ? clika_call_input (call, i) : NULL;
+    if (view) {
+      g_autofree char *shape = clika_format_shape (view->rank, view->shape);
+      g_string_append_printf (text, "%s ", shape);
+    }
+  }
+  g_autofree char *shape = clika_format_shape (call->outputs[0].rank, call->outputs[0].shape);
+  g_string_append_printf (text, "-> %s", shape);
+  return g_string_free (text, FALSE);
+}
+
+static ClikaStepInfo
+describe_step (ClikaRequest *request, const ClikaStep *step)
+{
+  const ClikaNode *node = step->node;
+  g_autofree ClikaView *views = g_new (ClikaView, node->n_inputs + node->n_outputs);
+  ClikaCall call = clika_step_make_call (step, views, (gint64 *) request->dim_values->data);
+  g_autofree char *shapes = format_shapes (&call);
+
+  if (!request->step_shapes)
+    request->step_shapes = g_string_chunk_new (4096);
+  return (ClikaStepInfo){
+      .node = node->name,
+      .op = node->op_name,
+      .kernel = step->label,
+      .device = request->plan->context->device->name,
+      .shapes = g_string_chunk_insert_const (request->step_shapes, shapes),
+      .operations = node->op->count_operations ? node->op->count_operations (&call) : 0,
+  };
+}
+
+static int
+compare_seconds (const void *a, const void *b)
+{
+  double x = *(const double *) a, y = *(const double *) b;
+  return (x > y) - (x < y);
+}
+
+GArray *
+clika_request_profile (ClikaRequest *request, guint runs, GError **error)
+{
+  if (!clika_request_prepare (request, error))
+    return NULL;
+
+  const GArray *steps = request->plan->steps;
+  g_autoptr (ClikaTensor) table =
+      clika_tensor_new (CLIKA_TYPE_FLOAT64, 2, (gint64[]){steps->len + 1, runs}, error);
+  if (!table)
+    return NULL;
+
+  /* A row for each run, and after them room for one step's column. */
+  double *seconds = clika_tensor_get_data (table), *column = seconds + (gsize) steps->len * runs;
+  for (gsize run = 0; run < runs; run++) {
+    request->step_seconds = seconds + run * steps->len;
+    gboolean ran = clika_request_run (request, error);
+    request->step_seconds = NULL;
+    if (!ran)
+      return NULL;
+  }
+
+  GArray *infos = g_array_sized_new (FALSE, FALSE, sizeof (ClikaStepInfo), steps->len);
+  for (guint i = 0; i < steps->len; i++) {
+    ClikaStepInfo info = describe_step (request, &g_array_index (steps, ClikaStep, i));
+    for (gsize run = 0; run < runs; run++)
+      column[run] = seconds[run * steps->len + i];
+    qsort (column, runs, sizeof *column, compare_seconds);
+    info.seconds = runs > 0 ? column[runs / 2] : 0;
+    g_array_append_val (infos, info);
+  }
+  return infos;
+}

@@ -1,0 +1,199 @@
+/* Gives every value its type and shape, and drops the nodes whose results that already reveals. */
+#include "engine/core/element.h"
+#include "engine/core/error.h"
+#include "engine/operators/operator.h"
+#include "engine/passes/passes.h"
+
+gboolean
+clika_node_blame (const ClikaNode *node, GError **error)
+{
+  g_prefix_error (error, "node \"%s\" (%s): ", node->name, node->op_name);
+  return FALSE;
+}
+
+gboolean
+clika_node_reads (const ClikaNode *node, guint index)
+{
+  return node->inputs[index] && (index >= 32 || !(node->op->shape_inputs >> index & 1));
+}
+
+static gboolean
+check_operands (const ClikaNode *node, GError **error)
+{
+  const ClikaOperator *op = node->op;
+
+  if (node->n_inputs > op->max_inputs)
+    return CLIKA_FAIL (error, INVALID_MODEL, "it has %u inputs, and takes at most %u",
+                       node->n_inputs, op->max_inputs);
+  for (guint i = 0; i < op->min_inputs; i++)
+    if (!clika_node_input (node, i))
+      return CLIKA_FAIL (error, INVALID_MODEL, "input %u is missing", i);
+  if (node->n_outputs > op->max_outputs)
+    return CLIKA_FAIL (error, INVALID_MODEL, "it has %u outputs, and gives at most %u",
+                       node->n_outputs, op->max_outputs);
+  if (node->n_outputs == 0 || !node->outputs[0])
+    return CLIKA_FAIL (error, INVALID_MODEL, "output 0 is missing");
+  return TRUE;
+}
+
+/* The guards that this records keep other inputs from bringing a size that it would refuse. */
+static gboolean
+check_size (const ClikaValue *value, GError **error)
+{
+  ClikaDim bytes = clika_dim ((gint64) clika_type_size (value->type));
+
+  if (bytes.hint == 0)
+    return CLIKA_FAIL (error, UNSUPPORTED, "\"%s\" has an unsupported element type", value->name);
+  for (guint axis = 0; axis < value->shape.rank; axis++) {
+    if (clika_dim_less (value->shape.dims[axis], clika_dim (0)))
+      return CLIKA_FAIL (error, SHAPE_MISMATCH,
+                         "axis %u of \"%s\" gets a size that is negative or overflows", axis,
+                         value->name);
+    bytes = clika_dim_mul (bytes, clika_dim_max (value->shape.dims[axis], clika_dim (1)));
+  }
+  if (clika_dim_less (bytes, clika_dim (0)) ||
+      clika_dim_less (clika_dim (CLIKA_MAX_VALUE_BYTES), bytes)) {
+    g_autofree char *shape = clika_shape_format (&value->shape);
+    return CLIKA_FAIL (error, LIMIT_EXCEEDED, "\"%s\" has the shape %s, which is over 1 TiB",
+                       value->name, shape);
+  }
+  return TRUE;
+}
+
+gboolean
+clika_node_infer (ClikaNode *node, GError **error)
+{
+  if (!check_operands (node, error))
+    return FALSE;
+
+  g_free (node->params);
+  node->params = g_malloc0 (node->op->params_size);
+  gboolean inferred = node->op->infer (node, error);
+  if (node->bad_attribute) {
+    g_clear_error (error);
+    return CLIKA_FAIL (error, INVALID_MODEL, "attribute \"%s\" has the wrong type",
+                       node->bad_attribute);
+  }
+  for (guint i = 0; inferred && i < node->n_outputs; i++)
+    inferred = !node->outputs[i] || check_size (node->outputs[i], error);
+  return inferred;
+}
+
+static gboolean
+any_is_symbolic (const ClikaDim *dims, gint64 count)
+{
+  for (gint64 i = 0; i < count; i++)
+    if (dims[i].expression)
+      return TRUE;
+  return FALSE;
+}
+
+static gint64
+count_elements (const ClikaValue *value)
+{
+  return clika_shape_product (&value->shape, 0, value->shape.rank).hint;
+}
+
+/* Turns the result of shape arithmetic into a constant, with guards where it is symbolic. */
+static gboolean
+fix_elements (ClikaValue *value, GError **error)
+{
+  gint64 shape[CLIKA_MAX_RANK];
+
+  if (!value->dims || value->constant)
+    return TRUE;
+  for (guint axis = 0; axis < value->shape.rank; axis++)
+    shape[axis] = clika_dim_fix (value->shape.dims[axis]);
+  ClikaTensor *tensor = clika_tensor_new (value->type, value->shape.rank, shape, error);
+  if (!tensor)
+    return FALSE;
+  for (gint64 i = 0; i < clika_tensor_get_count (tensor); i++)
+    clika_element_set_int (value->type, clika_tensor_get_data (tensor), i,
+                           clika_dim_fix (value->dims[i]));
+  clika_value_set_constant (value, tensor);
+  return TRUE;
+}
+
+static gboolean
+is_known (const ClikaValue *value)
+{
+  return value->constant || value->dims;
+}
+
+/* Takes the outputs whose elements are known off the node, and counts the others. */
+static gboolean
+detach_known_outputs (ClikaNode *node, guint *n_left, GError **error)
+{
+  *n_left = 0;
+  for (guint i = 0; i < node->n_outputs; i++) {
+    ClikaValue *output = node->outputs[i];
+    if (output && output->dims && !any_is_symbolic (output->dims, count_elements (output)) &&
+        !fix_elements (output, error))
+      return FALSE;
+    if (output && is_known (output))
+      clika_node_set_output (node, i, NULL);
+    *n_left += node->outputs[i] != NULL;
+  }
+  return TRUE;
+}
+
+static gboolean
+can_fold (const ClikaNode *node)
+{
+  for (guint i = 0; i < node->n_inputs; i++)
+    if (node->inputs[i] && !node->inputs[i]->constant)
+      return FALSE;
+  return TRUE;
+}
+
+/* A chain of folded nodes holds only its latest result. */
+static void
+drop_node (ClikaGraph *graph, ClikaNode *node)
+{
+  for (guint i = 0; i < node->n_inputs; i++) {
+    ClikaValue *input = node->inputs[i];
+    clika_node_set_input (node, i, NULL);
+    if (input && input->users->len == 0 && !input->is_output)
+      g_clear_pointer (&input->constant, clika_tensor_unref);
+  }
+  clika_graph_remove_node (graph, node);
+}
+
+static gboolean
+visit (ClikaGraph *graph, ClikaNode *node, GError **error)
+{
+  guint n_left;
+
+  if (!clika_node_infer (node, error) || !detach_known_outputs (node, &n_left, error))
+    return FALSE;
+  if (n_left > 0) {
+    for (guint i = 0; i < node->n_inputs; i++)
+      if (clika_node_reads (node, i) && !fix_elements (node->inputs[i], error))
+        return FALSE;
+    if (!can_fold (node))
+      return TRUE;
+    if (!clika_node_fold (node, error))
+      return FALSE;
+  }
+  drop_node (graph, node);
+  return TRUE;
+}
+
+gboolean
+clika_pass_infer_shapes (ClikaGraph *graph, GError **error)
+{
+  for (guint i = 0; i < graph->inputs->len; i++)
+    if (!check_size (graph->inputs->pdata[i], error))
+      return FALSE;
+
+  for (GList *link = graph->nodes.head, *next; link; link = next) {
+    next = link->next;
+    if (!visit (graph, link->data, error))
+      return clika_node_blame (link->data, error);
+  }
+
+  for (guint i = 0; i < graph->outputs->len; i++)
+    if (!fix_elements (graph->outputs->pdata[i], error))
+      return FALSE;
+  return TRUE;
+}

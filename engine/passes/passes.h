@@ -1,0 +1,43 @@
+/* The passes, one file each, in the order in which plan/compile.c runs them. */
+#pragma once
+
+#include "engine/graph/graph.h"
+
+/* Far above any memory, and low enough that sums of sizes cannot overflow. */
+#define CLIKA_MAX_VALUE_BYTES ((gint64) 1 << 40)
+
+/* Runs every shape rule, given the inputs' shapes, and folds what is constant on the way. */
+gboolean clika_pass_infer_shapes (ClikaGraph *graph, GError **error);
+
+/* Also frees the constants that nothing uses. */
+void clika_pass_remove_dead (ClikaGraph *graph);
+
+/* A rewrite looks at one node. It may remove that node and earlier ones, and add nodes anywhere
+ * before the next one; it leaves what has become unused to clika_pass_remove_dead(). */
+typedef gboolean (*ClikaRewrite) (ClikaGraph *graph, ClikaNode *node, GError **error);
+
+gboolean clika_rewrite_identity (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_rejoin_split (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_batch_norm (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_activation (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_fold_affine (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_fold_pad (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_space_to_depth (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_fuse_epilogue (ClikaGraph *graph, ClikaNode *node, GError **error);
+
+/* Applies all of the above. */
+gboolean clika_pass_simplify (ClikaGraph *graph, GError **error);
+
+/* For the passes themselves. */
+
+/* Runs the node's shape rule and checks what it gave. */
+gboolean clika_node_infer (ClikaNode *node, GError **error);
+
+/* Computes the outputs of a node whose inputs are constants. */
+gboolean clika_node_fold (ClikaNode *node, GError **error);
+
+/* Whether the node's kernel, and not only its shape rule, reads that input. */
+gboolean clika_node_reads (const ClikaNode *node, guint index);
+
+/* Puts the node's name and operator in front of @error. Returns FALSE. */
+gboolean clika_node_blame (const ClikaNode *node, GError **error);

@@ -1,0 +1,36 @@
+/* Matching and building, for the rewrites. */
+#pragma once
+
+#include "engine/operators/operator.h"
+#include "engine/passes/passes.h"
+
+/* @node may be NULL. */
+gboolean clika_node_is (const ClikaNode *node, const char *op_name);
+
+/* The producer of @value if it is an @op_name and one node alone uses @value, or NULL. */
+ClikaNode *clika_match_private (const ClikaValue *value, const char *op_name);
+
+/* Whether @value is a float32 constant of one element. */
+gboolean clika_match_scalar (const ClikaValue *value, float *scalar);
+
+/* Whether @node is an activation on float32. @node may be NULL. */
+gboolean clika_match_activation (const ClikaNode *node, ClikaActivation *activation);
+
+/* Whether broadcasting leaves @input of @node with the shape that it has. */
+gboolean clika_keeps_shape (const ClikaNode *node, const ClikaValue *input);
+
+/* Makes @node another operator, keeping its operands and params. */
+void clika_node_become (ClikaNode *node, const char *op_name);
+
+/* Adds a node before @next, with the given inputs and one new output of the type and shape of
+ * @like. Its params are zeroed, and its shape rule is not run. */
+ClikaNode *clika_graph_insert (ClikaGraph *graph, ClikaNode *next, const char *name,
+                               const char *op_name, ClikaValue *first, ClikaValue *second,
+                               const ClikaValue *like);
+
+/* Removes @node, whose users take @value in place of its output. */
+void clika_graph_bypass (ClikaGraph *graph, ClikaNode *node, ClikaValue *value);
+
+/* Adds a float32 constant, and gives its uninitialised elements. */
+ClikaValue *clika_graph_add_floats (ClikaGraph *graph, const char *name, guint rank,
+                                    const gint64 *shape, float **elements, GError **error);

@@ -1,0 +1,28 @@
+/* The order of the rewrites. */
+#include "engine/passes/passes.h"
+
+static const ClikaRewrite rewrites[] = {
+    clika_rewrite_identity,
+    clika_rewrite_rejoin_split,
+    clika_rewrite_batch_norm,
+    /* Before folding, which would take the "+ 3" of a spelled-out hard sigmoid for a bias. */
+    clika_rewrite_activation,
+    clika_rewrite_fold_affine,
+    clika_rewrite_fold_pad,
+    clika_rewrite_space_to_depth,
+    clika_rewrite_fuse_epilogue,
+};
+
+gboolean
+clika_pass_simplify (ClikaGraph *graph, GError **error)
+{
+  for (gsize i = 0; i < G_N_ELEMENTS (rewrites); i++) {
+    for (GList *link = graph->nodes.head, *next; link; link = next) {
+      next = link->next;
+      if (!rewrites[i](graph, link->data, error))
+        return FALSE;
+    }
+    clika_pass_remove_dead (graph);
+  }
+  return TRUE;
+}

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "engine/plan/plan.h"
+
+/* The bytes of the arena that one storage takes. */
+typedef struct {
+  gsize start, end;
+} ClikaExtent;
+
+/* Lays the plan's arena storages out by liveness, for the given dimensions, without allocating.
+ * @extents and the workspace @live have an entry for each storage. Returns the arena's size. */
+gsize clika_arena_lay_out (const ClikaPlan *plan, const gint64 *dim_values, ClikaExtent *extents,
+                           const ClikaStorage **live);

@@ -1,0 +1,171 @@
+#include "engine/graph/layout.h"
+#include "engine/passes/rewrite.h"
+#include "engine/plan/layouts.h"
+
+/* Reference kernels take dense operands, but for the copy, whose job strides are. */
+static ClikaLayoutRule
+rule_without_kernel (const ClikaNode *node)
+{
+  return clika_node_is (node, "clika.Copy") ? CLIKA_LAYOUT_ANY : CLIKA_LAYOUT_DENSE;
+}
+
+ClikaLayoutRule
+clika_node_get_input_rule (const ClikaNode *node, guint index)
+{
+  return node->kernel ? node->kernel->input_rule (node, index) : rule_without_kernel (node);
+}
+
+ClikaLayoutRule
+clika_node_get_output_rule (const ClikaNode *node)
+{
+  return node->kernel ? node->kernel->output_rule : rule_without_kernel (node);
+}
+
+gboolean
+clika_value_obeys (const ClikaValue *value, ClikaLayoutRule rule)
+{
+  switch (rule) {
+  case CLIKA_LAYOUT_DENSE:
+    return clika_layout_is_dense (value);
+  case CLIKA_LAYOUT_PIXELS:
+    return clika_layout_is_unit_axis (value, 1);
+  case CLIKA_LAYOUT_ROWS:
+    return clika_layout_is_unit_axis (value, value->shape.rank - 1);
+  default:
+    return TRUE;
+  }
+}
+
+/* The largest input that has the rank of @output and is not a constant, or NULL. */
+static const ClikaValue *
+find_leading_input (const ClikaNode *node, const ClikaValue *output)
+{
+  const ClikaValue *leader = NULL;
+  gint64 largest = 0;
+
+  for (guint i = 0; i < node->n_inputs; i++) {
+    const ClikaValue *input = node->inputs[i];
+    if (!clika_node_reads (node, i) || input->constant || input->shape.rank != output->shape.rank)
+      continue;
+    gint64 count = clika_shape_product (&input->shape, 0, input->shape.rank).hint;
+    if (count > largest) {
+      largest = count;
+      leader = input;
+    }
+  }
+  return leader;
+}
+
+static void
+lay_out (ClikaPlan *plan, ClikaValue *value, ClikaLayoutRule rule)
+{
+  const ClikaValue *leader =
+      rule == CLIKA_LAYOUT_ANY ? find_leading_input (value->producer, value) : NULL;
+  guint order[CLIKA_MAX_RANK], rank = value->shape.rank;
+
+  for (guint i = 0; i < rank; i++)
+    order[i] = rule != CLIKA_LAYOUT_PIXELS || i == 0 ? i : i + 1 < rank ? i + 1 : 1;
+  if (leader)
+    clika_layout_get_order (leader, order);
+  clika_storage_add (plan->storages, CLIKA_STORAGE_ARENA, value, order);
+}
+
+ClikaNode *
+clika_plan_insert_copy (ClikaPlan *plan, ClikaNode *next, const char *name, ClikaValue *from)
+{
+  ClikaNode *copy = clika_graph_insert (plan->graph, next, name, "clika.Copy", from, NULL, from);
+  copy->kernel = clika_device_find_kernel (plan->context->device, copy);
+  return copy;
+}
+
+/* Makes @node read a copy of an input that obeys @rule: one that an earlier node had made, if
+ * possible. */
+static void
+read_copy (ClikaPlan *plan, ClikaNode *node, guint index, ClikaLayoutRule rule)
+{
+  ClikaValue *input = node->inputs[index];
+
+  for (guint i = 0; i < input->users->len; i++) {
+    const ClikaNode *user = input->users->pdata[i];
+    if (clika_node_is (user, "clika.Copy") && clika_value_obeys (user->outputs[0], rule)) {
+      clika_node_set_input (node, index, user->outputs[0]);
+      return;
+    }
+  }
+
+  ClikaValue *copy = clika_plan_insert_copy (plan, node, node->name, input)->outputs[0];
+  lay_out (plan, copy, rule);
+  clika_node_set_input (node, index, copy);
+}
+
+static void
+lay_out_view (ClikaPlan *plan, ClikaNode *node, guint index)
+{
+  ClikaLayout layout = node->inputs[0]->layout;
+
+  if (!clika_layout_follow (&layout, node, index)) {
+    read_copy (plan, node, 0, CLIKA_LAYOUT_DENSE);
+    layout = node->inputs[0]->layout;
+    clika_layout_follow (&layout, node, index);
+  }
+  node->outputs[index]->layout = layout;
+}
+
+static void
+store_if_constant (ClikaPlan *plan, ClikaValue *value)
+{
+  if (value->constant && !value->layout.storage)
+    clika_storage_add (plan->storages, CLIKA_STORAGE_CONSTANT, value, NULL);
+}
+
+static void
+visit (ClikaPlan *plan, ClikaNode *node)
+{
+  for (guint i = 0; i < node->n_inputs; i++)
+    if (clika_node_reads (node, i))
+      store_if_constant (plan, node->inputs[i]);
+
+  if (clika_node_is_view (node)) {
+    for (guint i = 0; i < node->n_outputs; i++)
+      if (node->outputs[i])
+        lay_out_view (plan, node, i);
+    return;
+  }
+  if (plan->optimised && clika_node_is (node, "Concat")) {
+    lay_out (plan, node->outputs[0], CLIKA_LAYOUT_ANY);
+    return;
+  }
+
+  node->kernel = clika_device_find_kernel (plan->context->device, node);
+  for (guint i = 0; i < node->n_inputs; i++) {
+    if (!clika_node_reads (node, i))
+      continue;
+    ClikaLayoutRule rule = clika_node_get_input_rule (node, i);
+    if (!clika_value_obeys (node->inputs[i], rule))
+      read_copy (plan, node, i, rule);
+  }
+  for (guint i = 0; i < node->n_outputs; i++)
+    if (node->outputs[i])
+      lay_out (plan, node->outputs[i], clika_node_get_output_rule (node));
+}
+
+void
+clika_plan_choose_layouts (ClikaPlan *plan)
+{
+  ClikaGraph *graph = plan->graph;
+
+  for (guint slot = 0; slot < graph->inputs->len; slot++)
+    clika_storage_add (plan->storages, CLIKA_STORAGE_INPUT, graph->inputs->pdata[slot], NULL)
+        ->slot = slot;
+
+  for (GList *link = graph->nodes.head; link; link = link->next)
+    visit (plan, link->data);
+
+  for (guint slot = 0; slot < graph->outputs->len; slot++) {
+    ClikaValue *result = graph->outputs->pdata[slot];
+    store_if_constant (plan, result);
+    ClikaValue *output = clika_plan_insert_copy (plan, NULL, result->name, result)->outputs[0];
+    clika_storage_add (plan->storages, CLIKA_STORAGE_OUTPUT, output, NULL)->slot = slot;
+    graph->outputs->pdata[slot] = output;
+  }
+}

@@ -1,0 +1,115 @@
+/* From a graph to a plan's steps. */
+#include "engine/graph/layout.h"
+#include "engine/operators/operator.h"
+#include "engine/passes/passes.h"
+#include "engine/plan/execution.h"
+#include "engine/plan/layouts.h"
+#include "engine/plan/weights.h"
+
+static void
+list_steps (ClikaPlan *plan)
+{
+  for (GList *link = plan->graph->nodes.head; link; link = link->next) {
+    const ClikaNode *node = link->data;
+    if (clika_node_is_view (node))
+      continue;
+
+    ClikaStep step = {.node = node,
+                      .run = node->kernel ? node->kernel->run : node->op->reference,
+                      .label = node->kernel ? node->kernel->label : "reference"};
+    for (guint i = 0; i < node->n_inputs + node->n_outputs; i++) {
+      const ClikaValue *operand = clika_node_get_operand (node, i);
+      if (operand) {
+        operand->layout.storage->first = MIN (operand->layout.storage->first, plan->steps->len);
+        operand->layout.storage->last = plan->steps->len;
+      }
+    }
+    g_array_append_val (plan->steps, step);
+  }
+}
+
+static gboolean
+keep_constants (ClikaPlan *plan, const ClikaNode *node, GError **error)
+{
+  for (guint i = 0; i < node->n_inputs; i++) {
+    ClikaStorage *storage = clika_node_reads (node, i) ? node->inputs[i]->layout.storage : NULL;
+    if (!storage || storage->kind != CLIKA_STORAGE_CONSTANT || storage->weights ||
+        clika_node_get_input_rule (node, i) == CLIKA_LAYOUT_PACKED)
+      continue;
+    storage->weights = clika_plan_keep_constant (plan, storage->owner->constant, error);
+    if (!storage->weights)
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean
+prepare_kernel (ClikaPlan *plan, ClikaStep *step, GError **error)
+{
+  const ClikaNode *node = step->node;
+  if (!node->kernel || !node->kernel->prepare)
+    return TRUE;
+
+  g_autofree ClikaView *views = g_new (ClikaView, node->n_inputs + node->n_outputs);
+  ClikaCall call = clika_step_make_call (step, views, NULL);
+  for (guint i = 0; i < node->n_inputs; i++)
+    if (clika_node_reads (node, i) && node->inputs[i]->constant)
+      views[i].data = clika_tensor_get_data (node->inputs[i]->constant);
+
+  ClikaKernelSetup setup = {plan->context, node, &call, plan, .label = step->label};
+  gboolean prepared = node->kernel->prepare (&setup, error);
+  step->prepared = setup.prepared;
+  step->label = setup.label;
+  return prepared;
+}
+
+/* Frees the original weights as they are packed, so that the two never exist side by side. The
+ * value keeps an empty constant, by which kernels still recognise it as one. */
+static void
+release_originals (const ClikaNode *node, guint step, ClikaTensor *empty)
+{
+  for (guint i = 0; i < node->n_inputs; i++) {
+    const ClikaStorage *storage =
+        clika_node_reads (node, i) ? node->inputs[i]->layout.storage : NULL;
+    if (storage && storage->kind == CLIKA_STORAGE_CONSTANT && storage->last == step) {
+      clika_tensor_unref (storage->owner->constant);
+      storage->owner->constant = clika_tensor_ref (empty);
+    }
+  }
+}
+
+static gboolean
+prepare_steps (ClikaPlan *plan, GError **error)
+{
+  g_autoptr (ClikaTensor) empty = clika_tensor_new (CLIKA_TYPE_FLOAT32, 1, (gint64[]){0}, error);
+  if (!empty)
+    return FALSE;
+
+  for (guint i = 0; i < plan->steps->len; i++) {
+    ClikaStep *step = &g_array_index (plan->steps, ClikaStep, i);
+    if (!keep_constants (plan, step->node, error) || !prepare_kernel (plan, step, error))
+      return clika_node_blame (step->node, error);
+    release_originals (step->node, i, empty);
+  }
+  return TRUE;
+}
+
+ClikaPlan *
+clika_plan_compile (ClikaContext *context, ClikaGraph *graph, const ClikaPort *ports,
+                    const ClikaFeed *feeds, GError **error)
+{
+  g_autoptr (ClikaPlan) plan = clika_plan_new (context, graph);
+
+  if (!clika_plan_connect_feeds (plan, ports, feeds, error) ||
+      !clika_pass_infer_shapes (graph, error))
+    return NULL;
+  clika_pass_remove_dead (graph);
+  if (plan->optimised && !clika_pass_simplify (graph, error))
+    return NULL;
+
+  clika_plan_choose_layouts (plan);
+  if (plan->optimised)
+    clika_plan_place_values (plan);
+  list_steps (plan);
+  return prepare_steps (plan, error) ? g_steal_pointer (&plan) : NULL;
+}

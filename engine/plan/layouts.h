@@ -1,0 +1,24 @@
+/* Deciding where every value lies. Values keep the shapes that the model gave them; only their
+ * strides change, so "channels last" is a stride of 1 on axis 1 and no operator knows of it. */
+#pragma once
+
+#include "engine/devices/kernel.h"
+#include "engine/plan/plan.h"
+
+/* Chooses each node's kernel and gives its outputs the layout that the kernel writes. Copies are
+ * inserted wherever a kernel cannot read an input as it lies, and before the graph's outputs. */
+void clika_plan_choose_layouts (ClikaPlan *plan);
+
+/* Turns each Concat into copies, and then removes every copy whose source can be produced at its
+ * destination instead. */
+void clika_plan_place_values (ClikaPlan *plan);
+
+/* Adds a node that copies @from before @next. Its output has no layout yet. */
+ClikaNode *clika_plan_insert_copy (ClikaPlan *plan, ClikaNode *next, const char *name,
+                                   ClikaValue *from);
+
+/* What the node's kernel needs of an input that it reads, and of its outputs. */
+ClikaLayoutRule clika_node_get_input_rule (const ClikaNode *node, guint index);
+ClikaLayoutRule clika_node_get_output_rule (const ClikaNode *node);
+
+gboolean clika_value_obeys (const ClikaValue *value, ClikaLayoutRule rule);

@@ -1,0 +1,88 @@
+#include "engine/plan/plan.h"
+
+#include <string.h>
+
+#include "engine/plan/execution.h"
+#include "engine/plan/weights.h"
+
+static void
+step_clear (gpointer data)
+{
+  ClikaStep *step = data;
+  g_free (step->prepared);
+}
+
+ClikaPlan *
+clika_plan_new (ClikaContext *context, ClikaGraph *graph)
+{
+  ClikaPlan *plan = g_atomic_rc_box_new0 (ClikaPlan);
+
+  plan->context = clika_context_ref (context);
+  plan->optimised = context->device->klass->kernels != NULL;
+  plan->graph = graph;
+  plan->symbols = clika_symbols_new ();
+  plan->open_axes = g_array_new (FALSE, FALSE, sizeof (ClikaOpenAxis));
+  plan->storages = g_ptr_array_new_with_free_func (g_free);
+  plan->steps = g_array_new (FALSE, FALSE, sizeof (ClikaStep));
+  g_array_set_clear_func (plan->steps, step_clear);
+  plan->weights = g_ptr_array_new_with_free_func ((GDestroyNotify) clika_weights_release);
+  g_mutex_init (&plan->lock);
+  return plan;
+}
+
+static void
+plan_clear (gpointer data)
+{
+  ClikaPlan *plan = data;
+
+  while (plan->idle_executions.head)
+    clika_execution_free (g_queue_pop_head_link (&plan->idle_executions)->data);
+  g_mutex_clear (&plan->lock);
+  g_ptr_array_unref (plan->weights);
+  g_array_unref (plan->steps);
+  g_ptr_array_unref (plan->storages);
+  g_array_unref (plan->open_axes);
+  g_free (plan->feeds);
+  clika_symbols_free (plan->symbols);
+  clika_graph_free (plan->graph);
+  clika_context_unref (plan->context);
+}
+
+ClikaPlan *
+clika_plan_ref (ClikaPlan *plan)
+{
+  return g_atomic_rc_box_acquire (plan);
+}
+
+void
+clika_plan_unref (ClikaPlan *plan)
+{
+  g_atomic_rc_box_release_full (plan, plan_clear);
+}
+
+static gboolean
+feed_fits (const ClikaFeed *wanted, const ClikaFeed *given)
+{
+  if (wanted->type != given->type || wanted->rank != given->rank ||
+      memcmp (&wanted->picture, &given->picture, sizeof given->picture) != 0)
+    return FALSE;
+  for (guint axis = 0; axis < given->rank; axis++)
+    if (wanted->shape[axis] >= 0 && wanted->shape[axis] != given->shape[axis])
+      return FALSE;
+  return TRUE;
+}
+
+gboolean
+clika_plan_serves (const ClikaPlan *plan, const ClikaFeed *feeds, GArray *dim_values)
+{
+  for (guint slot = 0; slot < plan->graph->inputs->len; slot++)
+    if (!feed_fits (&plan->feeds[slot], &feeds[slot]))
+      return FALSE;
+
+  g_array_set_size (dim_values, clika_symbols_count_values (plan->symbols));
+  for (guint i = 0; i < plan->open_axes->len; i++) {
+    const ClikaOpenAxis *open = &g_array_index (plan->open_axes, ClikaOpenAxis, i);
+    g_array_index (dim_values, gint64, open->index) = feeds[open->slot].shape[open->axis];
+  }
+  return clika_symbols_evaluate (plan->symbols, (gint64 *) dim_values->data);
+}

@@ -1,0 +1,65 @@
+/* A plan is a model compiled for one kind of inputs: a flat array of steps over storages. It is
+ * immutable and reference-counted, and serves all inputs for which its guards hold. */
+#pragma once
+
+#include "engine/devices/context.h"
+#include "engine/plan/storage.h"
+
+/* What a request gives for one input, without the data. */
+typedef struct {
+  ClikaType type;
+  guint rank;
+  gint64 shape[CLIKA_MAX_RANK];
+  /* For pictures, the tensor holds a ClikaFrameSampling for each, and this is what they become.
+   * Otherwise it is all zero. */
+  struct {
+    int width, height, channels;
+    gboolean channels_last;
+  } picture;
+} ClikaFeed;
+
+typedef struct {
+  const ClikaNode *node;
+  ClikaRunFunc run;
+  gpointer prepared;
+  const char *label;
+} ClikaStep;
+
+/* Where the size of an input's open axis goes among the values of the dimensions. */
+typedef struct {
+  guint slot, axis, index;
+} ClikaOpenAxis;
+
+struct ClikaPlan {
+  ClikaContext *context;
+  gboolean optimised; /* FALSE on a device that has only the reference kernels */
+  ClikaGraph *graph;  /* without the elements of its constants */
+  ClikaSymbols *symbols;
+  ClikaFeed *feeds;    /* those that it was compiled for, with -1 for open axes */
+  GArray *open_axes;   /* of ClikaOpenAxis */
+  GPtrArray *storages; /* of ClikaStorage */
+  GArray *steps;       /* of ClikaStep */
+  GPtrArray *weights;  /* of ClikaWeights, one reference each */
+
+  GMutex lock; /* guards the rest */
+  GQueue idle_executions;
+  guint n_executions, n_requests;
+};
+
+/* Takes @graph, fresh from the reader. @ports and @feeds have an entry for each of its inputs. */
+ClikaPlan *clika_plan_compile (ClikaContext *context, ClikaGraph *graph, const ClikaPort *ports,
+                               const ClikaFeed *feeds, GError **error);
+
+/* An empty plan, for clika_plan_compile() to fill. */
+ClikaPlan *clika_plan_new (ClikaContext *context, ClikaGraph *graph);
+ClikaPlan *clika_plan_ref (ClikaPlan *plan);
+void clika_plan_unref (ClikaPlan *plan);
+
+/* Whether the plan serves @feeds. If so, @dim_values, of gint64, holds all its dimensions. */
+gboolean clika_plan_serves (const ClikaPlan *plan, const ClikaFeed *feeds, GArray *dim_values);
+
+/* For clika_plan_compile(): gives the graph's inputs their shapes, with symbols for open axes. */
+gboolean clika_plan_connect_feeds (ClikaPlan *plan, const ClikaPort *ports, const ClikaFeed *feeds,
+                                   GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (ClikaPlan, clika_plan_unref)

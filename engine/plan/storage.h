@@ -1,0 +1,28 @@
+/* A storage is one block of a plan's memory. Any number of values may be views of it. */
+#pragma once
+
+#include "engine/graph/graph.h"
+
+typedef enum {
+  CLIKA_STORAGE_ARENA,
+  CLIKA_STORAGE_CONSTANT,
+  CLIKA_STORAGE_INPUT,
+  CLIKA_STORAGE_OUTPUT,
+} ClikaStorageKind;
+
+struct ClikaStorage {
+  ClikaStorageKind kind;
+  guint index;       /* in the plan's list */
+  ClikaValue *owner; /* the value that it was made for, and that fills it exactly */
+  guint slot;        /* of an input or output */
+  /* The first and last step that touch it; @first is G_MAXUINT when none does. */
+  guint first, last;
+  gconstpointer weights; /* a constant's elements on the device */
+};
+
+/* Gives @value a storage of its own, kept in @storages, with its axes in @order as for
+ * clika_layout_make_compact(). */
+ClikaStorage *clika_storage_add (GPtrArray *storages, ClikaStorageKind kind, ClikaValue *value,
+                                 const guint *order);
+
+gsize clika_storage_get_size (const ClikaStorage *storage, const gint64 *dim_values);

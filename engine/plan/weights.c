@@ -1,0 +1,139 @@
+#include "engine/plan/weights.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+#include "engine/core/memory.h"
+#include "engine/passes/passes.h"
+
+struct ClikaWeights {
+  XXH128_hash_t key;
+  const ClikaDevice *device;
+  gpointer data;
+  guint references; /* guarded by the cache's lock */
+};
+
+G_LOCK_DEFINE_STATIC (cache);
+static GHashTable *cache;
+
+static guint
+weights_hash (gconstpointer data)
+{
+  return (guint) ((const ClikaWeights *) data)->key.low64;
+}
+
+static gboolean
+weights_equal (gconstpointer first, gconstpointer second)
+{
+  const ClikaWeights *a = first, *b = second;
+  return XXH128_isEqual (a->key, b->key) && a->device == b->device;
+}
+
+static void
+mix_bytes (XXH128_hash_t *key, gconstpointer data, gsize size)
+{
+  XXH128_hash_t pair[] = {*key, XXH3_128bits (data, size)};
+  *key = XXH3_128bits (pair, sizeof pair);
+}
+
+/* Finds the weights that equal @wanted. Failing that, it adds them if they have data. */
+static gconstpointer
+acquire (ClikaPlan *plan, const ClikaWeights *wanted)
+{
+  G_LOCK (cache);
+  if (!cache)
+    cache = g_hash_table_new (weights_hash, weights_equal);
+  ClikaWeights *weights = g_hash_table_lookup (cache, wanted);
+  if (!weights && wanted->data) {
+    weights = g_memdup2 (wanted, sizeof *wanted);
+    g_hash_table_add (cache, weights);
+  }
+  if (weights)
+    weights->references++;
+  G_UNLOCK (cache);
+
+  if (!weights)
+    return NULL;
+  g_ptr_array_add (plan->weights, weights);
+  return weights->data;
+}
+
+void
+clika_weights_release (ClikaWeights *weights)
+{
+  G_LOCK (cache);
+  gboolean last = --weights->references == 0;
+  if (last)
+    g_hash_table_remove (cache, weights);
+  G_UNLOCK (cache);
+
+  if (last) {
+    weights->device->klass->free (weights->device, weights->data);
+    g_free (weights);
+  }
+}
+
+/* Packing happens outside the lock, so another thread may finish the same weights first. */
+static gconstpointer
+find_or_pack (ClikaPlan *plan, XXH128_hash_t key, gsize size, ClikaPackFunc pack,
+              const ClikaKernelSetup *setup, GError **error)
+{
+  const ClikaDevice *device = plan->context->device;
+  ClikaWeights wanted = {.key = key, .device = device};
+  gconstpointer data = acquire (plan, &wanted);
+  if (data)
+    return data;
+
+  gpointer packed = clika_memory_allocate (size, error);
+  if (!packed)
+    return NULL;
+  pack (setup, packed);
+  wanted.data = device->klass->adopt (device, packed, size, error);
+  if (!wanted.data)
+    return NULL;
+
+  data = acquire (plan, &wanted);
+  if (data != wanted.data)
+    device->klass->free (device, wanted.data);
+  return data;
+}
+
+gconstpointer
+clika_kernel_pack (ClikaKernelSetup *setup, const char *format, gsize size, ClikaPackFunc pack,
+                   GError **error)
+{
+  const ClikaNode *node = setup->node;
+  XXH128_hash_t key = XXH3_128bits (format, strlen (format));
+
+  mix_bytes (&key, &size, sizeof size);
+  for (guint i = 0; i < node->n_inputs; i++) {
+    if (!clika_node_reads (node, i) || node->kernel->input_rule (node, i) != CLIKA_LAYOUT_PACKED)
+      continue;
+    const ClikaTensor *tensor = node->inputs[i]->constant;
+    guint role[] = {i, clika_tensor_get_element_type (tensor)};
+    mix_bytes (&key, role, sizeof role);
+    mix_bytes (&key, clika_tensor_get_shape (tensor),
+               clika_tensor_get_rank (tensor) * sizeof (gint64));
+    mix_bytes (&key, clika_tensor_get_data (tensor), clika_tensor_get_size (tensor));
+  }
+  return find_or_pack (setup->plan, key, size, pack, setup, error);
+}
+
+static void
+pack_as_is (const ClikaKernelSetup *setup, gpointer packed)
+{
+  const ClikaView *view = &setup->call->inputs[0];
+  memcpy (packed, view->data, clika_view_count (view) * clika_type_size (view->type));
+}
+
+gconstpointer
+clika_plan_keep_constant (ClikaPlan *plan, const ClikaTensor *tensor, GError **error)
+{
+  ClikaView view = clika_view_of_tensor (tensor);
+  ClikaKernelSetup setup = {.call = &(ClikaCall){.n_inputs = 1, .inputs = &view}};
+  gsize size = clika_tensor_get_size (tensor);
+  XXH128_hash_t key = {0};
+
+  mix_bytes (&key, view.data, size);
+  return find_or_pack (plan, key, size, pack_as_is, &setup, error);
+}
