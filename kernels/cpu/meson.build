@@ -1,5 +1,15 @@
 # Compiled once for each instruction set.
 cpu_set_sources = files(
+  'convolution/choose.c',
+  'convolution/depthwise.c',
+  'convolution/direct.c',
+  'convolution/epilogue.c',
+  'convolution/matmul.c',
+  'convolution/panel.c',
+  'convolution/tile.c',
+  'convolution/transposed.c',
+  'convolution/winograd-transforms.c',
+  'convolution/winograd.c',
   'copy.c',
   'elementwise.c',
   'frame.c',
@@ -11,6 +21,7 @@ cpu_set_sources = files(
 )
 # Compiled once.
 cpu_common_sources = files(
+  'convolution/split.c',
   'dispatch.c',
   'loops.c',
   'share.c',

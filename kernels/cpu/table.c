@@ -2,6 +2,7 @@
 #include "kernels/cpu/kernels.h"
 #include "kernels/cpu/vector.h"
 
+extern const ClikaConvKernels CLIKA_PER_SET (clika_conv_kernels);
 extern const ClikaCopyKernels CLIKA_PER_SET (clika_copy_kernels);
 extern const ClikaElementwiseKernels CLIKA_PER_SET (clika_elementwise_kernels);
 extern const ClikaFrameKernels CLIKA_PER_SET (clika_frame_kernels);
@@ -38,6 +39,7 @@ spin_fma (long rounds)
 const ClikaCpuKernels CLIKA_PER_SET (clika_cpu_kernels) = {
     .name = CLIKA_SET_NAME,
     .spin_fma = spin_fma,
+    .convolution = &CLIKA_PER_SET (clika_conv_kernels),
     .copy = &CLIKA_PER_SET (clika_copy_kernels),
     .elementwise = &CLIKA_PER_SET (clika_elementwise_kernels),
     .frame = &CLIKA_PER_SET (clika_frame_kernels),

@@ -1,3 +1,5 @@
 executable('frame-to-input', 'frame-to-input.c',
   dependencies: [clika_internal_dep, dependency('gstreamer-check-1.0'),
     dependency('gstreamer-video-1.0')])
+executable('convolution', 'convolution.c', dependencies: cpu_kernels_dep)
+executable('gemm', 'gemm.c', dependencies: [cpu_kernels_dep, dependency('openblas')])

@@ -1,5 +1,6 @@
 # Each is test-NAME.c, and runs with every instruction set that the CPU has.
 kernel_tests = [
+  'convolution',
   'dispatch',
   'frame',
   'pool',

@@ -1,0 +1,73 @@
+/* Float32 convolution and matrix product. Nothing here allocates: packed weights and scratch come
+ * from the caller, aligned to 64 bytes. No output may overlap an input. */
+#pragma once
+
+#include "kernels/common/activation.h"
+#include "kernels/common/image.h"
+#include "kernels/common/team.h"
+
+/* @pad comes before the first pixel. What comes after the last follows from the output's size. */
+typedef struct {
+  ptrdiff_t kernel, stride, dilation, pad;
+} ClikaConvAxis;
+
+typedef struct ClikaConvAlgorithm ClikaConvAlgorithm;
+
+/* How a layer is computed. It stays valid when the batch, height, width and pads change. */
+typedef struct {
+  const ClikaConvAlgorithm *algorithm;
+  const char *name;     /* with @panel_vectors, it names the format of the packed weights */
+  int panel_vectors;    /* how many vectors of output channels are computed together */
+  ptrdiff_t cache_size; /* bytes of a core's own cache */
+} ClikaConvMethod;
+
+/* With one group, an input of up to this many channels may have any channel stride. So may the
+ * input of a 1x1 kernel, though it is slower. */
+#define CLIKA_CONV_STRIDED_CHANNELS 7
+
+/* No size is zero. */
+typedef struct {
+  ClikaConvAxis y, x;
+  ptrdiff_t groups;
+  bool transposed;
+  ClikaImage input, output;
+  ClikaImage residual; /* its data is NULL when there is none */
+  const float *bias;   /* or NULL */
+  ClikaEpilogue epilogue;
+  ClikaConvMethod method;
+  const float *packed;
+} ClikaConv;
+
+/* Weights as a model has them. @output_stride and @input_stride step within a group. Unless the
+ * layer is transposed or its kernel 1x1, the weights of one output channel are dense. */
+typedef struct {
+  const float *data;
+  ptrdiff_t group_stride, output_stride, input_stride, y_stride, x_stride;
+} ClikaConvWeights;
+
+typedef struct {
+  float *data;
+  ptrdiff_t batch_stride, row_stride, column_stride;
+} ClikaMatrices;
+
+/* c = a b for each of @batch pairs, of which neither is known in advance. Strides are free, but
+ * for c's column stride, which is 1. No size is zero. */
+typedef struct {
+  ptrdiff_t batch, rows, depth, columns;
+  ClikaMatrices a, b, c;
+} ClikaMatMul;
+
+/* Only @run and @multiply look at the images' data and strides. Sizes are in bytes. */
+typedef struct {
+  ClikaConvMethod (*choose) (const ClikaConv *conv);
+  /* The methods that can compute a layer, for tests and benchmarks; false past the last. */
+  bool (*get_method) (const ClikaConv *conv, int index, ClikaConvMethod *method);
+
+  size_t (*packed_size) (const ClikaConv *conv);
+  void (*pack) (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed);
+  size_t (*scratch_size) (const ClikaConv *conv, int team_size);
+  void (*run) (const ClikaConv *conv, void *scratch, ClikaTeam *team);
+
+  size_t (*multiply_scratch_size) (const ClikaMatMul *product, int team_size);
+  void (*multiply) (const ClikaMatMul *product, void *scratch, ClikaTeam *team);
+} ClikaConvKernels;

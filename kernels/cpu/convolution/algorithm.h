@@ -1,0 +1,80 @@
+/* What the convolution algorithms have in common. */
+#pragma once
+
+#include "kernels/cpu/convolution.h"
+#include "kernels/cpu/share.h"
+#include "kernels/cpu/vector.h"
+
+struct ClikaConvAlgorithm {
+  const char *name;
+  /* Roughly how many cycles the layer takes, or infinity if this algorithm cannot compute it. */
+  double (*estimate) (const ClikaConv *conv);
+  size_t (*packed_size) (const ClikaConv *conv);
+  void (*pack) (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed);
+  size_t (*scratch_size) (const ClikaConv *conv, int team_size);
+  void (*run) (const ClikaConv *conv, void *scratch, ClikaTeam *team);
+  const void *variant; /* the algorithm's own */
+};
+
+#define clika_conv_direct CLIKA_PER_SET (clika_conv_direct)
+#define clika_conv_depthwise CLIKA_PER_SET (clika_conv_depthwise)
+#define clika_conv_transposed CLIKA_PER_SET (clika_conv_transposed)
+#define clika_conv_winograd CLIKA_PER_SET (clika_conv_winograd)
+#define clika_matmul_scratch_size CLIKA_PER_SET (clika_matmul_scratch_size)
+#define clika_matmul_run CLIKA_PER_SET (clika_matmul_run)
+
+#define N_WINOGRAD_VARIANTS 4
+
+extern const ClikaConvAlgorithm clika_conv_direct, clika_conv_depthwise, clika_conv_transposed,
+    clika_conv_winograd[N_WINOGRAD_VARIANTS];
+
+size_t clika_matmul_scratch_size (const ClikaMatMul *product, int team_size);
+void clika_matmul_run (const ClikaMatMul *product, void *scratch, ClikaTeam *team);
+
+#define CACHE_LINE 64
+
+static inline ptrdiff_t
+clamp (ptrdiff_t value, ptrdiff_t low, ptrdiff_t high)
+{
+  return clika_max (low, clika_min (value, high));
+}
+
+static inline ptrdiff_t
+round_up (ptrdiff_t a, ptrdiff_t multiple)
+{
+  return clika_ceil_div (a, multiple) * multiple;
+}
+
+static inline bool
+is_within (ptrdiff_t index, ptrdiff_t size)
+{
+  return (size_t) index < (size_t) size;
+}
+
+static inline ptrdiff_t
+pixel_offset (const ClikaImage *image, ptrdiff_t n, ptrdiff_t y, ptrdiff_t x)
+{
+  return n * image->batch_stride + y * image->row_stride + x * image->pixel_stride;
+}
+
+static inline ptrdiff_t
+count_pixels (const ClikaImage *image)
+{
+  return image->batch * image->height * image->width;
+}
+
+static inline void
+fill_sequence (ptrdiff_t *values, ptrdiff_t count, ptrdiff_t first, ptrdiff_t step)
+{
+  for (ptrdiff_t i = 0; i < count; i++, first += step)
+    values[i] = first;
+}
+
+/* The cycles that a layer spends on @multiplies vector multiply-adds, while its weights arrive from
+ * beyond the core's cache. The two overlap, though not perfectly. */
+static inline double
+estimate_product (double multiplies, size_t weight_bytes)
+{
+  double computing = multiplies / 2, waiting = (double) weight_bytes / 10;
+  return computing > waiting ? computing + waiting / 4 : waiting + computing / 4;
+}

@@ -1,0 +1,93 @@
+/* The family's table: picks an algorithm for a layer, and passes the other calls on to it. */
+#include <math.h>
+#include <unistd.h>
+
+#include "kernels/cpu/convolution/panel.h"
+
+/* For a system that does not tell. */
+#define DEFAULT_CACHE_SIZE (512L * 1024)
+
+static const ClikaConvAlgorithm *const algorithms[] = {
+    &clika_conv_depthwise,   &clika_conv_transposed,  &clika_conv_direct,
+    &clika_conv_winograd[0], &clika_conv_winograd[1], &clika_conv_winograd[2],
+    &clika_conv_winograd[3],
+};
+
+static ptrdiff_t
+get_cache_size (void)
+{
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  long size = sysconf (_SC_LEVEL2_CACHE_SIZE);
+  if (size > 0)
+    return size;
+#endif
+  return DEFAULT_CACHE_SIZE;
+}
+
+static double
+estimate (const ClikaConv *conv, const ClikaConvMethod *method)
+{
+  ClikaConv trial = *conv;
+
+  trial.method = *method;
+  return method->algorithm->estimate (&trial);
+}
+
+static bool
+get_method (const ClikaConv *conv, int index, ClikaConvMethod *method)
+{
+  ptrdiff_t cache_size = get_cache_size ();
+
+  for (size_t i = 0; i < sizeof algorithms / sizeof algorithms[0]; i++) {
+    ptrdiff_t n_taps = algorithms[i] == &clika_conv_direct ? conv->y.kernel * conv->x.kernel : 1;
+    int vectors =
+        clika_panel_choose_vectors (conv->output.channels / conv->groups,
+                                    n_taps * conv->input.channels / conv->groups, cache_size);
+
+    *method = (ClikaConvMethod){algorithms[i], algorithms[i]->name, vectors, cache_size};
+    if (estimate (conv, method) < INFINITY && index-- == 0)
+      return true;
+  }
+  return false;
+}
+
+static ClikaConvMethod
+choose (const ClikaConv *conv)
+{
+  ClikaConvMethod best, method;
+
+  get_method (conv, 0, &best);
+  for (int i = 1; get_method (conv, i, &method); i++)
+    if (estimate (conv, &method) < estimate (conv, &best))
+      best = method;
+  return best;
+}
+
+static size_t
+packed_size (const ClikaConv *conv)
+{
+  return conv->method.algorithm->packed_size (conv);
+}
+
+static void
+pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
+{
+  conv->method.algorithm->pack (conv, weights, packed);
+}
+
+static size_t
+scratch_size (const ClikaConv *conv, int team_size)
+{
+  return conv->method.algorithm->scratch_size (conv, team_size);
+}
+
+static void
+run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
+{
+  conv->method.algorithm->run (conv, scratch, team);
+}
+
+const ClikaConvKernels CLIKA_PER_SET (clika_conv_kernels) = {
+    choose,           get_method, packed_size, pack, scratch_size, run, clika_matmul_scratch_size,
+    clika_matmul_run,
+};

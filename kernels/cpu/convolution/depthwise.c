@@ -1,0 +1,241 @@
+/* Depthwise convolution, with channels in the lanes. A strip of outputs along a row shares its
+ * loads. Its pixels are a dilation apart, which makes a dilated kernel look like a plain one. */
+#include <math.h>
+
+#include "kernels/cpu/convolution/epilogue.h"
+#include "kernels/cpu/convolution/panel.h"
+#include "kernels/cpu/convolution/split.h"
+
+#define STRIP 8
+/* Longer rows are cut, so that a single one can be shared among threads. */
+#define MAX_SEGMENT 512
+
+typedef struct {
+  const ClikaConv *conv;
+  ptrdiff_t segments_per_row;
+  ClikaSplit split;
+  ptrdiff_t output_pixels[STRIP], residual_pixels[STRIP];
+} Depthwise;
+
+/* One output row, with only the rows of the kernel that meet the input. */
+typedef struct {
+  const float *input, *weights;
+  ptrdiff_t n_kernel_rows;
+  float *output;
+  const float *residual;
+} Row;
+
+/* What is constant in one copy of the code. A @kernel of 0 stands for any kernel, stride and number
+ * of channels. */
+typedef struct {
+  int kernel, stride;
+} Form;
+
+/* Adds @n_taps neighbouring taps, the first of which meets input column @x in the first output. */
+VEC_INLINE void
+add_taps (Vec *sums, int width, bool at_edge, const ClikaConv *conv, const float *input,
+          ptrdiff_t x, const float *weights, int n_taps, int stride, ptrdiff_t spacing, int lanes)
+{
+  ptrdiff_t offset = x * conv->input.pixel_stride, step = spacing * conv->input.pixel_stride;
+  ptrdiff_t tap_size = round_up (conv->input.channels, VEC_LANES);
+  Vec taps[5];
+
+  VEC_UNROLL
+  for (int k = 0; k < n_taps; k++)
+    taps[k] = vec_load (weights + k * tap_size);
+  VEC_UNROLL
+  for (int column = 0; column < (width - 1) * stride + n_taps; column++) {
+    if (!at_edge || is_within (x + column * spacing, conv->input.width)) {
+      Vec value = vec_load_part (input + offset, lanes);
+      VEC_UNROLL
+      for (int k = 0; k < n_taps; k++)
+        if (column >= k && (column - k) % stride == 0 && (column - k) / stride < width)
+          sums[(column - k) / stride] = vec_fma (value, taps[k], sums[(column - k) / stride]);
+    }
+    offset += step;
+  }
+}
+
+VEC_INLINE void
+compute_strip (const Depthwise *depthwise, const Row *row, ptrdiff_t x, Form form, int width,
+               bool at_edge)
+{
+  const ClikaConv *conv = depthwise->conv;
+  ptrdiff_t channels = conv->input.channels, tap_size = round_up (channels, VEC_LANES);
+  ptrdiff_t left = x * conv->x.stride - conv->x.pad, dilation = conv->x.dilation;
+
+  for (ptrdiff_t next = 0; next < channels; next += VEC_LANES) {
+    /* A last vector that overlaps the one before needs no mask. */
+    ptrdiff_t c = form.kernel ? clika_min (next, channels - VEC_LANES) : next;
+    int lanes = form.kernel ? VEC_LANES : vec_count (channels - c);
+    Vec bias = conv->bias ? vec_load_part (conv->bias + c, lanes) : vec_zero (), sums[STRIP];
+
+    VEC_UNROLL
+    for (int i = 0; i < width; i++)
+      sums[i] = bias;
+    for (ptrdiff_t ky = 0; ky < row->n_kernel_rows; ky++) {
+      const float *input = row->input + ky * conv->y.dilation * conv->input.row_stride + c;
+      const float *weights = row->weights + ky * conv->x.kernel * tap_size + c;
+
+      if (form.kernel)
+        add_taps (sums, width, at_edge, conv, input, left, weights, form.kernel, form.stride,
+                  dilation, lanes);
+      for (ptrdiff_t kx = 0; !form.kernel && kx < conv->x.kernel; kx++)
+        add_taps (sums, width, at_edge, conv, input, left + kx * dilation, weights + kx * tap_size,
+                  1, 1, conv->x.stride * dilation, lanes);
+    }
+    finish_sums (
+        sums, (SumsShape){width, 1, width, lanes},
+        &(Destination){row->output + x * conv->output.pixel_stride + c, depthwise->output_pixels,
+                       VEC_LANES,
+                       row->residual ? row->residual + x * conv->residual.pixel_stride + c : NULL,
+                       depthwise->residual_pixels, &conv->epilogue});
+  }
+}
+
+/* Outputs @x, @x + dilation and so on, before @end. */
+VEC_INLINE void
+compute_strips (const Depthwise *depthwise, const Row *row, ptrdiff_t x, ptrdiff_t end, Form form)
+{
+  const ClikaConvAxis *axis = &depthwise->conv->x;
+  ptrdiff_t dilation = axis->dilation;
+  ptrdiff_t reach = ((STRIP - 1) * axis->stride + axis->kernel - 1) * dilation;
+
+  for (; x + (STRIP - 1) * dilation < end; x += STRIP * dilation) {
+    ptrdiff_t left = x * axis->stride - axis->pad;
+    if (left >= 0 && left + reach < depthwise->conv->input.width)
+      compute_strip (depthwise, row, x, form, STRIP, false);
+    else
+      compute_strip (depthwise, row, x, form, STRIP, true);
+  }
+  if (x + 3 * dilation < end) {
+    compute_strip (depthwise, row, x, form, 4, true);
+    x += 4 * dilation;
+  }
+  if (x + dilation < end) {
+    compute_strip (depthwise, row, x, form, 2, true);
+    x += 2 * dilation;
+  }
+  if (x < end)
+    compute_strip (depthwise, row, x, form, 1, true);
+}
+
+typedef void (*StripsFunc) (const Depthwise *depthwise, const Row *row, ptrdiff_t x, ptrdiff_t end);
+
+#define DEFINE_FORM(name, kernel, stride)                                                   \
+  static void name (const Depthwise *depthwise, const Row *row, ptrdiff_t x, ptrdiff_t end) \
+  {                                                                                         \
+    compute_strips (depthwise, row, x, end, (Form){kernel, stride});                        \
+  }
+DEFINE_FORM (strips_any, 0, 0)
+DEFINE_FORM (strips_3, 3, 1)
+DEFINE_FORM (strips_3_stride_2, 3, 2)
+DEFINE_FORM (strips_5, 5, 1)
+DEFINE_FORM (strips_5_stride_2, 5, 2)
+
+static StripsFunc
+choose_form (const ClikaConv *conv)
+{
+  if (conv->input.channels < VEC_LANES || conv->x.stride > 2)
+    return strips_any;
+  if (conv->x.kernel == 3)
+    return conv->x.stride == 1 ? strips_3 : strips_3_stride_2;
+  if (conv->x.kernel == 5)
+    return conv->x.stride == 1 ? strips_5 : strips_5_stride_2;
+  return strips_any;
+}
+
+static Row
+get_row (const ClikaConv *conv, ptrdiff_t n, ptrdiff_t y)
+{
+  ptrdiff_t top = y * conv->y.stride - conv->y.pad, dilation = conv->y.dilation;
+  ptrdiff_t first = clika_ceil_div (clika_max (-top, 0), dilation);
+  ptrdiff_t end = clika_min (clika_ceil_div (clika_max (conv->input.height - top, 0), dilation),
+                             conv->y.kernel);
+  Row row = {.n_kernel_rows = end - first,
+             .output = (float *) conv->output.data + pixel_offset (&conv->output, n, y, 0)};
+
+  if (first < end) {
+    row.input =
+        (float *) conv->input.data + pixel_offset (&conv->input, n, top + first * dilation, 0);
+    row.weights =
+        conv->packed + first * conv->x.kernel * round_up (conv->input.channels, VEC_LANES);
+  }
+  if (conv->residual.data)
+    row.residual = (float *) conv->residual.data + pixel_offset (&conv->residual, n, y, 0);
+  return row;
+}
+
+static void
+run_task (const void *args, ptrdiff_t task, int member)
+{
+  const Depthwise *depthwise = args;
+  const ClikaConv *conv = depthwise->conv;
+  ClikaShare share = clika_split_get_share (&depthwise->split, task);
+  StripsFunc compute = choose_form (conv);
+
+  (void) member;
+  for (ptrdiff_t i = share.first_row; i < share.first_row + share.n_rows; i++) {
+    ptrdiff_t y = i / depthwise->segments_per_row;
+    ptrdiff_t first = i % depthwise->segments_per_row * MAX_SEGMENT;
+    ptrdiff_t end = clika_min (first + MAX_SEGMENT, conv->output.width);
+    Row row = get_row (conv, y / conv->output.height, y % conv->output.height);
+
+    for (ptrdiff_t x = first; x < clika_min (first + conv->x.dilation, end); x++)
+      compute (depthwise, &row, x, end);
+  }
+}
+
+static size_t
+packed_size (const ClikaConv *conv)
+{
+  return conv->y.kernel * conv->x.kernel * round_up (conv->groups, VEC_LANES) * sizeof (float);
+}
+
+static double
+estimate (const ClikaConv *conv)
+{
+  if (conv->transposed || conv->groups != conv->input.channels ||
+      conv->groups != conv->output.channels)
+    return INFINITY;
+  return (double) count_pixels (&conv->output) * (double) packed_size (conv) / sizeof (Vec);
+}
+
+static void
+pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
+{
+  for (ptrdiff_t ky = 0; ky < conv->y.kernel; ky++)
+    clika_panel_pack (&(PanelSource){weights->data + ky * weights->y_stride, conv->groups,
+                                     conv->x.kernel, weights->group_stride, weights->x_stride},
+                      1, packed + ky * conv->x.kernel * round_up (conv->groups, VEC_LANES));
+}
+
+static size_t
+scratch_size (const ClikaConv *conv, int team_size)
+{
+  (void) conv;
+  (void) team_size;
+  return 0;
+}
+
+static void
+run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
+{
+  Depthwise depthwise = {.conv = conv,
+                         .segments_per_row = clika_ceil_div (conv->output.width, MAX_SEGMENT)};
+  ptrdiff_t n_segments = conv->output.batch * conv->output.height * depthwise.segments_per_row;
+
+  (void) scratch;
+  fill_sequence (depthwise.output_pixels, STRIP, 0, conv->x.dilation * conv->output.pixel_stride);
+  fill_sequence (depthwise.residual_pixels, STRIP, 0,
+                 conv->x.dilation * conv->residual.pixel_stride);
+  depthwise.split = (ClikaSplit){.n_rows = n_segments,
+                                 .n_panels = 1,
+                                 .max_rows = n_segments,
+                                 .granule = 1,
+                                 .cycles = estimate (conv)};
+  clika_split_run (&depthwise.split, team, run_task, &depthwise);
+}
+
+const ClikaConvAlgorithm clika_conv_depthwise = {"depthwise",  estimate, packed_size, pack,
+                                                 scratch_size, run,      NULL};

@@ -1,0 +1,316 @@
+/* Any convolution as a matrix product: a row for each output pixel, a term for each weight. Windows
+ * are read where they lie. Only those that reach into the padding are copied, with their zeros. */
+#include <math.h>
+
+#include "kernels/cpu/convolution/panel.h"
+#include "kernels/cpu/convolution/split.h"
+#include "kernels/cpu/convolution/tile.h"
+
+#define MAX_BLOCK_PIXELS 240
+
+typedef struct {
+  const ClikaConv *conv;
+  ptrdiff_t inputs, outputs; /* channels in a group */
+  ptrdiff_t depth, panel_channels, panels_per_group;
+  ClikaSplit split;
+  ptrdiff_t *window_terms, *copy_terms;
+  char *copies; /* @copies_size bytes for each member */
+  ptrdiff_t copies_size;
+} Direct;
+
+/* Pixels whose windows are read the same way. */
+typedef struct {
+  ptrdiff_t count;
+  ptrdiff_t input[MAX_BLOCK_PIXELS], output[MAX_BLOCK_PIXELS], residual[MAX_BLOCK_PIXELS];
+} PixelList;
+
+typedef struct {
+  PixelList in_place, copied;
+  struct {
+    ptrdiff_t n, y, x;
+  } corners[MAX_BLOCK_PIXELS]; /* of the copied windows, in the input */
+} Block;
+
+/* The outputs along an axis whose windows need no padding. */
+typedef struct {
+  ptrdiff_t first, end;
+} Interior;
+
+static Interior
+find_interior (const ClikaConvAxis *axis, ptrdiff_t input_size, ptrdiff_t output_size)
+{
+  ptrdiff_t n_starts = input_size + axis->pad - (axis->kernel - 1) * axis->dilation;
+  ptrdiff_t first =
+      clika_min (clika_ceil_div (clika_max (axis->pad, 0), axis->stride), output_size);
+
+  return (Interior){
+      first, clamp (clika_ceil_div (clika_max (n_starts, 0), axis->stride), first, output_size)};
+}
+
+static Direct
+lay_out (const ClikaConv *conv)
+{
+  Direct direct = {.conv = conv,
+                   .inputs = conv->input.channels / conv->groups,
+                   .outputs = conv->output.channels / conv->groups,
+                   .panel_channels = (ptrdiff_t) conv->method.panel_vectors * VEC_LANES};
+  ptrdiff_t tile_rows = TILE_ROWS (conv->method.panel_vectors);
+
+  direct.depth = conv->y.kernel * conv->x.kernel * direct.inputs;
+  direct.panels_per_group = clika_ceil_div (direct.outputs, direct.panel_channels);
+
+  /* A block's input stays in the cache while the panels pass over it. */
+  ptrdiff_t window_size = direct.depth * (ptrdiff_t) sizeof (float);
+  ptrdiff_t max_rows = clamp (conv->method.cache_size / 4 / window_size, 64, MAX_BLOCK_PIXELS);
+  direct.split = (ClikaSplit){
+      .n_rows = count_pixels (&conv->output),
+      .n_panels = conv->groups * direct.panels_per_group,
+      .max_rows = max_rows / tile_rows * tile_rows,
+      .granule = tile_rows,
+      .rows_per_panel = (double) (direct.depth * direct.panel_channels) /
+                        (double) (conv->input.channels + conv->output.channels),
+  };
+  direct.copies_size =
+      round_up (clika_min (direct.split.max_rows, direct.split.n_rows) * window_size, CACHE_LINE);
+  return direct;
+}
+
+static size_t
+packed_size (const ClikaConv *conv)
+{
+  return conv->y.kernel * conv->x.kernel * conv->input.channels *
+         round_up (conv->output.channels / conv->groups, VEC_LANES) * sizeof (float);
+}
+
+static double
+estimate (const ClikaConv *conv)
+{
+  size_t size = packed_size (conv);
+
+  if (conv->transposed)
+    return INFINITY;
+  return estimate_product ((double) count_pixels (&conv->output) * (double) size / sizeof (Vec),
+                           size);
+}
+
+static void
+pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
+{
+  Direct direct = lay_out (conv);
+  ptrdiff_t n_taps = conv->y.kernel * conv->x.kernel;
+  bool is_one_run = weights->x_stride == 1 && weights->y_stride == conv->x.kernel &&
+                    weights->input_stride == n_taps;
+
+  for (ptrdiff_t group = 0; group < conv->groups; group++) {
+    for (ptrdiff_t first = 0; first < direct.outputs; first += direct.panel_channels) {
+      const float *from =
+          weights->data + group * weights->group_stride + first * weights->output_stride;
+      ptrdiff_t channels = clika_min (direct.panel_channels, direct.outputs - first);
+      ptrdiff_t tap_size = direct.inputs * round_up (channels, VEC_LANES);
+
+      if (is_one_run)
+        clika_panel_pack (&(PanelSource){from, channels, direct.depth, weights->output_stride, 1},
+                          n_taps, packed);
+      for (ptrdiff_t tap = 0; tap < n_taps && !is_one_run; tap++) {
+        PanelSource source = {from + tap / conv->x.kernel * weights->y_stride +
+                                  tap % conv->x.kernel * weights->x_stride,
+                              channels, direct.inputs, weights->output_stride,
+                              weights->input_stride};
+        clika_panel_pack (&source, 1, packed + tap * tap_size);
+      }
+      packed += n_taps * tap_size;
+    }
+  }
+}
+
+static bool
+has_padding (const ClikaConv *conv)
+{
+  Interior rows = find_interior (&conv->y, conv->input.height, conv->output.height);
+  Interior columns = find_interior (&conv->x, conv->input.width, conv->output.width);
+
+  return rows.end - rows.first < conv->output.height ||
+         columns.end - columns.first < conv->output.width;
+}
+
+static ptrdiff_t
+terms_size (const Direct *direct)
+{
+  return round_up (2 * direct->depth * (ptrdiff_t) sizeof (ptrdiff_t), CACHE_LINE);
+}
+
+static size_t
+scratch_size (const ClikaConv *conv, int team_size)
+{
+  Direct direct = lay_out (conv);
+
+  return terms_size (&direct) + (has_padding (conv) ? team_size * direct.copies_size : 0);
+}
+
+/* Adds outputs @x to @end of a row. */
+static void
+list_pixels (const Direct *direct, Block *block, bool copied, ptrdiff_t n, ptrdiff_t y, ptrdiff_t x,
+             ptrdiff_t end)
+{
+  const ClikaConv *conv = direct->conv;
+  PixelList *list = copied ? &block->copied : &block->in_place;
+  ptrdiff_t at = list->count, count = end - x;
+  ptrdiff_t top = y * conv->y.stride - conv->y.pad, left = x * conv->x.stride - conv->x.pad;
+
+  if (count <= 0)
+    return;
+  list->count += count;
+  fill_sequence (list->output + at, count, pixel_offset (&conv->output, n, y, x),
+                 conv->output.pixel_stride);
+  if (conv->residual.data)
+    fill_sequence (list->residual + at, count, pixel_offset (&conv->residual, n, y, x),
+                   conv->residual.pixel_stride);
+  if (!copied) {
+    fill_sequence (list->input + at, count, pixel_offset (&conv->input, n, top, left),
+                   conv->x.stride * conv->input.pixel_stride);
+    return;
+  }
+  fill_sequence (list->input + at, count, at * direct->depth, direct->depth);
+  for (ptrdiff_t i = 0; i < count; i++) {
+    block->corners[at + i].n = n;
+    block->corners[at + i].y = top;
+    block->corners[at + i].x = left + i * conv->x.stride;
+  }
+}
+
+static void
+list_block (const Direct *direct, const ClikaShare *share, Block *block)
+{
+  const ClikaConv *conv = direct->conv;
+  ptrdiff_t height = conv->output.height, width = conv->output.width;
+  Interior rows = find_interior (&conv->y, conv->input.height, height);
+  Interior columns = find_interior (&conv->x, conv->input.width, width);
+  ptrdiff_t x = share->first_row % width, y = share->first_row / width % height;
+  ptrdiff_t n = share->first_row / width / height;
+
+  block->in_place.count = block->copied.count = 0;
+  for (ptrdiff_t left = share->n_rows; left > 0; x = 0) {
+    ptrdiff_t end = clika_min (width, x + left);
+    ptrdiff_t inner = y >= rows.first && y < rows.end ? clamp (columns.first, x, end) : end;
+    ptrdiff_t inner_end = clamp (columns.end, inner, end);
+
+    list_pixels (direct, block, true, n, y, x, inner);
+    list_pixels (direct, block, false, n, y, inner, inner_end);
+    list_pixels (direct, block, true, n, y, inner_end, end);
+    left -= end - x;
+    if (++y == height) {
+      y = 0;
+      n++;
+    }
+  }
+}
+
+/* @from is NULL for padding. */
+static void
+copy_pixel (float *to, const float *from, ptrdiff_t channels, ptrdiff_t channel_stride)
+{
+  if (from && channel_stride != 1) {
+    for (ptrdiff_t c = 0; c < channels; c++)
+      to[c] = from[c * channel_stride];
+    return;
+  }
+  for (ptrdiff_t c = 0; c < channels; c += VEC_LANES) {
+    int count = vec_count (channels - c);
+    vec_store_part (to + c, from ? vec_load_part (from + c, count) : vec_zero (), count);
+  }
+}
+
+static void
+copy_windows (const Direct *direct, const Block *block, const float *input, float *to)
+{
+  const ClikaConv *conv = direct->conv;
+
+  for (ptrdiff_t i = 0; i < block->copied.count; i++) {
+    for (ptrdiff_t ky = 0; ky < conv->y.kernel; ky++) {
+      for (ptrdiff_t kx = 0; kx < conv->x.kernel; kx++, to += direct->inputs) {
+        ptrdiff_t y = block->corners[i].y + ky * conv->y.dilation;
+        ptrdiff_t x = block->corners[i].x + kx * conv->x.dilation;
+        bool exists = is_within (y, conv->input.height) && is_within (x, conv->input.width);
+        copy_pixel (to,
+                    exists ? input + pixel_offset (&conv->input, block->corners[i].n, y, x) : NULL,
+                    direct->inputs, conv->input.channel_stride);
+      }
+    }
+  }
+}
+
+static void
+multiply_list (PanelProduct *product, const PixelList *list, const float *input,
+               const ptrdiff_t *terms)
+{
+  product->input = input;
+  product->terms = terms;
+  product->rows = list->input;
+  product->n_rows = list->count;
+  product->to.output_pixels = list->output;
+  product->to.residual_pixels = list->residual;
+  clika_panel_multiply (product);
+}
+
+static void
+run_task (const void *args, ptrdiff_t task, int member)
+{
+  const Direct *direct = args;
+  const ClikaConv *conv = direct->conv;
+  ClikaShare share = clika_split_get_share (&direct->split, task);
+  Block block;
+
+  list_block (direct, &share, &block);
+  for (ptrdiff_t panel = share.first_panel; panel < share.end_panel; panel++) {
+    ptrdiff_t group = panel / direct->panels_per_group;
+    ptrdiff_t first = panel % direct->panels_per_group * direct->panel_channels;
+    ptrdiff_t channel = group * direct->outputs + first;
+    const float *input =
+        (const float *) conv->input.data + group * direct->inputs * conv->input.channel_stride;
+    PanelProduct product = {
+        .depth = direct->depth,
+        .weights =
+            conv->packed + (group * round_up (direct->outputs, VEC_LANES) + first) * direct->depth,
+        .channels = clika_min (direct->panel_channels, direct->outputs - first),
+        .bias = conv->bias ? conv->bias + channel : NULL,
+        .to = {.output = (float *) conv->output.data + channel,
+               .output_step = VEC_LANES,
+               .residual = conv->residual.data ? (float *) conv->residual.data + channel : NULL,
+               .epilogue = &conv->epilogue},
+    };
+
+    if (panel + 1 < share.end_panel) {
+      product.ahead = product.weights + round_up (product.channels, VEC_LANES) * direct->depth;
+      product.ahead_size = direct->panel_channels * direct->depth * (ptrdiff_t) sizeof (float);
+    }
+    multiply_list (&product, &block.in_place, input, direct->window_terms);
+    if (block.copied.count > 0) {
+      float *copies = (float *) (direct->copies + member * direct->copies_size);
+      if (first == 0 || panel == share.first_panel)
+        copy_windows (direct, &block, input, copies);
+      multiply_list (&product, &block.copied, copies, direct->copy_terms);
+    }
+  }
+}
+
+static void
+run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
+{
+  Direct direct = lay_out (conv);
+  ptrdiff_t *terms = direct.window_terms = scratch;
+
+  direct.copy_terms = direct.window_terms + direct.depth;
+  direct.copies = (char *) scratch + terms_size (&direct);
+  for (ptrdiff_t ky = 0; ky < conv->y.kernel; ky++)
+    for (ptrdiff_t kx = 0; kx < conv->x.kernel; kx++, terms += direct.inputs)
+      fill_sequence (terms, direct.inputs,
+                     pixel_offset (&conv->input, 0, ky * conv->y.dilation, kx * conv->x.dilation),
+                     conv->input.channel_stride);
+  fill_sequence (direct.copy_terms, direct.depth, 0, 1);
+
+  direct.split.cycles = estimate (conv);
+  clika_split_run (&direct.split, team, run_task, &direct);
+}
+
+const ClikaConvAlgorithm clika_conv_direct = {"direct",     estimate, packed_size, pack,
+                                              scratch_size, run,      NULL};

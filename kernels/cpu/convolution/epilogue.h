@@ -1,0 +1,96 @@
+/* From sums in registers to pixels in memory: residual, activation and store. */
+#pragma once
+
+#include "kernels/cpu/vector-math.h"
+
+/* Pixel i is at @output + @output_pixels[i], and likewise in the residual. */
+typedef struct {
+  float *output;
+  const ptrdiff_t *output_pixels;
+  ptrdiff_t output_step; /* from one of a pixel's vectors to the next */
+  const float *residual; /* or NULL */
+  const ptrdiff_t *residual_pixels;
+  const ClikaEpilogue *epilogue;
+} Destination;
+
+/* @n_pixels times @n_vectors sums, pixel by pixel; both are constants. Only the first @n_stored
+ * pixels exist, and only @last_lanes of each one's last vector. */
+typedef struct {
+  int n_pixels, n_vectors, n_stored, last_lanes;
+} SumsShape;
+
+#define MAX_SUMS VEC_REGISTERS
+
+#define clika_activate_vectors CLIKA_PER_SET (clika_activate_vectors)
+void clika_activate_vectors (Vec *values, int count, const ClikaActivation *activation);
+
+VEC_INLINE void
+activate_as (ClikaActivationKind kind, Vec *sums, int count, const ClikaActivation *activation)
+{
+  VEC_UNROLL
+  for (int i = 0; i < count; i++)
+    sums[i] = vec_activate (sums[i], (ClikaActivation){kind, activation->alpha, activation->beta});
+}
+
+VEC_INLINE void
+activate_sums (Vec *sums, int count, const ClikaActivation *activation)
+{
+  if (activation->kind == CLIKA_ACTIVATION_NONE)
+    return;
+  if (activation->kind == CLIKA_ACTIVATION_CLIP) {
+    activate_as (CLIKA_ACTIVATION_CLIP, sums, count, activation);
+  } else if (activation->kind == CLIKA_ACTIVATION_SILU) {
+    activate_as (CLIKA_ACTIVATION_SILU, sums, count, activation);
+  } else {
+    /* The rarer kinds share one copy of their code. Passing it @sums would pin them in memory. */
+    Vec copy[MAX_SUMS];
+    VEC_UNROLL
+    for (int i = 0; i < count; i++)
+      copy[i] = sums[i];
+    clika_activate_vectors (copy, count, activation);
+    VEC_UNROLL
+    for (int i = 0; i < count; i++)
+      sums[i] = copy[i];
+  }
+}
+
+VEC_INLINE void
+add_residual (Vec *sums, SumsShape shape, const Destination *to)
+{
+  VEC_UNROLL
+  for (int p = 0; p < shape.n_pixels; p++) {
+    if (p >= shape.n_stored)
+      continue;
+    const float *pixel = to->residual + to->residual_pixels[p];
+    VEC_UNROLL
+    for (ptrdiff_t v = 0; v < shape.n_vectors; v++)
+      sums[p * (ptrdiff_t) shape.n_vectors + v] +=
+          v + 1 < shape.n_vectors ? vec_load (pixel + v * VEC_LANES)
+                                  : vec_load_part (pixel + v * VEC_LANES, shape.last_lanes);
+  }
+}
+
+VEC_INLINE void
+finish_sums (Vec *sums, SumsShape shape, const Destination *to)
+{
+  if (to->residual && to->epilogue->residual_first)
+    add_residual (sums, shape, to);
+  activate_sums (sums, shape.n_pixels * shape.n_vectors, &to->epilogue->activation);
+  if (to->residual && !to->epilogue->residual_first)
+    add_residual (sums, shape, to);
+
+  VEC_UNROLL
+  for (int p = 0; p < shape.n_pixels; p++) {
+    if (p >= shape.n_stored)
+      continue;
+    float *pixel = to->output + to->output_pixels[p];
+    VEC_UNROLL
+    for (int v = 0; v < shape.n_vectors; v++) {
+      if (v + 1 < shape.n_vectors)
+        vec_store (pixel + v * to->output_step, sums[p * shape.n_vectors + v]);
+      else
+        vec_store_part (pixel + v * to->output_step, sums[p * shape.n_vectors + v],
+                        shape.last_lanes);
+    }
+  }
+}

@@ -1,0 +1,96 @@
+#include "kernels/cpu/convolution/panel.h"
+
+#include "kernels/cpu/convolution/tile.h"
+
+/* The lanes of two vectors' low or high halves, in alternation. */
+#define ZIP_2(i) (i), (i) + VEC_LANES
+#define ZIP_4(i) ZIP_2 (i), ZIP_2 ((i) + 1)
+#define ZIP_8(i) ZIP_4 (i), ZIP_4 ((i) + 2)
+#define ZIP_16(i) ZIP_8 (i), ZIP_8 ((i) + 4)
+#define ZIP(a, b, first) __builtin_shufflevector (a, b, CLIKA_JOIN (ZIP, VEC_LANES) (first))
+
+int
+clika_panel_choose_vectors (ptrdiff_t channels, ptrdiff_t depth, ptrdiff_t cache_size)
+{
+  ptrdiff_t vectors = clika_ceil_div (channels, VEC_LANES);
+  /* Each tile reads the whole panel, so it should stay in the cache. */
+  int widest =
+      (int) clamp (cache_size * 5 / 8 / (depth * (ptrdiff_t) sizeof (Vec)), 2, MAX_PANEL_VECTORS);
+  int usual = (int) clika_min (widest, MAX_PANEL_VECTORS - 1);
+
+  if (vectors <= widest)
+    return (int) vectors;
+  /* A last panel of one vector is slow, and equal panels divide well among threads. */
+  if (vectors % usual != 0 && vectors % 3 == 0 && widest >= 3)
+    return 3;
+  return vectors % usual == 1 && vectors % widest != 1 ? widest : usual;
+}
+
+/* Zipping the halves log2 (VEC_LANES) times transposes the square. */
+VEC_INLINE void
+transpose (Vec *square)
+{
+  VEC_UNROLL
+  for (int round = 1; round < VEC_LANES; round *= 2) {
+    Vec zipped[VEC_LANES];
+    VEC_UNROLL
+    for (ptrdiff_t i = 0; i < VEC_LANES / 2; i++) {
+      zipped[2 * i] = ZIP (square[i], square[i + VEC_LANES / 2], 0);
+      zipped[2 * i + 1] = ZIP (square[i], square[i + VEC_LANES / 2], VEC_LANES / 2);
+    }
+    VEC_UNROLL
+    for (int i = 0; i < VEC_LANES; i++)
+      square[i] = zipped[i];
+  }
+}
+
+void
+clika_panel_load_square (const PanelSource *source, ptrdiff_t term, ptrdiff_t channel, Vec *terms)
+{
+  const float *from = source->data + term * source->term_stride + channel * source->channel_stride;
+  int n_terms = vec_count (source->n_terms - term);
+  int n_channels = vec_count (source->n_channels - channel);
+
+  if (source->channel_stride == 1) {
+    for (int t = 0; t < VEC_LANES; t++)
+      terms[t] =
+          t < n_terms ? vec_load_part (from + t * source->term_stride, n_channels) : vec_zero ();
+  } else if (source->term_stride == 1) {
+    Vec square[VEC_LANES];
+    VEC_UNROLL
+    for (int c = 0; c < VEC_LANES; c++)
+      square[c] =
+          c < n_channels ? vec_load_part (from + c * source->channel_stride, n_terms) : vec_zero ();
+    transpose (square);
+    VEC_UNROLL
+    for (int t = 0; t < VEC_LANES; t++)
+      terms[t] = square[t];
+  } else {
+    memset (terms, 0, VEC_LANES * sizeof *terms);
+    for (int c = 0; c < n_channels; c++)
+      for (int t = 0; t < n_terms; t++)
+        terms[t][c] = from[c * source->channel_stride + t * source->term_stride];
+  }
+}
+
+void
+clika_panel_pack (const PanelSource *source, ptrdiff_t n_taps, float *panel)
+{
+  ptrdiff_t width = round_up (source->n_channels, VEC_LANES), n_runs = source->n_terms / n_taps;
+
+  for (ptrdiff_t term = 0; term < source->n_terms; term += VEC_LANES) {
+    for (ptrdiff_t channel = 0; channel < source->n_channels; channel += VEC_LANES) {
+      ptrdiff_t run = term / n_taps, tap = term % n_taps;
+      Vec terms[VEC_LANES];
+
+      clika_panel_load_square (source, term, channel, terms);
+      for (int t = 0; t < vec_count (source->n_terms - term); t++) {
+        vec_store (panel + (tap * n_runs + run) * width + channel, terms[t]);
+        if (++tap == n_taps) {
+          tap = 0;
+          run++;
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,96 @@
+#include "kernels/cpu/convolution/tile.h"
+
+typedef struct {
+  const char *next;
+  ptrdiff_t step;
+} Prefetcher;
+
+VEC_INLINE void
+multiply_tile (const PanelProduct *product, ptrdiff_t first_row, int n_rows, int n_vectors,
+               Prefetcher *ahead)
+{
+  int last_lanes = (int) product->channels - (n_vectors - 1) * VEC_LANES;
+  const float *rows[TILE_ROWS (1)], *weights = product->weights;
+  Vec sums[MAX_SUMS];
+
+  VEC_UNROLL
+  for (int r = 0; r < n_rows; r++)
+    rows[r] = product->input + product->rows[first_row + r];
+  VEC_UNROLL
+  for (int v = 0; v < n_vectors; v++) {
+    Vec bias = product->bias ? vec_load_part (product->bias + (ptrdiff_t) v * VEC_LANES,
+                                              v + 1 < n_vectors ? VEC_LANES : last_lanes)
+                             : vec_zero ();
+    VEC_UNROLL
+    for (int r = 0; r < n_rows; r++)
+      sums[r * n_vectors + v] = bias;
+  }
+
+  const ptrdiff_t *term = product->terms, *end = term + product->depth;
+  do {
+    Vec row_of_weights[MAX_PANEL_VECTORS];
+    VEC_UNROLL
+    for (int v = 0; v < n_vectors; v++, weights += VEC_LANES)
+      row_of_weights[v] = vec_load (weights);
+    __builtin_prefetch (ahead->next, 0, 2);
+    ahead->next += ahead->step;
+    VEC_UNROLL
+    for (int r = 0; r < n_rows; r++) {
+      Vec input = vec_splat (rows[r][*term]);
+      VEC_UNROLL
+      for (int v = 0; v < n_vectors; v++)
+        sums[r * n_vectors + v] = vec_fma (input, row_of_weights[v], sums[r * n_vectors + v]);
+    }
+  } while (++term < end);
+
+  Destination to = product->to;
+  to.output_pixels += first_row;
+  if (to.residual)
+    to.residual_pixels += first_row;
+  finish_sums (sums, (SumsShape){n_rows, n_vectors, n_rows, last_lanes}, &to);
+}
+
+VEC_INLINE void
+multiply_rows (const PanelProduct *product, int n_vectors)
+{
+  int full = TILE_ROWS (n_vectors);
+  ptrdiff_t row = 0, n_rows = product->n_rows;
+  ptrdiff_t n_steps = clika_ceil_div (n_rows, full) * product->depth;
+  Prefetcher ahead = {product->ahead_size ? product->ahead : product->weights,
+                      clika_min (clika_ceil_div (product->ahead_size, n_steps), 2L * CACHE_LINE)};
+
+  for (; n_rows - row >= full; row += full)
+    multiply_tile (product, row, full, n_vectors, &ahead);
+  if (full > 4 && n_rows - row >= 4) {
+    multiply_tile (product, row, 4, n_vectors, &ahead);
+    row += 4;
+  }
+  if (n_rows - row >= 2) {
+    multiply_tile (product, row, 2, n_vectors, &ahead);
+    row += 2;
+  }
+  if (n_rows - row >= 1)
+    multiply_tile (product, row, 1, n_vectors, &ahead);
+}
+
+#define DEFINE_WIDTH(vectors)                                  \
+  static void multiply_##vectors (const PanelProduct *product) \
+  {                                                            \
+    if ((vectors) <= MAX_PANEL_VECTORS)                        \
+      multiply_rows (product, vectors);                        \
+  }
+DEFINE_WIDTH (1)
+DEFINE_WIDTH (2)
+DEFINE_WIDTH (3)
+DEFINE_WIDTH (4)
+DEFINE_WIDTH (5)
+
+void
+clika_panel_multiply (const PanelProduct *product)
+{
+  static void (*const by_width[]) (const PanelProduct *) = {multiply_1, multiply_2, multiply_3,
+                                                            multiply_4, multiply_5};
+
+  if (product->n_rows > 0)
+    by_width[(product->channels - 1) / VEC_LANES](product);
+}

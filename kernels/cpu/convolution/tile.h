@@ -1,0 +1,33 @@
+/* The register tile: the one place where convolutions and matrix products multiply. It finds its
+ * left operand through two tables of offsets, so a window of an image, a transposed matrix and
+ * Winograd's tiles are all read where they lie. */
+#pragma once
+
+#include "kernels/cpu/convolution/algorithm.h"
+#include "kernels/cpu/convolution/epilogue.h"
+
+#define MAX_PANEL_VECTORS (VEC_REGISTERS == 32 ? 5 : 3)
+
+/* The rows of a full tile that is @vectors wide: its sums, a row of weights and one input fill the
+ * registers. More than 8 would run out of the integer registers that point to them. */
+#define TILE_ROWS(vectors)                             \
+  ((VEC_REGISTERS - 1 - (vectors)) / (vectors) > 8 ? 8 \
+                                                   : (VEC_REGISTERS - 1 - (vectors)) / (vectors))
+
+/* Output (r, c) = bias[c] + the sum over k of input[rows[r] + terms[k]] * weights[k][c]. */
+typedef struct {
+  const float *input;
+  const ptrdiff_t *rows, *terms;
+  ptrdiff_t n_rows, depth;
+  /* A panel: @depth rows of @channels weights, each padded to whole vectors. */
+  const float *weights;
+  ptrdiff_t channels;
+  const float *bias; /* or NULL */
+  Destination to;
+  /* Memory that will be needed next, which is fetched meanwhile, a little at each step. */
+  const void *ahead;
+  ptrdiff_t ahead_size;
+} PanelProduct;
+
+#define clika_panel_multiply CLIKA_PER_SET (clika_panel_multiply)
+void clika_panel_multiply (const PanelProduct *product);

@@ -1,0 +1,277 @@
+/* Winograd convolution. A task transforms a block of tiles, multiplies them by the weights, one
+ * matrix product for each point, and transforms them back, all within the core's cache.
+ *
+ * The block is laid out as [tile][vector of channels][slot]. Point p's inputs are in slot p + 1 and
+ * its products go to slot p, whose inputs have just been used: that halves the block, and the
+ * stores find their lines in the nearest cache. */
+#include "kernels/cpu/convolution/winograd.h"
+
+#include <math.h>
+
+#include "kernels/cpu/convolution/panel.h"
+#include "kernels/cpu/convolution/split.h"
+#include "kernels/cpu/convolution/tile.h"
+
+#define MAX_BLOCK_TILES 64
+
+typedef struct {
+  const ClikaConv *conv;
+  const WinogradVariant *variant;
+  ptrdiff_t tiles_down, tiles_across;
+  ptrdiff_t n_points, n_slots, tile_vectors;
+  ptrdiff_t panel_channels;
+  ClikaSplit split;
+  ptrdiff_t *rows, *terms;
+  Vec *blocks;
+} Winograd;
+
+/* A dilated axis is as many interleaved plain ones. */
+static ptrdiff_t
+count_tiles (ptrdiff_t size, ptrdiff_t outputs, ptrdiff_t dilation)
+{
+  ptrdiff_t span = outputs * dilation;
+  return size / span * dilation + clika_min (size % span, dilation);
+}
+
+static ptrdiff_t
+tile_start (ptrdiff_t index, ptrdiff_t outputs, ptrdiff_t dilation)
+{
+  return dilation == 1 ? index * outputs : index / dilation * outputs * dilation + index % dilation;
+}
+
+static size_t
+packed_size (const ClikaConv *conv)
+{
+  const WinogradVariant *variant = conv->method.algorithm->variant;
+
+  return conv->input.channels * variant->points * variant->points *
+         round_up (conv->output.channels, VEC_LANES) * sizeof (float);
+}
+
+static Winograd
+lay_out (const ClikaConv *conv)
+{
+  const WinogradVariant *variant = conv->method.algorithm->variant;
+  Winograd winograd = {
+      .conv = conv,
+      .variant = variant,
+      .tiles_down = count_tiles (conv->output.height, variant->outputs, conv->y.dilation),
+      .tiles_across = count_tiles (conv->output.width, variant->outputs, conv->x.dilation),
+      .n_points = (ptrdiff_t) variant->points * variant->points,
+      .panel_channels = (ptrdiff_t) conv->method.panel_vectors * VEC_LANES,
+  };
+  ptrdiff_t tile_rows = TILE_ROWS (conv->method.panel_vectors);
+
+  /* An odd number, so that a point's vectors spread over the sets of the cache. */
+  winograd.n_slots = (winograd.n_points + 1) | 1;
+  winograd.tile_vectors =
+      winograd.n_slots *
+      clika_ceil_div (clika_max (conv->input.channels, conv->output.channels), VEC_LANES);
+
+  /* Weights that fit in the cache beside a small block stay there. Larger ones are fetched again
+   * for each block, which should then be large. */
+  ptrdiff_t cache_size = conv->method.cache_size;
+  ptrdiff_t tile_size = winograd.tile_vectors * (ptrdiff_t) sizeof (Vec);
+  ptrdiff_t max_tiles =
+      (ptrdiff_t) packed_size (conv) < cache_size * 5 / 8
+          ? 16
+          : clamp (cache_size * 4 / 8 / tile_size, 24, MAX_BLOCK_TILES - tile_rows);
+  winograd.split = (ClikaSplit){
+      .n_rows = conv->output.batch * winograd.tiles_down * winograd.tiles_across,
+      .n_panels = clika_ceil_div (conv->output.channels, winograd.panel_channels),
+      .max_rows = round_up (max_tiles, tile_rows),
+      .granule = tile_rows,
+      .rows_per_panel = (double) winograd.panel_channels / 2,
+  };
+  return winograd;
+}
+
+static double
+estimate (const ClikaConv *conv)
+{
+  const WinogradVariant *variant = conv->method.algorithm->variant;
+
+  if (conv->transposed || conv->groups != 1 || conv->y.kernel != 3 || conv->x.kernel != 3 ||
+      conv->y.stride != variant->stride || conv->x.stride != variant->stride ||
+      conv->input.channels <= CLIKA_CONV_STRIDED_CHANNELS)
+    return INFINITY;
+
+  Winograd winograd = lay_out (conv);
+  double n_tiles = (double) winograd.split.n_rows;
+  ptrdiff_t n_transforms = clika_ceil_div (conv->input.channels, VEC_LANES) +
+                           clika_ceil_div (conv->output.channels, VEC_LANES);
+  size_t size = packed_size (conv);
+  return estimate_product (n_tiles * (double) size / sizeof (Vec), size) +
+         n_tiles * (double) (n_transforms * winograd.n_points) * 3;
+}
+
+/* The weights are a matrix for each point, in panels. */
+static ptrdiff_t
+panel_offset (const ClikaConv *conv, ptrdiff_t point, ptrdiff_t first_channel)
+{
+  return (point * round_up (conv->output.channels, VEC_LANES) + first_channel) *
+         conv->input.channels;
+}
+
+/* Reads 9 taps for each of VEC_LANES input channels, from @input on. */
+static void
+load_kernels (const ClikaConv *conv, const ClikaConvWeights *weights, ptrdiff_t input,
+              ptrdiff_t output, Vec *taps)
+{
+  PanelSource source = {weights->data, conv->output.channels, 9 * conv->input.channels,
+                        weights->output_stride, 1};
+
+  for (ptrdiff_t i = 0; i < 9L * VEC_LANES && 9 * input + i < source.n_terms; i += VEC_LANES)
+    clika_panel_load_square (&source, 9 * input + i, output, taps + i);
+}
+
+static void
+pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
+{
+  Winograd winograd = lay_out (conv);
+  ptrdiff_t inputs = conv->input.channels, outputs = round_up (conv->output.channels, VEC_LANES);
+
+  for (ptrdiff_t first = 0; first < outputs; first += winograd.panel_channels) {
+    ptrdiff_t width = clika_min (winograd.panel_channels, outputs - first);
+
+    for (ptrdiff_t input = 0; input < inputs; input += VEC_LANES) {
+      for (ptrdiff_t column = 0; column < width; column += VEC_LANES) {
+        Vec taps[9 * VEC_LANES], points[WINOGRAD_MAX_POINTS * WINOGRAD_MAX_POINTS];
+
+        load_kernels (conv, weights, input, first + column, taps);
+        for (ptrdiff_t i = 0; i < vec_count (inputs - input); i++) {
+          winograd.variant->transform_kernel (taps + 9 * i, points);
+          for (ptrdiff_t p = 0; p < winograd.n_points; p++)
+            vec_store (packed + panel_offset (conv, p, first) + (input + i) * width + column,
+                       points[p]);
+        }
+      }
+    }
+  }
+}
+
+static ptrdiff_t
+tables_size (const ClikaConv *conv)
+{
+  return round_up ((MAX_BLOCK_TILES + conv->input.channels) * (ptrdiff_t) sizeof (ptrdiff_t),
+                   CACHE_LINE);
+}
+
+static ptrdiff_t
+block_vectors (const Winograd *winograd)
+{
+  return clika_min (winograd->split.max_rows, winograd->split.n_rows) * winograd->tile_vectors;
+}
+
+static size_t
+scratch_size (const ClikaConv *conv, int team_size)
+{
+  Winograd winograd = lay_out (conv);
+
+  return tables_size (conv) + team_size * block_vectors (&winograd) * sizeof (Vec);
+}
+
+static void
+list_tiles (const Winograd *winograd, const ClikaShare *share, WinogradTile *tiles)
+{
+  const ClikaConv *conv = winograd->conv;
+  ptrdiff_t column = share->first_row % winograd->tiles_across;
+  ptrdiff_t row = share->first_row / winograd->tiles_across % winograd->tiles_down;
+  ptrdiff_t n = share->first_row / winograd->tiles_across / winograd->tiles_down;
+
+  for (ptrdiff_t i = 0; i < share->n_rows; i++) {
+    tiles[i] = (WinogradTile){n, tile_start (row, winograd->variant->outputs, conv->y.dilation),
+                              tile_start (column, winograd->variant->outputs, conv->x.dilation)};
+    if (++column == winograd->tiles_across) {
+      column = 0;
+      if (++row == winograd->tiles_down) {
+        row = 0;
+        n++;
+      }
+    }
+  }
+}
+
+/* Multiplies a block's @n_tiles for output channels @first to @end. */
+static void
+multiply_points (const Winograd *winograd, Vec *block, ptrdiff_t n_tiles, ptrdiff_t first,
+                 ptrdiff_t end)
+{
+  static const ClikaEpilogue plain;
+  const ClikaConv *conv = winograd->conv;
+  PanelProduct product = {
+      .rows = winograd->rows,
+      .terms = winograd->terms,
+      .n_rows = n_tiles,
+      .depth = conv->input.channels,
+      .to = {.output_pixels = winograd->rows,
+             .output_step = winograd->n_slots * VEC_LANES,
+             .epilogue = &plain},
+  };
+
+  for (ptrdiff_t point = 0; point < winograd->n_points; point++) {
+    for (ptrdiff_t channel = first; channel < end; channel += winograd->panel_channels) {
+      ptrdiff_t next = channel + winograd->panel_channels;
+
+      product.input = (const float *) (block + point + 1);
+      product.weights = conv->packed + panel_offset (conv, point, channel);
+      product.channels = round_up (clika_min (next, end) - channel, VEC_LANES);
+      product.to.output =
+          (float *) (block + (channel - first) / VEC_LANES * winograd->n_slots + point);
+      product.ahead = conv->packed +
+                      (next < end ? panel_offset (conv, point, next)
+                                  : panel_offset (conv, (point + 1) % winograd->n_points, first));
+      product.ahead_size = winograd->panel_channels * product.depth * (ptrdiff_t) sizeof (float);
+      clika_panel_multiply (&product);
+    }
+  }
+}
+
+static void
+run_task (const void *args, ptrdiff_t task, int member)
+{
+  const Winograd *winograd = args;
+  const ClikaConv *conv = winograd->conv;
+  ClikaShare share = clika_split_get_share (&winograd->split, task);
+  ptrdiff_t first = share.first_panel * winograd->panel_channels;
+  ptrdiff_t end = clika_min (share.end_panel * winograd->panel_channels, conv->output.channels);
+  Vec *block = winograd->blocks + member * block_vectors (winograd);
+  WinogradTile tiles[MAX_BLOCK_TILES];
+
+  list_tiles (winograd, &share, tiles);
+  for (ptrdiff_t i = 0; i < share.n_rows; i++)
+    winograd->variant->transform_input (conv, &tiles[i], block + i * winograd->tile_vectors + 1,
+                                        winograd->n_slots);
+  multiply_points (winograd, block, share.n_rows, first, end);
+  for (ptrdiff_t i = 0; i < share.n_rows; i++)
+    winograd->variant->transform_output (conv, &tiles[i], block + i * winograd->tile_vectors,
+                                         winograd->n_slots, first, end);
+}
+
+static void
+run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
+{
+  Winograd winograd = lay_out (conv);
+
+  winograd.rows = scratch;
+  winograd.terms = winograd.rows + MAX_BLOCK_TILES;
+  winograd.blocks = (Vec *) ((char *) scratch + tables_size (conv));
+  fill_sequence (winograd.rows, MAX_BLOCK_TILES, 0, winograd.tile_vectors * VEC_LANES);
+  for (ptrdiff_t c = 0; c < conv->input.channels; c += VEC_LANES)
+    fill_sequence (winograd.terms + c, vec_count (conv->input.channels - c), c * winograd.n_slots,
+                   1);
+  winograd.split.cycles = estimate (conv);
+  clika_split_run (&winograd.split, team, run_task, &winograd);
+}
+
+#define VARIANT(index, name)                                                                 \
+  {                                                                                          \
+    name, estimate, packed_size, pack, scratch_size, run, &clika_winograd_variants[(index)], \
+  }
+
+const ClikaConvAlgorithm clika_conv_winograd[N_WINOGRAD_VARIANTS] = {
+    VARIANT (0, "winograd-2"),
+    VARIANT (1, "winograd-4"),
+    VARIANT (2, "winograd-2-strided"),
+    VARIANT (3, "winograd-4-strided"),
+};

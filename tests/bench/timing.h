@@ -1,0 +1,69 @@
+/* What the kernels' benchmarks share. They run on one thread, with the instruction set that
+ * $CLIKA_ISA names or else the widest. */
+#pragma once
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "kernels/cpu/kernels.h"
+
+#define BENCH_RUNS 21
+
+static inline double
+bench_seconds (void)
+{
+  struct timespec now;
+  clock_gettime (CLOCK_MONOTONIC, &now);
+  return (double) now.tv_sec + 1e-9 * (double) now.tv_nsec;
+}
+
+static inline int
+bench_compare (const void *a, const void *b)
+{
+  return (*(const double *) a > *(const double *) b) - (*(const double *) a < *(const double *) b);
+}
+
+static inline double
+bench_median (double times[BENCH_RUNS])
+{
+  qsort (times, BENCH_RUNS, sizeof *times, bench_compare);
+  return times[BENCH_RUNS / 2];
+}
+
+static inline const ClikaCpuKernels *
+bench_kernels (void)
+{
+  const ClikaCpuKernels *kernels = clika_cpu_kernels_find (getenv ("CLIKA_ISA"));
+
+  if (!kernels) {
+    fputs ("This CPU lacks the instruction set that CLIKA_ISA names\n", stderr);
+    exit (EXIT_FAILURE);
+  }
+  return kernels;
+}
+
+/* Between -1 and 1, aligned to 64 bytes. Free with free(). */
+static inline float *
+bench_floats (size_t count)
+{
+  float *values = aligned_alloc (64, (count / 16 + 1) * 64);
+
+  if (!values) {
+    perror ("aligned_alloc");
+    exit (EXIT_FAILURE);
+  }
+  for (size_t i = 0; i < count; i++)
+    values[i] = (float) (i * 7919 % 2001) / 1000 - 1;
+  return values;
+}
+
+static inline void
+bench_run_tasks (ClikaTeam *team, ClikaTask task, const void *args, ptrdiff_t n_tasks)
+{
+  (void) team;
+  for (ptrdiff_t i = 0; i < n_tasks; i++)
+    task (args, i, 0);
+}
+
+#define BENCH_TEAM (&(ClikaTeam){1, bench_run_tasks})

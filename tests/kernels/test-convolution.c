@@ -1,0 +1,356 @@
+/* Every method that can compute a random layer, against sums in double precision. */
+#include <math.h>
+#include <string.h>
+
+#include "kernels/cpu/convolution.h"
+#include "tests/kernels/harness.h"
+
+typedef struct {
+  ClikaConvAxis y, x;
+  int groups, inputs, outputs; /* channels in a group */
+  int max_size;
+  bool transposed;
+} Layer;
+
+static ClikaConvAxis
+random_axis (int kernel, int stride)
+{
+  int dilation = test_random_int (0, 3) ? 1 : test_random_int (2, 4);
+  int pad = test_random_int (0, 2) ? kernel / 2 * dilation : test_random_int (0, kernel + 1);
+
+  return (ClikaConvAxis){kernel, stride, dilation, pad};
+}
+
+/* Any number of outputs will do: it only decides how much padding follows the input. */
+static ptrdiff_t
+random_output_size (const ClikaConvAxis *axis, ptrdiff_t size, bool transposed)
+{
+  ptrdiff_t span = (axis->kernel - 1) * axis->dilation + 1;
+  ptrdiff_t pads = 2 * axis->pad + (test_random_int (0, 3) ? 0 : test_random_int (-2, 3));
+  ptrdiff_t outputs = transposed ? (size - 1) * axis->stride + span - pads
+                                 : (size + pads - span) / axis->stride + 1;
+
+  return outputs > 0 ? outputs : 1;
+}
+
+/* The input position that meets @tap at @output, or -1. */
+static ptrdiff_t
+find_source (const ClikaConvAxis *axis, bool transposed, ptrdiff_t output, ptrdiff_t tap,
+             ptrdiff_t size)
+{
+  ptrdiff_t source = output * axis->stride - axis->pad + tap * axis->dilation;
+
+  if (transposed) {
+    ptrdiff_t scaled = output + axis->pad - tap * axis->dilation;
+    source = scaled % axis->stride == 0 ? scaled / axis->stride : -1;
+  }
+  return source >= 0 && source < size ? source : -1;
+}
+
+static double
+reference_sum (const ClikaConv *conv, const ClikaConvWeights *weights, ptrdiff_t n, ptrdiff_t y,
+               ptrdiff_t x, ptrdiff_t channel)
+{
+  ptrdiff_t inputs = conv->input.channels / conv->groups;
+  ptrdiff_t outputs = conv->output.channels / conv->groups, group = channel / outputs;
+  const float *kernel =
+      weights->data + group * weights->group_stride + channel % outputs * weights->output_stride;
+  double sum = conv->bias ? conv->bias[channel] : 0;
+
+  for (ptrdiff_t ky = 0; ky < conv->y.kernel; ky++) {
+    for (ptrdiff_t kx = 0; kx < conv->x.kernel; kx++) {
+      ptrdiff_t row = find_source (&conv->y, conv->transposed, y, ky, conv->input.height);
+      ptrdiff_t column = find_source (&conv->x, conv->transposed, x, kx, conv->input.width);
+      if (row < 0 || column < 0)
+        continue;
+      const float *pixel = test_image_at (&conv->input, n, row, column, group * inputs);
+      const float *tap = kernel + ky * weights->y_stride + kx * weights->x_stride;
+      for (ptrdiff_t c = 0; c < inputs; c++)
+        sum += (double) pixel[c * conv->input.channel_stride] * tap[c * weights->input_stride];
+    }
+  }
+  return sum;
+}
+
+static double
+reference_output (const ClikaConv *conv, const ClikaConvWeights *weights, ptrdiff_t n, ptrdiff_t y,
+                  ptrdiff_t x, ptrdiff_t c)
+{
+  double sum = reference_sum (conv, weights, n, y, x, c);
+  double residual = conv->residual.data ? *test_image_at (&conv->residual, n, y, x, c) : 0;
+
+  return conv->epilogue.residual_first ? test_activate (sum + residual, conv->epilogue.activation)
+                                       : test_activate (sum, conv->epilogue.activation) + residual;
+}
+
+/* In ONNX's order, and scaled so that a sum is about 1. */
+static ClikaConvWeights
+random_weights (const Layer *layer)
+{
+  ptrdiff_t n_taps = layer->y.kernel * layer->x.kernel;
+  ptrdiff_t group_size = n_taps * layer->inputs * layer->outputs;
+  float *data = test_random_floats (layer->groups * group_size);
+
+  for (ptrdiff_t i = 0; i < layer->groups * group_size; i++)
+    data[i] *= 2 / sqrtf ((float) (n_taps * layer->inputs));
+  return (ClikaConvWeights){data,
+                            group_size,
+                            layer->transposed ? n_taps : n_taps * layer->inputs,
+                            layer->transposed ? n_taps * layer->outputs : n_taps,
+                            layer->x.kernel,
+                            1};
+}
+
+static ClikaImage
+random_input (ptrdiff_t batch, ptrdiff_t height, ptrdiff_t width, const Layer *layer)
+{
+  ptrdiff_t channels = (ptrdiff_t) layer->groups * layer->inputs, plane = height * width;
+
+  if (layer->groups > 1 || channels > CLIKA_CONV_STRIDED_CHANNELS || test_random_int (0, 1))
+    return test_image_new (batch, height, width, channels);
+  return (ClikaImage){test_random_floats (batch * channels * plane),
+                      batch,
+                      height,
+                      width,
+                      channels,
+                      channels * plane,
+                      width,
+                      1,
+                      plane};
+}
+
+static ClikaConv
+random_conv (const Layer *layer)
+{
+  ptrdiff_t batch = test_random_int (0, 3) ? 1 : 2;
+  ptrdiff_t channels = (ptrdiff_t) layer->groups * layer->outputs;
+  ptrdiff_t height = test_random_int (1, layer->max_size);
+  ptrdiff_t width = test_random_int (1, layer->max_size);
+  if (test_random_int (0, 9) == 0) {
+    height = 1;
+    width *= layer->max_size;
+  }
+  ClikaConv conv = {.y = layer->y,
+                    .x = layer->x,
+                    .groups = layer->groups,
+                    .transposed = layer->transposed,
+                    .input = random_input (batch, height, width, layer)};
+
+  height = random_output_size (&layer->y, height, layer->transposed);
+  width = random_output_size (&layer->x, width, layer->transposed);
+  conv.output = test_image_new (batch, height, width, channels);
+  if (test_random_int (0, 1))
+    conv.residual = test_image_new (batch, height, width, channels);
+  if (test_random_int (0, 3))
+    conv.bias = test_random_floats (channels);
+  /* The square root is too steep at zero to compare. */
+  do
+    conv.epilogue = (ClikaEpilogue){test_random_activation (), test_random_int (0, 1)};
+  while (conv.epilogue.activation.kind == CLIKA_ACTIVATION_SQRT);
+  return conv;
+}
+
+static void
+run_conv (const ClikaConvKernels *kernels, ClikaConv *conv, const ClikaConvWeights *weights)
+{
+  ClikaTeam *team = test_team ();
+  float *packed = test_alloc_aligned (kernels->packed_size (conv));
+
+  test_describe ("%s: %tdx%tdx%tdx%td to %tdx%tdx%td, %td groups, kernel %tdx%td, stride %tdx%td, "
+                 "dilation %tdx%td, pad %tdx%td, team of %d",
+                 conv->method.name, conv->input.batch, conv->input.height, conv->input.width,
+                 conv->input.channels, conv->output.height, conv->output.width,
+                 conv->output.channels, conv->groups, conv->y.kernel, conv->x.kernel,
+                 conv->y.stride, conv->x.stride, conv->y.dilation, conv->x.dilation, conv->y.pad,
+                 conv->x.pad, team->size);
+  kernels->pack (conv, weights, packed);
+  conv->packed = packed;
+  kernels->run (conv, test_alloc_aligned (kernels->scratch_size (conv, team->size)), team);
+}
+
+static void
+check_layer (const ClikaCpuKernels *kernels, const Layer *layer)
+{
+  ClikaConv conv = random_conv (layer);
+  ClikaConvWeights weights = random_weights (layer);
+  const ClikaImage *output = &conv.output;
+  ptrdiff_t channels = output->channels, n_pixels = output->batch * output->height * output->width;
+  double *expected = test_alloc (n_pixels * channels * sizeof (double));
+  int index = 0;
+
+  for (; kernels->convolution->get_method (&conv, index, &conv.method); index++) {
+    /* A small cache cuts a small layer into several blocks. */
+    if (test_random_int (0, 1))
+      conv.method.cache_size = 4096;
+    run_conv (kernels->convolution, &conv, &weights);
+    test_image_check_canaries (output);
+    for (ptrdiff_t i = 0; i < n_pixels; i++) {
+      ptrdiff_t x = i % output->width, y = i / output->width % output->height;
+      ptrdiff_t n = i / output->width / output->height;
+      float *pixel = test_image_at (output, n, y, x, 0);
+      for (ptrdiff_t c = 0; c < channels; c++) {
+        double *value = &expected[i * channels + c];
+        if (index == 0)
+          *value = reference_output (&conv, &weights, n, y, x, c);
+        test_check_close (pixel[c], *value, 3e-5 * fmax (1, fabs (*value)));
+        pixel[c] = NAN;
+      }
+    }
+  }
+  TEST_CHECK (index > 0);
+}
+
+static void
+test_pointwise (const ClikaCpuKernels *kernels)
+{
+  ClikaConvAxis axis = {1, test_random_int (0, 4) ? 1 : 2, 1, 0};
+
+  check_layer (kernels, &(Layer){axis, axis, 1, test_random_int (1, 70), test_random_int (1, 200),
+                                 test_random_int (0, 3) ? 20 : 1, false});
+}
+
+static void
+test_3x3 (const ClikaCpuKernels *kernels)
+{
+  int stride = test_random_int (1, 2);
+  bool is_wide = test_random_int (0, 2) == 0;
+
+  check_layer (kernels, &(Layer){random_axis (3, stride), random_axis (3, stride), 1,
+                                 test_random_int (8, 36), test_random_int (1, is_wide ? 170 : 24),
+                                 is_wide ? 10 : 30, false});
+}
+
+static void
+test_stem (const ClikaCpuKernels *kernels)
+{
+  int kernel = test_random_int (2, 7), stride = test_random_int (1, 4);
+
+  check_layer (kernels, &(Layer){random_axis (kernel, stride), random_axis (kernel, stride), 1,
+                                 test_random_int (1, CLIKA_CONV_STRIDED_CHANNELS),
+                                 test_random_int (1, 40), 30, false});
+}
+
+static ClikaConvAxis
+any_axis (void)
+{
+  int kernel = test_random_int (1, 5);
+  return random_axis (kernel, test_random_int (1, 3));
+}
+
+static void
+test_grouped (const ClikaCpuKernels *kernels)
+{
+  check_layer (kernels, &(Layer){any_axis (), any_axis (), test_random_int (1, 4),
+                                 test_random_int (1, 18), test_random_int (1, 40), 12, false});
+}
+
+static void
+test_depthwise (const ClikaCpuKernels *kernels)
+{
+  int kernel = test_random_int (0, 3) ? 2 * test_random_int (1, 2) + 1 : test_random_int (1, 9);
+
+  check_layer (kernels, &(Layer){any_axis (), random_axis (kernel, test_random_int (1, 3)),
+                                 test_random_int (1, 50), 1, 1, 40, false});
+}
+
+static void
+test_transposed (const ClikaCpuKernels *kernels)
+{
+  Layer layer = {any_axis (),
+                 any_axis (),
+                 test_random_int (1, 2),
+                 test_random_int (1, 18),
+                 test_random_int (1, 24),
+                 8,
+                 true};
+
+  if (test_random_int (0, 4) == 0)
+    layer.x.pad = -test_random_int (1, 3);
+  else if (test_random_int (0, 3) == 0)
+    layer.y = layer.x = (ClikaConvAxis){2, 2, 1, 0};
+  check_layer (kernels, &layer);
+}
+
+/* No method and no activation may turn a NaN into a number. */
+static void
+test_nan (const ClikaCpuKernels *kernels)
+{
+  ClikaConvAxis axis = {3, 1, 1, 1};
+  bool is_depthwise = test_random_int (0, 1);
+  int channels = is_depthwise ? 1 : 20;
+  Layer layer = {axis, axis, 20 / channels, channels, channels, 9, false};
+  ClikaConv conv = random_conv (&layer);
+  ClikaConvWeights weights = random_weights (&layer);
+
+  *test_image_at (&conv.input, 0, 0, 0, 19) = NAN;
+  for (int i = 0; kernels->convolution->get_method (&conv, i, &conv.method); i++) {
+    *test_image_at (&conv.output, 0, 0, 0, 19) = 0;
+    run_conv (kernels->convolution, &conv, &weights);
+    TEST_CHECK (isnan (*test_image_at (&conv.output, 0, 0, 0, 19)));
+  }
+}
+
+static ClikaMatrices
+random_matrices (ptrdiff_t batch, ptrdiff_t rows, ptrdiff_t columns)
+{
+  ptrdiff_t step = test_random_int (0, 3) ? 1 : 2, size = rows * columns * step;
+  ClikaMatrices matrices = {test_random_floats (batch * size), test_random_int (0, 3) ? size : 0,
+                            columns * step, step};
+
+  if (test_random_int (0, 1)) {
+    matrices.row_stride = step;
+    matrices.column_stride = rows * step;
+  }
+  return matrices;
+}
+
+static double
+matrix_at (const ClikaMatrices *matrices, ptrdiff_t n, ptrdiff_t row, ptrdiff_t column)
+{
+  return matrices->data[n * matrices->batch_stride + row * matrices->row_stride +
+                        column * matrices->column_stride];
+}
+
+static void
+test_matmul (const ClikaCpuKernels *kernels)
+{
+  ClikaMatMul product = {.batch = test_random_int (1, 3),
+                         .rows = test_random_int (1, 140),
+                         .depth = test_random_int (1, 40),
+                         .columns = test_random_int (1, 140)};
+  ClikaImage result = test_image_new (product.batch, 1, product.rows, product.columns);
+  ClikaTeam *team = test_team ();
+
+  product.a = random_matrices (product.batch, product.rows, product.depth);
+  product.b = random_matrices (product.batch, product.depth, product.columns);
+  product.c = (ClikaMatrices){result.data, result.batch_stride, result.pixel_stride, 1};
+  kernels->convolution->multiply (
+      &product,
+      test_alloc_aligned (kernels->convolution->multiply_scratch_size (&product, team->size)),
+      team);
+
+  test_image_check_canaries (&result);
+  for (ptrdiff_t i = 0; i < product.batch * product.rows; i++) {
+    ptrdiff_t n = i / product.rows, row = i % product.rows;
+    for (ptrdiff_t column = 0; column < product.columns; column++) {
+      double sum = 0;
+      for (ptrdiff_t k = 0; k < product.depth; k++)
+        sum += matrix_at (&product.a, n, row, k) * matrix_at (&product.b, n, k, column);
+      test_check_close (matrix_at (&product.c, n, row, column), sum, 1e-5);
+    }
+  }
+}
+
+int
+main (void)
+{
+  test_run ("pointwise", test_pointwise, 100);
+  test_run ("3x3", test_3x3, 100);
+  test_run ("stem", test_stem, 60);
+  test_run ("grouped", test_grouped, 100);
+  test_run ("depthwise", test_depthwise, 150);
+  test_run ("transposed", test_transposed, 100);
+  test_run ("NaN", test_nan, 30);
+  test_run ("matmul", test_matmul, 50);
+  return 0;
+}
