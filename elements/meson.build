@@ -1,0 +1,47 @@
+gst_version = '>= 1.22'
+gst_video_dep = dependency('gstreamer-video-1.0', version: gst_version)
+gstclika_include = include_directories('include')
+
+# The types that it registers cannot be taken back, hence nodelete.
+libgstclika = shared_library('gstclika-1.0', 'meta/meta.c',
+  include_directories: gstclika_include,
+  dependencies: [clika_dep, gst_video_dep, m_dep],
+  gnu_symbol_visibility: 'hidden',
+  link_args: '-Wl,-z,nodelete',
+  version: meson.project_version(),
+  install: true)
+install_subdir('include/gst', install_dir: get_option('includedir'))
+gstclika_dep = declare_dependency(link_with: libgstclika, include_directories: gstclika_include,
+  dependencies: [clika_dep, gst_video_dep])
+
+elements_deps = [
+  gstclika_dep,
+  m_dep,
+  dependency('gstreamer-base-1.0', version: gst_version),
+  dependency('gio-2.0'),
+  dependency('pangocairo'),
+]
+elements = static_library('clika-elements',
+  'common/element.c',
+  'common/picture.c',
+  'decode/decode.c',
+  'decode/exif.c',
+  'decode/input.c',
+  'decode/source.c',
+  'decode/upright.c',
+  'infer/infer.c',
+  'infer/queue.c',
+  'infer/settings.c',
+  'overlay/canvas.c',
+  'overlay/overlay.c',
+  'overlay/painter.c',
+  'overlay/stencils.c',
+  'sink/json.c',
+  'sink/output.c',
+  'sink/sink.c',
+  include_directories: root_include,
+  dependencies: elements_deps,
+  gnu_symbol_visibility: 'hidden',
+  pic: true)
+elements_dep = declare_dependency(link_with: elements, include_directories: root_include,
+  dependencies: elements_deps)

@@ -1,0 +1,137 @@
+#include "elements/common/picture.h"
+
+static const ClikaPixelFormat pixel_formats[] = {
+    [GST_VIDEO_FORMAT_I420] = CLIKA_PIXEL_I420,      [GST_VIDEO_FORMAT_NV12] = CLIKA_PIXEL_NV12,
+    [GST_VIDEO_FORMAT_NV21] = CLIKA_PIXEL_NV21,      [GST_VIDEO_FORMAT_YV12] = CLIKA_PIXEL_YV12,
+    [GST_VIDEO_FORMAT_Y42B] = CLIKA_PIXEL_Y42B,      [GST_VIDEO_FORMAT_Y444] = CLIKA_PIXEL_Y444,
+    [GST_VIDEO_FORMAT_YUY2] = CLIKA_PIXEL_YUY2,      [GST_VIDEO_FORMAT_UYVY] = CLIKA_PIXEL_UYVY,
+    [GST_VIDEO_FORMAT_RGB] = CLIKA_PIXEL_RGB,        [GST_VIDEO_FORMAT_BGR] = CLIKA_PIXEL_BGR,
+    [GST_VIDEO_FORMAT_RGBx] = CLIKA_PIXEL_RGBX,      [GST_VIDEO_FORMAT_RGBA] = CLIKA_PIXEL_RGBX,
+    [GST_VIDEO_FORMAT_BGRx] = CLIKA_PIXEL_BGRX,      [GST_VIDEO_FORMAT_BGRA] = CLIKA_PIXEL_BGRX,
+    [GST_VIDEO_FORMAT_xRGB] = CLIKA_PIXEL_XRGB,      [GST_VIDEO_FORMAT_ARGB] = CLIKA_PIXEL_XRGB,
+    [GST_VIDEO_FORMAT_xBGR] = CLIKA_PIXEL_XBGR,      [GST_VIDEO_FORMAT_ABGR] = CLIKA_PIXEL_XBGR,
+    [GST_VIDEO_FORMAT_P010_10LE] = CLIKA_PIXEL_P010, [GST_VIDEO_FORMAT_GRAY8] = CLIKA_PIXEL_GRAY8,
+};
+
+static gboolean
+meta_agrees (const GstVideoMeta *meta, const GstVideoInfo *info)
+{
+  return meta->format == GST_VIDEO_INFO_FORMAT (info) &&
+         meta->n_planes == GST_VIDEO_INFO_N_PLANES (info) && (int) meta->width >= info->width &&
+         (int) meta->height >= info->height;
+}
+
+/* gst_video_frame_map() trusts a GstVideoMeta's strides and sizes. */
+static gboolean
+rows_lie_in_memory (const GstVideoFrame *frame)
+{
+  for (guint component = 0; component < GST_VIDEO_FRAME_N_COMPONENTS (frame); component++) {
+    guint plane = GST_VIDEO_FRAME_COMP_PLANE (frame, component);
+    const GstMapInfo *memory = &frame->map[frame->meta ? plane : 0];
+    gint64 stride = GST_VIDEO_FRAME_PLANE_STRIDE (frame, plane);
+    gint64 row_size = (gint64) GST_VIDEO_FRAME_COMP_WIDTH (frame, component) *
+                      GST_VIDEO_FRAME_COMP_PSTRIDE (frame, component);
+    gint64 first_row = (guint8 *) frame->data[plane] - memory->data;
+    gint64 last_row = first_row + stride * (GST_VIDEO_FRAME_COMP_HEIGHT (frame, component) - 1);
+
+    if (ABS (stride) < row_size || MIN (first_row, last_row) < 0 ||
+        MAX (first_row, last_row) + row_size > (gint64) memory->size)
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean
+find_view (ClikaPicture *picture, const GstVideoInfo *info, GError **error)
+{
+  const GstVideoCropMeta *crop = gst_buffer_get_video_crop_meta (picture->mapped.buffer);
+  guint width = picture->mapped.info.width, height = picture->mapped.info.height;
+
+  if (!crop || crop->width == 0 || crop->height == 0) {
+    picture->view = (GstVideoRectangle){0, 0, info->width, info->height};
+    return TRUE;
+  }
+  if ((guint64) crop->x + crop->width > width || (guint64) crop->y + crop->height > height) {
+    g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+                 "A frame's crop, %ux%u at %u,%u, reaches outside its %ux%u pixels", crop->width,
+                 crop->height, crop->x, crop->y, width, height);
+    return FALSE;
+  }
+  picture->view =
+      (GstVideoRectangle){(int) crop->x, (int) crop->y, (int) crop->width, (int) crop->height};
+  return TRUE;
+}
+
+static gboolean
+fail_as_too_short (GstBuffer *buffer, const GstVideoInfo *info, GError **error)
+{
+  g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+               "A buffer of %" G_GSIZE_FORMAT " bytes is too short for the layout of its %dx%d %s "
+               "frame, or cannot be mapped",
+               gst_buffer_get_size (buffer), info->width, info->height, GST_VIDEO_INFO_NAME (info));
+  return FALSE;
+}
+
+gboolean
+clika_picture_map (ClikaPicture *picture, GstBuffer *buffer, const GstVideoInfo *info,
+                   GstMapFlags flags, GError **error)
+{
+  const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
+
+  if (meta && !meta_agrees (meta, info)) {
+    g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+                 "A frame's video meta (%ux%u %s) contradicts its caps (%dx%d %s)", meta->width,
+                 meta->height, gst_video_format_to_string (meta->format), info->width, info->height,
+                 GST_VIDEO_INFO_NAME (info));
+    return FALSE;
+  }
+
+  picture->bytes_copied =
+      !meta && gst_buffer_n_memory (buffer) > 1 ? gst_buffer_get_size (buffer) : 0;
+  if (!gst_video_frame_map (&picture->mapped, info, buffer,
+                            flags | (GstMapFlags) GST_VIDEO_FRAME_MAP_FLAG_NO_REF))
+    return fail_as_too_short (buffer, info, error);
+
+  gboolean valid = rows_lie_in_memory (&picture->mapped) ? find_view (picture, info, error)
+                                                         : fail_as_too_short (buffer, info, error);
+  if (!valid)
+    clika_picture_unmap (picture);
+  return valid;
+}
+
+void
+clika_picture_unmap (ClikaPicture *picture)
+{
+  gst_video_frame_unmap (&picture->mapped);
+}
+
+gboolean
+clika_video_info_is_full_range (const GstVideoInfo *info)
+{
+  if (info->colorimetry.range == GST_VIDEO_COLOR_RANGE_UNKNOWN)
+    return !GST_VIDEO_INFO_IS_YUV (info);
+  return info->colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255;
+}
+
+void
+clika_picture_to_frame (const ClikaPicture *picture, ClikaFrame *frame)
+{
+  const GstVideoInfo *info = &picture->mapped.info;
+  const GstVideoRectangle *view = &picture->view;
+
+  *frame = (ClikaFrame){
+      .format = pixel_formats[GST_VIDEO_INFO_FORMAT (info)],
+      .width = info->width,
+      .height = info->height,
+      .crop = {view->x, view->y, view->w, view->h},
+      .pixel_aspect_ratio = (double) info->par_n / info->par_d,
+      .full_range = clika_video_info_is_full_range (info),
+      .chroma_cosited_x = (info->chroma_site & GST_VIDEO_CHROMA_SITE_H_COSITED) != 0,
+      .chroma_cosited_y = (info->chroma_site & GST_VIDEO_CHROMA_SITE_V_COSITED) != 0,
+  };
+  gst_video_color_matrix_get_Kr_Kb (info->colorimetry.matrix, &frame->kr, &frame->kb);
+  for (guint plane = 0; plane < GST_VIDEO_INFO_N_PLANES (info); plane++) {
+    frame->planes[plane] = picture->mapped.data[plane];
+    frame->strides[plane] = info->stride[plane];
+  }
+}

@@ -1,0 +1,15 @@
+/* Finds the orientation in the EXIF header of JPEG pictures, which jpegdec ignores. */
+#pragma once
+
+#include <gst/video/video.h>
+
+/* Zero is the initial state. */
+typedef struct {
+  GByteArray *header; /* what is unread of the current picture's header; NULL once past it */
+  GstVideoOrientationMethod method; /* makes the current picture upright */
+} ClikaExifScanner;
+
+/* Takes the next piece of a JPEG stream. A picture may span pieces, and begins at the start of
+ * one. */
+void clika_exif_scanner_feed (ClikaExifScanner *scanner, const guint8 *data, gsize size);
+void clika_exif_scanner_reset (ClikaExifScanner *scanner);

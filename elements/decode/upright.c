@@ -1,0 +1,231 @@
+#include "elements/decode/upright.h"
+
+#include "elements/common/element.h"
+#include "elements/common/picture.h"
+#include "elements/decode/exif.h"
+
+struct _ClikaUpright {
+  GstBin parent;
+  GstPad *sink_pad;
+  GstElement *converter;
+
+  /* Guarded by the sink pad's stream lock. */
+  gboolean interlaced;
+  GstVideoOrientationMethod tagged_method;
+  ClikaExifScanner exif;
+  gboolean watches_decoder;
+  /* What goes before the converter. It exists only while it has work to do, since deinterlace and
+   * videoflip restrict the formats even when they do nothing. */
+  GstElement *corrector;
+  gboolean corrects_interlacing;
+  GstVideoOrientationMethod corrected_method;
+};
+
+G_DEFINE_FINAL_TYPE (ClikaUpright, clika_upright, GST_TYPE_BIN)
+
+static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE (
+    "sink", GST_PAD_SINK, GST_PAD_ALWAYS,
+    GST_STATIC_CAPS ("video/x-raw; video/x-raw(" GST_CAPS_FEATURE_FORMAT_INTERLACED ")"));
+static GstStaticPadTemplate src_template = GST_STATIC_PAD_TEMPLATE (
+    "src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS (CLIKA_PICTURE_CAPS));
+
+static GstElement *
+make_corrector (gboolean interlaced, GstVideoOrientationMethod method, GError **error)
+{
+  g_autoptr (GString) description = g_string_new (NULL);
+
+  if (interlaced)
+    g_string_append (description, "videoconvert ! deinterlace fields=top");
+  if (method != GST_VIDEO_ORIENTATION_IDENTITY)
+    g_string_append_printf (description, "%svideoconvert ! videoflip video-direction=%d",
+                            interlaced ? " ! " : "", method);
+  return gst_parse_bin_from_description_full (description->str, TRUE, NULL,
+                                              GST_PARSE_FLAG_FATAL_ERRORS, error);
+}
+
+static gboolean
+update_corrector (ClikaUpright *self)
+{
+  GstVideoOrientationMethod method =
+      self->exif.method != GST_VIDEO_ORIENTATION_IDENTITY ? self->exif.method : self->tagged_method;
+
+  if (method == self->corrected_method && self->interlaced == self->corrects_interlacing)
+    return TRUE;
+  self->corrected_method = method;
+  self->corrects_interlacing = self->interlaced;
+
+  gst_ghost_pad_set_target (GST_GHOST_PAD (self->sink_pad), NULL);
+  clika_bin_clear_child (self, &self->corrector);
+  if (self->interlaced || method != GST_VIDEO_ORIENTATION_IDENTITY) {
+    g_autoptr (GError) error = NULL;
+
+    self->corrector = make_corrector (self->interlaced, method, &error);
+    if (!self->corrector) {
+      GST_ELEMENT_ERROR (self, CORE, MISSING_PLUGIN,
+                         ("Cannot rotate or deinterlace the picture without GStreamer's good "
+                          "plugins: %s",
+                          error->message),
+                         (NULL));
+      return FALSE;
+    }
+    gst_bin_add (GST_BIN (self), self->corrector);
+    gst_element_link_pads_full (self->corrector, "src", self->converter, "sink",
+                                GST_PAD_LINK_CHECK_NOTHING);
+    gst_element_sync_state_with_parent (self->corrector);
+  }
+  clika_ghost_pad_aim (self->sink_pad, self->corrector ? self->corrector : self->converter);
+  return TRUE;
+}
+
+/* Returns whether @event is a tag that gives an orientation. */
+static gboolean
+read_orientation_tag (ClikaUpright *self, GstEvent *event)
+{
+  GstTagList *tags;
+
+  if (GST_EVENT_TYPE (event) != GST_EVENT_TAG)
+    return FALSE;
+  gst_event_parse_tag (event, &tags);
+  return gst_video_orientation_from_tag (tags, &self->tagged_method);
+}
+
+/* A sink or a muxer that saw the tag would turn the picture a second time. */
+static GstEvent *
+remove_orientation_tag (GstEvent *event)
+{
+  GstTagList *tags;
+
+  gst_event_parse_tag (event, &tags);
+  tags = gst_tag_list_copy (tags);
+  gst_tag_list_remove_tag (tags, GST_TAG_IMAGE_ORIENTATION);
+  gst_event_unref (event);
+  return gst_event_new_tag (tags);
+}
+
+static gboolean
+is_interlaced (GstEvent *caps_event)
+{
+  GstCaps *caps;
+  GstVideoInfo info;
+
+  gst_event_parse_caps (caps_event, &caps);
+  return gst_video_info_from_caps (&info, caps) && GST_VIDEO_INFO_IS_INTERLACED (&info);
+}
+
+static gboolean
+handle_event (GstPad *pad, GstObject *parent, GstEvent *event)
+{
+  ClikaUpright *self = CLIKA_UPRIGHT (parent);
+
+  if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START && !self->watches_decoder)
+    self->tagged_method = GST_VIDEO_ORIENTATION_IDENTITY;
+  else if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS)
+    self->interlaced = is_interlaced (event);
+  else if (read_orientation_tag (self, event))
+    event = remove_orientation_tag (event);
+
+  if (GST_EVENT_IS_STICKY (event) && !update_corrector (self)) {
+    gst_event_unref (event);
+    return FALSE;
+  }
+  return gst_pad_event_default (pad, parent, event);
+}
+
+static gboolean
+is_jpeg (GstPad *pad)
+{
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
+
+  return caps && gst_structure_has_name (gst_caps_get_structure (caps, 0), "image/jpeg");
+}
+
+static GstPadProbeReturn
+watch_decoder_input (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
+{
+  ClikaUpright *self = user_data;
+  GstBuffer *buffer = info->type & GST_PAD_PROBE_TYPE_BUFFER ? info->data : NULL;
+  GstEvent *event = buffer ? NULL : info->data;
+  GstMapInfo map;
+
+  if (buffer ? !is_jpeg (pad) : !GST_EVENT_IS_STICKY (event))
+    return GST_PAD_PROBE_OK;
+
+  GST_PAD_STREAM_LOCK (self->sink_pad);
+  if (buffer && gst_buffer_map (buffer, &map, GST_MAP_READ)) {
+    clika_exif_scanner_feed (&self->exif, map.data, map.size);
+    gst_buffer_unmap (buffer, &map);
+  } else if (event && GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START) {
+    self->tagged_method = GST_VIDEO_ORIENTATION_IDENTITY;
+    clika_exif_scanner_reset (&self->exif);
+  } else if (event) {
+    read_orientation_tag (self, event);
+  }
+  self->watches_decoder = TRUE;
+  update_corrector (self);
+  GST_PAD_STREAM_UNLOCK (self->sink_pad);
+  return GST_PAD_PROBE_OK;
+}
+
+void
+clika_upright_watch_decoder (ClikaUpright *self, GstElement *decoder)
+{
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (decoder, "sink");
+
+  if (pad)
+    gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+                       watch_decoder_input, self, NULL);
+}
+
+static GstStateChangeReturn
+change_state (GstElement *element, GstStateChange transition)
+{
+  ClikaUpright *self = CLIKA_UPRIGHT (element);
+
+  /* Not on the way down, when the decoder before this element may still be running. */
+  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
+    self->interlaced = self->watches_decoder = FALSE;
+    self->tagged_method = GST_VIDEO_ORIENTATION_IDENTITY;
+    clika_exif_scanner_reset (&self->exif);
+    update_corrector (self);
+  }
+  return GST_ELEMENT_CLASS (clika_upright_parent_class)->change_state (element, transition);
+}
+
+static void
+finalize (GObject *object)
+{
+  clika_exif_scanner_reset (&CLIKA_UPRIGHT (object)->exif);
+  G_OBJECT_CLASS (clika_upright_parent_class)->finalize (object);
+}
+
+static void
+clika_upright_init (ClikaUpright *self)
+{
+  g_autoptr (GstCaps) suited = gst_static_pad_template_get_caps (&src_template);
+  GstPad *src_pad = clika_bin_add_ghost_pad (self, "src");
+  GstElement *filter = clika_bin_add_new (self, "capsfilter");
+
+  self->sink_pad = clika_bin_add_ghost_pad (self, "sink");
+  gst_pad_set_event_function (self->sink_pad, handle_event);
+  GST_PAD_SET_ACCEPT_TEMPLATE (self->sink_pad);
+  GST_PAD_SET_ACCEPT_INTERSECT (self->sink_pad);
+
+  self->converter = clika_bin_add_new (self, "videoconvert");
+  if (!self->converter)
+    return;
+  g_object_set (filter, "caps", suited, NULL);
+  gst_element_link_pads_full (self->converter, "src", filter, "sink", GST_PAD_LINK_CHECK_NOTHING);
+  clika_ghost_pad_aim (self->sink_pad, self->converter);
+  clika_ghost_pad_aim (src_pad, filter);
+}
+
+static void
+clika_upright_class_init (ClikaUprightClass *klass)
+{
+  GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
+
+  G_OBJECT_CLASS (klass)->finalize = finalize;
+  element_class->change_state = change_state;
+  gst_element_class_add_static_pad_template (element_class, &sink_template);
+  gst_element_class_add_static_pad_template (element_class, &src_template);
+}

@@ -1,0 +1,9 @@
+/* The elements that the plugin registers. */
+#pragma once
+
+#include <gst/gst.h>
+
+GST_ELEMENT_REGISTER_DECLARE (clikadecode);
+GST_ELEMENT_REGISTER_DECLARE (clikainfer);
+GST_ELEMENT_REGISTER_DECLARE (clikaoverlay);
+GST_ELEMENT_REGISTER_DECLARE (clikasink);

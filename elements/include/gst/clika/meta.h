@@ -1,0 +1,23 @@
+/* Results on GStreamer buffers. A buffer has at most one such meta, which holds what every model
+ * upstream found. It follows copies and scaling, and is dropped by a transform that it cannot
+ * follow. */
+#pragma once
+
+#include <clika/results.h>
+#include <gst/video/video.h>
+
+G_BEGIN_DECLS
+
+#define CLIKA_RESULTS_META_API_TYPE (clika_results_meta_api_get_type ())
+CLIKA_API GType clika_results_meta_api_get_type (void);
+
+/* Adds @results to those that the writable @buffer has, and keeps a reference. Their positions are
+ * in the picture as the buffer shows it now: within its crop, if it has a GstVideoCropMeta. */
+CLIKA_API void clika_buffer_add_results (GstBuffer *buffer, ClikaResults *results);
+
+/* A new reference to the buffer's results, in pixels of the picture as the buffer shows it now.
+ * @info describes the buffer's caps. NULL when it has none, or when they belong to a picture that
+ * has since been changed in an unknown way. */
+CLIKA_API ClikaResults *clika_buffer_get_results (GstBuffer *buffer, const GstVideoInfo *info);
+
+G_END_DECLS

@@ -1,0 +1,328 @@
+/* clikasink: one line of JSON for each frame. */
+#include "elements/common/element.h"
+#include "elements/elements.h"
+#include "elements/sink/json.h"
+#include "elements/sink/output.h"
+
+#include <gst/base/gstbasesink.h>
+#include <string.h>
+
+#define CLIKA_TYPE_SINK (clika_sink_get_type ())
+G_DECLARE_FINAL_TYPE (ClikaSink, clika_sink, CLIKA, SINK, GstBaseSink)
+
+typedef enum {
+  EMIT_ALL,
+  EMIT_RESULTS,
+  EMIT_EVENTS,
+} Emit;
+
+struct _ClikaSink {
+  GstBaseSink parent;
+  GCancellable *unlocked;
+
+  /* Guarded by the object lock. */
+  char *location, *stream;
+  ClikaIfExists if_exists;
+  Emit emit;
+
+  /* Of the streaming thread. */
+  ClikaOutput *output;
+  char *stream_in_use;
+  GString *line;
+  GstVideoInfo info;
+  guint64 n_frames;
+  gboolean live, warned;
+};
+
+G_DEFINE_FINAL_TYPE (ClikaSink, clika_sink, GST_TYPE_BASE_SINK)
+GST_ELEMENT_REGISTER_DEFINE (clikasink, "clikasink", GST_RANK_NONE, CLIKA_TYPE_SINK)
+
+enum {
+  PROP_LOCATION = 1,
+  PROP_STREAM,
+  PROP_IF_EXISTS,
+  PROP_EMIT,
+};
+
+static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE (
+    "sink", GST_PAD_SINK, GST_PAD_ALWAYS, GST_STATIC_CAPS ("video/x-raw; video/x-raw(ANY)"));
+
+static gboolean
+is_wanted (ClikaSink *self, const ClikaResults *results)
+{
+  GST_OBJECT_LOCK (self);
+  Emit emit = self->emit;
+  GST_OBJECT_UNLOCK (self);
+
+  gboolean found = clika_results_get_n_objects (results) > 0 ||
+                   clika_results_get_n_classes (results) > 0 ||
+                   clika_results_get_n_tensors (results) > 0;
+  return emit == EMIT_ALL || (emit == EMIT_RESULTS && found);
+}
+
+/* A live source stamps a frame with the running time at which it was captured. */
+static GDateTime *
+get_capture_time (GstBaseSink *sink, GstClockTime pts)
+{
+  GstClockTime captured = gst_segment_to_running_time (&sink->segment, GST_FORMAT_TIME, pts);
+  GstClockTime now = gst_element_get_current_running_time (GST_ELEMENT (sink));
+  g_autoptr (GDateTime) today = g_date_time_new_now_utc ();
+
+  if (!GST_CLOCK_TIME_IS_VALID (captured) || !GST_CLOCK_TIME_IS_VALID (now))
+    return g_steal_pointer (&today);
+  return g_date_time_add (today, GST_CLOCK_DIFF (now, captured) / GST_USECOND);
+}
+
+static GstFlowReturn
+write_line (ClikaSink *self)
+{
+  clika_output_add_line (self->output, self->line);
+  for (;;) {
+    g_autoptr (GError) error = NULL;
+
+    if (clika_output_flush (self->output, self->unlocked, &error))
+      return GST_FLOW_OK;
+    if (!g_error_matches (error, G_IO_ERROR, G_IO_ERROR_CANCELLED)) {
+      clika_element_post_error (self, error);
+      return GST_FLOW_ERROR;
+    }
+
+    /* After a pause the line is finished; after a flush or a stop this fails. */
+    GstFlowReturn flow = gst_base_sink_wait_preroll (GST_BASE_SINK (self));
+    if (flow != GST_FLOW_OK)
+      return flow;
+  }
+}
+
+static GstFlowReturn
+render (GstBaseSink *sink, GstBuffer *buffer)
+{
+  ClikaSink *self = CLIKA_SINK (sink);
+  ClikaFrameStamp stamp = {
+      .stream = self->stream_in_use, .pts = GST_CLOCK_TIME_NONE, .frame = self->n_frames++};
+  g_autoptr (ClikaResults) results =
+      clika_element_expect_results (self, buffer, &self->info, &self->warned);
+  g_autoptr (GDateTime) captured = NULL;
+
+  if (!results || !is_wanted (self, results))
+    return GST_FLOW_OK;
+
+  if (sink->segment.format == GST_FORMAT_TIME) {
+    /* After a seek, the first frame may begin before the segment does. */
+    GstClockTime pts = MAX (GST_BUFFER_PTS (buffer), sink->segment.start);
+
+    stamp.pts = gst_segment_to_stream_time (&sink->segment, GST_FORMAT_TIME, pts);
+    if (self->live)
+      stamp.captured = captured = get_capture_time (sink, pts);
+  }
+  g_string_truncate (self->line, 0);
+  clika_json_append_line (self->line, &stamp, results);
+  return write_line (self);
+}
+
+static gboolean
+set_caps (GstBaseSink *sink, GstCaps *caps)
+{
+  ClikaSink *self = CLIKA_SINK (sink);
+
+  self->live = clika_pad_upstream_is_live (GST_BASE_SINK_PAD (sink));
+  return gst_video_info_from_caps (&self->info, caps);
+}
+
+/* No pixel is read here, so decoders may hand over padded and cropped frames as they are. */
+static gboolean
+propose_allocation (GstBaseSink *sink G_GNUC_UNUSED, GstQuery *query)
+{
+  gst_query_add_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
+  gst_query_add_allocation_meta (query, GST_VIDEO_CROP_META_API_TYPE, NULL);
+  return TRUE;
+}
+
+static gboolean
+unlock (GstBaseSink *sink)
+{
+  g_cancellable_cancel (CLIKA_SINK (sink)->unlocked);
+  return TRUE;
+}
+
+static gboolean
+unlock_stop (GstBaseSink *sink)
+{
+  g_cancellable_reset (CLIKA_SINK (sink)->unlocked);
+  return TRUE;
+}
+
+static ClikaOutput *
+open_location (const char *location, ClikaIfExists if_exists, char **backup, GError **error)
+{
+  if (!location || !*location || g_str_equal (location, "-"))
+    return clika_output_open (NULL, if_exists, backup, error);
+  if (!gst_uri_is_valid (location) || !strstr (location, "://"))
+    return clika_output_open (location, if_exists, backup, error);
+
+  /* The rest of a URI may hold a password. */
+  g_autofree char *protocol = gst_uri_get_protocol (location);
+  g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS,
+               "clikasink does not support %s:// locations: give a path, or none for standard "
+               "output",
+               protocol);
+  return NULL;
+}
+
+static gboolean
+start (GstBaseSink *sink)
+{
+  ClikaSink *self = CLIKA_SINK (sink);
+  g_autofree char *location = NULL, *stream = NULL, *backup = NULL;
+  g_autoptr (GError) error = NULL;
+  ClikaIfExists if_exists;
+
+  g_object_get (self, "location", &location, "stream", &stream, "if-exists", &if_exists, NULL);
+  self->output = open_location (location, if_exists, &backup, &error);
+  if (!self->output) {
+    clika_element_post_error (self, error);
+    return FALSE;
+  }
+  if (backup)
+    GST_ELEMENT_WARNING (self, RESOURCE, OPEN_WRITE,
+                         ("%s existed, and is now %s. Set if-exists to append or replace instead.",
+                          location, backup),
+                         (NULL));
+  if (!stream && clika_output_is_shared_file (self->output))
+    GST_ELEMENT_WARNING (
+        self, RESOURCE, BUSY,
+        ("Another clikasink writes to %s too. Set stream to tell their lines apart.", location),
+        (NULL));
+
+  self->stream_in_use = stream ? g_utf8_make_valid (stream, -1) : NULL;
+  self->n_frames = 0;
+  self->warned = FALSE;
+  return TRUE;
+}
+
+static gboolean
+stop (GstBaseSink *sink)
+{
+  ClikaSink *self = CLIKA_SINK (sink);
+
+  g_clear_pointer (&self->output, clika_output_close);
+  g_clear_pointer (&self->stream_in_use, g_free);
+  return TRUE;
+}
+
+static void
+set_property (GObject *object, guint id, const GValue *value, GParamSpec *spec G_GNUC_UNUSED)
+{
+  ClikaSink *self = CLIKA_SINK (object);
+
+  GST_OBJECT_LOCK (self);
+  if (id == PROP_IF_EXISTS) {
+    self->if_exists = g_value_get_enum (value);
+  } else if (id == PROP_EMIT) {
+    self->emit = g_value_get_enum (value);
+  } else {
+    char **text = id == PROP_LOCATION ? &self->location : &self->stream;
+
+    g_free (*text);
+    *text = g_value_dup_string (value);
+  }
+  GST_OBJECT_UNLOCK (self);
+}
+
+static void
+get_property (GObject *object, guint id, GValue *value, GParamSpec *spec G_GNUC_UNUSED)
+{
+  ClikaSink *self = CLIKA_SINK (object);
+
+  GST_OBJECT_LOCK (self);
+  if (id == PROP_IF_EXISTS)
+    g_value_set_enum (value, self->if_exists);
+  else if (id == PROP_EMIT)
+    g_value_set_enum (value, self->emit);
+  else
+    g_value_set_string (value, id == PROP_LOCATION ? self->location : self->stream);
+  GST_OBJECT_UNLOCK (self);
+}
+
+static void
+finalize (GObject *object)
+{
+  ClikaSink *self = CLIKA_SINK (object);
+
+  stop (GST_BASE_SINK (self));
+  g_object_unref (self->unlocked);
+  g_string_free (self->line, TRUE);
+  g_free (self->location);
+  g_free (self->stream);
+  G_OBJECT_CLASS (clika_sink_parent_class)->finalize (object);
+}
+
+static void
+clika_sink_init (ClikaSink *self)
+{
+  GstBaseSink *sink = GST_BASE_SINK (self);
+
+  self->unlocked = g_cancellable_new ();
+  self->line = g_string_new (NULL);
+  gst_base_sink_set_sync (sink, FALSE);
+  gst_base_sink_set_async_enabled (sink, FALSE);
+  /* A frame that stayed here would cost another branch of a tee a copy. */
+  gst_base_sink_set_last_sample_enabled (sink, FALSE);
+}
+
+static void
+install_properties (GObjectClass *object_class)
+{
+  static const GEnumValue if_exists_values[] = {
+      {CLIKA_IF_EXISTS_BACKUP, "Rename it to LOCATION.1, or the next free number", "backup"},
+      {CLIKA_IF_EXISTS_APPEND, "Add to it", "append"},
+      {CLIKA_IF_EXISTS_REPLACE, "Overwrite it", "replace"},
+      {0},
+  };
+  static const GEnumValue emit_values[] = {
+      {EMIT_ALL, "Every frame", "all"},
+      {EMIT_RESULTS, "Frames in which something was found", "results"},
+      {EMIT_EVENTS, "Frames with an event", "events"},
+      {0},
+  };
+  GParamSpec *specs[] = {
+      [PROP_LOCATION] =
+          g_param_spec_string ("location", NULL, "The file to write (none = standard output)", NULL,
+                               CLIKA_PARAM_AT_START),
+      [PROP_STREAM] = g_param_spec_string ("stream", NULL, "A name to put in each line", NULL,
+                                           CLIKA_PARAM_AT_START),
+      [PROP_IF_EXISTS] =
+          g_param_spec_enum ("if-exists", NULL, "What becomes of a file that already has content",
+                             g_enum_register_static ("ClikaSinkIfExists", if_exists_values),
+                             CLIKA_IF_EXISTS_BACKUP, CLIKA_PARAM_AT_START),
+      [PROP_EMIT] = g_param_spec_enum ("emit", NULL, "Which frames get a line",
+                                       g_enum_register_static ("ClikaSinkEmit", emit_values),
+                                       EMIT_ALL, CLIKA_PARAM_LIVE),
+  };
+
+  g_object_class_install_properties (object_class, G_N_ELEMENTS (specs), specs);
+}
+
+static void
+clika_sink_class_init (ClikaSinkClass *klass)
+{
+  GObjectClass *object_class = G_OBJECT_CLASS (klass);
+  GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
+  GstBaseSinkClass *sink_class = GST_BASE_SINK_CLASS (klass);
+
+  object_class->set_property = set_property;
+  object_class->get_property = get_property;
+  object_class->finalize = finalize;
+  sink_class->start = start;
+  sink_class->stop = stop;
+  sink_class->set_caps = set_caps;
+  sink_class->propose_allocation = propose_allocation;
+  sink_class->render = render;
+  sink_class->unlock = unlock;
+  sink_class->unlock_stop = unlock_stop;
+
+  install_properties (object_class);
+  gst_element_class_add_static_pad_template (element_class, &sink_template);
+  gst_element_class_set_static_metadata (element_class, "Clika sink", "Sink/Analyzer",
+                                         "Writes results as JSON lines", CLIKA_AUTHOR);
+}
