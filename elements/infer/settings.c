@@ -2,7 +2,8 @@
 
 #include "elements/common/element.h"
 
-#define UNSET (-1.0)
+/* A number that leaves the choice to the description. */
+#define UNSET (-1)
 
 struct ClikaSettings {
   GMutex lock;
@@ -13,27 +14,36 @@ struct ClikaSettings {
 /* The properties that go to the model's description, under the same names. */
 static const struct {
   const char *name;
-  double maximum; /* of a number; 0 for text */
   const char *blurb;
+  GType type;
+  int maximum; /* of a number */
 } describing[] = {
-    {"task", 0, "What the outputs mean: auto, raw, classify or detect"},
-    {"family", 0, "A built-in description by name, where recognition is ambiguous"},
-    {"labels", 0, "A file with the names of the classes"},
-    {"classes", 0, "The labels to keep, separated by commas"},
-    {"threshold", 1, "The lowest score to report (-1 = the model's default)"},
-    {"iou", 1, "The most that two boxes of one class may overlap (-1 = the model's default)"},
-    {"size", 0, "WxH of the input, for a model with open dimensions"},
-    {"resize", 0, "How a frame fits the input: letterbox, letterbox-corner, stretch or crop"},
-    {"color", 0, "The channels of the input: rgb, bgr or gray"},
-    {"normalize", 0,
-     "The range of the input: none (0..255), unit (0..1), symmetric (-1..1) or imagenet"},
-    {"mean", 0, "Subtracted from each channel, in 0..255 units and the order of color: a,b,c"},
-    {"std", 0, "Divides each channel, in 0..255 units and the order of color: a,b,c"},
-    {"fill", 255, "The value of letterbox borders (-1 = the model's default)"},
+    {"task", "What the outputs mean: auto, raw, classify or detect", G_TYPE_STRING, 0},
+    {"family", "A built-in description by name, where recognition is ambiguous", G_TYPE_STRING, 0},
+    {"labels", "A file with the names of the classes", G_TYPE_STRING, 0},
+    {"classes", "The labels to keep, separated by commas", G_TYPE_STRING, 0},
+    {"threshold", "The lowest score to report (-1 = default)", G_TYPE_DOUBLE, 1},
+    {"iou", "The most that two boxes of a class may overlap (-1 = default)", G_TYPE_DOUBLE, 1},
+    {"top", "The most objects or classes to report (-1 = default)", G_TYPE_INT, G_MAXINT},
+    {"size", "WxH of the input, for a model with open dimensions", G_TYPE_STRING, 0},
+    {"stride", "What the sides of size must be multiples of (-1 = default)", G_TYPE_INT, G_MAXINT},
+    {"channels", "Where the input has its channels: first or last", G_TYPE_STRING, 0},
+    {"resize", "How a frame fits: letterbox, letterbox-corner, stretch or crop", G_TYPE_STRING, 0},
+    {"fill", "The gray of letterbox borders (-1 = default)", G_TYPE_DOUBLE, 255},
+    {"color", "The channels of the input: rgb, bgr or gray", G_TYPE_STRING, 0},
+    {"normalize", "none (0..255), unit (0..1), symmetric (-1..1) or imagenet", G_TYPE_STRING, 0},
+    {"mean", "Taken from each channel: a,b,c in 0..255 and the order of color", G_TYPE_STRING, 0},
+    {"std", "Divides each channel: a,b,c in 0..255 and the order of color", G_TYPE_STRING, 0},
+    {"layout", "How a detector's outputs are arranged, such as yolov8 or list", G_TYPE_STRING, 0},
+    {"outputs", "The names of the outputs to read, separated by commas", G_TYPE_STRING, 0},
+    {"columns", "For layout=list: the order of x1, y1, x2, y2, score and class", G_TYPE_STRING, 0},
+    {"coordinates", "The unit of a detector's boxes: pixels or fractions", G_TYPE_STRING, 0},
+    {"class-count", "The number of classes (-1 = from the shape)", G_TYPE_INT, G_MAXINT},
+    {"scores", "What a classifier gives: probabilities or logits", G_TYPE_STRING, 0},
 };
 
 static GType
-get_precision_type (void)
+register_precision_type (void)
 {
   static const GEnumValue values[] = {
       {CLIKA_PRECISION_AUTO, "The fastest arithmetic within the error bounds", "auto"},
@@ -52,7 +62,7 @@ clika_settings_install_properties (GObjectClass *object_class, guint first_id)
       g_param_spec_string ("device", NULL, "Where the model runs: auto, cpu, cuda or cuda:N",
                            "auto", CLIKA_PARAM_AT_START),
       g_param_spec_enum ("precision", NULL, "The arithmetic that the model runs in",
-                         get_precision_type (), CLIKA_PRECISION_AUTO, CLIKA_PARAM_AT_START),
+                         register_precision_type (), CLIKA_PRECISION_AUTO, CLIKA_PARAM_AT_START),
       g_param_spec_uint ("threads", NULL, "The most cores to keep busy (0 = all that are allowed)",
                          0, 1024, 0, CLIKA_PARAM_AT_START),
   };
@@ -62,13 +72,17 @@ clika_settings_install_properties (GObjectClass *object_class, guint first_id)
     g_object_class_install_property (object_class, id++, choosing[i]);
   for (gsize i = 0; i < G_N_ELEMENTS (describing); i++) {
     const char *name = describing[i].name, *blurb = describing[i].blurb;
-    double maximum = describing[i].maximum;
+    int maximum = describing[i].maximum;
     GParamFlags flags = clika_setting_is_live (name) ? CLIKA_PARAM_LIVE : CLIKA_PARAM_AT_START;
+    GParamSpec *spec;
 
-    g_object_class_install_property (
-        object_class, id++,
-        maximum > 0 ? g_param_spec_double (name, NULL, blurb, UNSET, maximum, UNSET, flags)
-                    : g_param_spec_string (name, NULL, blurb, NULL, flags));
+    if (describing[i].type == G_TYPE_DOUBLE)
+      spec = g_param_spec_double (name, NULL, blurb, UNSET, maximum, UNSET, flags);
+    else if (describing[i].type == G_TYPE_INT)
+      spec = g_param_spec_int (name, NULL, blurb, UNSET, maximum, UNSET, flags);
+    else
+      spec = g_param_spec_string (name, NULL, blurb, NULL, flags);
+    g_object_class_install_property (object_class, id++, spec);
   }
 }
 
@@ -101,13 +115,13 @@ clika_settings_free (ClikaSettings *settings)
 static char *
 value_to_text (const GValue *value)
 {
-  char number[G_ASCII_DTOSTR_BUF_SIZE];
+  char text[G_ASCII_DTOSTR_BUF_SIZE];
 
   if (G_VALUE_HOLDS_STRING (value))
     return g_value_dup_string (value);
-  if (g_value_get_double (value) == UNSET)
-    return NULL;
-  return g_strdup (g_ascii_formatd (number, sizeof number, "%.9g", g_value_get_double (value)));
+
+  double number = G_VALUE_HOLDS_INT (value) ? g_value_get_int (value) : g_value_get_double (value);
+  return number == UNSET ? NULL : g_strdup (g_ascii_formatd (text, sizeof text, "%.10g", number));
 }
 
 gboolean
