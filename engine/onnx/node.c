@@ -1,0 +1,113 @@
+/* One node: its operator and its attributes. */
+#include <string.h>
+
+#include "engine/graph/attribute.h"
+#include "engine/onnx/parts.h"
+#include "engine/operators/operator.h"
+
+/* AttributeProto.AttributeType. */
+enum {
+  STORED_FLOAT = 1,
+  STORED_INT = 2,
+  STORED_STRING = 3,
+  STORED_TENSOR = 4,
+  STORED_FLOATS = 6,
+  STORED_INTS = 7,
+};
+
+static gboolean
+set_numbers (ClikaAttribute *attribute, ClikaAttributeKind kind, gconstpointer numbers, gsize count,
+             GError **error)
+{
+  gboolean is_list = kind == CLIKA_ATTRIBUTE_INTS || kind == CLIKA_ATTRIBUTE_FLOATS;
+  gboolean is_int = kind == CLIKA_ATTRIBUTE_INTS || kind == CLIKA_ATTRIBUTE_INT;
+
+  attribute->kind = kind;
+  attribute->tensor = clika_tensor_new (is_int ? CLIKA_TYPE_INT64 : CLIKA_TYPE_FLOAT32,
+                                        is_list ? 1 : 0, &(gint64){(gint64) count}, error);
+  if (attribute->tensor && count > 0)
+    memcpy (clika_tensor_get_data (attribute->tensor), numbers,
+            clika_tensor_get_size (attribute->tensor));
+  return attribute->tensor != NULL;
+}
+
+static gboolean
+read_content (ClikaOnnxReader *reader, Clika__Onnx__Attribute *message, ClikaAttribute *attribute,
+              GError **error)
+{
+  switch (message->type) {
+  case STORED_FLOAT:
+    return set_numbers (attribute, CLIKA_ATTRIBUTE_FLOAT, &message->f, 1, error);
+  case STORED_INT:
+    return set_numbers (attribute, CLIKA_ATTRIBUTE_INT, &message->i, 1, error);
+  case STORED_FLOATS:
+    return set_numbers (attribute, CLIKA_ATTRIBUTE_FLOATS, message->floats, message->n_floats,
+                        error);
+  case STORED_INTS:
+    return set_numbers (attribute, CLIKA_ATTRIBUTE_INTS, message->ints, message->n_ints, error);
+  case STORED_STRING:
+    attribute->kind = CLIKA_ATTRIBUTE_STRING;
+    attribute->string = g_utf8_make_valid (clika_onnx_text ((const char *) message->s.data),
+                                           (gssize) message->s.len);
+    return TRUE;
+  case STORED_TENSOR:
+    if (message->n_t != 1)
+      return CLIKA_FAIL (error, INVALID_MODEL, "it holds %zu tensors, not one", message->n_t);
+    attribute->kind = CLIKA_ATTRIBUTE_TENSOR;
+    attribute->tensor = clika_onnx_read_tensor (reader, message->t[0], error);
+    return attribute->tensor != NULL;
+  default:
+    attribute->kind = CLIKA_ATTRIBUTE_OTHER;
+    return TRUE;
+  }
+}
+
+static gboolean
+read_attribute (ClikaOnnxReader *reader, ClikaNode *node, Clika__Onnx__Attribute *message,
+                GError **error)
+{
+  const char *name = clika_onnx_text (message->name);
+  ClikaAttribute attribute = {0};
+
+  if (g_str_equal (node->op_name, "Cast") && g_str_equal (name, "to") &&
+      message->i == CLIKA_TYPE_FLOAT16)
+    message->i = CLIKA_TYPE_FLOAT32;
+  if (!read_content (reader, message, &attribute, error)) {
+    g_prefix_error (error, "attribute \"%s\": ", name);
+    return FALSE;
+  }
+  attribute.name = g_utf8_make_valid (name, -1);
+  clika_node_add_attribute (node, attribute);
+  return TRUE;
+}
+
+const char *
+clika_onnx_node_name (const Clika__Onnx__Node *node)
+{
+  const char *name = clika_onnx_text (node->name);
+
+  return *name || node->n_output == 0 ? name : node->output[0];
+}
+
+ClikaNode *
+clika_onnx_read_node (ClikaOnnxReader *reader, Clika__Onnx__Node *message, GError **error)
+{
+  const char *domain = clika_onnx_text (message->domain);
+  gboolean is_standard = !*domain || g_str_equal (domain, "ai.onnx");
+  int opset = GPOINTER_TO_INT (g_hash_table_lookup (reader->opsets, is_standard ? "" : domain));
+  g_autofree char *spelled = g_strconcat (is_standard ? "" : domain, is_standard ? "" : ".",
+                                          clika_onnx_text (message->op_type), NULL);
+  g_autofree char *op_name = g_utf8_make_valid (spelled, -1);
+  g_autofree char *name = g_utf8_make_valid (clika_onnx_node_name (message), -1);
+  ClikaNode *node = clika_graph_add_node (reader->graph, NULL, name, op_name, opset,
+                                          message->n_input, message->n_output);
+
+  node->op = clika_operator_find (op_name);
+  if (node->op && ((node->op->tags & CLIKA_OPERATOR_INTERNAL) || opset < CLIKA_OLDEST_OPSET ||
+                   opset > CLIKA_NEWEST_OPSET))
+    node->op = NULL;
+  for (gsize i = 0; i < message->n_attribute; i++)
+    if (!read_attribute (reader, node, message->attribute[i], error))
+      return NULL;
+  return node;
+}

@@ -1,0 +1,88 @@
+/* The inputs, outputs and metadata that a file declares. */
+#include "engine/onnx/parts.h"
+
+static char *
+keep_text (ClikaSignature *signature, const char *text)
+{
+  g_autofree char *valid = g_utf8_make_valid (clika_onnx_text (text), -1);
+
+  return g_string_chunk_insert (signature->strings, valid);
+}
+
+static gboolean
+read_port_type (ClikaSignature *signature, const Clika__Onnx__Type *type, ClikaPort *port,
+                GError **error)
+{
+  if (type->n_tensor_type != 1)
+    return CLIKA_FAIL (error, UNSUPPORTED, "it is not a tensor, and only tensors are supported");
+
+  const Clika__Onnx__TensorType *tensor = type->tensor_type[0];
+  if (tensor->elem_type != CLIKA_TYPE_NONE && !clika_onnx_check_type (tensor->elem_type, error))
+    return FALSE;
+  port->type = tensor->elem_type;
+  if (tensor->n_shape == 0)
+    return TRUE;
+
+  const Clika__Onnx__Shape *shape = tensor->shape[0];
+  if (shape->n_dim > CLIKA_MAX_RANK)
+    return CLIKA_FAIL (error, LIMIT_EXCEEDED, "its rank is %zu, and the limit is %d", shape->n_dim,
+                       CLIKA_MAX_RANK);
+  port->rank = (int) shape->n_dim;
+  for (int axis = 0; axis < port->rank; axis++) {
+    const Clika__Onnx__Dimension *dim = shape->dim[axis];
+
+    port->shape[axis] = dim->has_dim_value ? MAX (dim->dim_value, -1) : -1;
+    if (port->shape[axis] < 0 && *clika_onnx_text (dim->dim_param))
+      port->symbols[axis] = keep_text (signature, dim->dim_param);
+  }
+  return TRUE;
+}
+
+static gboolean
+add_port (ClikaSignature *signature, GArray *ports, const Clika__Onnx__ValueInfo *info,
+          GError **error)
+{
+  gboolean is_input = ports == signature->inputs;
+  ClikaPort port = {.name = keep_text (signature, info->name), .rank = -1};
+
+  if ((info->n_type > 0 && !read_port_type (signature, info->type[0], &port, error)) ||
+      (is_input && !clika_onnx_check_type (port.type, error))) {
+    g_prefix_error (error, "%s \"%s\": ", is_input ? "input" : "output", port.name);
+    return FALSE;
+  }
+  g_array_append_val (ports, port);
+  return TRUE;
+}
+
+gboolean
+clika_onnx_read_signature (ClikaOnnxReader *reader, const Clika__Onnx__Model *model, GError **error)
+{
+  ClikaSignature *signature = reader->signature;
+  const Clika__Onnx__Graph *graph = model->graph[0];
+
+  signature->inputs = g_array_new (FALSE, FALSE, sizeof (ClikaPort));
+  signature->outputs = g_array_new (FALSE, FALSE, sizeof (ClikaPort));
+  signature->metadata = clika_onnx_new_name_table ();
+  signature->strings = g_string_chunk_new (256);
+
+  for (gsize i = 0; i < graph->n_input; i++)
+    if (!g_hash_table_contains (reader->values, clika_onnx_text (graph->input[i]->name)) &&
+        !add_port (signature, signature->inputs, graph->input[i], error))
+      return FALSE;
+  for (gsize i = 0; i < graph->n_output; i++)
+    if (!add_port (signature, signature->outputs, graph->output[i], error))
+      return FALSE;
+  for (gsize i = 0; i < model->n_metadata_props; i++)
+    g_hash_table_insert (signature->metadata, keep_text (signature, model->metadata_props[i]->key),
+                         keep_text (signature, model->metadata_props[i]->value));
+  return TRUE;
+}
+
+void
+clika_signature_clear (ClikaSignature *signature)
+{
+  g_clear_pointer (&signature->inputs, g_array_unref);
+  g_clear_pointer (&signature->outputs, g_array_unref);
+  g_clear_pointer (&signature->metadata, g_hash_table_unref);
+  g_clear_pointer (&signature->strings, g_string_chunk_free);
+}
