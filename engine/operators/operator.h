@@ -17,6 +17,10 @@ typedef enum {
 
 #define CLIKA_ANY_NUMBER G_MAXUINT
 
+/* The versions of ONNX's operator set whose semantics the operators follow. */
+#define CLIKA_OLDEST_OPSET 7
+#define CLIKA_NEWEST_OPSET 29
+
 struct ClikaOperator {
   const char *name; /* as ClikaNode.op_name */
   /* The first @min_inputs inputs and output 0 are present when the shape rule runs. */
@@ -44,7 +48,13 @@ struct ClikaOperator {
 
   /* Optional: the multiplications and additions in a call, for the profile. */
   double (*count_operations) (const ClikaCall *call);
+
+  /* Optional: what tells apart the operators that share a shape rule, for that rule to read. */
+  gconstpointer variant;
 };
 
 /* NULL when there is no such operator. */
 const ClikaOperator *clika_operator_find (const char *name);
+
+/* The operator at @index of all that there are; NULL past the last. */
+const ClikaOperator *clika_operator_nth (guint index);

@@ -1,6 +1,7 @@
 /* Resize and Upsample. All inputs but the first are read by the shape rule alone. */
 #pragma once
 
+#include "engine/graph/call.h"
 #include "engine/graph/graph.h"
 
 typedef enum {
@@ -47,3 +48,6 @@ float clika_resize_source (const ClikaResizeParams *params, guint axis, gint64 i
 /* That coordinate rounded as the node asks, and clamped to the input. */
 gint64 clika_resize_nearest (const ClikaResizeParams *params, guint axis, gint64 input_size,
                              gint64 output_size, gint64 position);
+
+/* The reference kernel. */
+gboolean clika_resize_run (const ClikaCall *call, GError **error);

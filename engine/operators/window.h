@@ -14,3 +14,11 @@ typedef struct {
   ClikaDim pad_begin[CLIKA_MAX_SPATIAL_RANK];
   ClikaDim pad_end[CLIKA_MAX_SPATIAL_RANK];
 } ClikaWindow;
+
+/* Reads the window's attributes for an input [N,C,...]. @weights gives the kernel's sizes, or is
+ * NULL for the attribute alone. Sets the rank, batch and spatial sizes of @output. */
+gboolean clika_window_infer (ClikaNode *node, const ClikaShape *weights, gboolean ceil_mode,
+                             ClikaWindow *window, ClikaShape *output, GError **error);
+/* The same for ConvTranspose. Its output_padding is taken off the end pads. */
+gboolean clika_window_infer_transposed (ClikaNode *node, const ClikaShape *weights,
+                                        ClikaWindow *window, ClikaShape *output, GError **error);

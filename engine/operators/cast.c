@@ -1,0 +1,56 @@
+/* Conversions between element types. */
+#include "engine/operators/plain.h"
+#include "engine/operators/rule.h"
+
+static void
+set_result (ClikaNode *node, ClikaType type)
+{
+  const ClikaValue *input = node->inputs[0];
+  gboolean fits = input->dims != NULL;
+
+  clika_rule_set_output (node, 0, type, &input->shape);
+  for (gint64 i = 0; fits && i < clika_value_count (input); i++)
+    fits = clika_dim_fits (input->dims[i], type);
+  if (fits)
+    clika_rule_pass_dims (node);
+}
+
+static gboolean
+infer_cast (ClikaNode *node, GError **error)
+{
+  gint64 type = clika_attribute_int (node, "to", CLIKA_TYPE_NONE);
+
+  if (type <= CLIKA_TYPE_NONE || type > G_MAXINT)
+    return CLIKA_FAIL (error, INVALID_MODEL, "\"to\" is missing or is not an element type");
+  if (clika_type_size (type) == 0)
+    return CLIKA_FAIL (error, UNSUPPORTED, "ONNX element type %d is not supported", (int) type);
+  set_result (node, type);
+  return TRUE;
+}
+
+static gboolean
+infer_cast_like (ClikaNode *node, GError **error G_GNUC_UNUSED)
+{
+  set_result (node, node->inputs[1]->type);
+  /* Only the type was wanted, and the node now folds whenever its first input is constant. */
+  clika_node_set_input (node, 1, NULL);
+  return TRUE;
+}
+
+static gboolean
+run_cast (const ClikaCall *call, GError **error G_GNUC_UNUSED)
+{
+  const ClikaView *input = &call->inputs[0], *output = &call->outputs[0];
+
+  clika_elements_convert (output->type, output->data, input->type, input->data,
+                          clika_view_count (output));
+  return TRUE;
+}
+
+const ClikaOperator clika_cast_operators[] = {
+    {CLIKA_SCHEMA ("Cast", 1, 1, 1), .tags = CLIKA_OPERATOR_ELEMENTWISE, .infer = infer_cast,
+     .reference = run_cast},
+    {CLIKA_SCHEMA ("CastLike", 2, 2, 1), .tags = CLIKA_OPERATOR_ELEMENTWISE,
+     .infer = infer_cast_like, .reference = run_cast},
+    {0},
+};

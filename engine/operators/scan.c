@@ -1,0 +1,219 @@
+/* Operators that rank or accumulate the elements along one axis. */
+#include "engine/operators/plain.h"
+#include "engine/operators/rule.h"
+
+typedef struct {
+  guint axis;
+  ClikaOrder wins;
+  gboolean last_wins_ties;
+} RankParams;
+
+/* Whether element @a of a lane comes before element @b. NaN is greater than any number. */
+static gboolean
+precedes (const ClikaCall *call, const ClikaLanes *lanes, gint64 lane, gint64 a, gint64 b)
+{
+  const RankParams *params = call->params;
+  gint64 a_offset = clika_lane_offset (lanes, lane, a), b_offset = a_offset + (b - a) * lanes->step;
+  ClikaOrder order = clika_compare (call->inputs, a_offset, call->inputs, b_offset);
+
+  if (order == CLIKA_ORDER_SECOND_NAN)
+    order = CLIKA_ORDER_LESS;
+  else if (order == CLIKA_ORDER_FIRST_NAN)
+    order = clika_compare (call->inputs, b_offset, call->inputs, a_offset) == order
+                ? CLIKA_ORDER_EQUAL
+                : CLIKA_ORDER_GREATER;
+  return order == CLIKA_ORDER_EQUAL ? (a > b) == params->last_wins_ties : order == params->wins;
+}
+
+static gboolean
+infer_arg (ClikaNode *node, GError **error)
+{
+  RankParams *params = node->params;
+  const ClikaShape *input = &node->inputs[0]->shape;
+  gboolean keep_dims = clika_attribute_int (node, "keepdims", 1) != 0;
+  ClikaShape shape = {0};
+
+  params->wins = *(const ClikaOrder *) node->op->variant;
+  params->last_wins_ties = clika_attribute_int (node, "select_last_index", 0) != 0;
+  if (!clika_rule_check_types (node, 0, 1, CLIKA_NUMBERS, error) ||
+      !clika_rule_axis_attribute (node, 0, input->rank, &params->axis, error))
+    return FALSE;
+  if (clika_dim_less (input->dims[params->axis], clika_dim (1)))
+    return CLIKA_FAIL (error, SHAPE_MISMATCH, "axis %u is empty", params->axis);
+  for (guint axis = 0; axis < input->rank; axis++)
+    if (axis != params->axis || keep_dims)
+      shape.dims[shape.rank++] = axis == params->axis ? clika_dim (1) : input->dims[axis];
+  clika_rule_set_output (node, 0, CLIKA_TYPE_INT64, &shape);
+  return TRUE;
+}
+
+static gboolean
+run_arg (const ClikaCall *call, GError **error G_GNUC_UNUSED)
+{
+  guint axis = ((const RankParams *) call->params)->axis;
+  ClikaLanes lanes = clika_view_lanes (call->inputs, axis, axis + 1);
+
+  for (gint64 lane = 0; lane < lanes.count; lane++) {
+    gint64 best = 0;
+
+    for (gint64 i = 1; i < lanes.length; i++)
+      if (precedes (call, &lanes, lane, i, best))
+        best = i;
+    clika_set_int (call->outputs, lane, best);
+  }
+  return TRUE;
+}
+
+static gboolean
+infer_top (ClikaNode *node, GError **error)
+{
+  RankParams *params = node->params;
+  const ClikaValue *input = node->inputs[0], *given = clika_node_input (node, 1);
+  ClikaShape shape = input->shape;
+
+  params->wins = clika_attribute_int (node, "largest", 1) ? CLIKA_ORDER_GREATER : CLIKA_ORDER_LESS;
+  if (node->n_outputs < 2 || !node->outputs[1])
+    return CLIKA_FAIL (error, INVALID_MODEL, "the output for the indices is missing");
+  if (!clika_rule_check_types (node, 0, 1, CLIKA_NUMBERS, error) ||
+      !clika_rule_axis_attribute (node, -1, shape.rank, &params->axis, error) ||
+      (given && !clika_rule_check_scalar (given, error)))
+    return FALSE;
+
+  ClikaDim k =
+      given ? clika_value_element (given, 0) : clika_dim (clika_attribute_int (node, "k", -1));
+  if (clika_dim_less (k, clika_dim (0)) || clika_dim_less (shape.dims[params->axis], k))
+    return CLIKA_FAIL (error, SHAPE_MISMATCH,
+                       "k is %" G_GINT64_FORMAT ", and must be 0 to %" G_GINT64_FORMAT, k.hint,
+                       shape.dims[params->axis].hint);
+  shape.dims[params->axis] = k;
+  clika_rule_set_output (node, 0, input->type, &shape);
+  clika_rule_set_output (node, 1, CLIKA_TYPE_INT64, &shape);
+  return TRUE;
+}
+
+/* The indices kept so far, with the worst at the root. A kernel may not allocate, so the heap
+ * lives in one lane of the output. */
+typedef struct {
+  const ClikaCall *call;
+  ClikaLanes lanes;
+  gint64 lane;
+  gint64 *slots; /* lanes.step apart */
+} Heap;
+
+static gboolean
+is_better (const Heap *heap, gint64 a, gint64 b)
+{
+  return precedes (heap->call, &heap->lanes, heap->lane, a, b);
+}
+
+/* Puts @index at @slot or below it, in a heap of @size. */
+static void
+sift_down (const Heap *heap, gint64 slot, gint64 size, gint64 index)
+{
+  gint64 step = heap->lanes.step;
+
+  for (gint64 child = 2 * slot + 1; child < size; slot = child, child = 2 * slot + 1) {
+    if (child + 1 < size &&
+        is_better (heap, heap->slots[child * step], heap->slots[(child + 1) * step]))
+      child++;
+    if (!is_better (heap, index, heap->slots[child * step]))
+      break;
+    heap->slots[slot * step] = heap->slots[child * step];
+  }
+  heap->slots[slot * step] = index;
+}
+
+static void
+select_best (const Heap *heap, gint64 k)
+{
+  for (gint64 i = k - 1; i >= 0; i--)
+    sift_down (heap, i, k, i);
+  for (gint64 i = k; i < heap->lanes.length; i++)
+    if (is_better (heap, i, heap->slots[0]))
+      sift_down (heap, 0, k, i);
+  for (gint64 size = k - 1; size > 0; size--) {
+    gint64 last = heap->slots[size * heap->lanes.step];
+
+    heap->slots[size * heap->lanes.step] = heap->slots[0];
+    sift_down (heap, 0, size, last);
+  }
+}
+
+static gboolean
+run_top (const ClikaCall *call, GError **error G_GNUC_UNUSED)
+{
+  guint axis = ((const RankParams *) call->params)->axis;
+  ClikaLanes kept = clika_view_lanes (call->outputs, axis, axis + 1);
+  Heap heap = {.call = call, .lanes = clika_view_lanes (call->inputs, axis, axis + 1)};
+
+  for (; heap.lane < kept.count; heap.lane++) {
+    gint64 first = clika_lane_offset (&kept, heap.lane, 0);
+
+    heap.slots = (gint64 *) call->outputs[1].data + first;
+    select_best (&heap, kept.length);
+    for (gint64 i = 0; i < kept.length; i++)
+      clika_copy_elements (call->outputs, first + i * kept.step, call->inputs,
+                           clika_lane_offset (&heap.lanes, heap.lane, heap.slots[i * kept.step]), 1);
+  }
+  return TRUE;
+}
+
+typedef struct {
+  guint axis;
+  gboolean exclusive, reverse;
+} SumParams;
+
+static gboolean
+infer_cumulative_sum (ClikaNode *node, GError **error)
+{
+  SumParams *params = node->params;
+  const ClikaValue *input = node->inputs[0], *axis = node->inputs[1];
+
+  params->exclusive = clika_attribute_int (node, "exclusive", 0) != 0;
+  params->reverse = clika_attribute_int (node, "reverse", 0) != 0;
+  clika_rule_set_output (node, 0, input->type, &input->shape);
+  return clika_rule_check_types (node, 0, 1, CLIKA_NUMBERS, error) &&
+         clika_rule_check_scalar (axis, error) &&
+         clika_rule_axis (clika_dim_fix (clika_value_element (axis, 0)), input->shape.rank,
+                          &params->axis, error);
+}
+
+static gboolean
+run_cumulative_sum (const ClikaCall *call, GError **error G_GNUC_UNUSED)
+{
+  const SumParams *params = call->params;
+  const ClikaView *input = call->inputs, *output = call->outputs;
+  ClikaLanes lanes = clika_view_lanes (input, params->axis, params->axis + 1);
+
+  for (gint64 lane = 0; lane < lanes.count; lane++) {
+    double real = 0;
+    guint64 integer = 0;
+
+    for (gint64 i = 0; i < lanes.length; i++) {
+      gint64 at = clika_lane_offset (&lanes, lane, params->reverse ? lanes.length - 1 - i : i);
+      double next_real = real + clika_get_float (input, at);
+      guint64 next_integer = integer + clika_get_int (input, at);
+
+      if (clika_type_is_float (input->type))
+        clika_set_float (output, at, params->exclusive ? real : next_real);
+      else
+        clika_set_int (output, at, (gint64) (params->exclusive ? integer : next_integer));
+      real = next_real;
+      integer = next_integer;
+    }
+  }
+  return TRUE;
+}
+
+const ClikaOperator clika_scan_operators[] = {
+    {CLIKA_SCHEMA ("ArgMax", 1, 1, 1), .params_size = sizeof (RankParams), .infer = infer_arg,
+     .reference = run_arg, .variant = &(const ClikaOrder){CLIKA_ORDER_GREATER}},
+    {CLIKA_SCHEMA ("ArgMin", 1, 1, 1), .params_size = sizeof (RankParams), .infer = infer_arg,
+     .reference = run_arg, .variant = &(const ClikaOrder){CLIKA_ORDER_LESS}},
+    {CLIKA_SCHEMA ("TopK", 1, 2, 2), .shape_inputs = CLIKA_INPUTS_FROM (1),
+     .params_size = sizeof (RankParams), .infer = infer_top, .reference = run_top},
+    {CLIKA_SCHEMA ("CumSum", 2, 2, 1), .shape_inputs = CLIKA_INPUTS_FROM (1),
+     .params_size = sizeof (SumParams), .infer = infer_cumulative_sum,
+     .reference = run_cumulative_sum},
+    {0},
+};
