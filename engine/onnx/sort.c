@@ -1,7 +1,11 @@
 /* A depth-first topological sort, with a stack of its own, as a chain of nodes may be long. */
 #include "engine/onnx/parts.h"
 
-enum { UNSEEN, ON_STACK, SORTED };
+enum {
+  UNSEEN,
+  ON_STACK,
+  SORTED
+};
 
 typedef struct {
   ClikaNode *node;

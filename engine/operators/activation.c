@@ -142,8 +142,8 @@ apply (const ClikaCall *call, Function function, const ClikaActivation *activati
     if (!is_float) /* Relu, exact beyond a double's 53 bits */
       clika_set_int (output, i, x < 0 ? 0 : clika_get_int (input, i));
     else
-      clika_set_float (output, i,
-                       function ? function (x, activation) : clika_activation_apply (activation, x));
+      clika_set_float (
+          output, i, function ? function (x, activation) : clika_activation_apply (activation, x));
   }
   return TRUE;
 }
@@ -170,11 +170,12 @@ as_activation (const ClikaNode *node, ClikaActivation *activation)
   return activation->kind != CLIKA_ACTIVATION_NONE && node->inputs[0]->type == CLIKA_TYPE_FLOAT32;
 }
 
-#define ENTRY(op_name, rule, ...)                                                       \
-  {                                                                                     \
-    CLIKA_SCHEMA (op_name, 1, 1, 1), .tags = CLIKA_OPERATOR_ELEMENTWISE,                \
-    .params_size = sizeof (Variant), .infer = (rule), .reference = run_activation,      \
-    .as_activation = as_activation, .variant = &(const Variant){__VA_ARGS__},           \
+#define ENTRY(op_name, rule, ...)                                                                 \
+  {                                                                                               \
+    CLIKA_SCHEMA (op_name, 1, 1, 1), .tags = CLIKA_OPERATOR_ELEMENTWISE,                          \
+                                     .params_size = sizeof (Variant), .infer = (rule),            \
+                                     .reference = run_activation, .as_activation = as_activation, \
+                                     .variant = &(const Variant){__VA_ARGS__},                    \
   }
 #define ACTIVATION(op_name, ...) ENTRY (op_name, infer_activation, __VA_ARGS__)
 

@@ -187,11 +187,12 @@ run_arithmetic (const ClikaCall *call, GError **error)
   return TRUE;
 }
 
-#define ENTRY(op_name, least, most, ...)                                                       \
-  {                                                                                            \
-    CLIKA_SCHEMA (op_name, least, most, 1), .tags = CLIKA_OPERATOR_ELEMENTWISE,                \
-    .params_size = sizeof (Operation), .infer = infer_arithmetic, .reference = run_arithmetic, \
-    .variant = &(const Variant){__VA_ARGS__},                                                  \
+#define ENTRY(op_name, least, most, ...)                                       \
+  {                                                                            \
+    CLIKA_SCHEMA (op_name, least, most, 1),                                    \
+        .tags = CLIKA_OPERATOR_ELEMENTWISE, .params_size = sizeof (Operation), \
+        .infer = infer_arithmetic, .reference = run_arithmetic,                \
+        .variant = &(const Variant){__VA_ARGS__},                              \
   }
 
 const ClikaOperator clika_arithmetic_operators[] = {

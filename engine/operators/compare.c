@@ -37,8 +37,8 @@ infer_comparison (ClikaNode *node, GError **error)
 {
   guint orders = *(guint *) node->params = *(const guint *) node->op->variant;
 
-  if (!clika_rule_check_types (node, 0, 2,
-                               orders == CLIKA_ORDER_EQUAL ? CLIKA_ALL_TYPES : CLIKA_NUMBERS, error) ||
+  if (!clika_rule_check_types (
+          node, 0, 2, orders == CLIKA_ORDER_EQUAL ? CLIKA_ALL_TYPES : CLIKA_NUMBERS, error) ||
       !clika_rule_set_broadcast_output (node, CLIKA_TYPE_BOOL, error))
     return FALSE;
 
@@ -194,11 +194,11 @@ clip_as_activation (const ClikaNode *node, ClikaActivation *activation)
   return activation->alpha <= activation->beta;
 }
 
-#define ENTRY(op_name, least, most, rule, kernel, orders)                       \
-  {                                                                             \
-    CLIKA_SCHEMA (op_name, least, most, 1), .tags = CLIKA_OPERATOR_ELEMENTWISE, \
-    .params_size = sizeof (guint), .infer = (rule), .reference = (kernel),      \
-    .variant = &(const guint){orders},                                          \
+#define ENTRY(op_name, least, most, rule, kernel, orders)                                   \
+  {                                                                                         \
+    CLIKA_SCHEMA (op_name, least, most, 1),                                                 \
+        .tags = CLIKA_OPERATOR_ELEMENTWISE, .params_size = sizeof (guint), .infer = (rule), \
+        .reference = (kernel), .variant = &(const guint){orders},                           \
   }
 #define COMPARISON(op_name, orders) ENTRY (op_name, 2, 2, infer_comparison, run_comparison, orders)
 

@@ -85,9 +85,9 @@ sum_block (const ClikaCall *call, gboolean transposed, const gint64 *position, g
   gint64 depth = input->shape[1] / params->groups;
   gint64 filters = call->outputs->shape[1] / params->groups;
   gint64 first_channel = position[1] / filters * depth;
-  gint64 weight = transposed ? first_channel * weights->strides[0] +
-                                   position[1] % filters * weights->strides[1]
-                             : position[1] * weights->strides[0];
+  gint64 weight =
+      transposed ? first_channel * weights->strides[0] + position[1] % filters * weights->strides[1]
+                 : position[1] * weights->strides[0];
   gint64 tap[CLIKA_MAX_SPATIAL_RANK] = {0};
 
   do {
@@ -175,11 +175,11 @@ count_transposed (const ClikaCall *call)
   return count_for (call, call->inputs);
 }
 
-#define ENTRY(op_name, most, op_tags, kind)                                                     \
-  {                                                                                             \
-    CLIKA_SCHEMA (op_name, 2, most, 1), .tags = (op_tags),                                      \
-    .params_size = sizeof (ClikaConvParams), .infer = infer_##kind, .reference = run_##kind,    \
-    .count_operations = count_##kind,                                                           \
+#define ENTRY(op_name, most, op_tags, kind)                                                \
+  {                                                                                        \
+    CLIKA_SCHEMA (op_name, 2, most, 1),                                                    \
+        .tags = (op_tags), .params_size = sizeof (ClikaConvParams), .infer = infer_##kind, \
+        .reference = run_##kind, .count_operations = count_##kind,                         \
   }
 
 const ClikaOperator clika_convolution_operators[] = {

@@ -112,7 +112,13 @@ run_gather_elements (const ClikaCall *call, GError **error)
   return TRUE;
 }
 
-typedef enum { REPLACE, ADD, MULTIPLY, MAXIMUM, MINIMUM } Reduction;
+typedef enum {
+  REPLACE,
+  ADD,
+  MULTIPLY,
+  MAXIMUM,
+  MINIMUM
+} Reduction;
 
 /* Each row of the indices is a position in @depth axes of the data, after the batch's. */
 typedef struct {

@@ -138,14 +138,14 @@ run_matmul (const ClikaCall *call, GError **error G_GNUC_UNUSED)
   batches.rank = MAX (a.rank, b.rank);
   CLIKA_FOR_EACH (batch, &batches)
     for (gint64 row = 0; row < rows; row++) {
-      RowProduct product = {
-          .depth = depth,
-          .columns = columns,
-          .a = clika_broadcast_offset (&a, batch.index, batches.rank) + row * depth,
-          .a_step = 1,
-          .b = clika_broadcast_offset (&b, batch.index, batches.rank),
-          .b_depth_step = columns,
-          .b_column_step = 1};
+      RowProduct product = {.depth = depth,
+                            .columns = columns,
+                            .a = clika_broadcast_offset (&a, batch.index, batches.rank) +
+                                 row * depth,
+                            .a_step = 1,
+                            .b = clika_broadcast_offset (&b, batch.index, batches.rank),
+                            .b_depth_step = columns,
+                            .b_column_step = 1};
 
       if (clika_type_is_float (a.type))
         multiply_floats (call, &product, batch.flat * rows + row, 1, 0);

@@ -34,10 +34,9 @@ normalize_plane (const ClikaCall *call, gint64 plane, gint64 entry, Moments mome
   double bias = clika_get_float (&call->inputs[CLIKA_NORM_BIAS], entry);
 
   for (gint64 i = plane * size; i < (plane + 1) * size; i++)
-    clika_set_float (call->outputs, i,
-                     (clika_get_float (input, i) - moments.mean) * moments.inverse_deviation *
-                             scale +
-                         bias);
+    clika_set_float (
+        call->outputs, i,
+        (clika_get_float (input, i) - moments.mean) * moments.inverse_deviation * scale + bias);
 }
 
 /* Checks an input of at least [N,C], and gives output 0 its shape. */

@@ -165,11 +165,11 @@ run_reduce (const ClikaCall *call, GError **error G_GNUC_UNUSED)
   return TRUE;
 }
 
-#define ENTRY(op_name, most, rule, reduction)                                            \
-  {                                                                                      \
-    CLIKA_SCHEMA (op_name, 1, most, 1), .shape_inputs = CLIKA_INPUTS_FROM (1),           \
-    .params_size = sizeof (ClikaReduceParams), .infer = (rule), .reference = run_reduce, \
-    .variant = &(const ClikaReduction){reduction},                                       \
+#define ENTRY(op_name, most, rule, reduction)                                                    \
+  {                                                                                              \
+    CLIKA_SCHEMA (op_name, 1, most, 1),                                                          \
+        .shape_inputs = CLIKA_INPUTS_FROM (1), .params_size = sizeof (ClikaReduceParams),        \
+        .infer = (rule), .reference = run_reduce, .variant = &(const ClikaReduction){reduction}, \
   }
 
 const ClikaOperator clika_reduce_operators[] = {

@@ -127,8 +127,8 @@ blend (const ClikaCall *call, const Taps *taps, guint n_axes, gint64 offset)
     double weight = taps->first == taps->last ? 1 : weight_of (call->params, taps, tap);
     gint64 position = CLAMP (tap, 0, input->shape[taps->axis] - 1);
 
-    sum += weight *
-           blend (call, taps + 1, n_axes - 1, offset + position * input->strides[taps->axis]);
+    sum +=
+        weight * blend (call, taps + 1, n_axes - 1, offset + position * input->strides[taps->axis]);
     total += weight;
   }
   return sum / total;
@@ -168,7 +168,8 @@ resample (const ClikaCall *call, const ClikaCursor *at)
     return;
   }
   double value = blend (call, taps, n_axes, offset);
-  clika_set_float (output, at->flat, clika_type_is_float (output->type) ? value : nearbyint (value));
+  clika_set_float (output, at->flat,
+                   clika_type_is_float (output->type) ? value : nearbyint (value));
 }
 
 gboolean

@@ -170,10 +170,10 @@ infer_dropout (ClikaNode *node, GError **error)
   return infer_identity (node, error);
 }
 
-#define ENTRY(op_name, least, most, outputs, rule)                                 \
-  {                                                                                \
-    CLIKA_SCHEMA (op_name, least, most, outputs), .tags = CLIKA_OPERATOR_RESHAPES, \
-    .shape_inputs = CLIKA_INPUTS_FROM (1), .infer = (rule),                        \
+#define ENTRY(op_name, least, most, outputs, rule)                                               \
+  {                                                                                              \
+    CLIKA_SCHEMA (op_name, least, most, outputs),                                                \
+        .tags = CLIKA_OPERATOR_RESHAPES, .shape_inputs = CLIKA_INPUTS_FROM (1), .infer = (rule), \
   }
 
 const ClikaOperator clika_reshape_operators[] = {

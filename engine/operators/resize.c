@@ -4,7 +4,11 @@
 #include "engine/operators/resize.h"
 #include "engine/operators/rule.h"
 
-typedef enum { STRETCH, NOT_LARGER, NOT_SMALLER } AspectPolicy;
+typedef enum {
+  STRETCH,
+  NOT_LARGER,
+  NOT_SMALLER
+} AspectPolicy;
 
 /* The axes that the node's lists speak of. */
 typedef struct {
@@ -19,8 +23,8 @@ read_modes (ClikaNode *node, ClikaResizeParams *params, GError **error)
   static const char *const transformations[] = {
       "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
       "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize", NULL};
-  static const char *const roundings[] = {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil",
-                                          NULL};
+  static const char *const roundings[] = {"round_prefer_floor", "round_prefer_ceil", "floor",
+                                          "ceil", NULL};
   guint interpolation = 0, coordinates = CLIKA_COORDINATES_ASYMMETRIC;
   guint rounding = CLIKA_ROUND_BY_SCALE;
 
@@ -132,8 +136,8 @@ keep_aspect_ratio (ClikaResizeParams *params, AspectPolicy policy, const Axes *a
 
   for (guint i = 0; i < axes->count; i++)
     scale = (policy == NOT_LARGER ? fminf : fmaxf) (
-        scale,
-        (float) clika_dim_fix (sizes->items[i]) / (float) clika_dim_fix (shape->dims[axes->list[i]]));
+        scale, (float) clika_dim_fix (sizes->items[i]) /
+                   (float) clika_dim_fix (shape->dims[axes->list[i]]));
   for (guint i = 0; i < axes->count; i++) {
     ClikaDim *size = &shape->dims[axes->list[i]];
 

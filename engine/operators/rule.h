@@ -7,7 +7,7 @@
 #include "engine/operators/operator.h"
 
 /* The start of an operator's entry in its family's table. */
-#define CLIKA_SCHEMA(op_name, least_inputs, most_inputs, most_outputs)      \
+#define CLIKA_SCHEMA(op_name, least_inputs, most_inputs, most_outputs)          \
   .name = (op_name), .min_inputs = (least_inputs), .max_inputs = (most_inputs), \
   .max_outputs = (most_outputs)
 

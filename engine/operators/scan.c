@@ -153,7 +153,8 @@ run_top (const ClikaCall *call, GError **error G_GNUC_UNUSED)
     select_best (&heap, kept.length);
     for (gint64 i = 0; i < kept.length; i++)
       clika_copy_elements (call->outputs, first + i * kept.step, call->inputs,
-                           clika_lane_offset (&heap.lanes, heap.lane, heap.slots[i * kept.step]), 1);
+                           clika_lane_offset (&heap.lanes, heap.lane, heap.slots[i * kept.step]),
+                           1);
   }
   return TRUE;
 }

@@ -130,11 +130,11 @@ run_special (const ClikaCall *call, GError **error G_GNUC_UNUSED)
   return TRUE;
 }
 
-#define ENTRY(op_name, Params, rule, kernel, ...)                            \
-  {                                                                          \
-    CLIKA_SCHEMA (op_name, 1, 1, 1), .tags = CLIKA_OPERATOR_ELEMENTWISE,     \
-    .params_size = sizeof (Params), .infer = (rule), .reference = (kernel),  \
-    .variant = &(const Params){__VA_ARGS__},                                 \
+#define ENTRY(op_name, Params, rule, kernel, ...)                                            \
+  {                                                                                          \
+    CLIKA_SCHEMA (op_name, 1, 1, 1),                                                         \
+        .tags = CLIKA_OPERATOR_ELEMENTWISE, .params_size = sizeof (Params), .infer = (rule), \
+        .reference = (kernel), .variant = &(const Params){__VA_ARGS__},                      \
   }
 #define UNARY(op_name, ...) ENTRY (op_name, Variant, infer_unary, run_unary, __VA_ARGS__)
 #define REAL(op_name, function) UNARY (op_name, CLIKA_FLOATS, function, NULL)
