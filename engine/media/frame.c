@@ -1,5 +1,6 @@
 #include "engine/media/frame.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "engine/core/error.h"
@@ -306,7 +307,11 @@ clika_frame_sampling_init (ClikaFrameSampling *sampling, const ClikaFrame *frame
       .n_components = count_components (&layouts[frame->format]),
       .sample_size = layouts[frame->format].sample_size,
   };
-  describe_geometry (sampling, frame, input);
   describe_colors (sampling, frame, input);
+  /* The gray of a BT.601 frame is its luma, which saves reading the chroma. */
+  if (input->color == CLIKA_COLOR_GRAY &&
+      fabsf (sampling->matrix[0][1]) + fabsf (sampling->matrix[0][2]) < FLT_EPSILON)
+    sampling->n_components = 1;
+  describe_geometry (sampling, frame, input);
   return TRUE;
 }

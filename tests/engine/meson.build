@@ -3,3 +3,7 @@ foreach name : ['decoders', 'labels', 'results', 'settings']
   test(name, executable('test-' + name, 'test-' + name + '.c', dependencies: clika_internal_dep),
     suite: 'engine')
 endforeach
+
+test('frame-input', executable('test-frame', 'test-frame.c',
+    dependencies: [clika_internal_dep, dependency('gstreamer-video-1.0')]),
+  suite: 'engine')

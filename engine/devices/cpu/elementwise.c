@@ -1,0 +1,115 @@
+/* Float32 arithmetic on two operands, and activations that no convolution took in. */
+#include "engine/devices/cpu/cpu.h"
+#include "engine/devices/cpu/operands.h"
+#include "engine/operators/operator.h"
+
+typedef struct {
+  const ClikaElementwiseKernels *kernels;
+  ClikaActivation activation;
+  ClikaBinary binary;
+} Prepared;
+
+static const struct {
+  const char *op;
+  ClikaBinary binary;
+} binaries[] = {
+    {"Add", CLIKA_BINARY_ADD},      {"Sum", CLIKA_BINARY_ADD},    {"Sub", CLIKA_BINARY_SUBTRACT},
+    {"Mul", CLIKA_BINARY_MULTIPLY}, {"Div", CLIKA_BINARY_DIVIDE}, {"Pow", CLIKA_BINARY_POWER},
+    {"Max", CLIKA_BINARY_MAX},      {"Min", CLIKA_BINARY_MIN},    {"PRelu", CLIKA_BINARY_PRELU},
+};
+
+static gboolean
+as_binary (const ClikaNode *node, ClikaBinary *binary)
+{
+  for (gsize i = 0; i < G_N_ELEMENTS (binaries); i++) {
+    if (g_str_equal (node->op->name, binaries[i].op)) {
+      *binary = binaries[i].binary;
+      return TRUE;
+    }
+  }
+  return FALSE;
+}
+
+static gboolean
+as_activation (const ClikaNode *node, ClikaActivation *activation)
+{
+  return node->op->as_activation && node->op->as_activation (node, activation);
+}
+
+static gboolean
+supports_binary (const ClikaNode *node)
+{
+  ClikaBinary binary;
+
+  return as_binary (node, &binary) && node->n_inputs == 2 && node->inputs[1] &&
+         clika_node_takes_floats (node);
+}
+
+static gboolean
+supports_activation (const ClikaNode *node)
+{
+  ClikaActivation activation;
+
+  return as_activation (node, &activation) && node->inputs[0]->type == CLIKA_TYPE_FLOAT32;
+}
+
+static gboolean
+prepare (ClikaKernelSetup *setup, G_GNUC_UNUSED GError **error)
+{
+  Prepared *prepared = setup->prepared = g_new0 (Prepared, 1);
+
+  prepared->kernels = clika_cpu_get_kernels (setup->context)->elementwise;
+  as_activation (setup->node, &prepared->activation);
+  as_binary (setup->node, &prepared->binary);
+  return TRUE;
+}
+
+static ClikaLoops
+get_loops (const ClikaCall *call, guint n_inputs)
+{
+  ClikaView views[CLIKA_LOOPS_MAX_OPERANDS] = {call->outputs[0]};
+
+  for (guint i = 0; i < n_inputs; i++)
+    views[i + 1] = clika_view_broadcast (&call->inputs[i], &call->outputs[0]);
+  return clika_views_to_loops (views, n_inputs + 1);
+}
+
+static gboolean
+run_binary (const ClikaCall *call, G_GNUC_UNUSED GError **error)
+{
+  const Prepared *prepared = call->prepared;
+  ClikaLoops loops = get_loops (call, 2);
+
+  prepared->kernels->combine (&loops, prepared->binary, call->team);
+  return TRUE;
+}
+
+static gboolean
+run_activation (const ClikaCall *call, G_GNUC_UNUSED GError **error)
+{
+  const Prepared *prepared = call->prepared;
+  ClikaLoops loops = get_loops (call, 1);
+
+  prepared->kernels->activate (&loops, prepared->activation, call->team);
+  return TRUE;
+}
+
+const ClikaKernel clika_cpu_elementwise_kernels[] = {
+    {
+        .label = "activation",
+        .supports = supports_activation,
+        .input_rule = clika_inputs_any,
+        .output_rule = CLIKA_LAYOUT_ANY,
+        .prepare = prepare,
+        .run = run_activation,
+    },
+    {
+        .label = "elementwise",
+        .supports = supports_binary,
+        .input_rule = clika_inputs_any,
+        .output_rule = CLIKA_LAYOUT_ANY,
+        .prepare = prepare,
+        .run = run_binary,
+    },
+    {0},
+};

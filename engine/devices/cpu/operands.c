@@ -1,0 +1,40 @@
+#include "engine/devices/cpu/operands.h"
+
+#include "engine/devices/cpu/cpu.h"
+
+G_STATIC_ASSERT (CLIKA_LOOPS_MAX_RANK >= CLIKA_MAX_RANK);
+
+gboolean
+clika_cpu_prepare_plain (ClikaKernelSetup *setup, G_GNUC_UNUSED GError **error)
+{
+  gconstpointer kernels = clika_cpu_get_kernels (setup->context);
+
+  setup->prepared = g_memdup2 (&kernels, sizeof kernels);
+  return TRUE;
+}
+
+gboolean
+clika_node_takes_floats (const ClikaNode *node)
+{
+  for (guint i = 0; i < node->n_inputs; i++)
+    if (node->inputs[i] && node->inputs[i]->type != CLIKA_TYPE_FLOAT32)
+      return FALSE;
+  return TRUE;
+}
+
+ClikaLoops
+clika_views_to_loops (ClikaView *views, guint n_views)
+{
+  ClikaLoops loops = {.n_operands = (int) n_views};
+
+  clika_views_simplify (views, n_views);
+  loops.rank = (int) views[0].rank;
+  for (guint i = 0; i < n_views; i++) {
+    loops.operands[i].data = views[i].data;
+    for (int axis = 0; axis < loops.rank; axis++) {
+      loops.shape[axis] = views[i].shape[axis];
+      loops.operands[i].strides[axis] = views[i].strides[axis];
+    }
+  }
+  return loops;
+}

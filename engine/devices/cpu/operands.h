@@ -1,0 +1,21 @@
+/* What the glue of the memory-bound kernels shares. */
+#pragma once
+
+#include "engine/devices/kernel.h"
+#include "kernels/cpu/kernels.h"
+
+/* A ClikaKernel.prepare for kernels that need only to know their instruction set. */
+gboolean clika_cpu_prepare_plain (ClikaKernelSetup *setup, GError **error);
+
+/* The kernels that clika_cpu_prepare_plain() chose. */
+static inline const ClikaCpuKernels *
+clika_cpu_plain_kernels (const ClikaCall *call)
+{
+  return *(const ClikaCpuKernels *const *) call->prepared;
+}
+
+/* Whether every input that is present is float32. */
+gboolean clika_node_takes_floats (const ClikaNode *node);
+
+/* Loops over @n_views views of one shape, of which the first is the output. Rewrites the views. */
+ClikaLoops clika_views_to_loops (ClikaView *views, guint n_views);

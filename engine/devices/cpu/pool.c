@@ -1,0 +1,217 @@
+/* MaxPool and AveragePool, and the reductions, which are pools whose window is everything. */
+#include "engine/devices/cpu/cpu.h"
+#include "engine/devices/cpu/operands.h"
+#include "engine/operators/operator.h"
+#include "engine/operators/plain.h"
+#include "engine/operators/pooling.h"
+#include "engine/operators/reduce.h"
+
+#define SPATIAL_AXES (1u << 2 | 1u << 3)
+
+typedef struct {
+  const ClikaCpuKernels *kernels;
+  ClikaPoolKind kind;
+  ClikaPool (*describe) (const ClikaCall *call);
+} Prepared;
+
+static gboolean
+supports_window (const ClikaNode *node)
+{
+  const ClikaPoolParams *params = node->params;
+  gboolean wants_indices = node->n_outputs > 1 && node->outputs[1];
+
+  return clika_node_takes_floats (node) && params->window.rank <= 2 && !wants_indices;
+}
+
+static ClikaPoolAxis
+get_window_axis (const ClikaCall *call, guint axis)
+{
+  const ClikaWindow *window = &((const ClikaPoolParams *) call->params)->window;
+
+  return (ClikaPoolAxis){window->kernel[axis], window->stride[axis], window->dilation[axis],
+                         clika_dim_evaluate (window->pad_begin[axis], call->dim_values),
+                         clika_dim_evaluate (window->pad_end[axis], call->dim_values)};
+}
+
+static ClikaPoolAxis
+get_whole_axis (ptrdiff_t size)
+{
+  return (ClikaPoolAxis){.size = size, .stride = 1, .dilation = 1};
+}
+
+static ClikaPool
+describe_window (const ClikaCall *call)
+{
+  guint rank = ((const ClikaPoolParams *) call->params)->window.rank;
+
+  return (ClikaPool){
+      .y = rank == 2 ? get_window_axis (call, 0) : get_whole_axis (1),
+      .x = get_window_axis (call, rank - 1),
+      .input = clika_view_to_image (&call->inputs[0]),
+      .output = clika_view_to_image (&call->outputs[0]),
+  };
+}
+
+/* Whether the node reduces one unbroken range of axes, which is not empty. */
+static gboolean
+supports_range (const ClikaNode *node)
+{
+  static const char *const ops[] = {"GlobalAveragePool", "GlobalMaxPool", "ReduceMax",
+                                    "ReduceMean",        "ReduceSum",     NULL};
+
+  if (!g_strv_contains (ops, node->op->name) || node->inputs[0]->type != CLIKA_TYPE_FLOAT32)
+    return FALSE;
+
+  const ClikaShape *shape = &node->inputs[0]->shape;
+  guint axes = ((const ClikaReduceParams *) node->params)->axes;
+  guint from_zero = axes ? axes >> g_bit_nth_lsf (axes, -1) : 0;
+
+  return axes && (from_zero & (from_zero + 1)) == 0 &&
+         clika_dim_less (clika_dim (0), clika_shape_product (shape, 0, shape->rank));
+}
+
+static gboolean
+supports_spatial (const ClikaNode *node)
+{
+  return supports_range (node) && node->inputs[0]->shape.rank == 4 &&
+         ((const ClikaReduceParams *) node->params)->axes == SPATIAL_AXES;
+}
+
+static ClikaPool
+describe_whole (ClikaImage input, gpointer output, ptrdiff_t output_batch_stride)
+{
+  return (ClikaPool){
+      .y = get_whole_axis (input.height),
+      .x = get_whole_axis (input.width),
+      .input = input,
+      .output = {output, input.batch, 1, 1, input.channels, output_batch_stride, 0, 0, 1},
+  };
+}
+
+static ClikaPool
+describe_spatial (const ClikaCall *call)
+{
+  return describe_whole (clika_view_to_image (&call->inputs[0]), call->outputs[0].data,
+                         call->outputs[0].strides[0]);
+}
+
+/* The axes before the range are the batch, and those after it the channels. */
+static ClikaPool
+describe_range (const ClikaCall *call)
+{
+  const ClikaView *input = &call->inputs[0];
+  guint axes = ((const ClikaReduceParams *) call->params)->axes;
+  guint first = g_bit_nth_lsf (axes, -1), end = g_bit_storage (axes);
+  ptrdiff_t height = clika_view_product (input, first, end - 1), width = input->shape[end - 1];
+  ptrdiff_t channels = clika_view_product (input, end, input->rank);
+
+  return describe_whole ((ClikaImage){input->data, clika_view_product (input, 0, first), height,
+                                      width, channels, height * width * channels, width * channels,
+                                      channels, 1},
+                         call->outputs[0].data, channels);
+}
+
+static gboolean
+prepare_window (ClikaKernelSetup *setup, G_GNUC_UNUSED GError **error)
+{
+  const ClikaPoolParams *params = setup->node->params;
+  Prepared prepared = {clika_cpu_get_kernels (setup->context), CLIKA_POOL_MAX, describe_window};
+
+  if (!g_str_equal (setup->node->op->name, "MaxPool"))
+    prepared.kind = params->count_pads ? CLIKA_POOL_MEAN_WITH_PADS : CLIKA_POOL_MEAN;
+  setup->prepared = g_memdup2 (&prepared, sizeof prepared);
+  return TRUE;
+}
+
+static gboolean
+prepare_reduction (ClikaKernelSetup *setup, G_GNUC_UNUSED GError **error)
+{
+  const ClikaReduceParams *params = setup->node->params;
+  Prepared prepared = {clika_cpu_get_kernels (setup->context), CLIKA_POOL_MAX,
+                       supports_spatial (setup->node) ? describe_spatial : describe_range};
+
+  if (params->reduction != CLIKA_REDUCE_MAX)
+    prepared.kind = params->reduction == CLIKA_REDUCE_SUM ? CLIKA_POOL_SUM : CLIKA_POOL_MEAN;
+  setup->prepared = g_memdup2 (&prepared, sizeof prepared);
+  return TRUE;
+}
+
+static ClikaPool
+get_pool (const ClikaCall *call)
+{
+  const Prepared *prepared = call->prepared;
+  ClikaPool pool = prepared->describe (call);
+
+  pool.kind = prepared->kind;
+  return pool;
+}
+
+static gsize
+get_scratch_size (const ClikaCall *call, int team_size)
+{
+  const Prepared *prepared = call->prepared;
+  ClikaPool pool = get_pool (call);
+
+  return prepared->kernels->pool->scratch_size (&pool, team_size);
+}
+
+static gboolean
+run (const ClikaCall *call, G_GNUC_UNUSED GError **error)
+{
+  const Prepared *prepared = call->prepared;
+  ClikaPool pool = get_pool (call);
+
+  /* With one channel, the lanes are better spent along the rows. */
+  if (prepared->describe == describe_range && pool.input.channels == 1 &&
+      pool.kind != CLIKA_POOL_MAX) {
+    ClikaRows rows = {pool.output.data, pool.input.data, pool.input.batch, pool.input.batch_stride};
+
+    prepared->kernels->rows->sum (&rows, pool.kind == CLIKA_POOL_SUM ? 1 : 1 / (float) rows.length,
+                                  call->team);
+  } else {
+    prepared->kernels->pool->run (&pool, call->scratch, call->team);
+  }
+  return TRUE;
+}
+
+const ClikaKernel clika_cpu_pool_kernels[] = {
+    {
+        .op = "MaxPool",
+        .label = "pool",
+        .supports = supports_window,
+        .input_rule = clika_inputs_pixels,
+        .output_rule = CLIKA_LAYOUT_PIXELS,
+        .prepare = prepare_window,
+        .scratch_size = get_scratch_size,
+        .run = run,
+    },
+    {
+        .op = "AveragePool",
+        .label = "pool",
+        .supports = supports_window,
+        .input_rule = clika_inputs_pixels,
+        .output_rule = CLIKA_LAYOUT_PIXELS,
+        .prepare = prepare_window,
+        .scratch_size = get_scratch_size,
+        .run = run,
+    },
+    {
+        .label = "global pool",
+        .supports = supports_spatial,
+        .input_rule = clika_inputs_pixels,
+        .output_rule = CLIKA_LAYOUT_PIXELS,
+        .prepare = prepare_reduction,
+        .scratch_size = get_scratch_size,
+        .run = run,
+    },
+    {
+        .label = "reduce",
+        .supports = supports_range,
+        .input_rule = clika_inputs_dense,
+        .output_rule = CLIKA_LAYOUT_DENSE,
+        .prepare = prepare_reduction,
+        .scratch_size = get_scratch_size,
+        .run = run,
+    },
+    {0},
+};

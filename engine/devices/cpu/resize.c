@@ -1,0 +1,106 @@
+/* Resize and Upsample, nearest and linear, along the spatial axes of an image. */
+#include "engine/operators/resize.h"
+#include "engine/devices/cpu/cpu.h"
+#include "engine/devices/cpu/operands.h"
+
+#define SCRATCH_ALIGNMENT 64
+
+static gboolean
+leaves_axis_alone (const ClikaNode *node, guint axis)
+{
+  const ClikaResizeParams *params = node->params;
+
+  return (params->scale[axis] == 1 || params->scale[axis] == 0) &&
+         clika_dim_equal (node->inputs[0]->shape.dims[axis], node->outputs[0]->shape.dims[axis]);
+}
+
+static gboolean
+supports (const ClikaNode *node)
+{
+  const ClikaResizeParams *params = node->params;
+  const ClikaValue *input = node->inputs[0];
+
+  return input->type == CLIKA_TYPE_FLOAT32 && (input->shape.rank == 3 || input->shape.rank == 4) &&
+         params->interpolation != CLIKA_INTERPOLATION_CUBIC && !params->antialias &&
+         params->coordinates != CLIKA_COORDINATES_TF_CROP_AND_RESIZE &&
+         leaves_axis_alone (node, 0) && leaves_axis_alone (node, 1);
+}
+
+static ClikaResizing
+describe (const ClikaCall *call)
+{
+  const ClikaResizeParams *params = call->params;
+
+  return (ClikaResizing){
+      .linear = params->interpolation == CLIKA_INTERPOLATION_LINEAR,
+      .input = clika_view_to_image (&call->inputs[0]),
+      .output = clika_view_to_image (&call->outputs[0]),
+  };
+}
+
+/* The scratch starts with the taps of the rows and of the columns. */
+static gsize
+get_taps_size (const ClikaImage *output)
+{
+  gsize size = (output->height + output->width) * sizeof (ClikaResizeTaps);
+
+  return (size + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
+}
+
+static gsize
+get_scratch_size (const ClikaCall *call, int team_size)
+{
+  ClikaResizing resizing = describe (call);
+
+  return get_taps_size (&resizing.output) +
+         clika_cpu_plain_kernels (call)->resize->scratch_size (&resizing, team_size);
+}
+
+static void
+fill_taps (ClikaResizeTaps *taps, const ClikaCall *call, guint axis)
+{
+  const ClikaResizeParams *params = call->params;
+  gint64 input_size = call->inputs[0].shape[axis], output_size = call->outputs[0].shape[axis];
+
+  for (gint64 i = 0; i < output_size; i++) {
+    double source = params->interpolation == CLIKA_INTERPOLATION_LINEAR
+                        ? clika_resize_source (params, axis, input_size, output_size, i)
+                        : (double) clika_resize_nearest (params, axis, input_size, output_size, i);
+
+    source = source > 0 ? MIN (source, (double) input_size - 1) : 0;
+    taps[i].first = (ptrdiff_t) source;
+    taps[i].weight = (float) (source - (double) taps[i].first);
+    taps[i].second = taps[i].first + (taps[i].weight > 0);
+  }
+}
+
+static gboolean
+run (const ClikaCall *call, G_GNUC_UNUSED GError **error)
+{
+  ClikaResizing resizing = describe (call);
+  ClikaResizeTaps *rows = call->scratch, *columns = rows + resizing.output.height;
+  guint rank = call->inputs[0].rank;
+
+  rows[0] = (ClikaResizeTaps){0};
+  if (rank == 4)
+    fill_taps (rows, call, 2);
+  fill_taps (columns, call, rank - 1);
+  resizing.rows = rows;
+  resizing.columns = columns;
+  clika_cpu_plain_kernels (call)->resize->run (
+      &resizing, (char *) call->scratch + get_taps_size (&resizing.output), call->team);
+  return TRUE;
+}
+
+#define RESIZE_KERNEL(name)                                                                   \
+  {                                                                                           \
+    .op = (name), .label = "resize", .supports = supports, .input_rule = clika_inputs_pixels, \
+    .output_rule = CLIKA_LAYOUT_PIXELS, .prepare = clika_cpu_prepare_plain,                   \
+    .scratch_size = get_scratch_size, .run = run,                                             \
+  }
+
+const ClikaKernel clika_cpu_resize_kernels[] = {
+    RESIZE_KERNEL ("Resize"),
+    RESIZE_KERNEL ("Upsample"),
+    {0},
+};
