@@ -4,11 +4,13 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <time.h>
 
 #include "kernels/cpu/kernels.h"
 
 #define BENCH_RUNS 21
+#define HUGE_PAGE ((size_t) 2 << 20)
 
 static inline double
 bench_seconds (void)
@@ -43,16 +45,18 @@ bench_kernels (void)
   return kernels;
 }
 
-/* Between -1 and 1, aligned to 64 bytes. Free with free(). */
+/* Between -1 and 1, on huge pages like the engine's arena. Free with free(). */
 static inline float *
 bench_floats (size_t count)
 {
-  float *values = aligned_alloc (64, (count / 16 + 1) * 64);
+  size_t size = (count * sizeof (float) / HUGE_PAGE + 1) * HUGE_PAGE;
+  float *values = aligned_alloc (HUGE_PAGE, size);
 
   if (!values) {
     perror ("aligned_alloc");
     exit (EXIT_FAILURE);
   }
+  madvise (values, size, MADV_HUGEPAGE);
   for (size_t i = 0; i < count; i++)
     values[i] = (float) (i * 7919 % 2001) / 1000 - 1;
   return values;

@@ -264,6 +264,10 @@ test_transposed (const ClikaCpuKernels *kernels)
                  8,
                  true};
 
+  if (test_random_int (0, 3) == 0) {
+    layer.groups = layer.outputs;
+    layer.inputs = layer.outputs = 1;
+  }
   if (test_random_int (0, 4) == 0)
     layer.x.pad = -test_random_int (1, 3);
   else if (test_random_int (0, 3) == 0)

@@ -12,9 +12,11 @@ extern const ClikaDeviceClass clika_reference_class;
 const ClikaCpuKernels *clika_cpu_get_kernels (const ClikaContext *context);
 
 /* One table for each family; device.c lists them. */
+extern const ClikaKernel clika_cpu_convolution_kernels[];
 extern const ClikaKernel clika_cpu_copy_kernels[];
 extern const ClikaKernel clika_cpu_elementwise_kernels[];
 extern const ClikaKernel clika_cpu_frame_kernels[];
+extern const ClikaKernel clika_cpu_matrix_kernels[];
 extern const ClikaKernel clika_cpu_normalization_kernels[];
 extern const ClikaKernel clika_cpu_pool_kernels[];
 extern const ClikaKernel clika_cpu_resize_kernels[];

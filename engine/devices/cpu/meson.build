@@ -1,10 +1,16 @@
 engine_sources += files('device.c')
 engine_sources += files(
+  'blas.c',
+  'convolution.c',
   'copy.c',
   'elementwise.c',
   'frame.c',
+  'layer.c',
+  'matrix.c',
   'normalization.c',
   'operands.c',
   'pool.c',
   'resize.c',
 )
+# OpenBLAS is opened at run time, so only its header is needed here.
+engine_deps += [dependency('openblas').partial_dependency(compile_args: true), dependency('dl')]

@@ -63,6 +63,12 @@ count_pixels (const ClikaImage *image)
   return image->batch * image->height * image->width;
 }
 
+static inline bool
+has_one_channel_a_group (const ClikaConv *conv)
+{
+  return conv->groups == conv->input.channels && conv->groups == conv->output.channels;
+}
+
 static inline void
 fill_sequence (ptrdiff_t *values, ptrdiff_t count, ptrdiff_t first, ptrdiff_t step)
 {

@@ -195,8 +195,7 @@ packed_size (const ClikaConv *conv)
 static double
 estimate (const ClikaConv *conv)
 {
-  if (conv->transposed || conv->groups != conv->input.channels ||
-      conv->groups != conv->output.channels)
+  if (conv->transposed || !has_one_channel_a_group (conv))
     return INFINITY;
   return (double) count_pixels (&conv->output) * (double) packed_size (conv) / sizeof (Vec);
 }

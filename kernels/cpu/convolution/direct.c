@@ -279,10 +279,9 @@ run_task (const void *args, ptrdiff_t task, int member)
                .epilogue = &conv->epilogue},
     };
 
-    if (panel + 1 < share.end_panel) {
-      product.ahead = product.weights + round_up (product.channels, VEC_LANES) * direct->depth;
-      product.ahead_size = direct->panel_channels * direct->depth * (ptrdiff_t) sizeof (float);
-    }
+    if (panel + 1 < share.end_panel)
+      product.next_weights =
+          product.weights + round_up (product.channels, VEC_LANES) * direct->depth;
     multiply_list (&product, &block.in_place, input, direct->window_terms);
     if (block.copied.count > 0) {
       float *copies = (float *) (direct->copies + member * direct->copies_size);

@@ -1,21 +1,19 @@
 #include "kernels/cpu/convolution/tile.h"
 
-typedef struct {
-  const char *next;
-  ptrdiff_t step;
-} Prefetcher;
-
 VEC_INLINE void
 multiply_tile (const PanelProduct *product, ptrdiff_t first_row, int n_rows, int n_vectors,
-               Prefetcher *ahead)
+               ptrdiff_t ahead)
 {
   int last_lanes = (int) product->channels - (n_vectors - 1) * VEC_LANES;
   const float *rows[TILE_ROWS (1)], *weights = product->weights;
   Vec sums[MAX_SUMS];
 
   VEC_UNROLL
-  for (int r = 0; r < n_rows; r++)
+  for (int r = 0; r < n_rows; r++) {
     rows[r] = product->input + product->rows[first_row + r];
+    /* Hides the sum, which the compiler would otherwise take apart at the cost of a register. */
+    __asm__("" : "+r"(rows[r]));
+  }
   VEC_UNROLL
   for (int v = 0; v < n_vectors; v++) {
     Vec bias = product->bias ? vec_load_part (product->bias + (ptrdiff_t) v * VEC_LANES,
@@ -29,11 +27,11 @@ multiply_tile (const PanelProduct *product, ptrdiff_t first_row, int n_rows, int
   const ptrdiff_t *term = product->terms, *end = term + product->depth;
   do {
     Vec row_of_weights[MAX_PANEL_VECTORS];
+    __builtin_prefetch (weights + ahead, 0, 2);
     VEC_UNROLL
     for (int v = 0; v < n_vectors; v++, weights += VEC_LANES)
       row_of_weights[v] = vec_load (weights);
-    __builtin_prefetch (ahead->next, 0, 2);
-    ahead->next += ahead->step;
+
     VEC_UNROLL
     for (int r = 0; r < n_rows; r++) {
       Vec input = vec_splat (rows[r][*term]);
@@ -50,27 +48,33 @@ multiply_tile (const PanelProduct *product, ptrdiff_t first_row, int n_rows, int
   finish_sums (sums, (SumsShape){n_rows, n_vectors, n_rows, last_lanes}, &to);
 }
 
+/* While they read this panel, the first tiles each fetch one vector of every row of the next. */
+VEC_INLINE ptrdiff_t
+find_ahead (const PanelProduct *product, ptrdiff_t tile, int n_vectors)
+{
+  return product->next_weights && tile < n_vectors
+             ? product->next_weights - product->weights + tile * VEC_LANES
+             : 0;
+}
+
 VEC_INLINE void
 multiply_rows (const PanelProduct *product, int n_vectors)
 {
   int full = TILE_ROWS (n_vectors);
-  ptrdiff_t row = 0, n_rows = product->n_rows;
-  ptrdiff_t n_steps = clika_ceil_div (n_rows, full) * product->depth;
-  Prefetcher ahead = {product->ahead_size ? product->ahead : product->weights,
-                      clika_min (clika_ceil_div (product->ahead_size, n_steps), 2L * CACHE_LINE)};
+  ptrdiff_t row = 0, tile = 0, n_rows = product->n_rows;
 
   for (; n_rows - row >= full; row += full)
-    multiply_tile (product, row, full, n_vectors, &ahead);
+    multiply_tile (product, row, full, n_vectors, find_ahead (product, tile++, n_vectors));
   if (full > 4 && n_rows - row >= 4) {
-    multiply_tile (product, row, 4, n_vectors, &ahead);
+    multiply_tile (product, row, 4, n_vectors, find_ahead (product, tile++, n_vectors));
     row += 4;
   }
   if (n_rows - row >= 2) {
-    multiply_tile (product, row, 2, n_vectors, &ahead);
+    multiply_tile (product, row, 2, n_vectors, find_ahead (product, tile++, n_vectors));
     row += 2;
   }
   if (n_rows - row >= 1)
-    multiply_tile (product, row, 1, n_vectors, &ahead);
+    multiply_tile (product, row, 1, n_vectors, find_ahead (product, tile, n_vectors));
 }
 
 #define DEFINE_WIDTH(vectors)                                  \

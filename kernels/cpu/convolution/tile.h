@@ -24,9 +24,7 @@ typedef struct {
   ptrdiff_t channels;
   const float *bias; /* or NULL */
   Destination to;
-  /* Memory that will be needed next, which is fetched meanwhile, a little at each step. */
-  const void *ahead;
-  ptrdiff_t ahead_size;
+  const float *next_weights; /* the panel to fetch meanwhile, or NULL */
 } PanelProduct;
 
 #define clika_panel_multiply CLIKA_PER_SET (clika_panel_multiply)

@@ -1,4 +1,4 @@
-/* A transposed convolution as direct ones. Along an axis, the outputs that are a stride apart form
+/* A transposed convolution as plain ones. Along an axis, the outputs that are a stride apart form
  * a phase, and all meet the same few taps, in reverse order. */
 #include <math.h>
 
@@ -62,7 +62,7 @@ select_phase (ClikaImage *image, const ClikaConv *conv, const Phase *y, const Ph
   image->pixel_stride *= conv->x.stride;
 }
 
-/* The direct convolution for one phase of each axis. Narrows @weights, if given, to its taps. */
+/* The plain convolution for one phase of each axis. Narrows @weights, if given, to its taps. */
 static ClikaConv
 get_part (const ClikaConv *conv, ptrdiff_t index, ClikaConvWeights *weights)
 {
@@ -96,6 +96,12 @@ get_background (const ClikaConv *conv, ClikaConv *background)
   return count_parts (conv) < conv->y.stride * conv->x.stride;
 }
 
+static const ClikaConvAlgorithm *
+get_algorithm (const ClikaConv *conv)
+{
+  return has_one_channel_a_group (conv) ? &clika_conv_depthwise : &clika_conv_direct;
+}
+
 static double
 estimate (const ClikaConv *conv)
 {
@@ -105,7 +111,7 @@ estimate (const ClikaConv *conv)
 static size_t
 packed_size (const ClikaConv *conv)
 {
-  return clika_conv_direct.packed_size (conv);
+  return get_algorithm (conv)->packed_size (conv);
 }
 
 static void
@@ -114,7 +120,7 @@ pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
   for (ptrdiff_t i = 0; i < count_parts (conv); i++) {
     ClikaConvWeights taps = *weights;
     ClikaConv part = get_part (conv, i, &taps);
-    clika_conv_direct.pack (&part, &taps, packed);
+    get_algorithm (conv)->pack (&part, &taps, packed);
     packed += packed_size (&part) / sizeof (float);
   }
 }
@@ -126,10 +132,10 @@ scratch_size (const ClikaConv *conv, int team_size)
   ptrdiff_t size = 0;
 
   if (get_background (conv, &background))
-    size = (ptrdiff_t) clika_conv_direct.scratch_size (&background, team_size);
+    size = (ptrdiff_t) get_algorithm (conv)->scratch_size (&background, team_size);
   for (ptrdiff_t i = 0; i < count_parts (conv); i++) {
     ClikaConv part = get_part (conv, i, NULL);
-    size = clika_max (size, (ptrdiff_t) clika_conv_direct.scratch_size (&part, team_size));
+    size = clika_max (size, (ptrdiff_t) get_algorithm (conv)->scratch_size (&part, team_size));
   }
   return size;
 }
@@ -141,12 +147,12 @@ run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
   ClikaConv background;
 
   if (get_background (conv, &background))
-    clika_conv_direct.run (&background, scratch, team);
+    get_algorithm (conv)->run (&background, scratch, team);
   for (ptrdiff_t i = 0; i < count_parts (conv); i++) {
     ClikaConv part = get_part (conv, i, NULL);
     part.packed = packed;
     if (count_pixels (&part.output) > 0)
-      clika_conv_direct.run (&part, scratch, team);
+      get_algorithm (conv)->run (&part, scratch, team);
     packed += packed_size (&part) / sizeof (float);
   }
 }

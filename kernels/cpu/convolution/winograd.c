@@ -218,10 +218,11 @@ multiply_points (const Winograd *winograd, Vec *block, ptrdiff_t n_tiles, ptrdif
       product.channels = round_up (clika_min (next, end) - channel, VEC_LANES);
       product.to.output =
           (float *) (block + (channel - first) / VEC_LANES * winograd->n_slots + point);
-      product.ahead = conv->packed +
-                      (next < end ? panel_offset (conv, point, next)
-                                  : panel_offset (conv, (point + 1) % winograd->n_points, first));
-      product.ahead_size = winograd->panel_channels * product.depth * (ptrdiff_t) sizeof (float);
+      product.next_weights =
+          conv->packed + (next < end
+                              ? panel_offset (conv, point, next)
+                              : panel_offset (conv, (point + 1) % winograd->n_points, first));
+
       clika_panel_multiply (&product);
     }
   }

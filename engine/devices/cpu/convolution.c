@@ -1,0 +1,151 @@
+/* Conv and ConvTranspose in one or two dimensions, with or without an epilogue. */
+#include "engine/operators/convolution.h"
+
+#include "engine/devices/cpu/layer.h"
+#include "engine/devices/cpu/operands.h"
+#include "engine/operators/operator.h"
+
+static gboolean
+supports (const ClikaNode *node)
+{
+  const ClikaConvParams *params = node->params;
+  const ClikaShape *weights = &node->inputs[CLIKA_CONV_WEIGHTS]->shape;
+
+  if (!clika_node_takes_floats (node) || params->window.rank > 2)
+    return FALSE;
+  for (guint axis = 0; axis < weights->rank; axis++)
+    if (clika_dim_fix (weights->dims[axis]) == 0)
+      return FALSE;
+  return TRUE;
+}
+
+static ClikaLayoutRule
+get_input_rule (const ClikaNode *node, guint index)
+{
+  const ClikaConvParams *params = node->params;
+  const ClikaValue *input = node->inputs[index];
+
+  switch (index) {
+  case CLIKA_CONV_INPUT:
+    return params->groups == 1 &&
+                   clika_dim_fix (input->shape.dims[1]) <= CLIKA_CONV_STRIDED_CHANNELS
+               ? CLIKA_LAYOUT_ANY
+               : CLIKA_LAYOUT_PIXELS;
+  case CLIKA_CONV_WEIGHTS:
+    return input->constant ? CLIKA_LAYOUT_PACKED : CLIKA_LAYOUT_DENSE;
+  case CLIKA_CONV_BIAS:
+    return CLIKA_LAYOUT_DENSE;
+  default:
+    return CLIKA_LAYOUT_PIXELS;
+  }
+}
+
+static ClikaConvAxis
+get_axis (const ClikaCall *call, guint axis)
+{
+  const ClikaWindow *window = &((const ClikaConvParams *) call->params)->window;
+
+  return (ClikaConvAxis){window->kernel[axis], window->stride[axis], window->dilation[axis],
+                         clika_dim_evaluate (window->pad_begin[axis], call->dim_values)};
+}
+
+static ClikaConv
+describe (const ClikaCall *call)
+{
+  const ClikaConvParams *params = call->params;
+  const ClikaView *bias = clika_call_input (call, CLIKA_CONV_BIAS);
+  const ClikaView *residual = clika_call_input (call, CLIKA_CONV_RESIDUAL);
+
+  return (ClikaConv){
+      .y = params->window.rank == 2 ? get_axis (call, 0) : (ClikaConvAxis){1, 1, 1, 0},
+      .x = get_axis (call, params->window.rank - 1),
+      .groups = params->groups,
+      .input = clika_view_to_image (&call->inputs[CLIKA_CONV_INPUT]),
+      .output = clika_view_to_image (&call->outputs[0]),
+      .residual = residual ? clika_view_to_image (residual) : (ClikaImage){0},
+      .bias = bias ? bias->data : NULL,
+      .epilogue = params->epilogue,
+  };
+}
+
+static gboolean
+prepare (ClikaKernelSetup *setup, GError **error)
+{
+  ClikaConv conv = describe (setup->call);
+  ptrdiff_t n_taps = conv.y.kernel * conv.x.kernel;
+  ptrdiff_t inputs = conv.input.channels / conv.groups,
+            outputs = conv.output.channels / conv.groups;
+
+  conv.transposed = g_str_has_suffix (setup->node->op->name, "Transpose");
+  ClikaConvWeights weights = {
+      .data = setup->call->inputs[CLIKA_CONV_WEIGHTS].data,
+      .group_stride = outputs * inputs * n_taps,
+      .output_stride = conv.transposed ? n_taps : inputs * n_taps,
+      .input_stride = conv.transposed ? outputs * n_taps : n_taps,
+      .y_stride = conv.x.kernel,
+      .x_stride = 1,
+  };
+  return clika_layer_prepare (setup, &conv, &weights, error);
+}
+
+static ClikaConv
+get_conv (const ClikaCall *call)
+{
+  const ClikaLayer *layer = call->prepared;
+  ClikaConv conv = describe (call);
+
+  conv.transposed = layer->conv.transposed;
+  conv.method = layer->conv.method;
+  conv.packed = layer->conv.packed;
+  return conv;
+}
+
+/* Weights that are not constant are packed at the start of the scratch, on every run. */
+static gsize
+get_packing_size (const ClikaLayer *layer)
+{
+  return layer->conv.packed ? 0 : (layer->kernels->packed_size (&layer->conv) + 63) / 64 * 64;
+}
+
+static gsize
+get_scratch_size (const ClikaCall *call, int team_size)
+{
+  const ClikaLayer *layer = call->prepared;
+  ClikaConv conv = get_conv (call);
+
+  return get_packing_size (layer) + layer->kernels->scratch_size (&conv, team_size);
+}
+
+static gboolean
+run (const ClikaCall *call, G_GNUC_UNUSED GError **error)
+{
+  const ClikaLayer *layer = call->prepared;
+  ClikaConv conv = get_conv (call);
+  char *scratch = call->scratch;
+
+  if (!conv.packed) {
+    ClikaConvWeights weights = layer->weights;
+
+    weights.data = call->inputs[CLIKA_CONV_WEIGHTS].data;
+    layer->kernels->pack (&conv, &weights, call->scratch);
+    conv.packed = call->scratch;
+    scratch += get_packing_size (layer);
+  }
+  layer->kernels->run (&conv, scratch, call->team);
+  return TRUE;
+}
+
+#define KERNEL(name)                                                                          \
+  {                                                                                           \
+    .op = (name), .label = "convolution", .supports = supports, .input_rule = get_input_rule, \
+    .output_rule = CLIKA_LAYOUT_PIXELS, .prepare = prepare, .scratch_size = get_scratch_size, \
+    .run = run,                                                                               \
+  }
+
+const ClikaKernel clika_cpu_convolution_kernels[] = {
+    KERNEL ("Conv"),
+    KERNEL ("ConvTranspose"),
+    KERNEL ("clika.FusedConv"),
+    KERNEL ("clika.FusedConvTranspose"),
+    {0},
+};
