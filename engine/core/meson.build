@@ -1,2 +1,2 @@
-engine_sources += files('cores.c', 'crew.c', 'element.c', 'memory.c', 'pool.c', 'status.c',
+engine_sources += files('cores.c', 'crew.c', 'element.c', 'memory.c', 'npy.c', 'pool.c', 'status.c',
   'tensor.c', 'view.c')

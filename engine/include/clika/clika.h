@@ -6,6 +6,7 @@
 #include <clika/description.h>
 #include <clika/frame.h>
 #include <clika/model.h>
+#include <clika/npy.h>
 #include <clika/request.h>
 #include <clika/results.h>
 #include <clika/status.h>

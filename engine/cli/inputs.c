@@ -1,0 +1,133 @@
+/* A request's inputs: from files, or invented. */
+#include <string.h>
+
+#include "tool.h"
+
+#define SEED 1
+#define DEFAULT_SIZE 224
+
+/* The value in "NAME=VALUE" if it is for this input, or NULL. A name may itself hold "=", and a
+ * model's only input needs none. */
+static const char *
+value_for (const ClikaModel *model, guint slot, const char *argument)
+{
+  const char *name = clika_model_get_input (model, slot)->name;
+
+  if (g_str_has_prefix (argument, name) && argument[strlen (name)] == '=')
+    return argument + strlen (name) + 1;
+  return clika_model_get_n_inputs (model) == 1 && !strchr (argument, '=') ? argument : NULL;
+}
+
+static const char *
+find_value (const ClikaModel *model, guint slot, char **arguments)
+{
+  const char *value = NULL;
+
+  for (; arguments && *arguments; arguments++)
+    if (value_for (model, slot, *arguments))
+      value = value_for (model, slot, *arguments);
+  return value;
+}
+
+static gboolean
+check_names (const ClikaModel *model, const char *option, char **arguments, GError **error)
+{
+  guint n_inputs = clika_model_get_n_inputs (model);
+
+  for (; arguments && *arguments; arguments++) {
+    guint slot = 0;
+
+    while (slot < n_inputs && !value_for (model, slot, *arguments))
+      slot++;
+    if (slot < n_inputs)
+      continue;
+
+    g_autoptr (GString) names = g_string_new (NULL);
+    for (slot = 0; slot < n_inputs; slot++)
+      g_string_append_printf (names, "%s\"%s\"", slot > 0 ? ", " : "",
+                              clika_model_get_input (model, slot)->name);
+    return TOOL_MISUSE (error, "%s %s names no input of the model, which has %s", option,
+                        *arguments, n_inputs > 0 ? names->str : "none");
+  }
+  return TRUE;
+}
+
+static gboolean
+parse_shape (const char *text, ClikaPort *port, GError **error)
+{
+  g_auto (GStrv) sizes = g_strsplit_set (text, "x,", CLIKA_MAX_RANK);
+
+  for (port->rank = 0; sizes[port->rank]; port->rank++)
+    if (!g_ascii_string_to_signed (sizes[port->rank], 10, 0, G_MAXINT64, &port->shape[port->rank],
+                                   NULL))
+      return TOOL_MISUSE (error, "\"%s\" is not a shape of up to %d sizes, such as 1x3x640x640",
+                          text, CLIKA_MAX_RANK);
+  return TRUE;
+}
+
+static gboolean
+choose_open_sizes (ClikaPort *port, GError **error)
+{
+  if (port->rank < 0)
+    return TOOL_MISUSE (error, "the model gives no shape for \"%s\"; use --shape or --input",
+                        port->name);
+  for (int axis = 0; axis < port->rank; axis++) {
+    gboolean is_color = axis == 1 && port->rank == 4 && (port->shape[3] < 0 || port->shape[3] > 4);
+
+    if (port->shape[axis] < 0)
+      port->shape[axis] = axis == 0 ? 1 : is_color ? 3 : DEFAULT_SIZE;
+  }
+  return TRUE;
+}
+
+/* Floats are uniform in [0, 1) and uint8 in [0, 255]. Other types, which tend to be masks, sizes
+ * and indices, are 1. */
+static ClikaTensor *
+invent_input (ClikaPort port, const char *shape, GError **error)
+{
+  if (!(shape ? parse_shape (shape, &port, error) : choose_open_sizes (&port, error)))
+    return NULL;
+
+  g_autoptr (ClikaTensor) noise =
+      clika_tensor_new (CLIKA_TYPE_FLOAT32, port.rank, port.shape, error);
+  if (!noise)
+    return NULL;
+
+  g_autoptr (GRand) random = g_rand_new_with_seed (SEED);
+  gboolean is_float = strstr (clika_type_name (port.type), "float") != NULL;
+  float *data = clika_tensor_get_data (noise);
+  for (gint64 i = 0; i < clika_tensor_get_count (noise); i++)
+    data[i] = is_float                        ? (float) g_rand_double (random)
+              : port.type == CLIKA_TYPE_UINT8 ? (float) g_rand_int_range (random, 0, 256)
+                                              : 1;
+  return clika_tensor_cast (noise, port.type, error);
+}
+
+gboolean
+tool_set_inputs (Tool *tool, gboolean invent, GError **error)
+{
+  if (!clika_model_check_support (tool->model, error) ||
+      !check_names (tool->model, "--input", tool->inputs, error) ||
+      !check_names (tool->model, "--shape", tool->shapes, error))
+    return FALSE;
+
+  for (guint slot = 0; slot < clika_model_get_n_inputs (tool->model); slot++) {
+    const ClikaPort *port = clika_model_get_input (tool->model, slot);
+    const char *path = find_value (tool->model, slot, tool->inputs);
+
+    if (!path && !invent)
+      return TOOL_MISUSE (error, "input \"%s\" is missing; give --input %s=FILE.npy", port->name,
+                          port->name);
+
+    g_autoptr (ClikaTensor) tensor =
+        path ? clika_tensor_load_npy (path, error)
+             : invent_input (*port, find_value (tool->model, slot, tool->shapes), error);
+    if (!tensor || !clika_request_set_input (tool->request, slot, tensor, error))
+      return FALSE;
+
+    g_autofree char *shape =
+        clika_format_shape (clika_tensor_get_rank (tensor), clika_tensor_get_shape (tensor));
+    g_string_append_printf (tool->input_shapes, "%s%s %s", slot > 0 ? ", " : "", port->name, shape);
+  }
+  return TRUE;
+}

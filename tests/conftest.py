@@ -1,0 +1,124 @@
+"""Fixtures that the Python tests share.
+
+CLIKA_BUILD_DIR names the build folder, by default `build` in the repository. CLIKA_CORPUS names a
+folder of real models and media; the tests that need it are skipped when it is unset.
+"""
+
+import os
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+TIMEOUT = 120
+
+
+def run(command, env):
+    return subprocess.run(
+        [str(word) for word in command],
+        env=os.environ | env,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=TIMEOUT,
+        check=False,
+    )
+
+
+class Refusal(Exception):
+    """The tool failed in the one way it may: status 1, and one line that names a code."""
+
+    def __init__(self, result):
+        line = re.fullmatch(r"clika: ([A-Z_]+): (.+)\n", result.stderr)
+        assert result.returncode == 1 and line, f"status {result.returncode}: {result.stderr}"
+        self.code, self.message = line.groups()
+        super().__init__(result.stderr)
+
+
+class Tool:
+    """The clika tool. Each method raises `Tool.Refusal` when it fails."""
+
+    Refusal = Refusal
+
+    def __init__(self, path, folder):
+        self.path = path
+        self.folder = folder
+
+    def __call__(self, *arguments, env=None):
+        """Returns the standard output."""
+        result = run([self.path, *arguments], env or {})
+        if result.returncode != 0:
+            raise Refusal(result)
+        assert result.stderr == ""
+        return result.stdout
+
+    def run(self, model, inputs, *options, env=None):
+        """Runs a model, a path or an onnx.ModelProto, on arrays by name. Returns the outputs."""
+        if not isinstance(model, str | Path):
+            (self.folder / "model.onnx").write_bytes(model.SerializeToString())
+            model = self.folder / "model.onnx"
+        for index, (name, array) in enumerate(inputs.items()):
+            np.save(self.folder / f"input{index}.npy", array)
+            options += ("--input", f"{name}={self.folder}/input{index}.npy")
+        self("run", model, "--output-dir", self.folder / "outputs", *options, env=env)
+
+        outputs = []
+        for path in sorted((self.folder / "outputs").iterdir(), key=lambda path: int(path.stem)):
+            outputs.append(np.load(path))
+            path.unlink()
+        return outputs
+
+
+@pytest.fixture(scope="session")
+def build_dir():
+    path = Path(os.environ.get("CLIKA_BUILD_DIR", ROOT / "build")).resolve()
+    assert path.is_dir(), f"{path} is missing: build there, or set CLIKA_BUILD_DIR"
+    return path
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """The folder that holds `models` and `media`."""
+    if not os.environ.get("CLIKA_CORPUS"):
+        pytest.skip("CLIKA_CORPUS is not set")
+    return Path(os.environ["CLIKA_CORPUS"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def clika(build_dir, tmp_path_factory):
+    return Tool(build_dir / "engine/cli/clika", tmp_path_factory.mktemp("tool"))
+
+
+@pytest.fixture(scope="session")
+def gst_env(build_dir, tmp_path_factory):
+    """The variables with which GStreamer's tools find the plugin that was built."""
+    return {
+        "GST_PLUGIN_PATH": str(build_dir / "plugin"),
+        "GST_REGISTRY": str(tmp_path_factory.mktemp("gstreamer") / "registry.bin"),
+    }
+
+
+@pytest.fixture(scope="session")
+def gst_launch(gst_env):
+    """Runs a pipeline, given as one string, and returns the CompletedProcess."""
+
+    def launch(pipeline, env=None):
+        return run(["gst-launch-1.0", "-q", *shlex.split(pipeline)], gst_env | (env or {}))
+
+    return launch
+
+
+@pytest.fixture(scope="session")
+def relative_error():
+    """The measure that the precision bounds are stated in."""
+
+    def measure(ours, reference):
+        assert ours.shape == reference.shape
+        reference = reference.astype(np.float64)
+        floor = 0.1 * np.sqrt(max(reference.size, 1))
+        return np.linalg.norm(ours - reference) / max(np.linalg.norm(reference), floor)
+
+    return measure
