@@ -177,7 +177,7 @@ clika_settings_start (ClikaSettings *settings, GError **error)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&settings->lock);
   g_autoptr (ClikaModel) model = load_model (settings->values, error);
-  if (!model || !clika_model_check_support (model, error))
+  if (!model)
     return NULL;
 
   g_autoptr (GHashTable) texts = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);

@@ -9,22 +9,28 @@ struct ClikaAnalyzer {
   ClikaDescription *description;
 };
 
+/* Comes before the description: asking for settings is no help if the model could not run. */
+static gboolean
+check_support (const ClikaModel *model, GError **error)
+{
+  g_autoptr (GError) not_pictures = NULL;
+
+  if (clika_model_check_support (model, error))
+    return TRUE;
+  if (!clika_picture_check_inputs (model, &not_pictures))
+    g_prefix_error (error, "%s; also, ", not_pictures->message);
+  return FALSE;
+}
+
 ClikaAnalyzer *
 clika_analyzer_new (ClikaModel *model, GHashTable *settings, GError **error)
 {
-  g_autoptr (ClikaDescription) description = NULL;
-  g_autoptr (ClikaRequest) trial = NULL;
-
-  /* Asking for settings is no help if the model could not run with them. */
-  g_autoptr (GError) failure = NULL;
-  description = clika_description_new (model, settings, &failure);
-  if (!description) {
-    if (!g_error_matches (failure, CLIKA_ERROR, CLIKA_STATUS_INCOMPLETE_DESCRIPTION) ||
-        clika_model_check_support (model, error))
-      g_propagate_error (error, g_steal_pointer (&failure));
+  if (!check_support (model, error))
     return NULL;
-  }
-  trial = clika_picture_prepare (&description->picture, model, error);
+  g_autoptr (ClikaDescription) description = clika_description_new (model, settings, error);
+  if (!description)
+    return NULL;
+  g_autoptr (ClikaRequest) trial = clika_picture_prepare (&description->picture, model, error);
   if (!trial)
     return NULL;
 

@@ -29,8 +29,8 @@ has_channels (const ClikaPort *port, gboolean channels_last, gboolean or_open)
   return channels == 1 || channels == 3 || (or_open && channels < 0);
 }
 
-static gboolean
-check_inputs (const ClikaModel *model, GError **error)
+gboolean
+clika_picture_check_inputs (const ClikaModel *model, GError **error)
 {
   g_autoptr (GArray) inputs = g_array_new (FALSE, FALSE, sizeof (ClikaPort));
   gboolean has_picture = FALSE;
@@ -73,7 +73,7 @@ wants_channels_last (const ClikaSettings *settings)
 gboolean
 clika_picture_examine (const ClikaModel *model, ClikaSettings *settings, GError **error)
 {
-  if (!check_inputs (model, error))
+  if (!clika_picture_check_inputs (model, error))
     return FALSE;
 
   const ClikaPort *port = clika_model_get_input (model, 0);

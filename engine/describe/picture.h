@@ -10,7 +10,9 @@ typedef struct {
   guint batch; /* above 1 only if the model insists */
 } ClikaPicture;
 
-/* Checks that the model takes one picture, and adds what its input reveals to @settings. */
+/* Checks that the model takes one picture and nothing else. */
+gboolean clika_picture_check_inputs (const ClikaModel *model, GError **error);
+/* Checks that too, and adds what the input reveals to @settings. */
 gboolean clika_picture_examine (const ClikaModel *model, ClikaSettings *settings, GError **error);
 
 /* Fills @picture from the settings. A side that neither they nor the model give is 0, and without

@@ -1,0 +1,41 @@
+"""Fixtures for the tests of pipelines."""
+
+import json
+import shlex
+
+import pytest
+from known_models import flat
+
+
+class Infer:
+    """Runs a source, by default one flat frame, through clikainfer with the given settings."""
+
+    def __init__(self, gst_launch):
+        self.gst_launch = gst_launch
+
+    def launch(self, model, *settings, source=None):
+        properties = shlex.join([f"model={model}", *settings])
+        return self.gst_launch(f"{source or flat()} ! clikainfer {properties} ! clikasink")
+
+    def __call__(self, *arguments, **options):
+        """Returns the JSON lines, parsed."""
+        result = self.launch(*arguments, **options)
+        assert result.returncode == 0, result.stderr
+        return [json.loads(line) for line in result.stdout.split("\n")[:-1]]
+
+    def only_object(self, *arguments, **options):
+        (line,) = self(*arguments, **options)
+        (found,) = line["objects"]
+        return found
+
+    def refusal(self, *arguments, **options):
+        """Returns the message of the error that must stop the pipeline."""
+        result = self.launch(*arguments, **options)
+        errors = [line for line in result.stderr.splitlines() if line.startswith("ERROR: from")]
+        assert result.returncode > 0 and errors, result.stdout + result.stderr
+        return errors[0]
+
+
+@pytest.fixture(scope="session")
+def infer(gst_launch):
+    return Infer(gst_launch)

@@ -1,0 +1,48 @@
+"""Small models whose outputs are known, and frames to give them."""
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+
+def flat(width=64, height=48):
+    """A source of one frame whose red, green and blue are 200, 100 and 50."""
+    return (
+        "videotestsrc num-buffers=1 pattern=solid-color foreground-color=0xffc86432 "
+        f"! video/x-raw,format=RGB,width={width},height={height}"
+    )
+
+
+def corners(found):
+    x, y, width, height = found["box"]
+    return [x, y, x + width, y + height]
+
+
+def save(folder, graph, metadata):
+    model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)])
+    helper.set_model_props(model, metadata or {})
+    onnx.save(model, folder / "model.onnx")
+    return folder / "model.onnx"
+
+
+def constant_model(
+    folder, outputs, metadata=None, shape=(1, 3, 64, 64), element=TensorProto.FLOAT, last="Identity"
+):
+    """A model that gives `outputs`, arrays by name, through the operator `last` for any picture."""
+    batch = shape[0] if isinstance(shape[0], int) else 1
+    dtype = helper.tensor_dtype_to_np_dtype(element)
+    nodes, constants, ports = [], [], []
+    for name, array in outputs.items():
+        values = np.repeat(array, batch, axis=0).astype(dtype)
+        constants.append(numpy_helper.from_array(values, f"{name} values"))
+        nodes.append(helper.make_node(last, [f"{name} values"], [name]))
+        ports.append(helper.make_tensor_value_info(name, element, values.shape))
+    picture = helper.make_tensor_value_info("images", element, shape)
+    return save(folder, helper.make_graph(nodes, "constant", [picture], ports, constants), metadata)
+
+
+def identity_model(folder, shape, metadata=None):
+    """A model that gives its input back."""
+    given, back = (helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name in "xy")
+    node = helper.make_node("Identity", ["x"], ["y"])
+    return save(folder, helper.make_graph([node], "identity", [given], [back]), metadata)

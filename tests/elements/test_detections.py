@@ -1,0 +1,134 @@
+"""Real models on real pictures, against the corpus's record of what ONNX Runtime finds."""
+
+import re
+
+import pytest
+from known_models import corners
+
+PICTURES = ["astronaut", "chelsea", "coffee"]
+FRAMES = ["people.mp4#10", "people.mp4#120", "cars.mp4#25", "cars.mp4#160"]
+DETECTORS = [
+    "yolov8n-dequant",
+    "yolo11n-dequant",
+    "yolov5n-fp16",
+    "yolox-nano",
+    "yolov8n-seg-dequant",
+]
+FACE_DETECTORS = ["yunet-n-dynamic", "yunet-s-640", "ultraface-rfb-320"]
+VIDEO_WIDTH, VIDEO_HEIGHT = 768, 432
+LISTED = 5
+
+# The record has two decimals and whole pixels, from pictures rounded to eight bits after resizing.
+SCORE_ERROR, PIXEL_ERROR = 0.015, 1.5
+# Its video frames were also converted to RGB by another program, before resizing.
+VIDEO_SCORE_ERROR, VIDEO_PIXEL_ERROR = 0.04, 4
+
+
+def recorded(corpus, first, second):
+    """The entries in the table row that starts with these two cells."""
+    text = (corpus / "expected.md").read_text(encoding="utf-8")
+    row = re.search(rf"^\| {re.escape(first)} \| {re.escape(second)} \| (.*) \|$", text, re.M)
+    return [] if row[1] == "none" else row[1].split("; ")
+
+
+def numbers(text):
+    return [float(number) for number in text.split()]
+
+
+def assert_as_recorded(line, entries, threshold, score_error, pixel_error):
+    objects = line["objects"][:LISTED]
+    for entry in entries:
+        label, score, box, landmarks = re.match(
+            r"(?:(.+) )?(\d\.\d\d) \[(.*)\](?: landmarks (.*))?", entry
+        ).groups()
+        same = [
+            found
+            for found in objects
+            if found["label"] == (label or "face")
+            and corners(found) == pytest.approx(numbers(box), abs=pixel_error)
+        ]
+        if not same and float(score) < threshold + score_error:
+            continue
+        assert same, f"no {entry} in {objects}"
+        assert same[0]["score"] == pytest.approx(float(score), abs=score_error)
+        if landmarks:
+            points = [value for x, y, _ in same[0]["keypoints"] for value in (x, y)]
+            assert points == pytest.approx(numbers(landmarks), abs=pixel_error)
+        objects.remove(same[0])
+    assert [extra for extra in objects if extra["score"] > threshold + score_error] == []
+
+
+def decoded(corpus, name):
+    return f"filesrc location={corpus}/media/{name} ! clikadecode"
+
+
+@pytest.fixture(scope="module")
+def video_frames(corpus, gst_launch, tmp_path_factory):
+    """A source that gives just the recorded video frames, as I420."""
+    folder = tmp_path_factory.mktemp("frames")
+    size = VIDEO_WIDTH * VIDEO_HEIGHT * 3 // 2
+    with (folder / "chosen.yuv").open("wb") as chosen:
+        for video, index in (frame.split("#") for frame in FRAMES):
+            raw = folder / f"{video}.yuv"
+            if not raw.exists():
+                save = f"video/x-raw,format=I420 ! filesink location={raw}"
+                gst_launch(f"{decoded(corpus, video)} ! {save}").check_returncode()
+            chosen.write(raw.read_bytes()[int(index) * size :][:size])
+    for raw in folder.glob("*.mp4.yuv"):
+        raw.unlink()
+    parse = f"rawvideoparse format=i420 width={VIDEO_WIDTH} height={VIDEO_HEIGHT}"
+    return f"filesrc location={folder}/chosen.yuv ! {parse}"
+
+
+@pytest.mark.parametrize("name", PICTURES)
+@pytest.mark.parametrize("model", DETECTORS + FACE_DETECTORS)
+def test_pictures(infer, corpus, model, name):
+    (line,) = infer(corpus / f"models/{model}.onnx", source=decoded(corpus, f"{name}.png"))
+    threshold = 0.25 if model in DETECTORS else 0.7 if "ultraface" in model else 0.6
+    assert_as_recorded(line, recorded(corpus, model, name), threshold, SCORE_ERROR, PIXEL_ERROR)
+
+
+@pytest.mark.parametrize("model", DETECTORS)
+def test_video_frames(infer, corpus, video_frames, model):
+    lines = infer(corpus / f"models/{model}.onnx", source=video_frames)
+    for line, frame in zip(lines, FRAMES, strict=True):
+        entries = recorded(corpus, model, frame)
+        assert_as_recorded(line, entries, 0.25, VIDEO_SCORE_ERROR, VIDEO_PIXEL_ERROR)
+
+
+def test_whole_video(infer, corpus):
+    source = decoded(corpus, "people.mp4")
+    lines = infer(corpus / "models/yolov8n-dequant.onnx", source=source)
+    assert [line["frame"] for line in lines] == list(range(150))
+    for index in (10, 120):
+        entries = recorded(corpus, "yolov8n-dequant", f"people.mp4#{index}")
+        assert_as_recorded(lines[index], entries, 0.25, VIDEO_SCORE_ERROR, VIDEO_PIXEL_ERROR)
+
+
+@pytest.mark.parametrize("name", PICTURES)
+@pytest.mark.parametrize(
+    ("row", "setting"),
+    [
+        ("BGR minus (104,117,123)", "mean=104,117,123"),
+        ("BGR 0..255, no mean (as WinML feeds it)", "normalize=none"),
+    ],
+)
+def test_classifier(infer, corpus, row, setting, name):
+    settings = ["color=bgr", setting, f"labels={corpus}/media/imagenet.txt"]
+    model = corpus / "models/squeezenet-fp16.onnx"
+    (line,) = infer(model, *settings, source=decoded(corpus, f"{name}.png"))
+    found = {entry["class"]: entry for entry in line["classes"]}
+    entries = [re.match(r"(\d+) (.*) (\S+)", text).groups() for text in recorded(corpus, row, name)]
+    assert line["classes"][0]["class"] == int(entries[0][0])
+    for index, label, score in entries:
+        assert found[int(index)]["label"] == label
+        assert found[int(index)]["score"] == pytest.approx(float(score), abs=SCORE_ERROR)
+
+
+def test_sound_model(infer, corpus):
+    assert "does not take pictures" in infer.refusal(corpus / "models/silero-vad.onnx")
+
+
+def test_model_that_reveals_nothing(infer, corpus):
+    message = infer.refusal(corpus / "models/fsanet-headpose.onnx")
+    assert all(word in message for word in ("task", "normalize", "color", "resize")), message
