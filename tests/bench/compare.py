@@ -1,0 +1,143 @@
+"""Times Clika beside ONNX Runtime and OpenVINO in float32, and checks that the outputs agree.
+
+Every runtime gets the same file (widened first, if it is float16), input and number of threads.
+They take turns in short rounds, and each figure is the median of its rounds' medians.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import networks
+import numpy as np
+import onnx
+import onnxruntime
+import openvino
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
+import reference  # noqa: E402
+
+TOOL = Path(os.environ.get("CLIKA_BUILD_DIR", "build")) / "engine/cli/clika"
+# The peers' threads spin for a while after a run, which would slow whoever is next.
+SETTLE_SECONDS = 0.06
+
+
+def time_calls(call, seconds):
+    call()
+    times, end = [], time.perf_counter() + seconds
+    while len(times) < 3 or time.perf_counter() < end:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return 1e3 * statistics.median(times)
+
+
+def open_onnxruntime(model, inputs, threads):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    return lambda seconds: time_calls(lambda: session.run(None, inputs), seconds)
+
+
+def open_openvino(model, inputs, threads):
+    config = {
+        "INFERENCE_PRECISION_HINT": "f32",
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_NUM_THREADS": threads,
+        # Pinning would also bind this thread, and with it the other runtimes.
+        "ENABLE_CPU_PINNING": False,
+    }
+    request = openvino.Core().compile_model(model, "CPU", config).create_infer_request()
+    request.infer(inputs)
+    return lambda seconds: time_calls(lambda: request.infer(share_outputs=True), seconds)
+
+
+def call_tool(*arguments):
+    return subprocess.run([TOOL, *map(str, arguments)], check=True, stdout=subprocess.PIPE).stdout
+
+
+def compare(name, path, folder, options):
+    """Yields a row of the table for each number of threads."""
+    model = reference.widen(onnx.load(path))
+    wide_path = folder / "wide.onnx"
+    onnx.save(model, wide_path)
+    inputs = reference.make_inputs(name, model)
+    ours = [path, "--device=cpu", f"--precision={options.precision}"]
+    for index, (input_name, array) in enumerate(inputs.items()):
+        np.save(folder / f"input{index}.npy", array)
+        ours.append(f"--input={input_name}={folder}/input{index}.npy")
+    expected = reference.run(model, inputs)
+
+    for threads in options.threads:
+        arguments = [*ours, f"--threads={threads}"]
+        call_tool("run", *arguments, f"--output-dir={folder}")
+        outputs = [np.load(folder / f"{index}.npy") for index in range(len(expected))]
+
+        def time_clika(seconds, arguments=arguments):
+            report = call_tool("bench", *arguments, f"--seconds={seconds}", "--json")
+            return json.loads(report)["median_ms"]
+
+        runtimes = [
+            open_onnxruntime(wide_path, inputs, threads),
+            open_openvino(wide_path, inputs, threads),
+            time_clika,
+        ]
+        rounds = []
+        for _ in range(options.rounds):
+            rounds.append([])
+            for runtime in runtimes:
+                time.sleep(SETTLE_SECONDS)
+                rounds[-1].append(runtime(options.seconds))
+        yield threads, np.median(rounds, axis=0), reference.worst_error(outputs, expected)
+
+
+def list_models(folder, wanted):
+    models = {}
+    if corpus := os.environ.get("CLIKA_CORPUS"):
+        models = {name: Path(corpus, "models", f"{name}.onnx") for name in reference.CORPUS_MODELS}
+    models |= {name: folder / f"{name}.onnx" for name in networks.WRITERS}
+    for name in wanted or models:
+        if name in networks.WRITERS:
+            networks.WRITERS[name](models[name])
+        yield (name, models[name]) if name in models else (Path(name).stem, Path(name))
+
+
+def main():
+    cores = len(os.sched_getaffinity(0))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", help="names from the table, or ONNX files")
+    parser.add_argument("--threads", type=int, action="append", help="default: 1 and all cores")
+    parser.add_argument("--precision", default="exact", choices=["exact", "auto"])
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=0.25, help="of one round of one runtime")
+    options = parser.parse_args()
+    options.threads = options.threads or sorted({1, cores})
+
+    print(f"ONNX Runtime {onnxruntime.__version__}, OpenVINO {openvino.__version__.split('-')[0]}")
+    print(call_tool("info").decode())
+    print("| Model | Threads | ONNX Runtime, ms | OpenVINO, ms | Clika, ms | Speed-up | Error |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    speedups, agree = {threads: [] for threads in options.threads}, True
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        for name, path in list_models(folder, options.models):
+            for threads, times, error in compare(name, path, folder, options):
+                speedups[threads].append(min(times[:2]) / times[2])
+                agree &= error <= reference.BOUNDS[options.precision]
+                cells = [f"{ms:.2f}" for ms in times] + [f"{speedups[threads][-1]:.2f}×"]
+                print(f"| {name} | {threads} | {' | '.join(cells)} | {error:.0e} |", flush=True)
+    for threads, ratios in speedups.items():
+        print(f"| geometric mean | {threads} | | | | {statistics.geometric_mean(ratios):.2f}× | |")
+    if not agree:
+        sys.exit("Some outputs differ from ONNX Runtime's by more than the bound.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds, and runs the tests. CLIKA_CORPUS adds those on real models.
+set -euo pipefail
+# shellcheck source=pipelines/setup.sh
+source "$(dirname "$0")/../pipelines/setup.sh"
+
+clika_install_packages libgstrtspserver-1.0-dev
+# Elsewhere than on Arm, the NEON kernels are tested under emulation.
+[[ $(uname -m) == aarch64 ]] ||
+  clika_install_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+# The demo may have configured the build before those were there.
+[[ ! -f $CLIKA_BUILD_DIR/build.ninja ]] || meson setup --reconfigure "$CLIKA_BUILD_DIR" "$CLIKA_ROOT"
+clika_build all
+clika_python -r "$CLIKA_ROOT/tests/requirements.txt"
+
+cd "$CLIKA_ROOT"
+status=0
+meson test -C "$CLIKA_BUILD_DIR" --print-errorlogs || status=1
+"$CLIKA_PYTHON" -m pytest -q --junitxml "$CLIKA_BUILD_DIR/pytest.junit.xml" || status=1
+exit "$status"
