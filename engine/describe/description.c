@@ -346,7 +346,7 @@ clika_description_unref (ClikaDescription *description)
   g_atomic_rc_box_release_full (description, clear_description);
 }
 
-ClikaTask
+ClikaTaskKind
 clika_description_get_task (const ClikaDescription *description)
 {
   return description->task;

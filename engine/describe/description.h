@@ -5,7 +5,7 @@
 
 struct ClikaDescription {
   ClikaSettings settings;
-  ClikaTask task;
+  ClikaTaskKind task;
   ClikaPicture picture;
   /* ClikaPort: the model's outputs as they are at the input's size. The names are the model's, so
    * only those who hold the model may read them. */

@@ -106,12 +106,15 @@ clika_description_take_family (ClikaDescription *description, guint family)
                         NULL);
 }
 
-static ClikaFit
+/* A signature can match by coincidence, which is less likely if the labels' count agrees too. */
+#define FIT_WITH_LABELS (CLIKA_FIT_CERTAIN + 1)
+
+static int
 try_family (ClikaDescription *description, guint family)
 {
   ClikaSettings *settings = &description->settings;
-  ClikaFit fit = CLIKA_FIT_NONE;
-  ClikaDecoder decoder;
+  int fit = CLIKA_FIT_NONE;
+  ClikaDecoder decoder = {0};
 
   clika_description_take_family (description, family);
   const ClikaSetting *layout =
@@ -122,6 +125,8 @@ try_family (ClikaDescription *description, guint family)
   if (layout)
     fit = try_layout (description, clika_detector_layouts[layout->choice],
                       names ? names : clika_settings_get (settings, CLIKA_KEY_OUTPUTS), &decoder);
+  if (fit == CLIKA_FIT_CERTAIN && decoder.n_classes == clika_description_count_labels (description))
+    fit = FIT_WITH_LABELS;
   clika_settings_clear_source (settings, CLIKA_SOURCE_FAMILY);
   return fit;
 }
@@ -129,21 +134,23 @@ try_family (ClikaDescription *description, guint family)
 void
 clika_description_recognise (ClikaDescription *description, GPtrArray *possible)
 {
-  guint n_certain = 0, certain = 0;
+  guint n_best = 0, best = 0;
+  int best_fit = CLIKA_FIT_CERTAIN;
 
   for (guint family = 0; clika_builtin_families[family].name; family++) {
-    const ClikaFit fit = try_family (description, family);
+    const int fit = try_family (description, family);
 
     if (fit != CLIKA_FIT_NONE)
       g_ptr_array_add (possible, (gpointer) clika_builtin_families[family].name);
-    if (fit == CLIKA_FIT_CERTAIN) {
-      certain = family;
-      n_certain++;
+    if (fit >= best_fit) {
+      n_best = fit == best_fit ? n_best + 1 : 1;
+      best_fit = fit;
+      best = family;
     }
   }
-  if (n_certain == 1) {
-    clika_description_take_family (description, certain);
+  if (n_best == 1) {
+    clika_description_take_family (description, best);
     clika_settings_set (&description->settings, CLIKA_SOURCE_MODEL, CLIKA_KEY_FAMILY,
-                        clika_builtin_families[certain].name, NULL);
+                        clika_builtin_families[best].name, NULL);
   }
 }

@@ -33,14 +33,13 @@ gboolean
 clika_picture_check_inputs (const ClikaModel *model, GError **error)
 {
   g_autoptr (GArray) inputs = g_array_new (FALSE, FALSE, sizeof (ClikaPort));
-  gboolean has_picture = FALSE;
+  const ClikaPort *first = clika_model_get_input (model, 0);
+  const gboolean has_picture =
+      first && (first->rank == PICTURE_RANK || first->rank < 0) &&
+      (has_channels (first, FALSE, TRUE) || has_channels (first, TRUE, TRUE));
 
-  for (guint i = 0; i < clika_model_get_n_inputs (model); i++) {
-    const ClikaPort *port = clika_model_get_input (model, i);
-    g_array_append_vals (inputs, port, 1);
-    has_picture |= (port->rank == PICTURE_RANK || port->rank < 0) &&
-                   (has_channels (port, FALSE, TRUE) || has_channels (port, TRUE, TRUE));
-  }
+  for (guint i = 0; i < clika_model_get_n_inputs (model); i++)
+    g_array_append_vals (inputs, clika_model_get_input (model, i), 1);
   if (has_picture && inputs->len == 1)
     return TRUE;
 

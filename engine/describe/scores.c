@@ -3,9 +3,13 @@
 #include <math.h>
 
 #include "engine/describe/description.h"
+#include "engine/model/model.h"
 
 /* Room for a softmax in float16, or quantised to eight bits. */
 #define SUM_TOLERANCE 0.02
+
+static const char *const give_probabilities[] = {"Softmax", "Sigmoid", NULL};
+static const char *const give_logits[] = {"Conv", "Gemm", "LogSoftmax", "MatMul", NULL};
 
 static gboolean
 is_distribution (const float *scores, gint64 count)
@@ -25,6 +29,11 @@ clika_description_find_probabilities (const ClikaDescription *description, Clika
                                       gboolean *found, GError **error)
 {
   const ClikaDecoder *decoder = &description->decoder;
+  const char *last = clika_model_get_last_operator (model, decoder->slots[0]);
+
+  *found = g_strv_contains (give_probabilities, last);
+  if (*found || g_strv_contains (give_logits, last))
+    return TRUE;
 
   /* A softmax that the exporter spelt out shows in any result. */
   g_autoptr (ClikaRequest) request = clika_picture_prepare (&description->picture, model, error);

@@ -216,7 +216,7 @@ clika_key_name (ClikaKey key)
 }
 
 gboolean
-clika_key_applies (ClikaKey key, ClikaTask task)
+clika_key_applies (ClikaKey key, ClikaTaskKind task)
 {
   return (keys[key].tasks & 1U << task) != 0;
 }

@@ -102,7 +102,7 @@ const ClikaSetting *clika_settings_get_from (const ClikaSettings *settings, Clik
 /* Names are matched in any letter case, and with "_" for "-". */
 gboolean clika_key_find (const char *name, ClikaKey *key, GError **error);
 const char *clika_key_name (ClikaKey key);
-gboolean clika_key_applies (ClikaKey key, ClikaTask task);
+gboolean clika_key_applies (ClikaKey key, ClikaTaskKind task);
 /* The values that it takes, in words. Free with g_free(). */
 char *clika_key_explain (ClikaKey key);
 

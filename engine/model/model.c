@@ -12,13 +12,15 @@
 #include "engine/onnx/reader.h"
 
 #define MAX_CACHED_PLANS 8
+#define MAX_TRAILING_COPIES 16
 
 struct ClikaModel {
   ClikaContext *context;
   char *path, *folder;
   int fd;
   ClikaSignature signature;
-  char *unsupported; /* the message that lists what is, or NULL */
+  char *unsupported;    /* the message that lists what is, or NULL */
+  GStrv last_operators; /* for each output */
   ClikaQuota quota;
 
   GMutex lock;       /* guards the rest, and is held while compiling */
@@ -42,6 +44,24 @@ list_unsupported (const ClikaGraph *graph)
     return NULL;
   return g_strdup_printf ("unsupported operator%s %s", g_hash_table_size (seen) > 1 ? "s" : "",
                           list->str);
+}
+
+static GStrv
+list_last_operators (const ClikaGraph *graph)
+{
+  static const char *const copies[] = {"Cast",      "DequantizeLinear", "Dropout", "Flatten",
+                                       "Identity",  "QuantizeLinear",   "Reshape", "Squeeze",
+                                       "Transpose", "Unsqueeze",        NULL};
+  GStrv names = g_new0 (char *, graph->outputs->len + 1);
+
+  for (guint slot = 0; slot < graph->outputs->len; slot++) {
+    const ClikaNode *node = ((const ClikaValue *) graph->outputs->pdata[slot])->producer;
+
+    for (int i = 0; i < MAX_TRAILING_COPIES && node && g_strv_contains (copies, node->op_name); i++)
+      node = clika_node_input (node, 0) ? node->inputs[0]->producer : NULL;
+    names[slot] = g_strdup (node ? node->op_name : "");
+  }
+  return names;
 }
 
 static gboolean
@@ -99,6 +119,7 @@ clika_model_load (ClikaContext *context, const char *path, GError **error)
     return NULL;
   }
   model->unsupported = list_unsupported (model->graph);
+  model->last_operators = list_last_operators (model->graph);
   return g_steal_pointer (&model);
 }
 
@@ -114,6 +135,7 @@ model_clear (gpointer data)
   if (model->fd >= 0)
     close (model->fd);
   g_free (model->unsupported);
+  g_strfreev (model->last_operators);
   g_free (model->folder);
   g_free (model->path);
   clika_context_unref (model->context);
@@ -197,6 +219,12 @@ ClikaQuota *
 clika_model_get_quota (ClikaModel *model)
 {
   return &model->quota;
+}
+
+const char *
+clika_model_get_last_operator (const ClikaModel *model, guint slot)
+{
+  return model->last_operators[slot];
 }
 
 ClikaContext *

@@ -11,3 +11,7 @@ ClikaPlan *clika_model_get_plan (ClikaModel *model, const ClikaFeed *feeds, GArr
 
 /* The cores that the model's requests share. */
 ClikaQuota *clika_model_get_quota (ClikaModel *model);
+
+/* The operator that computes an output's numbers, before any that only reshape or convert them;
+ * "" if there is none. */
+const char *clika_model_get_last_operator (const ClikaModel *model, guint slot);

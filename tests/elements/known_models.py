@@ -4,6 +4,8 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+SIDE = 128
+
 
 def flat(width=64, height=48):
     """A source of one frame whose red, green and blue are 200, 100 and 50."""
@@ -26,7 +28,12 @@ def save(folder, graph, metadata):
 
 
 def constant_model(
-    folder, outputs, metadata=None, shape=(1, 3, 64, 64), element=TensorProto.FLOAT, last="Identity"
+    folder,
+    outputs,
+    metadata=None,
+    shape=(1, 3, SIDE, SIDE),
+    element=TensorProto.FLOAT,
+    last="Identity",
 ):
     """A model that gives `outputs`, arrays by name, through the operator `last` for any picture."""
     batch = shape[0] if isinstance(shape[0], int) else 1

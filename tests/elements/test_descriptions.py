@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 import pytest
-from known_models import constant_model, corners, flat, identity_model
+from known_models import SIDE, constant_model, corners, flat, identity_model
 from onnx import TensorProto
 
-SIDE = 64
-CELLS = 8 * 8 + 4 * 4 + 2 * 2
+CELLS = 16 * 16 + 8 * 8 + 4 * 4
 # A wide, off-centre box in the model's input, as a centre and size, and as corners.
 CENTRED = [26.0, 41.0, 36.0, 10.0]
 CORNERS = [8.0, 36.0, 44.0, 46.0]
@@ -41,7 +40,7 @@ def in_cell():
 
 
 def yolox():
-    return {"output": table(CELLS, 85, 8 * 8 + 2 * 4 + 1, in_cell(), {4: 0.9, 7: 0.8})}
+    return {"output": table(CELLS, 85, 16 * 16 + 2 * 8 + 1, in_cell(), {4: 0.9, 7: 0.8})}
 
 
 def yunet():
@@ -50,7 +49,7 @@ def yunet():
     return {
         f"{kind}_{stride}": table((SIDE // stride) ** 2, len(values), 0, [], {})
         if stride != 16
-        else table(16, len(values), 2 * 4 + 1, values, {})
+        else table(8 * 8, len(values), 2 * 8 + 1, values, {})
         for stride in (8, 16, 32)
         for kind, values in kinds.items()
     }
@@ -127,6 +126,12 @@ def test_layouts_agree(infer, tmp_path, case):
     assert corners(found) == pytest.approx(5 * np.array(CORNERS), abs=0.1)
 
 
+def test_row_as_long_as_a_grid(infer, tmp_path):
+    """At this size, four feature maps have 85 cells."""
+    model = constant_model(tmp_path, yolov5(rows=10), shape=[1, 3, 64, 64])
+    assert infer.only_object(model)["label"] == "car"
+
+
 def test_landmarks(infer, tmp_path):
     found = infer.only_object(constant_model(tmp_path, yunet()), source=flat(2 * SIDE, 2 * SIDE))
     expected = (np.arange(10).reshape(5, 2) / 8 + [1, 2]) * 16 * 2
@@ -137,7 +142,7 @@ def test_landmarks(infer, tmp_path):
     ("outputs", "settings", "words"),
     [
         (finished(), [], ["[1,300,6]", "family", "yolov5", "yolov10"]),
-        (yolov5(5, rows=CELLS), [], ["[1,84,10]", "family", "yolov5", "yolox"]),
+        (yolov5(5, rows=CELLS), [], ["[1,336,10]", "family", "yolov5", "yolox"]),
         (detr(300, 79), [], ["[1,300,80]", "family", "detr"]),
         (seven_columns(), [], ["[4,7]", "layout", "list", "task=raw"]),
         ({"map": np.zeros((1, 2, 3, 5))}, ["task=detect"], ["[1,2,3,5]", "layout", "task=raw"]),
@@ -146,11 +151,11 @@ def test_landmarks(infer, tmp_path):
             [],
             ["[1,3]", "task", "normalize", "color", "resize"],
         ),
-        (yolov8(), ["family=yunet"], ["[1,84,84]", "yunet"]),
-        (yolov8(), ["task=classify"], ["[1,84,84]", "classes"]),
+        (yolov8(), ["family=yunet"], ["[1,84,336]", "yunet"]),
+        (yolov8(), ["task=classify"], ["[1,84,336]", "classes"]),
         (yolov8(), ["outputs=nothing", "family=yolov8"], ["nothing", "output0"]),
-        (yolov8(), ["size=32x32"], ["size=32x32", "[1,3,64,64]"]),
-        (yolov8(), ["color=gray"], ["color=gray", "[1,3,64,64]"]),
+        (yolov8(), ["size=32x32"], ["size=32x32", "[1,3,128,128]"]),
+        (yolov8(), ["color=gray"], ["color=gray", "[1,3,128,128]"]),
         (yolov8(), ["classes=car,unicorn"], ["unicorn"]),
         (yolov8(), ["labels=missing.txt"], ["missing.txt"]),
         (finished(80), [*LIST, "labels=coco"], ["class 80", "80 labels"]),

@@ -17,7 +17,7 @@ typedef enum {
   CLIKA_TASK_RAW, /* the output tensors, undecoded */
   CLIKA_TASK_CLASSIFY,
   CLIKA_TASK_DETECT,
-} ClikaTask;
+} ClikaTaskKind;
 
 /* @settings maps names to values, both strings, and may be NULL. An empty value, or "auto",
  * leaves the choice to the sources below. Fails with CLIKA_STATUS_INCOMPLETE_DESCRIPTION, naming
@@ -27,7 +27,7 @@ CLIKA_API ClikaDescription *clika_description_new (const ClikaModel *model, GHas
 CLIKA_API ClikaDescription *clika_description_ref (ClikaDescription *description);
 CLIKA_API void clika_description_unref (ClikaDescription *description);
 
-CLIKA_API ClikaTask clika_description_get_task (const ClikaDescription *description);
+CLIKA_API ClikaTaskKind clika_description_get_task (const ClikaDescription *description);
 /* What the model's picture input wants. It belongs to the description. */
 CLIKA_API const ClikaFrameInput *
 clika_description_get_frame_input (const ClikaDescription *description);
