@@ -44,7 +44,8 @@ static ClikaFit
 fit_yolov8 (ClikaDecoder *decoder, const ClikaEvidence *evidence)
 {
   if (fit_table (decoder, evidence, TRUE, BOX_VALUES) &&
-      (has_grid (decoder, 1) || matches_labels (decoder, evidence)))
+      (matches_labels (decoder, evidence) ||
+       (decoder->n_rows > decoder->row_length && has_grid (decoder, 1))))
     return CLIKA_FIT_CERTAIN;
 
   /* Some exports turn the table, which then looks much like those of other families. */

@@ -2,8 +2,11 @@
 
 import re
 
+import numpy as np
+import onnxruntime
 import pytest
 from known_models import corners
+from PIL import Image
 
 PICTURES = ["astronaut", "chelsea", "coffee"]
 FRAMES = ["people.mp4#10", "people.mp4#120", "cars.mp4#25", "cars.mp4#160"]
@@ -18,10 +21,11 @@ FACE_DETECTORS = ["yunet-n-dynamic", "yunet-s-640", "ultraface-rfb-320"]
 VIDEO_WIDTH, VIDEO_HEIGHT = 768, 432
 LISTED = 5
 
-# The record has two decimals and whole pixels, from pictures rounded to eight bits after resizing.
-SCORE_ERROR, PIXEL_ERROR = 0.015, 1.5
-# Its video frames were also converted to RGB by another program, before resizing.
-VIDEO_SCORE_ERROR, VIDEO_PIXEL_ERROR = 0.04, 4
+# The record rounds pictures to eight bits after resizing, which Clika does not. That alone moves
+# one of ONNX Runtime's own scores by 0.043, so test_input_is_as_in_training is the exact check.
+SCORE_ERROR, PIXEL_ERROR = 0.05, 1.5
+# Its video frames also went through ffmpeg's fast conversion to RGB, which is one level too dark.
+VIDEO_SCORE_ERROR, VIDEO_PIXEL_ERROR = 0.06, 4
 
 
 def recorded(corpus, first, second):
@@ -86,6 +90,47 @@ def test_pictures(infer, corpus, model, name):
     (line,) = infer(corpus / f"models/{model}.onnx", source=decoded(corpus, f"{name}.png"))
     threshold = 0.25 if model in DETECTORS else 0.7 if "ultraface" in model else 0.6
     assert_as_recorded(line, recorded(corpus, model, name), threshold, SCORE_ERROR, PIXEL_ERROR)
+
+
+def resize(pixels, width, height):
+    """Bilinear, with half-pixel centres."""
+    for length in (height, width):
+        last = len(pixels) - 1
+        places = np.clip((np.arange(length) + 0.5) * len(pixels) / length - 0.5, 0, last)
+        below, share = places.astype(int), (places % 1)[:, None, None]
+        pixels = pixels[below] * (1 - share) + pixels[np.minimum(below + 1, last)] * share
+        pixels = pixels.swapaxes(0, 1)
+    return pixels
+
+
+def letterbox(pixels, side, fill, centred):
+    """For a picture that is wider than it is high."""
+    height = round(side * pixels.shape[0] / pixels.shape[1])
+    top = (side - height) // 2 if centred else 0
+    canvas = np.full((side, side, 3), float(fill))
+    canvas[top : top + height] = resize(pixels, side, height)
+    return canvas
+
+
+PREPARATIONS = {
+    "yolo11n-dequant": lambda rgb: letterbox(rgb, 320, 114, centred=True) / 255,
+    "yolox-nano": lambda rgb: letterbox(rgb[..., ::-1], 416, 114, centred=False),
+    "yunet-n-dynamic": lambda rgb: letterbox(rgb[..., ::-1], 512, 0, centred=False),
+    "ultraface-rfb-320": lambda rgb: (resize(rgb, 320, 240) - 127) / 128,
+}
+
+
+@pytest.mark.parametrize("model", PREPARATIONS)
+def test_input_is_as_in_training(infer, corpus, relative_error, model):
+    path = corpus / f"models/{model}.onnx"
+    rgb = np.asarray(Image.open(corpus / "media/chelsea.png").convert("RGB"), float)
+    tensor = PREPARATIONS[model](rgb).transpose(2, 0, 1)[None].astype(np.float32)
+    session = onnxruntime.InferenceSession(path)
+    references = session.run(None, {session.get_inputs()[0].name: tensor})
+
+    (line,) = infer(path, "task=raw", "precision=exact", source=decoded(corpus, "chelsea.png"))
+    for ours, reference in zip(line["tensors"], references, strict=True):
+        assert relative_error(np.reshape(ours["data"], ours["shape"]), reference) <= 1e-4
 
 
 @pytest.mark.parametrize("model", DETECTORS)
