@@ -55,6 +55,3 @@ struct ClikaOperator {
 
 /* NULL when there is no such operator. */
 const ClikaOperator *clika_operator_find (const char *name);
-
-/* The operator at @index of all that there are; NULL past the last. */
-const ClikaOperator *clika_operator_nth (guint index);

@@ -42,13 +42,3 @@ clika_operator_find (const char *name)
         return op;
   return NULL;
 }
-
-const ClikaOperator *
-clika_operator_nth (guint index)
-{
-  for (guint i = 0; i < G_N_ELEMENTS (families); i++)
-    for (const ClikaOperator *op = families[i]; op->name; op++)
-      if (index-- == 0)
-        return op;
-  return NULL;
-}

@@ -1,0 +1,111 @@
+"""Real models on a real picture, against ONNX Runtime in float32."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, numpy_helper
+from onnx_models import EXACT, run_onnxruntime
+from PIL import Image
+
+
+@dataclass(frozen=True)
+class Case:
+    model: str
+    shape: tuple
+    mean: float = 0
+    std: float = 255
+    # The axis of output 0 that holds quantities of different scales, and where they part.
+    parts: tuple = (0, ())
+
+
+CASES = [
+    Case("yolov8n-dequant", (1, 3, 640, 640), parts=(1, (4,))),
+    Case("yolov8n-seg-dequant", (1, 3, 320, 320), parts=(1, (4, 84))),
+    Case("yolo11n-dequant", (1, 3, 320, 320), parts=(1, (4,))),
+    Case("yolov5n-fp16", (1, 3, 640, 640), parts=(2, (4, 5))),
+    Case("yolox-nano", (1, 3, 416, 416), std=1, parts=(2, (4, 5))),
+    Case("yunet-s-640", (1, 3, 640, 640), std=1),
+    Case("yunet-n-dynamic", (2, 3, 224, 352), std=1),
+    Case("ultraface-rfb-320", (1, 3, 240, 320), mean=127, std=128),
+    Case("deeplabv3-voc", (1, 257, 257, 3), mean=127.5, std=127.5),
+    Case("selfie-segmentation", (1, 256, 256, 3)),
+    Case("squeezenet-fp16", (1, 3, 224, 224), mean=115, std=1),
+    Case("fsanet-headpose", (1, 3, 64, 64), mean=127.5, std=128),
+    Case("super-resolution", (1, 1, 224, 224)),
+]
+each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.model)
+
+
+def widen(model):
+    """Rewrites a float16 graph to float32."""
+    graph = model.graph
+    attributes = [(n, attribute) for n in graph.node for attribute in n.attribute]
+    for tensor in [*graph.initializer, *(attribute.t for _, attribute in attributes)]:
+        if tensor.data_type == TensorProto.FLOAT16:
+            array = numpy_helper.to_array(tensor).astype(np.float32)
+            tensor.CopyFrom(numpy_helper.from_array(array, tensor.name))
+    for n, attribute in attributes:
+        if (n.op_type, attribute.name, attribute.i) == ("Cast", "to", TensorProto.FLOAT16):
+            attribute.i = TensorProto.FLOAT
+    for port in [*graph.input, *graph.output, *graph.value_info]:
+        if port.type.tensor_type.elem_type == TensorProto.FLOAT16:
+            port.type.tensor_type.elem_type = TensorProto.FLOAT
+    return model
+
+
+def load_pictures(corpus, case):
+    channels_last = case.shape[3] == 3
+    height, width = case.shape[1:3] if channels_last else case.shape[2:]
+    pictures = np.stack(
+        [
+            Image.open(corpus / "media" / name).convert("RGB").resize((width, height))
+            for name in ["astronaut.png", "coffee.png"][: case.shape[0]]
+        ]
+    )
+    if not channels_last:
+        pictures = pictures.transpose(0, 3, 1, 2)[:, : case.shape[1]]
+    return np.ascontiguousarray((pictures - np.float32(case.mean)) / np.float32(case.std))
+
+
+def split(case, outputs):
+    axis, cuts = case.parts
+    return [*np.split(outputs[0], cuts, axis), *outputs[1:]]
+
+
+@functools.lru_cache(maxsize=len(CASES))
+def prepare(corpus, case):
+    """Returns the model's path, its inputs and the reference's outputs."""
+    path = corpus / "models" / f"{case.model}.onnx"
+    model = widen(onnx.load(path))
+    constants = {tensor.name for tensor in model.graph.initializer}
+    (name,) = {port.name for port in model.graph.input} - constants
+    inputs = {name: load_pictures(corpus, case)}
+    return path, inputs, split(case, run_onnxruntime(model, inputs))
+
+
+@pytest.fixture
+def check(clika, corpus, relative_error):
+    def run(case, *options, env=None):
+        path, inputs, expected = prepare(corpus, case)
+        ours = split(case, clika.run(path, inputs, "--precision", "exact", *options, env=env))
+        errors = [relative_error(a, b) for a, b in zip(ours, expected, strict=True)]
+        assert all(error <= EXACT for error in errors), errors
+
+    return run
+
+
+@each_case
+def test_reference_device(check, case):
+    check(case, "--device", "reference")
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@each_case
+def test_every_instruction_set(check, clika, case, threads):
+    instruction_sets = clika("info").split("instruction sets ")[1].splitlines()[0].split()
+    assert "baseline" in instruction_sets
+    for name in instruction_sets:
+        check(case, "--device", "cpu", "--threads", threads, env={"CLIKA_ISA": name})
