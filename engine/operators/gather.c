@@ -168,6 +168,8 @@ infer_scatter_nd (ClikaNode *node, GError **error)
   const ClikaValue *data = node->inputs[0], *updates = node->inputs[2];
   ClikaShape shape = {0};
 
+  if (g_str_equal (clika_attribute_string (node, "reduction", ""), "mean"))
+    return CLIKA_FAIL (error, UNSUPPORTED, "reduction=mean is not supported");
   if (updates->type != data->type)
     return CLIKA_FAIL (error, TYPE_MISMATCH, "the data are %s, and the updates %s",
                        clika_type_name (data->type), clika_type_name (updates->type));

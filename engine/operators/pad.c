@@ -42,12 +42,15 @@ infer_pad (ClikaNode *node, GError **error)
     ClikaDim begin = params->begin[axes[i]] = pads.items[i];
     ClikaDim end = params->end[axes[i]] = pads.items[listed.count + i];
     ClikaDim *size = &shape.dims[axes[i]];
+
+    if (clika_dim_less (clika_dim_min (begin, end), clika_dim (G_MININT32)))
+      return CLIKA_FAIL (error, LIMIT_EXCEEDED, "a pad is below %d", G_MININT32);
+
     ClikaDim kept = clika_dim_add (*size, clika_dim_add (clika_dim_min (begin, clika_dim (0)),
                                                          clika_dim_min (end, clika_dim (0))));
 
     *size = clika_dim_add (*size, clika_dim_add (begin, end));
-    if (clika_dim_less (kept, clika_dim (0)) ||
-        (mode != CLIKA_PAD_CONSTANT && clika_dim_less (kept, clika_dim_min (*size, clika_dim (1)))))
+    if (mode != CLIKA_PAD_CONSTANT && clika_dim_less (kept, clika_dim_min (*size, clika_dim (1))))
       return CLIKA_FAIL (error, SHAPE_MISMATCH, "nothing is left of axis %u to pad", axes[i]);
   }
   clika_rule_set_output (node, 0, node->inputs[0]->type, &shape);

@@ -28,16 +28,20 @@ normalize (const ClikaCall *call, gboolean logarithm)
 
   for (gint64 lane = 0; lane < lanes.count; lane++) {
     gint64 first = clika_lane_offset (&lanes, lane, 0), end = first + lanes.length * lanes.step;
-    double largest = -INFINITY, sum = 0;
+    gint64 best = first;
 
     for (gint64 i = first; i < end; i += lanes.step)
-      largest = fmax (largest, clika_get_float (input, i));
+      if (clika_get_float (input, i) > clika_get_float (input, best))
+        best = i;
+
+    /* The largest element's own 1 stays out of the sum, where it would round small terms away. */
+    double largest = clika_get_float (input, best), others = 0;
     for (gint64 i = first; i < end; i += lanes.step)
-      sum += exp (clika_get_float (input, i) - largest);
+      others += (i == best ? expm1 : exp) (clika_get_float (input, i) - largest);
     for (gint64 i = first; i < end; i += lanes.step) {
       double x = clika_get_float (input, i) - largest;
 
-      clika_set_float (call->outputs, i, logarithm ? x - log (sum) : exp (x) / sum);
+      clika_set_float (call->outputs, i, logarithm ? x - log1p (others) : exp (x) / (1 + others));
     }
   }
   return TRUE;
