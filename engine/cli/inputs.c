@@ -6,50 +6,53 @@
 #define SEED 1
 #define DEFAULT_SIZE 224
 
-/* The value in "NAME=VALUE" if it is for this input, or NULL. A name may itself hold "=", and a
- * model's only input needs none. */
-static const char *
-value_for (const ClikaModel *model, guint slot, const char *argument)
-{
-  const char *name = clika_model_get_input (model, slot)->name;
-
-  if (g_str_has_prefix (argument, name) && argument[strlen (name)] == '=')
-    return argument + strlen (name) + 1;
-  return clika_model_get_n_inputs (model) == 1 && !strchr (argument, '=') ? argument : NULL;
-}
-
-static const char *
-find_value (const ClikaModel *model, guint slot, char **arguments)
-{
-  const char *value = NULL;
-
-  for (; arguments && *arguments; arguments++)
-    if (value_for (model, slot, *arguments))
-      value = value_for (model, slot, *arguments);
-  return value;
-}
-
-static gboolean
-check_names (const ClikaModel *model, const char *option, char **arguments, GError **error)
+/* The input that "NAME=VALUE" is for, or -1. Both sides may hold "=", so the longest name that
+ * fits is taken. A model's only input needs no name. */
+static int
+find_slot (const ClikaModel *model, const char *argument, const char **value)
 {
   guint n_inputs = clika_model_get_n_inputs (model);
+  int found = n_inputs == 1 && !strchr (argument, '=') ? 0 : -1;
+
+  *value = argument;
+  for (guint slot = 0; slot < n_inputs; slot++) {
+    const char *name = clika_model_get_input (model, slot)->name;
+    gsize length = strlen (name);
+
+    if (g_str_has_prefix (argument, name) && argument[length] == '=' &&
+        argument + length >= *value) {
+      found = (int) slot;
+      *value = argument + length + 1;
+    }
+  }
+  return found;
+}
+
+/* Returns the value of each input among @arguments, or NULL for those that have none. */
+static const char **
+sort_by_slot (const ClikaModel *model, const char *option, char **arguments, GError **error)
+{
+  guint n_inputs = clika_model_get_n_inputs (model);
+  g_autofree const char **values = g_new0 (const char *, n_inputs + 1);
 
   for (; arguments && *arguments; arguments++) {
-    guint slot = 0;
+    const char *value = NULL;
+    int slot = find_slot (model, *arguments, &value);
 
-    while (slot < n_inputs && !value_for (model, slot, *arguments))
-      slot++;
-    if (slot < n_inputs)
+    if (slot >= 0) {
+      values[slot] = value;
       continue;
+    }
 
     g_autoptr (GString) names = g_string_new (NULL);
-    for (slot = 0; slot < n_inputs; slot++)
-      g_string_append_printf (names, "%s\"%s\"", slot > 0 ? ", " : "",
-                              clika_model_get_input (model, slot)->name);
-    return TOOL_MISUSE (error, "%s %s names no input of the model, which has %s", option,
+    for (guint i = 0; i < n_inputs; i++)
+      g_string_append_printf (names, "%s\"%s\"", i > 0 ? ", " : "",
+                              clika_model_get_input (model, i)->name);
+    (void) TOOL_MISUSE (error, "%s %s names no input of the model, which has %s", option,
                         *arguments, n_inputs > 0 ? names->str : "none");
+    return NULL;
   }
-  return TRUE;
+  return g_steal_pointer (&values);
 }
 
 static gboolean
@@ -106,22 +109,25 @@ invent_input (ClikaPort port, const char *shape, GError **error)
 gboolean
 tool_set_inputs (Tool *tool, gboolean invent, GError **error)
 {
-  if (!clika_model_check_support (tool->model, error) ||
-      !check_names (tool->model, "--input", tool->inputs, error) ||
-      !check_names (tool->model, "--shape", tool->shapes, error))
+  if (!clika_model_check_support (tool->model, error))
+    return FALSE;
+
+  g_autofree const char **paths = sort_by_slot (tool->model, "--input", tool->inputs, error);
+  g_autofree const char **shapes =
+      paths ? sort_by_slot (tool->model, "--shape", tool->shapes, error) : NULL;
+  if (!shapes)
     return FALSE;
 
   for (guint slot = 0; slot < clika_model_get_n_inputs (tool->model); slot++) {
     const ClikaPort *port = clika_model_get_input (tool->model, slot);
-    const char *path = find_value (tool->model, slot, tool->inputs);
+    const char *path = paths[slot];
 
     if (!path && !invent)
       return TOOL_MISUSE (error, "input \"%s\" is missing; give --input %s=FILE.npy", port->name,
                           port->name);
 
     g_autoptr (ClikaTensor) tensor =
-        path ? clika_tensor_load_npy (path, error)
-             : invent_input (*port, find_value (tool->model, slot, tool->shapes), error);
+        path ? clika_tensor_load_npy (path, error) : invent_input (*port, shapes[slot], error);
     if (!tensor || !clika_request_set_input (tool->request, slot, tensor, error))
       return FALSE;
 

@@ -7,3 +7,6 @@ endforeach
 test('frame-input', executable('test-frame', 'test-frame.c',
     dependencies: [clika_internal_dep, dependency('gstreamer-video-1.0')]),
   suite: 'engine')
+
+# For test_operators.py.
+executable('run-series', 'run-series.c', dependencies: clika_internal_dep)

@@ -1,0 +1,51 @@
+/* run-series MODEL DEVICE FILE.npy...
+ *
+ * Runs one request on each file in turn, as the model's only input, so that a test can see a plan
+ * serve shapes that it was not compiled for. Output N of FILE.npy goes to FILE.npy.N. Prints a
+ * line for each file: "compiled", "reused", or the error. */
+#include <clika/clika.h>
+#include <stdio.h>
+
+#include "engine/model/request.h"
+
+static gboolean
+run_file (ClikaRequest *request, const char *path, GError **error)
+{
+  g_autoptr (ClikaTensor) input = clika_tensor_load_npy (path, error);
+
+  if (!input || !clika_request_set_input (request, 0, input, error) ||
+      !clika_request_run (request, error))
+    return FALSE;
+  for (guint slot = 0; slot < clika_model_get_n_outputs (request->model); slot++) {
+    g_autofree char *name = g_strdup_printf ("%s.%u", path, slot);
+
+    if (!clika_tensor_save_npy (clika_request_get_output (request, slot), name, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+int
+main (int argc, char **argv)
+{
+  g_autoptr (GError) error = NULL;
+
+  g_assert_cmpint (argc, >, 3);
+  g_autoptr (ClikaContext) context = clika_context_new (
+      &(ClikaContextOptions){.device = argv[2], .precision = CLIKA_PRECISION_EXACT}, &error);
+  g_assert_no_error (error);
+  g_autoptr (ClikaModel) model = clika_model_load (context, argv[1], &error);
+  g_assert_no_error (error);
+
+  g_autoptr (ClikaRequest) request = clika_request_new (model);
+  for (int i = 3; i < argc; i++) {
+    const ClikaPlan *before = request->plan;
+
+    if (run_file (request, argv[i], &error))
+      puts (request->plan == before ? "reused" : "compiled");
+    else
+      puts (error->message);
+    g_clear_error (&error);
+  }
+  return 0;
+}
