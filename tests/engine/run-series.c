@@ -38,11 +38,10 @@ main (int argc, char **argv)
   g_assert_no_error (error);
 
   g_autoptr (ClikaRequest) request = clika_request_new (model);
+  g_autoptr (GHashTable) plans = g_hash_table_new (NULL, NULL);
   for (int i = 3; i < argc; i++) {
-    const ClikaPlan *before = request->plan;
-
     if (run_file (request, argv[i], &error))
-      puts (request->plan == before ? "reused" : "compiled");
+      puts (g_hash_table_add (plans, request->plan) ? "compiled" : "reused");
     else
       puts (error->message);
     g_clear_error (&error);

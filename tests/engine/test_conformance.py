@@ -74,7 +74,7 @@ def test_node_case(clika, case, device):
     for opset in model.opset_import:
         opset.version = max(opset.version, 7)
 
-    if re.search(PAST_LIMITS, case.name):
+    if re.search(PAST_LIMITS, case.name) and "expanded" not in case.name:
         with pytest.raises(clika.Refusal, match="UNSUPPORTED"):
             clika.run(model, inputs, "--device", device)
         return
