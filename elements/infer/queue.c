@@ -14,8 +14,7 @@ typedef struct {
 struct ClikaQueue {
   ClikaAnalyzer *analyzer;
   guint capacity;
-  Slot *slots;           /* a ring */
-  ClikaResults *skipped; /* shared by skipped frames of one size; belongs to the adding thread */
+  Slot *slots; /* a ring */
 
   GMutex lock;
   GCond adder_wakes, taker_wakes;
@@ -46,7 +45,6 @@ clika_queue_free (ClikaQueue *queue)
 {
   clika_queue_clear (queue, NULL);
   g_ptr_array_unref (queue->idle_jobs);
-  g_clear_pointer (&queue->skipped, clika_results_unref);
   clika_analyzer_unref (queue->analyzer);
   g_cond_clear (&queue->adder_wakes);
   g_cond_clear (&queue->taker_wakes);
@@ -123,17 +121,6 @@ get_idle_job (ClikaQueue *queue, GError **error)
   return job ? job : clika_job_new (queue->analyzer, error);
 }
 
-static ClikaResults *
-get_skipped_results (ClikaQueue *queue, const GstVideoRectangle *view)
-{
-  if (queue->skipped && (clika_results_get_width (queue->skipped) != view->w ||
-                         clika_results_get_height (queue->skipped) != view->h))
-    g_clear_pointer (&queue->skipped, clika_results_unref);
-  if (!queue->skipped)
-    queue->skipped = clika_results_new_skipped (view->w, view->h);
-  return clika_results_ref (queue->skipped);
-}
-
 gboolean
 clika_queue_add_frame (ClikaQueue *queue, GstBuffer *buffer, const GstVideoInfo *info,
                        gboolean analyse)
@@ -147,7 +134,7 @@ clika_queue_add_frame (ClikaQueue *queue, GstBuffer *buffer, const GstVideoInfo 
     if (analyse)
       slot->job = get_idle_job (queue, &slot->item.error);
     else
-      slot->item.results = get_skipped_results (queue, &slot->picture.view);
+      slot->item.results = clika_results_new_skipped (slot->picture.view.w, slot->picture.view.h);
     if (!slot->job)
       clika_picture_unmap (&slot->picture);
   }

@@ -1,0 +1,35 @@
+elements_test_deps = [
+  gstclika_dep,
+  m_dep,
+  dependency('gstreamer-check-1.0', version: gst_version),
+  dependency('gstreamer-app-1.0', version: gst_version),
+]
+elements_test_support = static_library('elements-test-support', 'models.c', 'support.c',
+  dependencies: elements_test_deps)
+
+elements_tests = {'decode': [], 'infer': [], 'lifecycle': [], 'meta': [], 'overlay': [], 'sink': []}
+# It replaces malloc(), as the sanitizers do.
+if get_option('b_sanitize') == 'none'
+  elements_tests += {'data-path': []}
+endif
+rtsp_server_dep = dependency('gstreamer-rtsp-server-1.0', required: false)
+if rtsp_server_dep.found()
+  elements_tests += {'rtsp': [rtsp_server_dep]}
+endif
+
+foreach name, deps : elements_tests
+  test('elements-' + name,
+    executable('test-' + name, 'test-' + name + '.c',
+      link_with: elements_test_support,
+      dependencies: elements_test_deps + deps,
+      export_dynamic: true),
+    depends: gstclika_plugin,
+    env: {
+      'CK_DEFAULT_TIMEOUT': '240',
+      'G_SLICE': 'always-malloc',
+      'GST_PLUGIN_PATH': plugin_dir,
+      'GST_REGISTRY': meson.current_build_dir() / 'registry.bin',
+    },
+    suite: 'elements',
+    timeout: 600)
+endforeach

@@ -1,0 +1,222 @@
+/* No pixel is copied between the decoder and the model, and the engine allocates nothing per
+ * frame. This program stands in for malloc() and for clika_job_submit() to see both. */
+#include "support.h"
+
+#include <clika/analyzer.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <execinfo.h>
+#include <malloc.h>
+
+/* Allocations */
+
+static gint counting, engine_allocations;
+static void *engine_base;
+
+/* The engine's workers start in libclika, so this covers all that they do. */
+static void
+count_if_engine_is_on_stack (void)
+{
+  static _Thread_local gboolean inside;
+  void *stack[64];
+  Dl_info library;
+
+  if (inside || !g_atomic_int_get (&counting))
+    return;
+  inside = TRUE;
+  for (int depth = backtrace (stack, G_N_ELEMENTS (stack)); depth-- > 0;) {
+    if (dladdr (stack[depth], &library) && library.dli_fbase == engine_base) {
+      g_atomic_int_inc (&engine_allocations);
+      break;
+    }
+  }
+  inside = FALSE;
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier): glibc's own names for what is replaced here
+void *__libc_malloc (size_t size);
+void *__libc_calloc (size_t count, size_t size);
+void *__libc_realloc (void *block, size_t size);
+void *__libc_memalign (size_t alignment, size_t size);
+// NOLINTEND(bugprone-reserved-identifier)
+
+void *
+malloc (size_t size)
+{
+  count_if_engine_is_on_stack ();
+  return __libc_malloc (size);
+}
+
+void *
+calloc (size_t count, size_t size)
+{
+  count_if_engine_is_on_stack ();
+  return __libc_calloc (count, size);
+}
+
+void *
+realloc (void *block, size_t size)
+{
+  count_if_engine_is_on_stack ();
+  return __libc_realloc (block, size);
+}
+
+void *
+memalign (size_t alignment, size_t size)
+{
+  count_if_engine_is_on_stack ();
+  return __libc_memalign (alignment, size);
+}
+
+void *
+aligned_alloc (size_t alignment, size_t size)
+{
+  return memalign (alignment, size);
+}
+
+int
+posix_memalign (void **block, size_t alignment, size_t size)
+{
+  *block = memalign (alignment, size);
+  return *block ? 0 : ENOMEM;
+}
+
+enum {
+  WARM_UP_FRAMES = 60,
+  COUNTED_FRAMES = 100,
+};
+
+typedef struct {
+  int n_frames, during_warm_up;
+} Progress;
+
+static GstPadProbeReturn
+count_after_warm_up (GstPad *pad G_GNUC_UNUSED, GstPadProbeInfo *info G_GNUC_UNUSED, gpointer data)
+{
+  Progress *progress = data;
+
+  /* Lets the queue fill, so that every job and result that can be in flight exists. */
+  if (++progress->n_frames < WARM_UP_FRAMES && progress->n_frames % 20 == 0)
+    g_usleep (G_USEC_PER_SEC / 10);
+  if (progress->n_frames == WARM_UP_FRAMES)
+    progress->during_warm_up = g_atomic_int_exchange (&engine_allocations, 0);
+  if (progress->n_frames == WARM_UP_FRAMES + COUNTED_FRAMES)
+    g_atomic_int_set (&counting, FALSE);
+  return GST_PAD_PROBE_OK;
+}
+
+GST_START_TEST (the_engine_allocates_nothing_per_frame)
+{
+  static const char *models[] = {"model=slow.onnx", "model=identity.onnx",
+                                 "model=detector.onnx interval=2 ! clikaoverlay"};
+  g_autoptr (Pipeline) pipeline =
+      pipeline_new ("videotestsrc num-buffers=%d ! video/x-raw,format=NV12,width=320,height=240 "
+                    "! clikadecode ! clikainfer %s ! clikasink name=sink location=/dev/null",
+                    WARM_UP_FRAMES + COUNTED_FRAMES, models[__i__]);
+  Progress progress = {0};
+  Dl_info engine;
+
+  fail_unless (dladdr (dlsym (RTLD_NEXT, "clika_job_submit"), &engine));
+  engine_base = engine.dli_fbase;
+  gst_pad_add_probe (GST_BASE_SINK_PAD (pipeline_get (pipeline, "sink")), GST_PAD_PROBE_TYPE_BUFFER,
+                     count_after_warm_up, &progress, NULL);
+  /* The first backtrace loads a library, which must not happen inside malloc(). */
+  backtrace ((void *[1]){0}, 1);
+  g_atomic_int_set (&counting, TRUE);
+  pipeline_run (pipeline);
+
+  fail_unless (progress.during_warm_up > 0, "the counter sees nothing");
+  fail_unless_equals_int (engine_allocations, 0);
+}
+GST_END_TEST
+
+/* Copies: each of these lists the address of every frame's first pixel */
+
+static GPtrArray *decoded, *submitted;
+static int submitted_stride;
+
+void
+clika_job_submit (ClikaJob *job, const ClikaFrame *frame, ClikaJobCallback callback, gpointer data)
+{
+  static __typeof__ (&clika_job_submit) submit;
+
+  if (!submit)
+    submit = dlsym (RTLD_NEXT, "clika_job_submit");
+  if (submitted) {
+    g_ptr_array_add (submitted, (gpointer) frame->planes[0]);
+    submitted_stride = frame->strides[0];
+  }
+  submit (job, frame, callback, data);
+}
+
+static GstPadProbeReturn
+record_address (GstPad *pad G_GNUC_UNUSED, GstPadProbeInfo *info, gpointer addresses)
+{
+  const GstVideoMeta *layout = gst_buffer_get_video_meta (info->data);
+  GstMapInfo map;
+
+  fail_unless (gst_buffer_map_range (info->data, 0, 1, &map, GST_MAP_READ));
+  g_ptr_array_add (addresses, map.data + (layout ? layout->offset[0] : 0));
+  gst_buffer_unmap (info->data, &map);
+  return GST_PAD_PROBE_OK;
+}
+
+static void
+watch_decoder (GstBin *pipeline G_GNUC_UNUSED, GstBin *bin G_GNUC_UNUSED, GstElement *element)
+{
+  if (GST_IS_VIDEO_DECODER (element))
+    gst_pad_add_probe (GST_VIDEO_DECODER_SRC_PAD (element), GST_PAD_PROBE_TYPE_BUFFER,
+                       record_address, decoded, NULL);
+}
+
+GST_START_TEST (the_memory_of_the_decoder_reaches_the_engine_and_the_sink)
+{
+  enum {
+    N_FRAMES = 20,
+    WIDTH = 322,
+    HEIGHT = 242
+  };
+  static const struct {
+    const char *encoder, *after;
+    gboolean padded;
+  } cases[] = {
+      {"x264enc", "identity", TRUE},
+      {"x264enc", "tee ! queue", TRUE},
+      {"jpegenc", "clikaoverlay", FALSE},
+  };
+  g_autoptr (Pipeline) encode =
+      pipeline_new ("videotestsrc num-buffers=%d ! video/x-raw,format=I420,width=%d,height=%d "
+                    "! %s ! matroskamux ! filesink location=video.mkv",
+                    N_FRAMES, WIDTH, HEIGHT, cases[__i__].encoder);
+  pipeline_run (encode);
+
+  g_autoptr (Pipeline) pipeline =
+      pipeline_new ("filesrc location=video.mkv ! clikadecode ! clikainfer name=infer "
+                    "model=detector.onnx ! %s ! clikasink name=sink location=/dev/null",
+                    cases[__i__].after);
+  g_autoptr (GPtrArray) from_decoder = decoded = g_ptr_array_new ();
+  g_autoptr (GPtrArray) to_engine = submitted = g_ptr_array_new ();
+  g_autoptr (GPtrArray) to_sink = g_ptr_array_new ();
+  g_signal_connect (pipeline, "deep-element-added", G_CALLBACK (watch_decoder), NULL);
+  gst_pad_add_probe (GST_BASE_SINK_PAD (pipeline_get (pipeline, "sink")), GST_PAD_PROBE_TYPE_BUFFER,
+                     record_address, to_sink, NULL);
+  pipeline_run (pipeline);
+
+  fail_unless_equals_int (from_decoder->len, N_FRAMES);
+  for (guint i = 0; i < N_FRAMES; i++) {
+    fail_unless_equals_pointer (to_engine->pdata[i], from_decoder->pdata[i]);
+    fail_unless_equals_pointer (to_sink->pdata[i], from_decoder->pdata[i]);
+  }
+  /* The decoder did not repack its frames either. */
+  fail_unless (!cases[__i__].padded || submitted_stride > GST_ROUND_UP_4 (WIDTH));
+  fail_unless_equals_uint64 (get_stat (pipeline_get (pipeline, "infer"), "bytes-copied"), 0);
+  submitted = NULL;
+}
+GST_END_TEST
+
+void
+add_tests (TCase *tests)
+{
+  tcase_add_loop_test (tests, the_engine_allocates_nothing_per_frame, 0, 3);
+  tcase_add_loop_test (tests, the_memory_of_the_decoder_reaches_the_engine_and_the_sink, 0, 3);
+}
