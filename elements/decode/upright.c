@@ -35,7 +35,8 @@ make_corrector (gboolean interlaced, GstVideoOrientationMethod method, GError **
   g_autoptr (GString) description = g_string_new (NULL);
 
   if (interlaced)
-    g_string_append (description, "videoconvert ! deinterlace fields=top");
+    g_string_append (description, "videoconvert ! deinterlace fields=top "
+                                  "! capsfilter caps=\"video/x-raw,interlace-mode=progressive\"");
   if (method != GST_VIDEO_ORIENTATION_IDENTITY)
     g_string_append_printf (description, "%svideoconvert ! videoflip video-direction=%d",
                             interlaced ? " ! " : "", method);

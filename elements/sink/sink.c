@@ -152,6 +152,40 @@ unlock_stop (GstBaseSink *sink)
   return TRUE;
 }
 
+static gboolean
+is_playing_and_holds_eos (GstBin *bin)
+{
+  gboolean holds_eos = FALSE;
+
+  GST_OBJECT_LOCK (bin);
+  if (GST_STATE (bin) == GST_STATE_PLAYING && GST_STATE_PENDING (bin) == GST_STATE_VOID_PENDING)
+    for (const GList *link = bin->messages; link; link = link->next)
+      holds_eos |= GST_MESSAGE_TYPE (link->data) == GST_MESSAGE_EOS;
+  GST_OBJECT_UNLOCK (bin);
+  return holds_eos;
+}
+
+/* A pipeline passes EOS on only if PLAYING is the last state that it finished announcing. With a
+ * sink that does not preroll, decodebin's thread announces PAUSED, and the application may get to
+ * PLAYING before that call returns. The pipeline would then never end, so it announces again. */
+static gboolean
+post_message (GstElement *element, GstMessage *message)
+{
+  gboolean is_eos = GST_MESSAGE_TYPE (message) == GST_MESSAGE_EOS;
+  gboolean posted = GST_ELEMENT_CLASS (clika_sink_parent_class)->post_message (element, message);
+  if (!is_eos)
+    return posted;
+
+  g_autoptr (GstObject) top = gst_object_ref (GST_OBJECT (element));
+  for (GstObject *parent; (parent = gst_object_get_parent (top)); top = parent)
+    gst_object_unref (top);
+  if (GST_IS_BIN (top) && is_playing_and_holds_eos (GST_BIN (top)))
+    gst_element_post_message (
+        GST_ELEMENT (top), gst_message_new_state_changed (top, GST_STATE_PLAYING, GST_STATE_PLAYING,
+                                                          GST_STATE_VOID_PENDING));
+  return posted;
+}
+
 static ClikaOutput *
 open_location (const char *location, ClikaIfExists if_exists, char **backup, GError **error)
 {
@@ -313,6 +347,7 @@ clika_sink_class_init (ClikaSinkClass *klass)
   object_class->set_property = set_property;
   object_class->get_property = get_property;
   object_class->finalize = finalize;
+  element_class->post_message = post_message;
   sink_class->start = start;
   sink_class->stop = stop;
   sink_class->set_caps = set_caps;

@@ -5,14 +5,22 @@ GST_START_TEST (frames_that_suit_pass_untouched)
 {
   static const GstVideoFormat formats[] = {GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_Y42B,
                                            GST_VIDEO_FORMAT_P010_10LE, GST_VIDEO_FORMAT_BGRA};
-  g_autoptr (GstHarness) harness = gst_harness_new ("clikadecode");
+  g_autoptr (Pipeline) pipeline =
+      pipeline_new ("appsrc name=source format=time ! clikadecode ! appsink name=sink sync=false");
 
+  pipeline_play (pipeline);
   for (guint i = 0; i < G_N_ELEMENTS (formats); i++) {
-    GstVideoInfo info = set_frame_caps (harness, formats[i], 66, 50);
-    g_autoptr (GstBuffer) input = new_flat_frame (&info, 80, i);
-    g_autoptr (GstBuffer) output = gst_harness_push_and_pull (harness, gst_buffer_ref (input));
+    GstVideoInfo info;
 
-    fail_unless (output == input);
+    gst_video_info_set_format (&info, formats[i], 66, 50);
+    g_autoptr (GstCaps) caps = gst_video_info_to_caps (&info);
+    g_autoptr (GstBuffer) frame = new_flat_frame (&info, 80, i);
+    gst_app_src_set_caps (pipeline_get (pipeline, "source"), caps);
+    gst_app_src_push_buffer (pipeline_get (pipeline, "source"), gst_buffer_ref (frame));
+
+    g_autoptr (GstSample) sample = pipeline_pull (pipeline, "sink");
+    fail_unless_equals_pointer (gst_buffer_peek_memory (gst_sample_get_buffer (sample), 0),
+                                gst_buffer_peek_memory (frame, 0));
   }
 }
 GST_END_TEST

@@ -3,11 +3,11 @@
 
 #define FRAMES "video/x-raw,format=I420,width=64,height=48,framerate=25/1"
 
-/* Pulls up to the end of the stream, which must be frames @first to @last. */
+/* Pulls up to the end of the stream, which must be frames @from to @to. */
 static void
-assert_frames (Pipeline *pipeline, const char *sink, guint first, guint last)
+assert_frames (Pipeline *pipeline, const char *sink, guint from, guint to)
 {
-  for (guint n = first; n <= last; n++) {
+  for (guint n = from; n <= to; n++) {
     g_autoptr (GstSample) sample = pipeline_pull (pipeline, sink);
     g_autoptr (ClikaResults) results = get_sample_results (sample);
     GstVideoInfo info = get_sample_info (sample);
@@ -141,6 +141,37 @@ GST_START_TEST (a_failed_push_of_the_last_frame_is_an_error)
 }
 GST_END_TEST
 
+/* Goes on to PLAYING, as an application would, before the call that announces PAUSED returns. */
+static GstBusSyncReply
+overtake_announcement (GstBus *bus G_GNUC_UNUSED, GstMessage *message, gpointer pipeline)
+{
+  GstState state = GST_STATE_VOID_PENDING;
+
+  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_STATE_CHANGED && message->src == pipeline)
+    gst_message_parse_state_changed (message, NULL, &state, NULL);
+  if (state == GST_STATE_PAUSED && GST_STATE_TARGET (pipeline) == GST_STATE_PAUSED)
+    gst_element_set_state (pipeline, GST_STATE_PLAYING);
+  return GST_BUS_PASS;
+}
+
+GST_START_TEST (the_stream_ends_when_playing_overtakes_pausing)
+{
+  g_autoptr (Pipeline) pipeline =
+      pipeline_new ("appsrc name=source format=time caps=" FRAMES " ! clikadecode "
+                    "! clikainfer model=detector.onnx ! clikasink location=/dev/null");
+  GstBus *bus = GST_ELEMENT_BUS (pipeline);
+  GstVideoInfo info;
+
+  gst_bus_set_sync_handler (bus, overtake_announcement, pipeline, NULL);
+  gst_element_set_state (pipeline, GST_STATE_PAUSED);
+  gst_video_info_set_format (&info, GST_VIDEO_FORMAT_I420, 64, 48);
+  gst_app_src_push_buffer (pipeline_get (pipeline, "source"), new_flat_frame (&info, 0, 0));
+  gst_app_src_end_of_stream (pipeline_get (pipeline, "source"));
+  g_autoptr (GstMessage) end = gst_bus_timed_pop_filtered (bus, PATIENCE, GST_MESSAGE_EOS);
+  fail_unless (end, "the pipeline hangs");
+}
+GST_END_TEST
+
 static guint
 count_entries (const char *path)
 {
@@ -198,5 +229,6 @@ add_tests (TCase *tests)
   tcase_add_test (tests, it_stops_at_any_moment);
   tcase_add_test (tests, it_starts_again_on_another_file_and_after_a_failure);
   tcase_add_test (tests, a_failed_push_of_the_last_frame_is_an_error);
+  tcase_add_test (tests, the_stream_ends_when_playing_overtakes_pausing);
   tcase_add_test (tests, threads_and_files_level_off_over_many_pipelines);
 }

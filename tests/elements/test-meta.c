@@ -58,9 +58,9 @@ GST_START_TEST (results_are_right_or_gone_after_other_geometry)
     gboolean follows_from_1_28;
   } cases[] = {
       {"videocrop left=100", {60, 120, 320, 120}, TRUE},
-      {"videoflip method=rotate-180", {160, 240, 320, 120}, TRUE},
-      {"videoflip method=clockwise", {240, 160, 120, 320}, TRUE},
-      {"videocrop left=100 ! videoflip method=horizontal-flip", {160, 120, 320, 120}, TRUE},
+      {"videoflip video-direction=180", {160, 240, 320, 120}, TRUE},
+      {"videoflip video-direction=90r", {240, 160, 120, 320}, TRUE},
+      {"videocrop left=100 ! videoflip video-direction=horiz", {160, 120, 320, 120}, TRUE},
       {"videoscale ! video/x-raw,width=320,height=320,pixel-aspect-ratio=1/1",
        {80, 100, 160, 60},
        TRUE},

@@ -116,7 +116,7 @@ GST_START_TEST (boxes_follow_a_crop_or_are_left_out)
   g_autoptr (GstSample) in_place =
       draw ("RGB", "! videocrop left=40 top=20 ! clikaoverlay show=boxes ! videocrop right=8");
   g_autoptr (GstSample) flipped = draw (
-      "RGB", "! videocrop left=40 ! videoflip method=vertical-flip ! clikaoverlay show=boxes");
+      "RGB", "! videocrop left=40 ! videoflip video-direction=vert ! clikaoverlay show=boxes");
   GstVideoRectangle box = find_drawing (in_place);
 
   fail_unless (box.x == LEFT - 40 && box.y == TOP - 20 && box.w == RIGHT - LEFT);
