@@ -4,6 +4,7 @@
  * and right samples side by side, and one multiplication blends them. */
 #include "kernels/cpu/frame.h"
 
+#include "kernels/cpu/prefetch.h"
 #include "kernels/cpu/share.h"
 #include "kernels/cpu/vector-math.h"
 #include "kernels/cpu/vector-pick.h"
@@ -43,6 +44,7 @@ typedef struct {
 typedef struct {
   const uint8_t *upper, *lower;
   float weight;
+  const uint8_t *next_upper, *next_lower; /* those of the next output row */
 } RowPair;
 
 static size_t
@@ -136,21 +138,30 @@ plan_row (Table table, const ClikaFrameSampling *sampling)
       plan_vector (&table, sampling, i, x);
 }
 
+/* Picks from the table's next windows, and returns their control. A decoder seldom leaves a frame
+ * in this core's cache, so the same windows of the next rows are asked for meanwhile. */
+VEC_INLINE VecWords
+pick_samples (Table *table, const RowPair *rows, VecWords *upper, VecWords *lower)
+{
+  const int32_t *offsets = table->windows->offsets;
+  VecWords control = *table->vectors++;
+
+  __builtin_prefetch (rows->next_upper + offsets[0], 0, 2);
+  __builtin_prefetch (rows->next_lower + offsets[0], 0, 2);
+  *upper = vec_pick (*upper, rows->upper, offsets, control);
+  *lower = vec_pick (*lower, rows->lower, offsets, control);
+  return control;
+}
+
 /* Consumes the entries that plan_vector() made. The result is WEIGHT_ONE times too large. */
 VEC_INLINE Vec
 sample_vector (Table *table, const RowPair *rows, bool wide)
 {
-  VecWords weights = *table->vectors++, controls = *table->vectors++;
-  VecWords upper = vec_pick ((VecWords){0}, rows->upper, table->windows->offsets, controls);
-  VecWords lower = vec_pick ((VecWords){0}, rows->lower, table->windows->offsets, controls);
+  VecWords weights = *table->vectors++, upper = {0}, lower = {0};
+  VecWords controls = pick_samples (table, rows, &upper, &lower);
 
-  while (!table->windows++->last) {
-    VecWords control = *table->vectors++;
-
-    upper = vec_pick (upper, rows->upper, table->windows->offsets, control);
-    lower = vec_pick (lower, rows->lower, table->windows->offsets, control);
-    controls &= control;
-  }
+  while (!table->windows++->last)
+    controls &= pick_samples (table, rows, &upper, &lower);
   upper = wide ? upper >> CLIKA_FRAME_WIDE_SAMPLE_SHIFT : vec_pick_finish_narrow (upper, controls);
   lower = wide ? lower >> CLIKA_FRAME_WIDE_SAMPLE_SHIFT : vec_pick_finish_narrow (lower, controls);
 
@@ -169,6 +180,7 @@ store_pixels (Target target, ptrdiff_t x, ptrdiff_t end, Vec values[3])
     vec_interleave_three (values);
     VEC_UNROLL
     for (ptrdiff_t i = 0; i < 3; i++) {
+      clika_prefetch_ahead (target.data + 3 * x + i * VEC_LANES);
       if (count >= VEC_LANES)
         vec_store (target.data + 3 * x + i * VEC_LANES, values[i]);
       else if (3 * count > i * VEC_LANES)
@@ -226,10 +238,13 @@ sample_row (Target target, const ClikaFrameSampling *sampling, Table table, ptrd
   for (int i = 0; i < sampling->n_components; i++) {
     const ClikaFrameComponent *component = &sampling->components[i];
     ClikaFrameTaps taps = clika_frame_axis_taps (&component->y, y);
+    ClikaFrameTaps next = clika_frame_axis_taps (&component->y, y + 1);
     int32_t size = row_size (component, sampling->sample_size);
 
     rows[i] = (RowPair){component->data + taps.first * component->stride,
-                        component->data + taps.second * component->stride, taps.weight};
+                        component->data + taps.second * component->stride, taps.weight,
+                        component->data + next.first * component->stride,
+                        component->data + next.second * component->stride};
     if (size < WINDOW_BYTES) {
       memset (padded[i], 0, sizeof padded[i]);
       rows[i].upper = memcpy (padded[i][0], rows[i].upper, size);

@@ -3,6 +3,7 @@
 #include <float.h>
 
 #include "kernels/cpu/block.h"
+#include "kernels/cpu/prefetch.h"
 #include "kernels/cpu/share.h"
 #include "kernels/cpu/vector-reduce.h"
 
@@ -36,6 +37,13 @@ typedef struct {
   ptrdiff_t block_channels, n_blocks;
 } Job;
 
+VEC_INLINE Vec
+load_tap (const float *tap, int count)
+{
+  clika_prefetch_ahead (tap);
+  return vec_load_part (tap, count);
+}
+
 /* Pools @n vectors, whose inputs and outputs are the given steps apart. */
 VEC_INLINE void
 pool_vectors (const Run *run, float *output, ptrdiff_t output_step, const float *input,
@@ -53,12 +61,12 @@ pool_vectors (const Run *run, float *output, ptrdiff_t output_step, const float 
 
     VEC_UNROLL
     for (int i = 0; i < n; i++)
-      row[i] = vec_load_part (tap + i * input_step, count);
+      row[i] = load_tap (tap + i * input_step, count);
     for (ptrdiff_t x = 1; x < run->across.count; x++) {
       tap += run->across.step;
       VEC_UNROLL
       for (int i = 0; i < n; i++) {
-        Vec value = vec_load_part (tap + i * input_step, count);
+        Vec value = load_tap (tap + i * input_step, count);
 
         row[i] = is_max ? vec_max_or_nan (value, row[i]) : row[i] + value;
       }

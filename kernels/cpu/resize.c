@@ -1,6 +1,7 @@
 /* Linear resizing stretches each input row once, and blends output rows from the two latest. */
 #include "kernels/cpu/resize.h"
 
+#include "kernels/cpu/prefetch.h"
 #include "kernels/cpu/share.h"
 #include "kernels/cpu/vector.h"
 
@@ -20,6 +21,7 @@ blend_vector (float *output, const float *a, const float *b, float weight, int c
 {
   Vec first = vec_load_part (a, count);
 
+  clika_prefetch_ahead (output);
   vec_store_part (output, vec_fma (vec_load_part (b, count) - first, vec_splat (weight), first),
                   count);
 }
@@ -31,9 +33,12 @@ blend (float *output, const float *a, const float *b, float weight, ptrdiff_t le
   ptrdiff_t i = 0;
 
   if (weight == 0) {
-    for (; i < length; i += VEC_LANES)
-      vec_store_part (output + i, vec_load_part (a + i, vec_count (length - i)),
-                      vec_count (length - i));
+    for (; i < length; i += VEC_LANES) {
+      int count = vec_count (length - i);
+
+      clika_prefetch_ahead (output + i);
+      vec_store_part (output + i, vec_load_part (a + i, count), count);
+    }
     return;
   }
   for (; i + VEC_LANES <= length; i += VEC_LANES)
