@@ -1,2 +1,2 @@
-engine_sources += files('context.c', 'device.c', 'kernel.c')
+engine_sources += files('context.c', 'device.c', 'kernel.c', 'match.c', 'operands.c', 'stacks.c')
 subdir('cpu')

@@ -77,7 +77,7 @@ match_hard_sigmoid (const ClikaValue *value, float constant, ClikaValue **x,
   ClikaActivation inner;
   float shift;
 
-  if (!clika_match_activation (value->producer, &inner))
+  if (!clika_node_as_activation (value->producer, &inner))
     return FALSE;
   *x = value->producer->inputs[0];
   if (inner.kind == CLIKA_ACTIVATION_HARD_SIGMOID && constant == 1) {
@@ -96,7 +96,7 @@ static ClikaValue *
 match_argument (const ClikaValue *value, ClikaActivationKind kind)
 {
   ClikaActivation activation;
-  return clika_match_activation (value->producer, &activation) && activation.kind == kind
+  return clika_node_as_activation (value->producer, &activation) && activation.kind == kind
              ? value->producer->inputs[0]
              : NULL;
 }

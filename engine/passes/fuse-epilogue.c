@@ -93,7 +93,7 @@ clika_rewrite_fuse_epilogue (ClikaGraph *graph, ClikaNode *node, G_GNUC_UNUSED G
 
   if (clika_node_is (node, "Add")) {
     fuse_residual (graph, node);
-  } else if (clika_match_activation (node, &activation) &&
+  } else if (clika_node_as_activation (node, &activation) &&
              reach_convolutions (node->inputs[0], 0, NULL)) {
     reach_convolutions (node->inputs[0], 0, &activation);
     clika_graph_bypass (graph, node, node->inputs[0]);

@@ -24,13 +24,6 @@ clika_match_scalar (const ClikaValue *value, float *scalar)
 }
 
 gboolean
-clika_match_activation (const ClikaNode *node, ClikaActivation *activation)
-{
-  return node && node->op->as_activation && node->outputs[0]->type == CLIKA_TYPE_FLOAT32 &&
-         node->op->as_activation (node, activation);
-}
-
-gboolean
 clika_keeps_shape (const ClikaNode *node, const ClikaValue *input)
 {
   return clika_shape_equal (&node->outputs[0]->shape, &input->shape);

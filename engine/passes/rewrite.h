@@ -1,6 +1,7 @@
 /* Matching and building, for the rewrites. */
 #pragma once
 
+#include "engine/devices/match.h"
 #include "engine/operators/operator.h"
 #include "engine/passes/passes.h"
 
@@ -12,9 +13,6 @@ ClikaNode *clika_match_private (const ClikaValue *value, const char *op_name);
 
 /* Whether @value is a float32 constant of one element. */
 gboolean clika_match_scalar (const ClikaValue *value, float *scalar);
-
-/* Whether @node is an activation on float32. @node may be NULL. */
-gboolean clika_match_activation (const ClikaNode *node, ClikaActivation *activation);
 
 /* Whether broadcasting leaves @input of @node with the shape that it has. */
 gboolean clika_keeps_shape (const ClikaNode *node, const ClikaValue *input);

@@ -4,13 +4,8 @@
 #include <stdbool.h>
 
 #include "kernels/common/image.h"
+#include "kernels/common/resize-taps.h"
 #include "kernels/common/team.h"
-
-/* Where an output row or column lies in the input. */
-typedef struct {
-  ptrdiff_t first, second; /* the same, or one and the next */
-  float weight;            /* of the second */
-} ClikaResizeTaps;
 
 typedef struct {
   bool linear; /* otherwise each pixel is a copy of its first tap */

@@ -1,7 +1,6 @@
 /* Float32 arithmetic on two operands, and activations that no convolution took in. */
 #include "engine/devices/cpu/cpu.h"
 #include "engine/devices/cpu/operands.h"
-#include "engine/operators/operator.h"
 
 typedef struct {
   const ClikaElementwiseKernels *kernels;
@@ -9,40 +8,12 @@ typedef struct {
   ClikaBinary binary;
 } Prepared;
 
-static const struct {
-  const char *op;
-  ClikaBinary binary;
-} binaries[] = {
-    {"Add", CLIKA_BINARY_ADD},      {"Sum", CLIKA_BINARY_ADD},    {"Sub", CLIKA_BINARY_SUBTRACT},
-    {"Mul", CLIKA_BINARY_MULTIPLY}, {"Div", CLIKA_BINARY_DIVIDE}, {"Pow", CLIKA_BINARY_POWER},
-    {"Max", CLIKA_BINARY_MAX},      {"Min", CLIKA_BINARY_MIN},    {"PRelu", CLIKA_BINARY_PRELU},
-};
-
-static gboolean
-as_binary (const ClikaNode *node, ClikaBinary *binary)
-{
-  for (gsize i = 0; i < G_N_ELEMENTS (binaries); i++) {
-    if (g_str_equal (node->op->name, binaries[i].op)) {
-      *binary = binaries[i].binary;
-      return TRUE;
-    }
-  }
-  return FALSE;
-}
-
-static gboolean
-as_activation (const ClikaNode *node, ClikaActivation *activation)
-{
-  return node->op->as_activation && node->op->as_activation (node, activation);
-}
-
 static gboolean
 supports_binary (const ClikaNode *node)
 {
   ClikaBinary binary;
 
-  return as_binary (node, &binary) && node->n_inputs == 2 && node->inputs[1] &&
-         clika_node_takes_floats (node);
+  return clika_node_as_binary (node, &binary);
 }
 
 static gboolean
@@ -50,7 +21,7 @@ supports_activation (const ClikaNode *node)
 {
   ClikaActivation activation;
 
-  return as_activation (node, &activation) && node->inputs[0]->type == CLIKA_TYPE_FLOAT32;
+  return clika_node_as_activation (node, &activation);
 }
 
 static gboolean
@@ -59,8 +30,8 @@ prepare (ClikaKernelSetup *setup, G_GNUC_UNUSED GError **error)
   Prepared *prepared = setup->prepared = g_new0 (Prepared, 1);
 
   prepared->kernels = clika_cpu_get_kernels (setup->context)->elementwise;
-  as_activation (setup->node, &prepared->activation);
-  as_binary (setup->node, &prepared->binary);
+  clika_node_as_activation (setup->node, &prepared->activation);
+  clika_node_as_binary (setup->node, &prepared->binary);
   return TRUE;
 }
 

@@ -6,100 +6,8 @@
 #include "engine/devices/cpu/blas.h"
 #include "engine/devices/cpu/layer.h"
 #include "engine/devices/cpu/operands.h"
+#include "engine/devices/stacks.h"
 #include "engine/operators/operator.h"
-
-enum {
-  LEFT,
-  RIGHT,
-  ADDEND,
-};
-
-/* The operands and the result as stacks of matrices. All have the same batch axes, at least one. */
-typedef struct {
-  ClikaView left, right, result;
-  guint last_batch_axis;
-  gint64 batch, rows, depth, columns; /* @batch is the last batch axis alone */
-} Stacks;
-
-typedef void (*StacksFunc) (const ClikaCall *call, const Stacks *stacks);
-
-/* MatMul has no params of its own. */
-static const ClikaGemmParams *
-get_params (gconstpointer params)
-{
-  static const ClikaGemmParams plain = {.alpha = 1};
-  return params ? params : &plain;
-}
-
-static void
-insert_axis (ClikaView *view, guint axis)
-{
-  for (guint i = view->rank++; i > axis; i--) {
-    view->shape[i] = view->shape[i - 1];
-    view->strides[i] = view->strides[i - 1];
-  }
-  view->shape[axis] = view->strides[axis] = 1;
-}
-
-/* Gives @operand the batch axes of @result. */
-static ClikaView
-stack_operand (ClikaView operand, gboolean transpose, ClikaView result)
-{
-  if (transpose)
-    operand = (ClikaView){operand.data,
-                          operand.type,
-                          2,
-                          {operand.shape[1], operand.shape[0]},
-                          {operand.strides[1], operand.strides[0]}};
-  for (guint i = 1; i <= 2; i++)
-    result.shape[result.rank - i] = operand.shape[operand.rank - i];
-  return clika_view_broadcast (&operand, &result);
-}
-
-static Stacks
-get_stacks (const ClikaCall *call)
-{
-  const ClikaGemmParams *params = get_params (call->params);
-  ClikaView left = call->inputs[LEFT], right = call->inputs[RIGHT], result = call->outputs[0];
-
-  if (right.rank == 1) {
-    insert_axis (&right, 1);
-    insert_axis (&result, result.rank);
-  }
-  if (left.rank == 1) {
-    insert_axis (&left, 0);
-    insert_axis (&result, result.rank - 1);
-  }
-  if (result.rank == 2)
-    insert_axis (&result, 0);
-
-  guint axis = result.rank - 3;
-  left = stack_operand (left, params->transpose_a, result);
-  right = stack_operand (right, params->transpose_b, result);
-  return (Stacks){left,
-                  right,
-                  result,
-                  axis,
-                  result.shape[axis],
-                  result.shape[axis + 1],
-                  left.shape[axis + 2],
-                  result.shape[axis + 2]};
-}
-
-/* Calls @func for each position along the first @n_axes batch axes. */
-static void
-for_each_stack (const ClikaCall *call, const Stacks *stacks, guint n_axes, StacksFunc func)
-{
-  gint64 index[CLIKA_MAX_RANK] = {0};
-  Stacks part = *stacks;
-
-  do {
-    part.left.data = clika_view_at (&stacks->left, index);
-    part.right.data = stacks->right.data ? clika_view_at (&stacks->right, index) : NULL;
-    part.result.data = clika_view_at (&stacks->result, index);
-    func (call, &part);
-  } while (clika_index_next (index, stacks->result.shape, n_axes));
-}
 
 static ClikaMatrices
 get_matrices (const ClikaView *stack)
@@ -112,8 +20,9 @@ get_matrices (const ClikaView *stack)
 static void
 scale_and_add (const ClikaCall *call)
 {
-  const ClikaGemmParams *params = get_params (call->params);
-  const ClikaView *result = &call->outputs[0], *given = clika_call_input (call, ADDEND);
+  const ClikaGemmParams *params = clika_product_get_params (call->params);
+  const ClikaView *result = &call->outputs[0],
+                  *given = clika_call_input (call, CLIKA_PRODUCT_ADDEND);
   gint64 index[CLIKA_MAX_RANK] = {0};
 
   if (params->alpha == 1 && !given)
@@ -131,15 +40,10 @@ scale_and_add (const ClikaCall *call)
 }
 
 static gboolean
-has_elements (const ClikaValue *value)
-{
-  return clika_dim_less (clika_dim (0), clika_shape_product (&value->shape, 0, value->shape.rank));
-}
-
-static gboolean
 supports_float32 (const ClikaNode *node)
 {
-  return clika_node_takes_floats (node) && has_elements (node->inputs[RIGHT]);
+  return clika_node_takes_floats (node) &&
+         clika_value_has_elements (node->inputs[CLIKA_PRODUCT_RIGHT]);
 }
 
 /* With a constant matrix. */
@@ -147,50 +51,41 @@ supports_float32 (const ClikaNode *node)
 static gboolean
 supports_constant (const ClikaNode *node)
 {
-  const ClikaValue *right = node->inputs[RIGHT];
+  const ClikaValue *right = node->inputs[CLIKA_PRODUCT_RIGHT];
   return right->constant && right->shape.rank <= 2 && supports_float32 (node);
 }
 
 static ClikaLayoutRule
 get_constant_rule (G_GNUC_UNUSED const ClikaNode *node, guint index)
 {
-  return index == RIGHT  ? CLIKA_LAYOUT_PACKED
-         : index == LEFT ? CLIKA_LAYOUT_ANY
-                         : CLIKA_LAYOUT_ROWS;
+  return index == CLIKA_PRODUCT_RIGHT  ? CLIKA_LAYOUT_PACKED
+         : index == CLIKA_PRODUCT_LEFT ? CLIKA_LAYOUT_ANY
+                                       : CLIKA_LAYOUT_ROWS;
 }
 
 /* Whether the addend has the result's columns and needs no scaling, like a residual. */
 static gboolean
 can_add_residual (const ClikaCall *call)
 {
-  const ClikaGemmParams *params = get_params (call->params);
-  const ClikaView *addend = clika_call_input (call, ADDEND);
+  const ClikaGemmParams *params = clika_product_get_params (call->params);
+  const ClikaView *addend = clika_call_input (call, CLIKA_PRODUCT_ADDEND);
 
   return addend && params->alpha == 1 && params->beta == 1 && addend->rank > 0 &&
          addend->shape[addend->rank - 1] == call->outputs[0].shape[1];
 }
 
-static ClikaImage
-get_image (const ClikaView *stack)
-{
-  const gint64 *shape = stack->shape + stack->rank - 3, *strides = stack->strides + stack->rank - 3;
-
-  return (ClikaImage){stack->data, shape[0], 1,          shape[1],  shape[2],
-                      strides[0],  0,        strides[1], strides[2]};
-}
-
 static ClikaConv
-describe_conv (const ClikaCall *call, const Stacks *stacks)
+describe_conv (const ClikaCall *call, const ClikaStacks *stacks)
 {
   ClikaConv conv = {.y = {1, 1, 1, 0},
                     .x = {1, 1, 1, 0},
                     .groups = 1,
-                    .input = get_image (&stacks->left),
-                    .output = get_image (&stacks->result)};
+                    .input = clika_stack_to_image (&stacks->left),
+                    .output = clika_stack_to_image (&stacks->result)};
 
   if (can_add_residual (call)) {
-    ClikaView addend = clika_view_broadcast (&call->inputs[ADDEND], &stacks->result);
-    conv.residual = get_image (&addend);
+    ClikaView addend = clika_view_broadcast (&call->inputs[CLIKA_PRODUCT_ADDEND], &stacks->result);
+    conv.residual = clika_stack_to_image (&addend);
   }
   if (call->prepared) {
     const ClikaLayer *layer = call->prepared;
@@ -203,10 +98,10 @@ describe_conv (const ClikaCall *call, const Stacks *stacks)
 static gboolean
 prepare_constant (ClikaKernelSetup *setup, GError **error)
 {
-  Stacks stacks = get_stacks (setup->call);
+  ClikaStacks stacks = clika_product_get_stacks (setup->call);
   ClikaConv conv = describe_conv (setup->call, &stacks);
   /* The constant is dense, whatever strides the plan has yet to give it. */
-  gboolean is_transposed = get_params (setup->call->params)->transpose_b;
+  gboolean is_transposed = clika_product_get_params (setup->call->params)->transpose_b;
   ClikaConvWeights weights = {.data = stacks.right.data,
                               .output_stride = is_transposed ? stacks.depth : 1,
                               .input_stride = is_transposed ? 1 : stacks.columns};
@@ -218,14 +113,14 @@ static gsize
 get_constant_scratch_size (const ClikaCall *call, int team_size)
 {
   const ClikaLayer *layer = call->prepared;
-  Stacks stacks = get_stacks (call);
+  ClikaStacks stacks = clika_product_get_stacks (call);
   ClikaConv conv = describe_conv (call, &stacks);
 
   return layer->kernels->scratch_size (&conv, team_size);
 }
 
 static void
-multiply_by_constant (const ClikaCall *call, const Stacks *stacks)
+multiply_by_constant (const ClikaCall *call, const ClikaStacks *stacks)
 {
   const ClikaLayer *layer = call->prepared;
   ClikaConv conv = describe_conv (call, stacks);
@@ -236,9 +131,9 @@ multiply_by_constant (const ClikaCall *call, const Stacks *stacks)
 static gboolean
 run_constant (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 {
-  Stacks stacks = get_stacks (call);
+  ClikaStacks stacks = clika_product_get_stacks (call);
 
-  for_each_stack (call, &stacks, stacks.last_batch_axis, multiply_by_constant);
+  clika_stacks_for_each (call, &stacks, stacks.last_batch_axis, multiply_by_constant);
   if (!can_add_residual (call))
     scale_and_add (call);
   return TRUE;
@@ -247,7 +142,7 @@ run_constant (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 /* With two operands that arrive at run time. */
 
 static ClikaMatMul
-describe_product (const Stacks *stacks)
+describe_product (const ClikaStacks *stacks)
 {
   return (ClikaMatMul){stacks->batch,
                        stacks->rows,
@@ -261,14 +156,14 @@ describe_product (const Stacks *stacks)
 static gsize
 get_product_scratch_size (const ClikaCall *call, int team_size)
 {
-  Stacks stacks = get_stacks (call);
+  ClikaStacks stacks = clika_product_get_stacks (call);
   ClikaMatMul product = describe_product (&stacks);
 
   return clika_cpu_plain_kernels (call)->convolution->multiply_scratch_size (&product, team_size);
 }
 
 static void
-multiply_float32 (const ClikaCall *call, const Stacks *stacks)
+multiply_float32 (const ClikaCall *call, const ClikaStacks *stacks)
 {
   ClikaMatMul product = describe_product (stacks);
 
@@ -278,9 +173,9 @@ multiply_float32 (const ClikaCall *call, const Stacks *stacks)
 static gboolean
 run_product (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 {
-  Stacks stacks = get_stacks (call);
+  ClikaStacks stacks = clika_product_get_stacks (call);
 
-  for_each_stack (call, &stacks, stacks.last_batch_axis, multiply_float32);
+  clika_stacks_for_each (call, &stacks, stacks.last_batch_axis, multiply_float32);
   scale_and_add (call);
   return TRUE;
 }
@@ -290,9 +185,10 @@ run_product (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 static gboolean
 supports_float64 (const ClikaNode *node)
 {
-  const ClikaValue *values[] = {node->inputs[LEFT], node->inputs[RIGHT]};
+  const ClikaValue *values[] = {node->inputs[CLIKA_PRODUCT_LEFT],
+                                node->inputs[CLIKA_PRODUCT_RIGHT]};
 
-  if (values[0]->type != CLIKA_TYPE_FLOAT64 || !has_elements (values[1]))
+  if (values[0]->type != CLIKA_TYPE_FLOAT64 || !clika_value_has_elements (values[1]))
     return FALSE;
   for (guint i = 0; i < G_N_ELEMENTS (values); i++)
     for (guint axis = 0; axis < values[i]->shape.rank; axis++)
@@ -314,7 +210,7 @@ get_top_matrix (const ClikaView *stack)
 }
 
 static void
-multiply_float64 (G_GNUC_UNUSED const ClikaCall *call, const Stacks *stacks)
+multiply_float64 (G_GNUC_UNUSED const ClikaCall *call, const ClikaStacks *stacks)
 {
   ClikaView left = get_top_matrix (&stacks->left), right = get_top_matrix (&stacks->right);
   ClikaView result = get_top_matrix (&stacks->result);
@@ -325,9 +221,9 @@ multiply_float64 (G_GNUC_UNUSED const ClikaCall *call, const Stacks *stacks)
 static gboolean
 run_float64 (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 {
-  Stacks stacks = get_stacks (call);
+  ClikaStacks stacks = clika_product_get_stacks (call);
 
-  for_each_stack (call, &stacks, stacks.last_batch_axis + 1, multiply_float64);
+  clika_stacks_for_each (call, &stacks, stacks.last_batch_axis + 1, multiply_float64);
   scale_and_add (call);
   return TRUE;
 }

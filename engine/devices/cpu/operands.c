@@ -13,21 +13,11 @@ clika_cpu_prepare_plain (ClikaKernelSetup *setup, G_GNUC_UNUSED GError **error)
   return TRUE;
 }
 
-gboolean
-clika_node_takes_floats (const ClikaNode *node)
-{
-  for (guint i = 0; i < node->n_inputs; i++)
-    if (node->inputs[i] && node->inputs[i]->type != CLIKA_TYPE_FLOAT32)
-      return FALSE;
-  return TRUE;
-}
-
 ClikaLoops
-clika_views_to_loops (ClikaView *views, guint n_views)
+clika_views_as_loops (const ClikaView *views, guint n_views)
 {
   ClikaLoops loops = {.n_operands = (int) n_views};
 
-  clika_views_simplify (views, n_views);
   loops.rank = (int) views[0].rank;
   for (guint i = 0; i < n_views; i++) {
     loops.operands[i].data = views[i].data;
@@ -37,4 +27,11 @@ clika_views_to_loops (ClikaView *views, guint n_views)
     }
   }
   return loops;
+}
+
+ClikaLoops
+clika_views_to_loops (ClikaView *views, guint n_views)
+{
+  clika_views_simplify (views, n_views);
+  return clika_views_as_loops (views, n_views);
 }

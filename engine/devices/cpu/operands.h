@@ -2,6 +2,8 @@
 #pragma once
 
 #include "engine/devices/kernel.h"
+#include "engine/devices/match.h"
+#include "engine/devices/operands.h"
 #include "kernels/cpu/kernels.h"
 
 /* A ClikaKernel.prepare for kernels that need only to know their instruction set. */
@@ -14,8 +16,8 @@ clika_cpu_plain_kernels (const ClikaCall *call)
   return *(const ClikaCpuKernels *const *) call->prepared;
 }
 
-/* Whether every input that is present is float32. */
-gboolean clika_node_takes_floats (const ClikaNode *node);
+/* Loops over @n_views views of one shape, of which the first is the output.  */
+ClikaLoops clika_views_as_loops (const ClikaView *views, guint n_views);
 
-/* Loops over @n_views views of one shape, of which the first is the output. Rewrites the views. */
+/* The same, after simplifying the views. */
 ClikaLoops clika_views_to_loops (ClikaView *views, guint n_views);

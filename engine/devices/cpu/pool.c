@@ -6,22 +6,11 @@
 #include "engine/operators/pooling.h"
 #include "engine/operators/reduce.h"
 
-#define SPATIAL_AXES (1u << 2 | 1u << 3)
-
 typedef struct {
   const ClikaCpuKernels *kernels;
   ClikaPoolKind kind;
   ClikaPool (*describe) (const ClikaCall *call);
 } Prepared;
-
-static gboolean
-supports_window (const ClikaNode *node)
-{
-  const ClikaPoolParams *params = node->params;
-  gboolean wants_indices = node->n_outputs > 1 && node->outputs[1];
-
-  return clika_node_takes_floats (node) && params->window.rank <= 2 && !wants_indices;
-}
 
 static ClikaPoolAxis
 get_window_axis (const ClikaCall *call, guint axis)
@@ -50,31 +39,6 @@ describe_window (const ClikaCall *call)
       .input = clika_view_to_image (&call->inputs[0]),
       .output = clika_view_to_image (&call->outputs[0]),
   };
-}
-
-/* Whether the node reduces one unbroken range of axes, which is not empty. */
-static gboolean
-supports_range (const ClikaNode *node)
-{
-  static const char *const ops[] = {"GlobalAveragePool", "GlobalMaxPool", "ReduceMax",
-                                    "ReduceMean",        "ReduceSum",     NULL};
-
-  if (!g_strv_contains (ops, node->op->name) || node->inputs[0]->type != CLIKA_TYPE_FLOAT32)
-    return FALSE;
-
-  const ClikaShape *shape = &node->inputs[0]->shape;
-  guint axes = ((const ClikaReduceParams *) node->params)->axes;
-  guint from_zero = axes ? axes >> g_bit_nth_lsf (axes, -1) : 0;
-
-  return axes && (from_zero & (from_zero + 1)) == 0 &&
-         clika_dim_less (clika_dim (0), clika_shape_product (shape, 0, shape->rank));
-}
-
-static gboolean
-supports_spatial (const ClikaNode *node)
-{
-  return supports_range (node) && node->inputs[0]->shape.rank == 4 &&
-         ((const ClikaReduceParams *) node->params)->axes == SPATIAL_AXES;
 }
 
 static ClikaPool
@@ -128,7 +92,7 @@ prepare_reduction (ClikaKernelSetup *setup, G_GNUC_UNUSED GError **error)
 {
   const ClikaReduceParams *params = setup->node->params;
   Prepared prepared = {clika_cpu_get_kernels (setup->context), CLIKA_POOL_MAX,
-                       supports_spatial (setup->node) ? describe_spatial : describe_range};
+                       clika_node_reduces_pixels (setup->node) ? describe_spatial : describe_range};
 
   if (params->reduction != CLIKA_REDUCE_MAX)
     prepared.kind = params->reduction == CLIKA_REDUCE_SUM ? CLIKA_POOL_SUM : CLIKA_POOL_MEAN;
@@ -178,7 +142,7 @@ const ClikaKernel clika_cpu_pool_kernels[] = {
     {
         .op = "MaxPool",
         .label = "pool",
-        .supports = supports_window,
+        .supports = clika_node_is_plain_pool,
         .input_rule = clika_inputs_pixels,
         .output_rule = CLIKA_LAYOUT_PIXELS,
         .prepare = prepare_window,
@@ -188,7 +152,7 @@ const ClikaKernel clika_cpu_pool_kernels[] = {
     {
         .op = "AveragePool",
         .label = "pool",
-        .supports = supports_window,
+        .supports = clika_node_is_plain_pool,
         .input_rule = clika_inputs_pixels,
         .output_rule = CLIKA_LAYOUT_PIXELS,
         .prepare = prepare_window,
@@ -197,7 +161,7 @@ const ClikaKernel clika_cpu_pool_kernels[] = {
     },
     {
         .label = "global pool",
-        .supports = supports_spatial,
+        .supports = clika_node_reduces_pixels,
         .input_rule = clika_inputs_pixels,
         .output_rule = CLIKA_LAYOUT_PIXELS,
         .prepare = prepare_reduction,
@@ -206,7 +170,7 @@ const ClikaKernel clika_cpu_pool_kernels[] = {
     },
     {
         .label = "reduce",
-        .supports = supports_range,
+        .supports = clika_node_reduces_range,
         .input_rule = clika_inputs_dense,
         .output_rule = CLIKA_LAYOUT_DENSE,
         .prepare = prepare_reduction,

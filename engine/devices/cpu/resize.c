@@ -5,27 +5,6 @@
 
 #define SCRATCH_ALIGNMENT 64
 
-static gboolean
-leaves_axis_alone (const ClikaNode *node, guint axis)
-{
-  const ClikaResizeParams *params = node->params;
-
-  return (params->scale[axis] == 1 || params->scale[axis] == 0) &&
-         clika_dim_equal (node->inputs[0]->shape.dims[axis], node->outputs[0]->shape.dims[axis]);
-}
-
-static gboolean
-supports (const ClikaNode *node)
-{
-  const ClikaResizeParams *params = node->params;
-  const ClikaValue *input = node->inputs[0];
-
-  return input->type == CLIKA_TYPE_FLOAT32 && (input->shape.rank == 3 || input->shape.rank == 4) &&
-         params->interpolation != CLIKA_INTERPOLATION_CUBIC && !params->antialias &&
-         params->coordinates != CLIKA_COORDINATES_TF_CROP_AND_RESIZE &&
-         leaves_axis_alone (node, 0) && leaves_axis_alone (node, 1);
-}
-
 static ClikaResizing
 describe (const ClikaCall *call)
 {
@@ -56,24 +35,6 @@ get_scratch_size (const ClikaCall *call, int team_size)
          clika_cpu_plain_kernels (call)->resize->scratch_size (&resizing, team_size);
 }
 
-static void
-fill_taps (ClikaResizeTaps *taps, const ClikaCall *call, guint axis)
-{
-  const ClikaResizeParams *params = call->params;
-  gint64 input_size = call->inputs[0].shape[axis], output_size = call->outputs[0].shape[axis];
-
-  for (gint64 i = 0; i < output_size; i++) {
-    double source = params->interpolation == CLIKA_INTERPOLATION_LINEAR
-                        ? clika_resize_source (params, axis, input_size, output_size, i)
-                        : (double) clika_resize_nearest (params, axis, input_size, output_size, i);
-
-    source = source > 0 ? MIN (source, (double) input_size - 1) : 0;
-    taps[i].first = (ptrdiff_t) source;
-    taps[i].weight = (float) (source - (double) taps[i].first);
-    taps[i].second = taps[i].first + (taps[i].weight > 0);
-  }
-}
-
 static gboolean
 run (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 {
@@ -83,8 +44,8 @@ run (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 
   rows[0] = (ClikaResizeTaps){0};
   if (rank == 4)
-    fill_taps (rows, call, 2);
-  fill_taps (columns, call, rank - 1);
+    clika_resize_fill_taps (rows, call, 2);
+  clika_resize_fill_taps (columns, call, rank - 1);
   resizing.rows = rows;
   resizing.columns = columns;
   clika_cpu_plain_kernels (call)->resize->run (
@@ -92,11 +53,11 @@ run (const ClikaCall *call, G_GNUC_UNUSED GError **error)
   return TRUE;
 }
 
-#define RESIZE_KERNEL(name)                                                                   \
-  {                                                                                           \
-    .op = (name), .label = "resize", .supports = supports, .input_rule = clika_inputs_pixels, \
-    .output_rule = CLIKA_LAYOUT_PIXELS, .prepare = clika_cpu_prepare_plain,                   \
-    .scratch_size = get_scratch_size, .run = run,                                             \
+#define RESIZE_KERNEL(name)                                                           \
+  {                                                                                   \
+    .op = (name), .label = "resize", .supports = clika_node_is_plain_resize,          \
+    .input_rule = clika_inputs_pixels, .output_rule = CLIKA_LAYOUT_PIXELS,            \
+    .prepare = clika_cpu_prepare_plain, .scratch_size = get_scratch_size, .run = run, \
   }
 
 const ClikaKernel clika_cpu_resize_kernels[] = {

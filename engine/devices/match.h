@@ -1,0 +1,31 @@
+/* The common cases of operators, which are those that devices have kernels for. All are float32. */
+#pragma once
+
+#include "engine/graph/graph.h"
+#include "kernels/common/activation.h"
+#include "kernels/common/binary.h"
+
+/* Whether every input that is present is float32. */
+gboolean clika_node_takes_floats (const ClikaNode *node);
+
+gboolean clika_value_has_elements (const ClikaValue *value);
+
+/* @node may be NULL. */
+gboolean clika_node_as_activation (const ClikaNode *node, ClikaActivation *activation);
+gboolean clika_node_as_binary (const ClikaNode *node, ClikaBinary *binary);
+
+/* Whether the node, of any operator, takes the sum, mean or maximum of one unbroken range of axes,
+ * which is not empty; and whether that range is an image's pixels. */
+gboolean clika_node_reduces_range (const ClikaNode *node);
+gboolean clika_node_reduces_pixels (const ClikaNode *node);
+
+/* Each of these takes a node of the operator that it names. */
+
+/* Nearest or linear, along the spatial axes of an image. */
+gboolean clika_node_is_plain_resize (const ClikaNode *node);
+/* In one or two dimensions, without indices. */
+gboolean clika_node_is_plain_pool (const ClikaNode *node);
+/* With a scale and bias for each normalised element, and no further outputs. */
+gboolean clika_node_is_plain_layer_norm (const ClikaNode *node);
+gboolean clika_node_is_softmax_of_one_axis (const ClikaNode *node);
+gboolean clika_node_is_constant_pad (const ClikaNode *node);

@@ -1,0 +1,75 @@
+#include "engine/devices/operands.h"
+
+#include "engine/operators/pad.h"
+#include "engine/operators/plain.h"
+#include "engine/operators/resize.h"
+
+void
+clika_resize_fill_taps (ClikaResizeTaps *taps, const ClikaCall *call, guint axis)
+{
+  const ClikaResizeParams *params = call->params;
+  gint64 input_size = call->inputs[0].shape[axis], output_size = call->outputs[0].shape[axis];
+
+  for (gint64 i = 0; i < output_size; i++) {
+    double source = params->interpolation == CLIKA_INTERPOLATION_LINEAR
+                        ? clika_resize_source (params, axis, input_size, output_size, i)
+                        : (double) clika_resize_nearest (params, axis, input_size, output_size, i);
+
+    source = source > 0 ? MIN (source, (double) input_size - 1) : 0;
+    taps[i].first = (ptrdiff_t) source;
+    taps[i].weight = (float) (source - (double) taps[i].first);
+    taps[i].second = taps[i].first + (taps[i].weight > 0);
+  }
+}
+
+void
+clika_views_make_rows (ClikaView *views, guint n_views, guint axis, guint end_axis)
+{
+  gint64 length = clika_view_product (&views[0], axis, end_axis);
+  gint64 steps[CLIKA_MAX_ROW_VIEWS] = {0};
+
+  for (guint i = 0; i < n_views; i++)
+    for (guint inner = axis; inner < end_axis; inner++) {
+      steps[i] = views[i].shape[inner] > 1 ? views[i].strides[inner] : steps[i];
+      views[i].shape[inner] = 1;
+    }
+  clika_views_simplify (views, n_views);
+  for (guint i = 0; i < n_views; i++) {
+    views[i].shape[views[i].rank] = length;
+    views[i].strides[views[i].rank++] = steps[i];
+  }
+}
+
+/* Positions @start to @end - 1 of @axis. */
+static ClikaView
+narrow (ClikaView view, guint axis, gint64 start, gint64 end)
+{
+  if (start < end)
+    view.data =
+        (char *) view.data + start * view.strides[axis] * (gint64) clika_type_size (view.type);
+  view.shape[axis] = end - start;
+  return view;
+}
+
+/* Fills the two borders of each axis in turn, and copies the input into what is left. */
+void
+clika_pad_by_copying (const ClikaCall *call, const ClikaView *fill, ClikaCopyFunc copy)
+{
+  const ClikaPadParams *params = call->params;
+  ClikaView input = call->inputs[0], rest = call->outputs[0];
+
+  for (guint axis = 0; axis < rest.rank; axis++) {
+    gint64 begin = clika_dim_evaluate (params->begin[axis], call->dim_values);
+    gint64 size = rest.shape[axis], start = CLAMP (begin, 0, size);
+    gint64 end = begin >= size ? size : CLAMP (begin + input.shape[axis], start, size);
+    ClikaView before = narrow (rest, axis, 0, start), after = narrow (rest, axis, end, size);
+
+    copy (call, &before, fill);
+    copy (call, &after, fill);
+    if (start == end)
+      return;
+    rest = narrow (rest, axis, start, end);
+    input = narrow (input, axis, start - begin, end - begin);
+  }
+  copy (call, &rest, &input);
+}
