@@ -39,7 +39,7 @@ VEC_INLINE void
 combine_vector (float *output, const float *first, const float *second, int count,
                 ClikaBinary binary, int whole_exponent)
 {
-  Vec a = vec_load_part (first, count), b = vec_load_part (second, count), result = a;
+  Vec a = vec_load_part (first, count), b = vec_load_part (second, count), result = {0};
 
   switch (binary) {
   case CLIKA_BINARY_ADD:

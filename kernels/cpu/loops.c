@@ -82,8 +82,9 @@ choose_tiles (Grid *grid)
       extent = loops->shape[axis] * columns <= work->capacity
                    ? loops->shape[axis]
                    : clika_max (fit_side (work->capacity, columns), work->whole_rows);
-    grid->extent[axis] = clika_min (extent, loops->shape[axis]);
-    grid->count[axis] = clika_ceil_div (loops->shape[axis], extent);
+    extent = clika_min (extent, loops->shape[axis]);
+    grid->extent[axis] = extent > 1 ? extent : 1;
+    grid->count[axis] = clika_ceil_div (loops->shape[axis], grid->extent[axis]);
   }
 }
 

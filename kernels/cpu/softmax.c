@@ -8,7 +8,7 @@
 #include "kernels/cpu/vector-reduce.h"
 
 #define TILE_ELEMENTS 2048
-#define LONG_ROW (3 * VEC_LANES)
+#define LONG_ROW ((ptrdiff_t) 3 * VEC_LANES)
 
 typedef struct {
   float *scratch;
