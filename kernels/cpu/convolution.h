@@ -21,8 +21,7 @@ typedef struct {
   ptrdiff_t cache_size; /* bytes of a core's own cache */
 } ClikaConvMethod;
 
-/* With one group, an input of up to this many channels may have any channel stride. So may the
- * input of a 1x1 kernel, though it is slower. */
+/* With one group, an input of up to this many channels may have any channel stride. */
 #define CLIKA_CONV_STRIDED_CHANNELS 7
 
 /* No size is zero. */

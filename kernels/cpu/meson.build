@@ -6,6 +6,7 @@ cpu_set_sources = files(
   'convolution/epilogue.c',
   'convolution/matmul.c',
   'convolution/panel.c',
+  'convolution/tile-narrow.c',
   'convolution/tile.c',
   'convolution/transposed.c',
   'convolution/winograd-transforms.c',
@@ -21,6 +22,7 @@ cpu_set_sources = files(
 )
 # Compiled once.
 cpu_common_sources = files(
+  'convolution/fetch.c',
   'convolution/split.c',
   'dispatch.c',
   'loops.c',

@@ -245,6 +245,13 @@ test_grouped (const ClikaCpuKernels *kernels)
 }
 
 static void
+test_narrow (const ClikaCpuKernels *kernels)
+{
+  check_layer (kernels, &(Layer){any_axis (), any_axis (), 1, 16 * test_random_int (1, 3),
+                                 test_random_int (1, 5), 12, test_random_int (0, 1)});
+}
+
+static void
 test_depthwise (const ClikaCpuKernels *kernels)
 {
   int kernel = test_random_int (0, 3) ? 2 * test_random_int (1, 2) + 1 : test_random_int (1, 9);
@@ -319,7 +326,7 @@ static void
 test_matmul (const ClikaCpuKernels *kernels)
 {
   ClikaMatMul product = {.batch = test_random_int (1, 3),
-                         .rows = test_random_int (1, 140),
+                         .rows = test_random_int (0, 2) ? test_random_int (2, 140) : 1,
                          .depth = test_random_int (1, 40),
                          .columns = test_random_int (1, 140)};
   ClikaImage result = test_image_new (product.batch, 1, product.rows, product.columns);
@@ -352,9 +359,10 @@ main (void)
   test_run ("3x3", test_3x3, 100);
   test_run ("stem", test_stem, 60);
   test_run ("grouped", test_grouped, 100);
+  test_run ("narrow", test_narrow, 60);
   test_run ("depthwise", test_depthwise, 150);
   test_run ("transposed", test_transposed, 100);
   test_run ("NaN", test_nan, 30);
-  test_run ("matmul", test_matmul, 50);
+  test_run ("matmul", test_matmul, 100);
   return 0;
 }

@@ -52,15 +52,14 @@ static gboolean
 supports_constant (const ClikaNode *node)
 {
   const ClikaValue *right = node->inputs[CLIKA_PRODUCT_RIGHT];
-  return right->constant && right->shape.rank <= 2 && supports_float32 (node);
+  return right->constant && right->shape.rank <= 2 &&
+         !clika_product_get_params (node->params)->transpose_a && supports_float32 (node);
 }
 
 static ClikaLayoutRule
 get_constant_rule (G_GNUC_UNUSED const ClikaNode *node, guint index)
 {
-  return index == CLIKA_PRODUCT_RIGHT  ? CLIKA_LAYOUT_PACKED
-         : index == CLIKA_PRODUCT_LEFT ? CLIKA_LAYOUT_ANY
-                                       : CLIKA_LAYOUT_ROWS;
+  return index == CLIKA_PRODUCT_RIGHT ? CLIKA_LAYOUT_PACKED : CLIKA_LAYOUT_ROWS;
 }
 
 /* Whether the addend has the result's columns and needs no scaling, like a residual. */

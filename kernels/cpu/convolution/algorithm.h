@@ -17,6 +17,7 @@ struct ClikaConvAlgorithm {
 };
 
 #define clika_conv_direct CLIKA_PER_SET (clika_conv_direct)
+#define clika_conv_narrow CLIKA_PER_SET (clika_conv_narrow)
 #define clika_conv_depthwise CLIKA_PER_SET (clika_conv_depthwise)
 #define clika_conv_transposed CLIKA_PER_SET (clika_conv_transposed)
 #define clika_conv_winograd CLIKA_PER_SET (clika_conv_winograd)
@@ -25,13 +26,24 @@ struct ClikaConvAlgorithm {
 
 #define N_WINOGRAD_VARIANTS 4
 
-extern const ClikaConvAlgorithm clika_conv_direct, clika_conv_depthwise, clika_conv_transposed,
-    clika_conv_winograd[N_WINOGRAD_VARIANTS];
+extern const ClikaConvAlgorithm clika_conv_direct, clika_conv_narrow, clika_conv_depthwise,
+    clika_conv_transposed, clika_conv_winograd[N_WINOGRAD_VARIANTS];
 
 size_t clika_matmul_scratch_size (const ClikaMatMul *product, int team_size);
 void clika_matmul_run (const ClikaMatMul *product, void *scratch, ClikaTeam *team);
 
+#define TUNE(n, d)                               \
+  ({                                             \
+    static long v_ = -1;                         \
+    if (v_ < 0)                                  \
+      v_ = getenv (n) ? atol (getenv (n)) : (d); \
+    v_;                                          \
+  }) // TUNE
 #define CACHE_LINE 64
+
+/* Hides how @pointer was computed. Otherwise the compiler hoists every address of an unrolled block
+ * out of its loop, runs out of registers, and spends more on spills than the additions cost. */
+#define KEEP_IN_REGISTER(pointer) __asm__("" : "+r"(pointer))
 
 static inline ptrdiff_t
 clamp (ptrdiff_t value, ptrdiff_t low, ptrdiff_t high)
@@ -81,6 +93,6 @@ fill_sequence (ptrdiff_t *values, ptrdiff_t count, ptrdiff_t first, ptrdiff_t st
 static inline double
 estimate_product (double multiplies, size_t weight_bytes)
 {
-  double computing = multiplies / 2, waiting = (double) weight_bytes / 10;
+  double computing = multiplies / 2, waiting = (double) weight_bytes / 7;
   return computing > waiting ? computing + waiting / 4 : waiting + computing / 4;
 }

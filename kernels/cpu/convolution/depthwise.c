@@ -13,6 +13,7 @@
 typedef struct {
   const ClikaConv *conv;
   ptrdiff_t segments_per_row;
+  ptrdiff_t row_step, column_step; /* in the input, from one tap to the next */
   ClikaSplit split;
   ptrdiff_t output_pixels[STRIP], residual_pixels[STRIP];
 } Depthwise;
@@ -31,29 +32,36 @@ typedef struct {
   int kernel, stride;
 } Form;
 
-/* Adds @n_taps neighbouring taps, the first of which meets input column @x in the first output. */
+/* Adds @n_taps neighbouring taps, over the columns that are @step apart from @input and have a bit
+ * in @present. */
 VEC_INLINE void
-add_taps (Vec *sums, int width, bool at_edge, const ClikaConv *conv, const float *input,
-          ptrdiff_t x, const float *weights, int n_taps, int stride, ptrdiff_t spacing, int lanes)
+add_taps (Vec *sums, int width, const float *input, ptrdiff_t step, unsigned present,
+          const float *weights, int n_taps, int stride, int lanes)
 {
-  ptrdiff_t offset = x * conv->input.pixel_stride, step = spacing * conv->input.pixel_stride;
-  ptrdiff_t tap_size = round_up (conv->input.channels, VEC_LANES);
   Vec taps[5];
 
   VEC_UNROLL
-  for (int k = 0; k < n_taps; k++)
-    taps[k] = vec_load (weights + k * tap_size);
+  for (ptrdiff_t k = 0; k < n_taps; k++)
+    taps[k] = vec_load (weights + k * VEC_LANES);
   VEC_UNROLL
-  for (int column = 0; column < (width - 1) * stride + n_taps; column++) {
-    if (!at_edge || is_within (x + column * spacing, conv->input.width)) {
-      Vec value = vec_load_part (input + offset, lanes);
+  for (int column = 0; column < (width - 1) * stride + n_taps; column++, input += step) {
+    KEEP_IN_REGISTER (input);
+    if (__builtin_expect (present >> column & 1, 1)) {
+      Vec value = vec_load_part (input, lanes);
       VEC_UNROLL
       for (int k = 0; k < n_taps; k++)
         if (column >= k && (column - k) % stride == 0 && (column - k) / stride < width)
           sums[(column - k) / stride] = vec_fma (value, taps[k], sums[(column - k) / stride]);
     }
-    offset += step;
   }
+}
+
+/* The first channel of the vector that covers those from @channel on. A last vector overlaps the
+ * one before, and so needs no mask. */
+VEC_INLINE ptrdiff_t
+find_vector_start (ptrdiff_t channel, ptrdiff_t channels)
+{
+  return clika_max (clika_min (channel, channels - VEC_LANES), 0);
 }
 
 VEC_INLINE void
@@ -61,35 +69,45 @@ compute_strip (const Depthwise *depthwise, const Row *row, ptrdiff_t x, Form for
                bool at_edge)
 {
   const ClikaConv *conv = depthwise->conv;
-  ptrdiff_t channels = conv->input.channels, tap_size = round_up (channels, VEC_LANES);
-  ptrdiff_t left = x * conv->x.stride - conv->x.pad, dilation = conv->x.dilation;
+  const ClikaConvAxis *axis = &conv->x;
+  ptrdiff_t left = x * axis->stride - axis->pad, channels = conv->input.channels;
+  ptrdiff_t n_taps = conv->y.kernel * axis->kernel;
+  int lanes = form.kernel ? VEC_LANES : vec_count (channels);
+  unsigned present = at_edge && form.kernel
+                         ? find_present (left, axis->dilation,
+                                         (width - 1) * form.stride + form.kernel, conv->input.width)
+                         : ALL_PRESENT;
+  const float *corner = row->input + left * conv->input.pixel_stride;
+  float *output = row->output + x * conv->output.pixel_stride;
+  const float *residual = row->residual ? row->residual + x * conv->residual.pixel_stride : NULL;
 
   for (ptrdiff_t next = 0; next < channels; next += VEC_LANES) {
-    /* A last vector that overlaps the one before needs no mask. */
-    ptrdiff_t c = form.kernel ? clika_min (next, channels - VEC_LANES) : next;
-    int lanes = form.kernel ? VEC_LANES : vec_count (channels - c);
+    ptrdiff_t c = find_vector_start (next, channels);
+    const float *input = corner + c, *weights = row->weights + next * n_taps;
     Vec bias = conv->bias ? vec_load_part (conv->bias + c, lanes) : vec_zero (), sums[STRIP];
 
     VEC_UNROLL
     for (int i = 0; i < width; i++)
       sums[i] = bias;
-    for (ptrdiff_t ky = 0; ky < row->n_kernel_rows; ky++) {
-      const float *input = row->input + ky * conv->y.dilation * conv->input.row_stride + c;
-      const float *weights = row->weights + ky * conv->x.kernel * tap_size + c;
-
-      if (form.kernel)
-        add_taps (sums, width, at_edge, conv, input, left, weights, form.kernel, form.stride,
-                  dilation, lanes);
-      for (ptrdiff_t kx = 0; !form.kernel && kx < conv->x.kernel; kx++)
-        add_taps (sums, width, at_edge, conv, input, left + kx * dilation, weights + kx * tap_size,
-                  1, 1, conv->x.stride * dilation, lanes);
+    for (ptrdiff_t ky = row->n_kernel_rows; ky > 0; ky--, input += depthwise->row_step) {
+      if (form.kernel) {
+        add_taps (sums, width, input, depthwise->column_step, present, weights, form.kernel,
+                  form.stride, lanes);
+        weights += (ptrdiff_t) form.kernel * VEC_LANES;
+        continue;
+      }
+      for (ptrdiff_t kx = 0; kx < axis->kernel; kx++, weights += VEC_LANES) {
+        if (at_edge)
+          present = find_present (left + kx * axis->dilation, axis->stride * axis->dilation, width,
+                                  conv->input.width);
+        add_taps (sums, width, input + kx * depthwise->column_step,
+                  axis->stride * depthwise->column_step, present, weights, 1, 1, lanes);
+      }
     }
-    finish_sums (
-        sums, (SumsShape){width, 1, width, lanes},
-        &(Destination){row->output + x * conv->output.pixel_stride + c, depthwise->output_pixels,
-                       VEC_LANES,
-                       row->residual ? row->residual + x * conv->residual.pixel_stride + c : NULL,
-                       depthwise->residual_pixels, &conv->epilogue});
+    finish_sums (sums, (SumsShape){width, 1, ALL_PRESENT, lanes},
+                 &(Destination){output + c, depthwise->output_pixels, VEC_LANES,
+                                residual ? residual + c : NULL, depthwise->residual_pixels,
+                                &conv->epilogue});
   }
 }
 
@@ -152,14 +170,14 @@ get_row (const ClikaConv *conv, ptrdiff_t n, ptrdiff_t y)
   ptrdiff_t first = clika_ceil_div (clika_max (-top, 0), dilation);
   ptrdiff_t end = clika_min (clika_ceil_div (clika_max (conv->input.height - top, 0), dilation),
                              conv->y.kernel);
-  Row row = {.n_kernel_rows = end - first,
+  Row row = {.input = conv->input.data,
+             .weights = conv->packed,
+             .n_kernel_rows = end - first,
              .output = (float *) conv->output.data + pixel_offset (&conv->output, n, y, 0)};
 
   if (first < end) {
-    row.input =
-        (float *) conv->input.data + pixel_offset (&conv->input, n, top + first * dilation, 0);
-    row.weights =
-        conv->packed + first * conv->x.kernel * round_up (conv->input.channels, VEC_LANES);
+    row.input += pixel_offset (&conv->input, n, top + first * dilation, 0);
+    row.weights += first * conv->x.kernel * VEC_LANES;
   }
   if (conv->residual.data)
     row.residual = (float *) conv->residual.data + pixel_offset (&conv->residual, n, y, 0);
@@ -203,10 +221,15 @@ estimate (const ClikaConv *conv)
 static void
 pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
 {
-  for (ptrdiff_t ky = 0; ky < conv->y.kernel; ky++)
-    clika_panel_pack (&(PanelSource){weights->data + ky * weights->y_stride, conv->groups,
-                                     conv->x.kernel, weights->group_stride, weights->x_stride},
-                      1, packed + ky * conv->x.kernel * round_up (conv->groups, VEC_LANES));
+  for (ptrdiff_t next = 0; next < conv->groups; next += VEC_LANES) {
+    const float *kernels =
+        weights->data + find_vector_start (next, conv->groups) * weights->group_stride;
+
+    for (ptrdiff_t ky = 0; ky < conv->y.kernel; ky++, packed += conv->x.kernel * VEC_LANES)
+      clika_panel_pack (&(PanelSource){kernels + ky * weights->y_stride, vec_count (conv->groups),
+                                       conv->x.kernel, weights->group_stride, weights->x_stride},
+                        1, packed);
+  }
 }
 
 static size_t
@@ -221,7 +244,9 @@ static void
 run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
 {
   Depthwise depthwise = {.conv = conv,
-                         .segments_per_row = clika_ceil_div (conv->output.width, MAX_SEGMENT)};
+                         .segments_per_row = clika_ceil_div (conv->output.width, MAX_SEGMENT),
+                         .row_step = conv->y.dilation * conv->input.row_stride,
+                         .column_step = conv->x.dilation * conv->input.pixel_stride};
   ptrdiff_t n_segments = conv->output.batch * conv->output.height * depthwise.segments_per_row;
 
   (void) scratch;

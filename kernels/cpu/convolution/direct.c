@@ -10,6 +10,7 @@
 
 typedef struct {
   const ClikaConv *conv;
+  void (*multiply) (const PanelProduct *product);
   ptrdiff_t inputs, outputs; /* channels in a group */
   ptrdiff_t depth, panel_channels, panels_per_group;
   ClikaSplit split;
@@ -89,8 +90,14 @@ estimate (const ClikaConv *conv)
 
   if (conv->transposed)
     return INFINITY;
-  return estimate_product ((double) count_pixels (&conv->output) * (double) size / sizeof (Vec),
-                           size);
+  /* A tile of one vector has more loads than multiplications. */
+  double slowness = conv->method.panel_vectors == 1 ? 1.3 : 1;
+  return estimate_product (slowness * (double) count_pixels (&conv->output) * (double) size /
+                               sizeof (Vec),
+                           size) +
+         (double) (count_pixels (&conv->output) *
+                   clika_ceil_div (conv->output.channels, VEC_LANES)) *
+             2;
 }
 
 static void
@@ -240,8 +247,8 @@ copy_windows (const Direct *direct, const Block *block, const float *input, floa
 }
 
 static void
-multiply_list (PanelProduct *product, const PixelList *list, const float *input,
-               const ptrdiff_t *terms)
+multiply_list (const Direct *direct, PanelProduct *product, const PixelList *list,
+               const float *input, const ptrdiff_t *terms)
 {
   product->input = input;
   product->terms = terms;
@@ -249,7 +256,7 @@ multiply_list (PanelProduct *product, const PixelList *list, const float *input,
   product->n_rows = list->count;
   product->to.output_pixels = list->output;
   product->to.residual_pixels = list->residual;
-  clika_panel_multiply (product);
+  direct->multiply (product);
 }
 
 static void
@@ -259,8 +266,11 @@ run_task (const void *args, ptrdiff_t task, int member)
   const ClikaConv *conv = direct->conv;
   ClikaShare share = clika_split_get_share (&direct->split, task);
   Block block;
+  Fetcher fetcher;
 
   list_block (direct, &share, &block);
+  clika_fetcher_init (&fetcher, conv, &direct->split, &share, 1,
+                      share.n_rows / direct->split.granule * direct->split.n_panels);
   for (ptrdiff_t panel = share.first_panel; panel < share.end_panel; panel++) {
     ptrdiff_t group = panel / direct->panels_per_group;
     ptrdiff_t first = panel % direct->panels_per_group * direct->panel_channels;
@@ -277,23 +287,25 @@ run_task (const void *args, ptrdiff_t task, int member)
                .output_step = VEC_LANES,
                .residual = conv->residual.data ? (float *) conv->residual.data + channel : NULL,
                .epilogue = &conv->epilogue},
+        .fetcher = &fetcher,
     };
 
     if (panel + 1 < share.end_panel)
       product.next_weights =
           product.weights + round_up (product.channels, VEC_LANES) * direct->depth;
-    multiply_list (&product, &block.in_place, input, direct->window_terms);
+    multiply_list (direct, &product, &block.in_place, input, direct->window_terms);
     if (block.copied.count > 0) {
       float *copies = (float *) (direct->copies + member * direct->copies_size);
       if (first == 0 || panel == share.first_panel)
         copy_windows (direct, &block, input, copies);
-      multiply_list (&product, &block.copied, copies, direct->copy_terms);
+      multiply_list (direct, &product, &block.copied, copies, direct->copy_terms);
     }
   }
 }
 
 static void
-run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
+run_with (void (*multiply) (const PanelProduct *), double cycles, const ClikaConv *conv,
+          void *scratch, ClikaTeam *team)
 {
   Direct direct = lay_out (conv);
   ptrdiff_t *terms = direct.window_terms = scratch;
@@ -307,9 +319,56 @@ run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
                      conv->input.channel_stride);
   fill_sequence (direct.copy_terms, direct.depth, 0, 1);
 
-  direct.split.cycles = estimate (conv);
+  direct.multiply = multiply;
+  direct.split.cycles = cycles;
   clika_split_run (&direct.split, team, run_task, &direct);
 }
 
+static void
+run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
+{
+  run_with (clika_panel_multiply, estimate (conv), conv, scratch, team);
+}
+
+/* The narrow variant differs in its tile, and in the order of its one panel. */
+
+static size_t
+narrow_packed_size (const ClikaConv *conv)
+{
+  return conv->y.kernel * conv->x.kernel * conv->input.channels * conv->output.channels *
+         sizeof (float);
+}
+
+static double
+narrow_estimate (const ClikaConv *conv)
+{
+  if (conv->transposed || conv->groups > 1 || conv->output.channels >= VEC_LANES ||
+      conv->input.channels % VEC_LANES != 0 || conv->input.channels <= CLIKA_CONV_STRIDED_CHANNELS)
+    return INFINITY;
+  return (double) round_up (count_pixels (&conv->output), VEC_LANES) *
+         (0.85 * (double) narrow_packed_size (conv) / sizeof (Vec) +
+          4 * (double) conv->output.channels);
+}
+
+static void
+narrow_pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
+{
+  for (ptrdiff_t output = 0; output < conv->output.channels; output++)
+    for (ptrdiff_t ky = 0; ky < conv->y.kernel; ky++)
+      for (ptrdiff_t kx = 0; kx < conv->x.kernel; kx++, packed += conv->input.channels)
+        copy_pixel (packed,
+                    weights->data + output * weights->output_stride + ky * weights->y_stride +
+                        kx * weights->x_stride,
+                    conv->input.channels, weights->input_stride);
+}
+
+static void
+narrow_run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
+{
+  run_with (clika_narrow_multiply, narrow_estimate (conv), conv, scratch, team);
+}
+
+const ClikaConvAlgorithm clika_conv_narrow = {
+    "narrow", narrow_estimate, narrow_packed_size, narrow_pack, scratch_size, narrow_run, NULL};
 const ClikaConvAlgorithm clika_conv_direct = {"direct",     estimate, packed_size, pack,
                                               scratch_size, run,      NULL};

@@ -1,6 +1,7 @@
 /* From sums in registers to pixels in memory: residual, activation and store. */
 #pragma once
 
+#include "kernels/cpu/convolution/algorithm.h"
 #include "kernels/cpu/vector-math.h"
 
 /* Pixel i is at @output + @output_pixels[i], and likewise in the residual. */
@@ -13,13 +14,28 @@ typedef struct {
   const ClikaEpilogue *epilogue;
 } Destination;
 
-/* @n_pixels times @n_vectors sums, pixel by pixel; both are constants. Only the first @n_stored
- * pixels exist, and only @last_lanes of each one's last vector. */
+/* @n_pixels times @n_vectors sums, pixel by pixel; both are constants. Only the pixels with a
+ * bit in @present exist, and only @last_lanes of each one's last vector. */
 typedef struct {
-  int n_pixels, n_vectors, n_stored, last_lanes;
+  int n_pixels, n_vectors;
+  unsigned present;
+  int last_lanes;
 } SumsShape;
 
-#define MAX_SUMS VEC_REGISTERS
+#define MAX_SUMS 32
+#define ALL_PRESENT (~0U)
+
+/* A bit for each of @count positions, @step apart from @first, that is within @size. */
+VEC_INLINE unsigned
+find_present (ptrdiff_t first, ptrdiff_t step, int count, ptrdiff_t size)
+{
+  unsigned present = 0;
+
+  VEC_UNROLL
+  for (int i = 0; i < count; i++)
+    present |= (unsigned) is_within (first + i * step, size) << i;
+  return present;
+}
 
 #define clika_activate_vectors CLIKA_PER_SET (clika_activate_vectors)
 void clika_activate_vectors (Vec *values, int count, const ClikaActivation *activation);
@@ -39,7 +55,7 @@ activate_sums (Vec *sums, int count, const ClikaActivation *activation)
     return;
   if (activation->kind == CLIKA_ACTIVATION_CLIP) {
     activate_as (CLIKA_ACTIVATION_CLIP, sums, count, activation);
-  } else if (activation->kind == CLIKA_ACTIVATION_SILU) {
+  } else if (__builtin_expect (activation->kind == CLIKA_ACTIVATION_SILU, 1)) {
     activate_as (CLIKA_ACTIVATION_SILU, sums, count, activation);
   } else {
     /* The rarer kinds share one copy of their code. Passing it @sums would pin them in memory. */
@@ -57,11 +73,14 @@ activate_sums (Vec *sums, int count, const ClikaActivation *activation)
 VEC_INLINE void
 add_residual (Vec *sums, SumsShape shape, const Destination *to)
 {
+  const float *residual = to->residual;
+
+  KEEP_IN_REGISTER (residual);
   VEC_UNROLL
   for (int p = 0; p < shape.n_pixels; p++) {
-    if (p >= shape.n_stored)
+    if (!(shape.present >> p & 1))
       continue;
-    const float *pixel = to->residual + to->residual_pixels[p];
+    const float *pixel = residual + to->residual_pixels[p];
     VEC_UNROLL
     for (ptrdiff_t v = 0; v < shape.n_vectors; v++)
       sums[p * (ptrdiff_t) shape.n_vectors + v] +=
@@ -79,11 +98,13 @@ finish_sums (Vec *sums, SumsShape shape, const Destination *to)
   if (to->residual && !to->epilogue->residual_first)
     add_residual (sums, shape, to);
 
+  float *output = to->output;
+  KEEP_IN_REGISTER (output);
   VEC_UNROLL
   for (int p = 0; p < shape.n_pixels; p++) {
-    if (p >= shape.n_stored)
+    if (!(shape.present >> p & 1))
       continue;
-    float *pixel = to->output + to->output_pixels[p];
+    float *pixel = output + to->output_pixels[p];
     VEC_UNROLL
     for (int v = 0; v < shape.n_vectors; v++) {
       if (v + 1 < shape.n_vectors)

@@ -51,6 +51,59 @@ clika_matmul_scratch_size (const ClikaMatMul *product, int team_size)
   return terms_size (product) + team_size * lay_out (product).panel_size;
 }
 
+/* For one row, packing would cost more than the product. These two read @b where it lies. */
+
+static void
+add_scaled_rows (const float *a, ptrdiff_t a_step, const float *b, ptrdiff_t b_step,
+                 ptrdiff_t depth, float *c, ptrdiff_t columns)
+{
+  Vec sums[MAX_PANEL_VECTORS] = {0};
+
+  for (ptrdiff_t k = 0; k < depth; k++, a += a_step, b += b_step) {
+    VEC_UNROLL
+    for (ptrdiff_t v = 0; v < MAX_PANEL_VECTORS; v++)
+      if (v * VEC_LANES < columns)
+        sums[v] = vec_fma (vec_splat (*a),
+                           vec_load_part (b + v * VEC_LANES, vec_count (columns - v * VEC_LANES)),
+                           sums[v]);
+  }
+  VEC_UNROLL
+  for (ptrdiff_t v = 0; v < MAX_PANEL_VECTORS; v++)
+    if (v * VEC_LANES < columns)
+      vec_store_part (c + v * VEC_LANES, sums[v], vec_count (columns - v * VEC_LANES));
+}
+
+static void
+take_dot_products (const float *a, const float *b, ptrdiff_t b_step, ptrdiff_t depth, float *c,
+                   ptrdiff_t columns)
+{
+  for (ptrdiff_t column = 0; column < columns; column++, b += b_step) {
+    Vec sums = vec_zero ();
+    ptrdiff_t k = 0;
+
+    for (; k + VEC_LANES < depth; k += VEC_LANES)
+      sums = vec_fma (vec_load (a + k), vec_load (b + k), sums);
+    int rest = (int) (depth - k);
+    c[column] = vec_sum (vec_fma (vec_load_part (a + k, rest), vec_load_part (b + k, rest), sums));
+  }
+}
+
+static bool
+try_one_row (const ClikaMatMul *product, const float *a, const float *b, float *c,
+             ptrdiff_t columns)
+{
+  if (product->rows > 1)
+    return false;
+  if (product->b.column_stride == 1)
+    add_scaled_rows (a, product->a.column_stride, b, product->b.row_stride, product->depth, c,
+                     columns);
+  else if (product->b.row_stride == 1 && product->a.column_stride == 1)
+    take_dot_products (a, b, product->b.column_stride, product->depth, c, columns);
+  else
+    return false;
+  return true;
+}
+
 static void
 run_task (const void *args, ptrdiff_t task, int member)
 {
@@ -68,20 +121,25 @@ run_task (const void *args, ptrdiff_t task, int member)
     ptrdiff_t n = panel / plan->panels_per_matrix;
     ptrdiff_t column = panel % plan->panels_per_matrix * plan->panel_channels;
     ptrdiff_t channels = clika_min (plan->panel_channels, product->columns - column);
+    const float *left = a->data + n * a->batch_stride;
+    const float *right = b->data + n * b->batch_stride + column * b->column_stride;
+    float *result = c->data + n * c->batch_stride + column;
 
-    clika_panel_pack (&(PanelSource){b->data + n * b->batch_stride + column * b->column_stride,
-                                     channels, product->depth, b->column_stride, b->row_stride},
-                      1, packed);
+    if (try_one_row (product, left, right, result, channels))
+      continue;
+    clika_panel_pack (
+        &(PanelSource){right, channels, product->depth, b->column_stride, b->row_stride}, 1,
+        packed);
     for (ptrdiff_t row = share.first_row; row < end_row; row += BLOCK_ROWS)
       clika_panel_multiply (&(PanelProduct){
-          .input = a->data + n * a->batch_stride + row * a->row_stride,
+          .input = left + row * a->row_stride,
           .rows = a_rows,
           .terms = plan->terms,
           .n_rows = clika_min (BLOCK_ROWS, end_row - row),
           .depth = product->depth,
           .weights = packed,
           .channels = channels,
-          .to = {.output = c->data + n * c->batch_stride + row * c->row_stride + column,
+          .to = {.output = result + row * c->row_stride,
                  .output_pixels = c_rows,
                  .output_step = VEC_LANES,
                  .epilogue = &plain},

@@ -1,13 +1,7 @@
 #include "kernels/cpu/convolution/panel.h"
 
 #include "kernels/cpu/convolution/tile.h"
-
-/* The lanes of two vectors' low or high halves, in alternation. */
-#define ZIP_2(i) (i), (i) + VEC_LANES
-#define ZIP_4(i) ZIP_2 (i), ZIP_2 ((i) + 1)
-#define ZIP_8(i) ZIP_4 (i), ZIP_4 ((i) + 2)
-#define ZIP_16(i) ZIP_8 (i), ZIP_8 ((i) + 4)
-#define ZIP(a, b, first) __builtin_shufflevector (a, b, CLIKA_JOIN (ZIP, VEC_LANES) (first))
+#include "kernels/cpu/convolution/zip.h"
 
 int
 clika_panel_choose_vectors (ptrdiff_t channels, ptrdiff_t depth, ptrdiff_t cache_size)
@@ -35,8 +29,8 @@ transpose (Vec *square)
     Vec zipped[VEC_LANES];
     VEC_UNROLL
     for (ptrdiff_t i = 0; i < VEC_LANES / 2; i++) {
-      zipped[2 * i] = ZIP (square[i], square[i + VEC_LANES / 2], 0);
-      zipped[2 * i + 1] = ZIP (square[i], square[i + VEC_LANES / 2], VEC_LANES / 2);
+      zipped[2 * i] = zip_low (square[i], square[i + VEC_LANES / 2]);
+      zipped[2 * i + 1] = zip_high (square[i], square[i + VEC_LANES / 2]);
     }
     VEC_UNROLL
     for (int i = 0; i < VEC_LANES; i++)

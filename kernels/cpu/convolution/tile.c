@@ -1,8 +1,17 @@
 #include "kernels/cpu/convolution/tile.h"
 
+/* Walks over the next panel while this one is in use, @step bytes at a time. */
+typedef struct {
+  const char *next;
+  ptrdiff_t step;
+} Lookahead;
+
+/* For each row of weights. A tile of one vector is bound by its loads, and has few weights. */
+#define PREFETCHES(n_vectors) ((n_vectors) > 2 ? 2 : (n_vectors) -1)
+
 VEC_INLINE void
 multiply_tile (const PanelProduct *product, ptrdiff_t first_row, int n_rows, int n_vectors,
-               ptrdiff_t ahead)
+               Lookahead *ahead)
 {
   int last_lanes = (int) product->channels - (n_vectors - 1) * VEC_LANES;
   const float *rows[TILE_ROWS (1)], *weights = product->weights;
@@ -11,8 +20,7 @@ multiply_tile (const PanelProduct *product, ptrdiff_t first_row, int n_rows, int
   VEC_UNROLL
   for (int r = 0; r < n_rows; r++) {
     rows[r] = product->input + product->rows[first_row + r];
-    /* Hides the sum, which the compiler would otherwise take apart at the cost of a register. */
-    __asm__("" : "+r"(rows[r]));
+    KEEP_IN_REGISTER (rows[r]);
   }
   VEC_UNROLL
   for (int v = 0; v < n_vectors; v++) {
@@ -27,7 +35,9 @@ multiply_tile (const PanelProduct *product, ptrdiff_t first_row, int n_rows, int
   const ptrdiff_t *term = product->terms, *end = term + product->depth;
   do {
     Vec row_of_weights[MAX_PANEL_VECTORS];
-    __builtin_prefetch (weights + ahead, 0, 2);
+    VEC_UNROLL
+    for (int i = 0; i < PREFETCHES (n_vectors); i++, ahead->next += ahead->step)
+      __builtin_prefetch (ahead->next, 0, 2);
     VEC_UNROLL
     for (int v = 0; v < n_vectors; v++, weights += VEC_LANES)
       row_of_weights[v] = vec_load (weights);
@@ -45,36 +55,37 @@ multiply_tile (const PanelProduct *product, ptrdiff_t first_row, int n_rows, int
   to.output_pixels += first_row;
   if (to.residual)
     to.residual_pixels += first_row;
-  finish_sums (sums, (SumsShape){n_rows, n_vectors, n_rows, last_lanes}, &to);
-}
-
-/* While they read this panel, the first tiles each fetch one vector of every row of the next. */
-VEC_INLINE ptrdiff_t
-find_ahead (const PanelProduct *product, ptrdiff_t tile, int n_vectors)
-{
-  return product->next_weights && tile < n_vectors
-             ? product->next_weights - product->weights + tile * VEC_LANES
-             : 0;
+  finish_sums (sums, (SumsShape){n_rows, n_vectors, ALL_PRESENT, last_lanes}, &to);
 }
 
 VEC_INLINE void
 multiply_rows (const PanelProduct *product, int n_vectors)
 {
   int full = TILE_ROWS (n_vectors);
-  ptrdiff_t row = 0, tile = 0, n_rows = product->n_rows;
+  ptrdiff_t row = 0, n_rows = product->n_rows;
+  Lookahead ahead = {(const char *) product->weights, 0};
 
-  for (; n_rows - row >= full; row += full)
-    multiply_tile (product, row, full, n_vectors, find_ahead (product, tile++, n_vectors));
+  if (product->next_weights && PREFETCHES (n_vectors) > 0)
+    ahead = (Lookahead){
+        (const char *) product->next_weights,
+        clika_min (clika_ceil_div (n_vectors * (ptrdiff_t) sizeof (Vec),
+                                   PREFETCHES (n_vectors) * clika_ceil_div (n_rows, full)),
+                   CACHE_LINE)};
+
+  for (; n_rows - row >= full; row += full) {
+    fetcher_step (product->fetcher);
+    multiply_tile (product, row, full, n_vectors, &ahead);
+  }
   if (full > 4 && n_rows - row >= 4) {
-    multiply_tile (product, row, 4, n_vectors, find_ahead (product, tile++, n_vectors));
+    multiply_tile (product, row, 4, n_vectors, &ahead);
     row += 4;
   }
   if (n_rows - row >= 2) {
-    multiply_tile (product, row, 2, n_vectors, find_ahead (product, tile++, n_vectors));
+    multiply_tile (product, row, 2, n_vectors, &ahead);
     row += 2;
   }
   if (n_rows - row >= 1)
-    multiply_tile (product, row, 1, n_vectors, find_ahead (product, tile, n_vectors));
+    multiply_tile (product, row, 1, n_vectors, &ahead);
 }
 
 #define DEFINE_WIDTH(vectors)                                  \

@@ -5,6 +5,7 @@
 
 #include "kernels/cpu/convolution/algorithm.h"
 #include "kernels/cpu/convolution/epilogue.h"
+#include "kernels/cpu/convolution/fetch.h"
 
 #define MAX_PANEL_VECTORS (VEC_REGISTERS == 32 ? 5 : 3)
 
@@ -25,7 +26,13 @@ typedef struct {
   const float *bias; /* or NULL */
   Destination to;
   const float *next_weights; /* the panel to fetch meanwhile, or NULL */
+  Fetcher *fetcher;          /* takes a step with each full tile; may be NULL */
 } PanelProduct;
 
 #define clika_panel_multiply CLIKA_PER_SET (clika_panel_multiply)
 void clika_panel_multiply (const PanelProduct *product);
+
+/* The same, but the weights are @depth for each channel in turn, and the terms must come in whole
+ * vectors of neighbours. */
+#define clika_narrow_multiply CLIKA_PER_SET (clika_narrow_multiply)
+void clika_narrow_multiply (const PanelProduct *product);

@@ -99,7 +99,18 @@ get_background (const ClikaConv *conv, ClikaConv *background)
 static const ClikaConvAlgorithm *
 get_algorithm (const ClikaConv *conv)
 {
-  return has_one_channel_a_group (conv) ? &clika_conv_depthwise : &clika_conv_direct;
+  /* The answer decides the packing, so it may not depend on the images' sizes. */
+  ClikaConv typical = *conv;
+
+  typical.transposed = false;
+  typical.y.kernel = typical.x.kernel = 1;
+  typical.output.batch = 1;
+  typical.output.height = typical.output.width = VEC_LANES;
+  if (has_one_channel_a_group (conv))
+    return &clika_conv_depthwise;
+  return clika_conv_narrow.estimate (&typical) < clika_conv_direct.estimate (&typical)
+             ? &clika_conv_narrow
+             : &clika_conv_direct;
 }
 
 static double

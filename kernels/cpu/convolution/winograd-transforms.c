@@ -4,8 +4,6 @@
 #include "kernels/cpu/convolution/epilogue.h"
 #include "kernels/cpu/convolution/winograd.h"
 
-#define MAX_OUTPUTS 4
-
 typedef void (*LineFunc) (const Vec *from, Vec *to);
 
 /* @factor * @x + @y */
@@ -184,36 +182,27 @@ transform_square (LineFunc line, const Vec *from, int n_from, int n_to, Vec *to)
   transform_columns (line, rows, n_from, n_to, n_to, to);
 }
 
-/* A bit for each of @count positions, @step apart from @first, that is within @size. */
-VEC_INLINE unsigned
-find_present (ptrdiff_t first, ptrdiff_t step, int count, ptrdiff_t size)
-{
-  unsigned present = 0;
-
-  VEC_UNROLL
-  for (int i = 0; i < count; i++)
-    present |= (unsigned) is_within (first + i * step, size) << i;
-  return present;
-}
-
 VEC_INLINE void
 transform_patch (LineFunc line, int n, const ClikaConv *conv, ptrdiff_t corner,
                  unsigned rows_present, unsigned columns_present, int lanes, Vec *points)
 {
-  const float *data = conv->input.data;
+  const float *start = (const float *) conv->input.data + corner;
   ptrdiff_t row_step = conv->y.dilation * conv->input.row_stride;
   ptrdiff_t column_step = conv->x.dilation * conv->input.pixel_stride;
   Vec rows[WINOGRAD_MAX_POINTS * WINOGRAD_MAX_POINTS];
 
   VEC_UNROLL
-  for (ptrdiff_t y = 0; y < n; y++) {
+  for (ptrdiff_t y = 0; y < n; y++, start += row_step) {
     unsigned present = rows_present >> y & 1 ? columns_present : 0;
     Vec row[WINOGRAD_MAX_POINTS];
+
+    KEEP_IN_REGISTER (start);
+    const float *pixel = start;
     VEC_UNROLL
-    for (int x = 0; x < n; x++)
-      row[x] = present >> x & 1
-                   ? vec_load_part (data + (corner + y * row_step + x * column_step), lanes)
-                   : vec_zero ();
+    for (int x = 0; x < n; x++, pixel += column_step) {
+      KEEP_IN_REGISTER (pixel);
+      row[x] = present >> x & 1 ? vec_load_part (pixel, lanes) : vec_zero ();
+    }
     line (row, rows + y * n);
   }
   transform_columns (line, rows, n, n, n, points);
@@ -231,7 +220,7 @@ transform_input (LineFunc line, int n, const ClikaConv *conv, const WinogradTile
   if (top >= 0 && top + (n - 1) * conv->y.dilation < input->height && left >= 0 &&
       left + (n - 1) * conv->x.dilation < input->width)
     for (; c + VEC_LANES <= input->channels; c += VEC_LANES, points += stride)
-      transform_patch (line, n, conv, corner + c, ~0u, ~0u, VEC_LANES, points);
+      transform_patch (line, n, conv, corner + c, ALL_PRESENT, ALL_PRESENT, VEC_LANES, points);
   for (; c < input->channels; c += VEC_LANES, points += stride)
     transform_patch (line, n, conv, corner + c,
                      find_present (top, conv->y.dilation, n, input->height),
@@ -241,59 +230,51 @@ transform_input (LineFunc line, int n, const ClikaConv *conv, const WinogradTile
 
 VEC_INLINE void
 transform_output (LineFunc line, int n, int m, const ClikaConv *conv, const WinogradTile *tile,
-                  const Vec *points, ptrdiff_t stride, ptrdiff_t first, ptrdiff_t end)
+                  const WinogradPixels *pixels, const Vec *points, ptrdiff_t stride,
+                  ptrdiff_t first, ptrdiff_t end)
 {
-  const ClikaImage *output = &conv->output, *residual = &conv->residual;
-  ptrdiff_t output_pixels[MAX_OUTPUTS], residual_pixels[MAX_OUTPUTS];
-  int width = 0;
+  const ClikaImage *residual = &conv->residual;
+  ptrdiff_t output_corner = pixel_offset (&conv->output, tile->n, tile->y, tile->x);
+  ptrdiff_t residual_corner = pixel_offset (residual, tile->n, tile->y, tile->x);
+  unsigned columns = find_present (tile->x, conv->x.dilation, m, conv->output.width), present = 0;
 
   VEC_UNROLL
-  for (int i = 0; i < m; i++) {
-    ptrdiff_t x = tile->x + i * conv->x.dilation;
-    width += x < output->width;
-    output_pixels[i] = x * output->pixel_stride;
-    residual_pixels[i] = x * residual->pixel_stride;
-  }
+  for (int i = 0; i < m; i++)
+    if (tile->y + i * conv->y.dilation < conv->output.height)
+      present |= columns << i * m;
   for (ptrdiff_t c = first; c < end; c += VEC_LANES, points += stride) {
     int lanes = vec_count (end - c);
     Vec bias = conv->bias ? vec_load_part (conv->bias + c, lanes) : vec_zero ();
-    Vec sums[MAX_OUTPUTS * MAX_OUTPUTS];
+    Vec sums[WINOGRAD_MAX_OUTPUTS * WINOGRAD_MAX_OUTPUTS];
 
     transform_square (line, points, n, m, sums);
     VEC_UNROLL
-    for (ptrdiff_t i = 0; i < m; i++) {
-      ptrdiff_t y = tile->y + i * conv->y.dilation;
-      if (y >= output->height)
-        continue;
-      VEC_UNROLL
-      for (int x = 0; x < m; x++)
-        sums[i * m + x] += bias;
-      finish_sums (sums + i * m, (SumsShape){m, 1, width, lanes},
-                   &(Destination){(float *) output->data + pixel_offset (output, tile->n, y, 0) + c,
-                                  output_pixels, VEC_LANES,
-                                  residual->data ? (float *) residual->data +
-                                                       pixel_offset (residual, tile->n, y, 0) + c
-                                                 : NULL,
-                                  residual_pixels, &conv->epilogue});
-    }
+    for (int i = 0; i < m * m; i++)
+      sums[i] += bias;
+    finish_sums (
+        sums, (SumsShape){m * m, 1, present, lanes},
+        &(Destination){(float *) conv->output.data + output_corner + c, pixels->output, VEC_LANES,
+                       residual->data ? (float *) residual->data + residual_corner + c : NULL,
+                       pixels->residual, &conv->epilogue});
   }
 }
 
-#define DEFINE_VARIANT(name, outputs, n_points)                                                  \
-  static void transform_kernel_##name (const Vec *taps, Vec *points)                             \
-  {                                                                                              \
-    transform_square (kernel_##name, taps, 3, n_points, points);                                 \
-  }                                                                                              \
-  static void transform_input_##name (const ClikaConv *conv, const WinogradTile *tile,           \
-                                      Vec *points, ptrdiff_t stride)                             \
-  {                                                                                              \
-    transform_input (input_##name, n_points, conv, tile, points, stride);                        \
-  }                                                                                              \
-  static void transform_output_##name (const ClikaConv *conv, const WinogradTile *tile,          \
-                                       const Vec *points, ptrdiff_t stride, ptrdiff_t first,     \
-                                       ptrdiff_t end)                                            \
-  {                                                                                              \
-    transform_output (output_##name, n_points, outputs, conv, tile, points, stride, first, end); \
+#define DEFINE_VARIANT(name, outputs, n_points)                                                    \
+  static void transform_kernel_##name (const Vec *taps, Vec *points)                               \
+  {                                                                                                \
+    transform_square (kernel_##name, taps, 3, n_points, points);                                   \
+  }                                                                                                \
+  static void transform_input_##name (const ClikaConv *conv, const WinogradTile *tile,             \
+                                      Vec *points, ptrdiff_t stride)                               \
+  {                                                                                                \
+    transform_input (input_##name, n_points, conv, tile, points, stride);                          \
+  }                                                                                                \
+  static void transform_output_##name (const ClikaConv *conv, const WinogradTile *tile,            \
+                                       const WinogradPixels *pixels, const Vec *points,            \
+                                       ptrdiff_t stride, ptrdiff_t first, ptrdiff_t end)           \
+  {                                                                                                \
+    transform_output (output_##name, n_points, outputs, conv, tile, pixels, points, stride, first, \
+                      end);                                                                        \
   }
 DEFINE_VARIANT (2, 2, 4)
 DEFINE_VARIANT (4, 4, 6)

@@ -22,6 +22,7 @@ typedef struct {
   ptrdiff_t panel_channels;
   ClikaSplit split;
   ptrdiff_t *rows, *terms;
+  WinogradPixels pixels;
   Vec *blocks;
 } Winograd;
 
@@ -72,10 +73,9 @@ lay_out (const ClikaConv *conv)
    * for each block, which should then be large. */
   ptrdiff_t cache_size = conv->method.cache_size;
   ptrdiff_t tile_size = winograd.tile_vectors * (ptrdiff_t) sizeof (Vec);
-  ptrdiff_t max_tiles =
-      (ptrdiff_t) packed_size (conv) < cache_size * 5 / 8
-          ? 16
-          : clamp (cache_size * 4 / 8 / tile_size, 24, MAX_BLOCK_TILES - tile_rows);
+  ptrdiff_t max_tiles = (ptrdiff_t) packed_size (conv) < cache_size * 5 / 8
+                            ? 16
+                            : clamp (cache_size / 2 / tile_size, 24, MAX_BLOCK_TILES - tile_rows);
   winograd.split = (ClikaSplit){
       .n_rows = conv->output.batch * winograd.tiles_down * winograd.tiles_across,
       .n_panels = clika_ceil_div (conv->output.channels, winograd.panel_channels),
@@ -195,7 +195,7 @@ list_tiles (const Winograd *winograd, const ClikaShare *share, WinogradTile *til
 /* Multiplies a block's @n_tiles for output channels @first to @end. */
 static void
 multiply_points (const Winograd *winograd, Vec *block, ptrdiff_t n_tiles, ptrdiff_t first,
-                 ptrdiff_t end)
+                 ptrdiff_t end, Fetcher *fetcher)
 {
   static const ClikaEpilogue plain;
   const ClikaConv *conv = winograd->conv;
@@ -207,6 +207,7 @@ multiply_points (const Winograd *winograd, Vec *block, ptrdiff_t n_tiles, ptrdif
       .to = {.output_pixels = winograd->rows,
              .output_step = winograd->n_slots * VEC_LANES,
              .epilogue = &plain},
+      .fetcher = fetcher,
   };
 
   for (ptrdiff_t point = 0; point < winograd->n_points; point++) {
@@ -238,15 +239,21 @@ run_task (const void *args, ptrdiff_t task, int member)
   ptrdiff_t end = clika_min (share.end_panel * winograd->panel_channels, conv->output.channels);
   Vec *block = winograd->blocks + member * block_vectors (winograd);
   WinogradTile tiles[MAX_BLOCK_TILES];
+  Fetcher fetcher;
+
+  clika_fetcher_init (
+      &fetcher, conv, &winograd->split, &share, winograd->variant->outputs * conv->y.dilation,
+      share.n_rows / winograd->split.granule * winograd->split.n_panels * winograd->n_points);
 
   list_tiles (winograd, &share, tiles);
   for (ptrdiff_t i = 0; i < share.n_rows; i++)
     winograd->variant->transform_input (conv, &tiles[i], block + i * winograd->tile_vectors + 1,
                                         winograd->n_slots);
-  multiply_points (winograd, block, share.n_rows, first, end);
+  multiply_points (winograd, block, share.n_rows, first, end, &fetcher);
   for (ptrdiff_t i = 0; i < share.n_rows; i++)
-    winograd->variant->transform_output (conv, &tiles[i], block + i * winograd->tile_vectors,
-                                         winograd->n_slots, first, end);
+    winograd->variant->transform_output (conv, &tiles[i], &winograd->pixels,
+                                         block + i * winograd->tile_vectors, winograd->n_slots,
+                                         first, end);
 }
 
 static void
@@ -261,6 +268,11 @@ run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
   for (ptrdiff_t c = 0; c < conv->input.channels; c += VEC_LANES)
     fill_sequence (winograd.terms + c, vec_count (conv->input.channels - c), c * winograd.n_slots,
                    1);
+  for (ptrdiff_t i = 0, side = winograd.variant->outputs; i < side * side; i++) {
+    ptrdiff_t y = i / side * conv->y.dilation, x = i % side * conv->x.dilation;
+    winograd.pixels.output[i] = pixel_offset (&conv->output, 0, y, x);
+    winograd.pixels.residual[i] = pixel_offset (&conv->residual, 0, y, x);
+  }
   winograd.split.cycles = estimate (conv);
   clika_split_run (&winograd.split, team, run_task, &winograd);
 }

@@ -5,11 +5,18 @@
 #include "kernels/cpu/convolution/algorithm.h"
 
 #define WINOGRAD_MAX_POINTS 9
+#define WINOGRAD_MAX_OUTPUTS 4
 
 /* The first output of a tile. The others follow a dilation apart. */
 typedef struct {
   ptrdiff_t n, y, x;
 } WinogradTile;
+
+/* Where a tile's outputs are, row by row, from its first. */
+typedef struct {
+  ptrdiff_t output[WINOGRAD_MAX_OUTPUTS * WINOGRAD_MAX_OUTPUTS];
+  ptrdiff_t residual[WINOGRAD_MAX_OUTPUTS * WINOGRAD_MAX_OUTPUTS];
+} WinogradPixels;
 
 /* A tile's points are vectors, one after another. @stride vectors on are the next channels'. */
 typedef struct {
@@ -19,8 +26,9 @@ typedef struct {
   void (*transform_input) (const ClikaConv *conv, const WinogradTile *tile, Vec *points,
                            ptrdiff_t stride);
   /* Finishes output channels @first to @end. */
-  void (*transform_output) (const ClikaConv *conv, const WinogradTile *tile, const Vec *points,
-                            ptrdiff_t stride, ptrdiff_t first, ptrdiff_t end);
+  void (*transform_output) (const ClikaConv *conv, const WinogradTile *tile,
+                            const WinogradPixels *pixels, const Vec *points, ptrdiff_t stride,
+                            ptrdiff_t first, ptrdiff_t end);
 } WinogradVariant;
 
 #define clika_winograd_variants CLIKA_PER_SET (clika_winograd_variants)
