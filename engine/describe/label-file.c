@@ -98,13 +98,25 @@ clika_labels_parse_literal (const char *text, guint n_classes, GError **error)
   return clika_labels_arrange (indices, names, n_classes, error);
 }
 
+/* A spreadsheet may put quotes around the number too. */
+static char *
+find_index (char *line)
+{
+  const gsize digits = strspn (line + 1, DIGITS);
+
+  return line[0] == '"' && line[1 + digits] == '"' ? line + 1 : line;
+}
+
 /* Where the name starts in "12 zebra" or "12: zebra"; NULL if the line has no such number. */
 static char *
 skip_index (char *line)
 {
-  const gsize digits = strspn (line, DIGITS), gap = strspn (line + digits, INDEX_SEPARATORS);
+  char *index = find_index (line);
+  const gsize digits = strspn (index, DIGITS);
+  char *end = index + digits + (index != line);
+  const gsize gap = strspn (end, INDEX_SEPARATORS);
 
-  return digits > 0 && gap > 0 && line[digits + gap] ? line + digits + gap : NULL;
+  return digits > 0 && gap > 0 && end[gap] ? end + gap : NULL;
 }
 
 /* Numbers count from 0 or 1, so "30 km/h" and "50 km/h" are names. */
@@ -116,17 +128,19 @@ is_indexed (GStrv lines)
   for (; *lines; lines++) {
     if (!skip_index (*lines))
       return FALSE;
-    has_start |= g_ascii_strtoull (*lines, NULL, 10) <= 1;
+    has_start |= g_ascii_strtoull (find_index (*lines), NULL, 10) <= 1;
   }
   return has_start;
 }
 
-/* Takes off quotes, and cuts "n01440764 tench, Tinca tinca" to "tench". */
+/* Takes off empty columns and quotes, and cuts "n01440764 tench, Tinca tinca" to "tench". */
 static char *
 tidy_name (char *name)
 {
-  const gsize length = strlen (name);
+  gsize length = strlen (name);
 
+  while (length > 1 && strchr (",;", name[length - 1]))
+    name[--length] = '\0';
   if (length > 2 && strchr ("'\"", name[0]) && name[length - 1] == name[0]) {
     name[length - 1] = '\0';
     name++;
@@ -151,9 +165,9 @@ split_entries (const char *text, guint n_classes)
 ClikaLabels *
 clika_labels_parse_text (const char *text, guint n_classes, GError **error)
 {
-  ClikaLabels *literal = clika_labels_parse_literal (text, n_classes, NULL);
-  if (literal)
-    return literal;
+  /* A plain list too may start with a bracket, as in "[blank]". */
+  if (g_regex_match_simple ("^\\s*(\\{\\s*['\"0-9]|\\[\\s*['\"])", text, G_REGEX_RAW, 0))
+    return clika_labels_parse_literal (text, n_classes, error);
 
   g_auto (GStrv) entries = split_entries (text, n_classes);
   g_autoptr (GPtrArray) indices = g_ptr_array_new ();
@@ -163,8 +177,9 @@ clika_labels_parse_text (const char *text, guint n_classes, GError **error)
   for (GStrv entry = entries; *entry; entry++) {
     g_ptr_array_add (names, tidy_name (indexed ? skip_index (*entry) : *entry));
     if (indexed) {
-      (*entry)[strspn (*entry, DIGITS)] = '\0';
-      g_ptr_array_add (indices, *entry);
+      char *index = find_index (*entry);
+      index[strspn (index, DIGITS)] = '\0';
+      g_ptr_array_add (indices, index);
     }
   }
   return clika_labels_arrange (indices, names, n_classes, error);

@@ -10,3 +10,7 @@ test('frame-input', executable('test-frame', 'test-frame.c',
 
 # For test_operators.py.
 executable('run-series', 'run-series.c', dependencies: clika_internal_dep)
+
+test('analyzer', executable('test-analyzer', 'test-analyzer.c', '../elements/models.c',
+    include_directories: root_include, dependencies: clika_dep),
+  suite: 'engine')

@@ -26,6 +26,7 @@ static const Case good[] = {
     {"indexed.txt", "0 cat\n1  guinea pig\n2\théron\n", 3, PETS},
     {"shuffled.txt", "2: héron\n0: cat\n1: guinea pig\n", 3, PETS},
     {"indexed.csv", "0,cat\n1;guinea pig\n2=héron\n", 3, PETS},
+    {"spreadsheet.csv", "\"0\",\"cat\",\n\"1\",\"guinea pig\",\n\"2\",\"héron\",\n", 3, PETS},
     {"from-one.txt", "1 cat\n2 guinea pig\n3 héron\n", 3, PETS},
     {"background.txt", "1 cat\n2 guinea pig\n3 héron\n", 4, "0|" PETS},
     {"gaps.txt", "0 cat\n3 dog\n", 4, "cat|1|2|dog"},
@@ -57,6 +58,7 @@ static const Case good[] = {
 static const Case bad[] = {
     {"empty.txt", " \n\n", 3, "no labels"},
     {"latin1.txt", "h\xe9ron\n", 1, "UTF-8"},
+    {"cut-off.txt", "{0: 'cat',\n 1: 'dog", 2, "not a list"},
     {"twice.txt", "0 cat\n0 dog\n", 2, "class 0 is both 'cat' and 'dog'"},
     {"huge-index.txt", "0 cat\n99999999999 dog\n", 2, "'99999999999' is not a class number"},
     {"empty.yaml", "", 1, "no list"},
