@@ -353,10 +353,14 @@ start (ClikaDecode *self, GError **error)
 
   stop (self);
   g_object_get (self, "uri", &uri, NULL);
-  if (!uri)
-    return TRUE;
-  clika_location_init (&self->location, uri);
-  return add_source (self, error);
+  if (uri) {
+    clika_location_init (&self->location, uri);
+    if (!add_source (self, error))
+      return FALSE;
+  }
+  /* The bin starts its children from the end of their links, and this one is not linked yet. */
+  gst_element_set_state (self->upright, GST_STATE_PAUSED);
+  return TRUE;
 }
 
 static GstStateChangeReturn

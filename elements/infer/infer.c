@@ -21,7 +21,7 @@ struct _ClikaInfer {
   GstElement parent;
   GstPad *sink_pad, *src_pad;
   ClikaSettings *settings;
-  ClikaQueue *queue; /* while the pads are active */
+  ClikaQueue *queue; /* from start to stop; set with the object and sink stream locks */
 
   /* Of the upstream thread. */
   GstVideoInfo info;
@@ -369,7 +369,8 @@ answer_sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
 {
   ClikaInfer *self = CLIKA_INFER (parent);
 
-  if (GST_QUERY_IS_SERIALIZED (query) && !clika_queue_drain (self->queue))
+  /* Unlike buffers and events, these reach a pad that is not active. */
+  if (GST_QUERY_IS_SERIALIZED (query) && !(self->queue && clika_queue_drain (self->queue)))
     return FALSE;
 
   switch (GST_QUERY_TYPE (query)) {
@@ -405,6 +406,7 @@ start (ClikaInfer *self)
   self->mean_seconds = 0;
   self->warned_of_non_finite = FALSE;
 
+  GST_PAD_STREAM_LOCK (self->sink_pad);
   GST_OBJECT_LOCK (self);
   g_clear_pointer (&self->context, clika_context_unref);
   self->context = clika_context_ref (context);
@@ -412,15 +414,18 @@ start (ClikaInfer *self)
   self->latency = 0;
   self->totals = (Totals){0};
   GST_OBJECT_UNLOCK (self);
+  GST_PAD_STREAM_UNLOCK (self->sink_pad);
   return TRUE;
 }
 
 static void
 stop (ClikaInfer *self)
 {
+  GST_PAD_STREAM_LOCK (self->sink_pad);
   GST_OBJECT_LOCK (self);
   ClikaQueue *queue = g_steal_pointer (&self->queue);
   GST_OBJECT_UNLOCK (self);
+  GST_PAD_STREAM_UNLOCK (self->sink_pad);
 
   g_clear_pointer (&queue, clika_queue_free);
   clika_settings_stop (self->settings);

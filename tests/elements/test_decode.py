@@ -1,0 +1,175 @@
+"""The pictures that clikadecode gives, and what it says when there are none."""
+
+import struct
+
+import numpy as np
+import pytest
+from known_models import first_error
+from PIL import Image, ImageOps
+
+WIDTH, HEIGHT = 96, 64
+ORIENTATION = 0x0112
+VIDEO = f"videotestsrc num-buffers=10 ! video/x-raw,format=I420,width={WIDTH},height={HEIGHT}"
+SOUND = "audiotestsrc num-buffers=10"
+
+
+@pytest.fixture
+def make(gst_launch, tmp_path):
+    """Writes a file with GStreamer: the pipeline ends where the file's bytes leave it."""
+
+    def write(name, pipeline, branches=""):
+        result = gst_launch(f"{pipeline} ! filesink location={tmp_path / name} {branches}")
+        assert result.returncode == 0, result.stderr
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def decode(gst_launch, tmp_path):
+    """Returns the frames of a pipeline that ends in clikadecode."""
+
+    def frames(pipeline, env=None):
+        files = f"multifilesink location={tmp_path}/frame%03d.png"
+        result = gst_launch(f"{pipeline} ! video/x-raw,format=RGB ! pngenc ! {files}", env)
+        assert result.returncode == 0, result.stderr
+        return [np.asarray(Image.open(path)) for path in sorted(tmp_path.glob("frame*.png"))]
+
+    return frames
+
+
+def quadrants():
+    """A picture that each turn and flip changes."""
+    colours = np.array([[[230, 30, 30], [30, 230, 30]], [[30, 30, 230], [240, 240, 240]]], np.uint8)
+    return Image.fromarray(colours).resize((WIDTH, HEIGHT), Image.Resampling.NEAREST)
+
+
+def assert_same_picture(frame, expected):
+    expected = np.asarray(expected)
+    assert frame.shape == expected.shape
+    assert np.abs(frame.astype(int) - expected).mean() < 12
+
+
+def save_jpeg(path, orientation):
+    exif = Image.Exif()
+    exif[ORIENTATION] = orientation
+    quadrants().save(path, quality=95, exif=exif)
+    return ImageOps.exif_transpose(Image.open(path))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_exif_orientation(decode, tmp_path, orientation):
+    upright = save_jpeg(tmp_path / "photo.jpg", orientation)
+    (frame,) = decode(f"filesrc location={tmp_path}/photo.jpg ! clikadecode")
+    assert_same_picture(frame, upright)
+
+
+def test_exif_after_a_long_header(decode, tmp_path):
+    path = tmp_path / "photo.jpg"
+    upright = save_jpeg(path, 6)
+    comment = b"\xff\xfe" + struct.pack(">H", 30002) + b"x" * 30000
+    jpeg = path.read_bytes()
+    after_jfif = 4 + struct.unpack(">H", jpeg[4:6])[0]
+    path.write_bytes(jpeg[:after_jfif] + comment + jpeg[after_jfif:])
+    (frame,) = decode(f"clikadecode uri={path}")
+    assert_same_picture(frame, upright)
+
+
+def test_each_photo_has_its_own_orientation(decode, tmp_path):
+    orientations = [6, 1, 3, 8, 8, 1]
+    photos = [save_jpeg(tmp_path / f"{n}.jpg", value) for n, value in enumerate(orientations)]
+    source = f"multifilesrc location={tmp_path}/%d.jpg caps=image/jpeg,framerate=1/1"
+    frames = decode(f"{source} ! clikadecode")
+    for frame, upright in zip(frames, photos, strict=True):
+        assert_same_picture(frame, upright)
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+def test_rotation_of_a_video(make, decode, tmp_path, degrees):
+    quadrants().save(tmp_path / "still.png")
+    path = make(
+        "phone.mp4",
+        f"filesrc location={tmp_path}/still.png ! pngdec ! imagefreeze num-buffers=5 "
+        "! videoconvert ! video/x-raw,format=I420 ! x264enc ! mp4mux",
+    )
+    # The display matrix lies 44 bytes into the track's header.
+    cosine, sine = {0: (1, 0), 90: (0, 1), 180: (-1, 0), 270: (0, -1)}[degrees]
+    data = bytearray(path.read_bytes())
+    matrix = (value << 16 for value in (cosine, sine, 0, -sine, cosine))
+    struct.pack_into(">5i", data, data.index(b"tkhd") + 44, *matrix)
+    path.write_bytes(data)
+
+    frames = decode(f"filesrc location={path} ! clikadecode")
+    assert len(frames) == 5
+    for frame in frames:
+        assert_same_picture(frame, quadrants().rotate(-degrees, expand=True))
+
+
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    [("a.png", "RGBA"), ("a.png", "P"), ("a.png", "L"), ("a.jpg", "L"), ("a.webp", "RGB")],
+)
+def test_still_pictures(decode, tmp_path, name, mode):
+    picture = quadrants().convert(mode)
+    picture.save(tmp_path / name)
+    (frame,) = decode(f"clikadecode uri={(tmp_path / name).as_uri()}")
+    assert_same_picture(frame, picture.convert("RGB"))
+
+
+@pytest.mark.parametrize(
+    "writer",
+    [
+        "jpegenc ! avimux",
+        "avimux",
+        "vp8enc ! webmmux",
+        "x264enc ! mpegtsmux",
+        "x264enc ! video/x-h264,stream-format=byte-stream",
+    ],
+)
+def test_containers(make, decode, tmp_path, writer):
+    path = make("video", f"{VIDEO} ! {writer}").rename(tmp_path / "café #1 100%")
+    assert len(decode(f"clikadecode 'uri={path}'")) == 10
+
+
+def test_sound_needs_no_decoder(make, decode):
+    path = make(
+        "film.mkv",
+        "matroskamux name=mux",
+        f"{SOUND} ! wavpackenc ! queue ! mux. {VIDEO} ! jpegenc ! queue ! mux.",
+    )
+    hidden = {"GST_PLUGIN_FEATURE_RANK": "wavpackdec:0,wavpackparse:0,avdec_wavpack:0"}
+    assert len(decode(f"filesrc location={path} ! clikadecode", hidden)) == 10
+
+
+@pytest.mark.parametrize("writer", ["wavenc", "vorbisenc ! oggmux", "avenc_aac ! mp4mux"])
+def test_file_without_a_picture(make, gst_launch, writer):
+    path = make("sound", f"{SOUND} ! {writer}")
+    error = first_error(gst_launch(f"filesrc location={path} ! clikadecode ! fakesink"))
+    assert "has sound" in error
+    assert "no picture" in error
+
+
+def test_missing_picture_decoder(make, gst_launch):
+    path = make(
+        "film.mkv",
+        "matroskamux name=mux",
+        f"{SOUND} ! queue ! mux. {VIDEO} ! theoraenc ! queue ! mux.",
+    )
+    hidden = {"GST_PLUGIN_FEATURE_RANK": "theoradec:0"}
+    error = first_error(gst_launch(f"clikadecode uri={path} ! fakesink", hidden))
+    assert "video/x-theora" in error
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "words"),
+    [
+        ("clikadecode uri=missing.mp4", "missing.mp4"),
+        ("clikadecode uri=nosuch://me:swordfish@camera/door", "nosuch://camera/door"),
+        ("clikadecode uri=nosuch://me:sword/fish@camera/door", "nosuch://camera/door"),
+        ("videotestsrc ! clikadecode uri=film.mp4", "both a uri and an element"),
+    ],
+)
+def test_bad_location(gst_launch, pipeline, words):
+    result = gst_launch(f"{pipeline} ! fakesink")
+    assert words in first_error(result)
+    assert "sword" not in result.stdout + result.stderr
