@@ -112,6 +112,11 @@ def gst_launch(gst_env):
 
 
 @pytest.fixture(scope="session")
+def gst_inspect(gst_env):
+    return lambda name: run(["gst-inspect-1.0", name], gst_env)
+
+
+@pytest.fixture(scope="session")
 def relative_error():
     """The measure that the precision bounds are stated in."""
 

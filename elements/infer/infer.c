@@ -83,6 +83,16 @@ takes_frames (GstFlowReturn flow)
   return flow == GST_FLOW_OK || flow == GST_FLOW_NOT_LINKED;
 }
 
+/* The pictures that suit both the engine and the peer of @pad. */
+static GstCaps *
+get_picture_caps (ClikaInfer *self, GstPad *pad)
+{
+  g_autoptr (GstCaps) pictures = gst_pad_get_pad_template_caps (self->src_pad);
+  g_autoptr (GstCaps) possible = gst_pad_peer_query_caps (pad, pictures);
+
+  return gst_caps_intersect_full (possible, pictures, GST_CAPS_INTERSECT_FIRST);
+}
+
 /* The source pad's task */
 
 /* Reports half as much again as the recent mean, so that the pipeline is rarely disturbed. */
@@ -211,6 +221,17 @@ activate_src (GstPad *pad, GstObject *parent, GstPadMode mode, gboolean active)
   return gst_pad_stop_task (pad);
 }
 
+/* Links whatever the input is, since sound is refused later, with a reason. */
+static GstCaps *
+get_src_caps (ClikaInfer *self)
+{
+  GstCaps *pictures = get_picture_caps (self, self->sink_pad);
+
+  if (gst_caps_is_empty (pictures))
+    gst_caps_take (&pictures, gst_pad_get_pad_template_caps (self->src_pad));
+  return pictures;
+}
+
 static gboolean
 answer_src_query (GstPad *pad, GstObject *parent, GstQuery *query)
 {
@@ -218,6 +239,10 @@ answer_src_query (GstPad *pad, GstObject *parent, GstQuery *query)
   gboolean live;
   GstClockTime least, most;
 
+  if (GST_QUERY_TYPE (query) == GST_QUERY_CAPS) {
+    clika_query_answer_caps (query, get_src_caps (self));
+    return TRUE;
+  }
   if (!gst_pad_query_default (pad, parent, query))
     return FALSE;
   if (GST_QUERY_TYPE (query) == GST_QUERY_LATENCY) {
@@ -333,16 +358,6 @@ receive_event (GstPad *pad, GstObject *parent, GstEvent *event)
   return clika_queue_add_event (self->queue, event);
 }
 
-static GstCaps *
-get_sink_caps (ClikaInfer *self)
-{
-  g_autoptr (GstCaps) pictures = gst_pad_get_pad_template_caps (self->src_pad);
-  g_autoptr (GstCaps) wanted = gst_pad_peer_query_caps (self->src_pad, pictures);
-
-  return gst_caps_merge (gst_caps_intersect_full (wanted, pictures, GST_CAPS_INTERSECT_FIRST),
-                         gst_caps_new_empty_simple (SOUND_CAPS));
-}
-
 /* Padded and cropped frames are offered only if downstream offers them, since it gets the same
  * buffers. Upstream needs enough of them for the queue, and for the one on its way out. */
 static gboolean
@@ -375,7 +390,8 @@ answer_sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
 
   switch (GST_QUERY_TYPE (query)) {
   case GST_QUERY_CAPS:
-    clika_query_answer_caps (query, get_sink_caps (self));
+    clika_query_answer_caps (query, gst_caps_merge (get_picture_caps (self, self->src_pad),
+                                                    gst_caps_new_empty_simple (SOUND_CAPS)));
     return TRUE;
   case GST_QUERY_ALLOCATION:
     return propose_allocation (self, query);
@@ -520,7 +536,6 @@ clika_infer_init (ClikaInfer *self)
   self->src_pad = gst_pad_new_from_static_template (&src_template, "src");
   gst_pad_set_activatemode_function (self->src_pad, activate_src);
   gst_pad_set_query_function (self->src_pad, answer_src_query);
-  GST_PAD_SET_PROXY_CAPS (self->src_pad);
   gst_element_add_pad (GST_ELEMENT (self), self->src_pad);
 }
 

@@ -149,10 +149,12 @@ clika_paint_results (const ClikaPicture *picture, const ClikaResults *results, C
                    snap (&painter, object->box.y));
   }
 
+  /* At the bottom, since the captions of large objects gather at the top. */
   const ClikaClass *top_class = clika_results_get_class (results, 0);
   if (top_class && show & CLIKA_SHOW_CLASSES) {
     int margin = snap (&painter, (float) painter.font_pixels / 2);
 
-    paint_caption (&painter, top_class, show | CLIKA_SHOW_LABELS, margin, margin);
+    paint_caption (&painter, top_class, show | CLIKA_SHOW_LABELS, margin,
+                   snap (&painter, (float) (picture->view.h - margin)));
   }
 }

@@ -4,7 +4,7 @@ import json
 import shlex
 
 import pytest
-from known_models import flat
+from known_models import first_error, flat
 
 
 class Infer:
@@ -30,10 +30,7 @@ class Infer:
 
     def refusal(self, *arguments, **options):
         """Returns the message of the error that must stop the pipeline."""
-        result = self.launch(*arguments, **options)
-        errors = [line for line in result.stderr.splitlines() if line.startswith("ERROR: from")]
-        assert result.returncode > 0 and errors, result.stdout + result.stderr
-        return errors[0]
+        return first_error(self.launch(*arguments, **options))
 
 
 @pytest.fixture(scope="session")

@@ -53,3 +53,10 @@ def identity_model(folder, shape, metadata=None):
     given, back = (helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name in "xy")
     node = helper.make_node("Identity", ["x"], ["y"])
     return save(folder, helper.make_graph([node], "identity", [given], [back]), metadata)
+
+
+def first_error(result):
+    """The main message of the error that stopped gst-launch-1.0."""
+    errors = [line for line in result.stderr.splitlines() if line.startswith("ERROR: from")]
+    assert result.returncode > 0 and errors, result.stdout + result.stderr
+    return errors[0]

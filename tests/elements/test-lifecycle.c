@@ -110,20 +110,27 @@ GST_END_TEST
 
 GST_START_TEST (it_starts_again_on_another_file_and_after_a_failure)
 {
-  static const char *files[] = {"small.mkv", "missing.mkv", "large.mkv", "small.mkv"};
+  static const char *files[][2] = {{"small.mkv", "\"frame\":39,\"width\":64,"},
+                                   {"missing.mkv", NULL},
+                                   {"large.mkv", "\"frame\":39,\"width\":160,"},
+                                   {"small.mkv", "\"frame\":39,\"width\":64,"}};
   write_video ("small.mkv", 64, 48);
   write_video ("large.mkv", 160, 120);
-  g_autoptr (Pipeline) pipeline = pipeline_new (
-      "clikadecode name=decode ! clikainfer model=detector.onnx ! appsink name=sink sync=false");
+  g_autoptr (Pipeline) pipeline =
+      pipeline_new ("clikadecode name=decode ! clikainfer model=detector.onnx "
+                    "! clikasink location=restart.json if-exists=replace");
 
   for (gsize i = 0; i < G_N_ELEMENTS (files); i++) {
-    g_object_set (pipeline_get (pipeline, "decode"), "uri", files[i], NULL);
-    if (g_file_test (files[i], G_FILE_TEST_EXISTS)) {
-      pipeline_play (pipeline);
-      assert_frames (pipeline, "sink", 0, 39);
+    g_autofree char *text = NULL;
+
+    g_object_set (pipeline_get (pipeline, "decode"), "uri", files[i][0], NULL);
+    if (files[i][1]) {
+      pipeline_run (pipeline);
+      fail_unless (g_file_get_contents ("restart.json", &text, NULL, NULL));
+      assert_contains (text, files[i][1]);
     } else {
-      g_autofree char *error = pipeline_run_to_error (pipeline);
-      assert_contains (error, files[i]);
+      text = pipeline_run_to_error (pipeline);
+      assert_contains (text, files[i][0]);
     }
     gst_element_set_state (pipeline, i % 2 ? GST_STATE_NULL : GST_STATE_READY);
     gst_bus_set_flushing (GST_ELEMENT_BUS (pipeline), TRUE);

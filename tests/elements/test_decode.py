@@ -135,9 +135,9 @@ def test_sound_needs_no_decoder(make, decode):
     path = make(
         "film.mkv",
         "matroskamux name=mux",
-        f"{SOUND} ! wavpackenc ! queue ! mux. {VIDEO} ! jpegenc ! queue ! mux.",
+        f"{SOUND} ! vorbisenc ! queue ! mux. {VIDEO} ! jpegenc ! queue ! mux.",
     )
-    hidden = {"GST_PLUGIN_FEATURE_RANK": "wavpackdec:0,wavpackparse:0,avdec_wavpack:0"}
+    hidden = {"GST_PLUGIN_FEATURE_RANK": "vorbisdec:0,ivorbisdec:0"}
     assert len(decode(f"filesrc location={path} ! clikadecode", hidden)) == 10
 
 
