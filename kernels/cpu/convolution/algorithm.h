@@ -32,13 +32,6 @@ extern const ClikaConvAlgorithm clika_conv_direct, clika_conv_narrow, clika_conv
 size_t clika_matmul_scratch_size (const ClikaMatMul *product, int team_size);
 void clika_matmul_run (const ClikaMatMul *product, void *scratch, ClikaTeam *team);
 
-#define TUNE(n, d)                               \
-  ({                                             \
-    static long v_ = -1;                         \
-    if (v_ < 0)                                  \
-      v_ = getenv (n) ? atol (getenv (n)) : (d); \
-    v_;                                          \
-  }) // TUNE
 #define CACHE_LINE 64
 
 /* Hides how @pointer was computed. Otherwise the compiler hoists every address of an unrolled block
