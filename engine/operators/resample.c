@@ -1,9 +1,12 @@
-/* Resize's coordinates and its reference kernel. Coordinates are computed in float32, as ONNX
- * Runtime does, so that both break a tie between two neighbours the same way. */
+/* Resize's coordinates and its reference kernel. Coordinates are rounded to float32 where ONNX
+ * Runtime rounds them, so that both break a tie between two neighbours the same way. */
 #include <math.h>
 
 #include "engine/operators/plain.h"
 #include "engine/operators/resize.h"
+
+/* A coordinate this near to the middle of two elements counts as a tie. */
+#define TIE_TOLERANCE 1e-6
 
 static float
 scale_of (const ClikaResizeParams *params, guint axis, gint64 input_size, gint64 output_size)
@@ -33,7 +36,7 @@ clika_resize_source (const ClikaResizeParams *params, guint axis, gint64 input_s
   case CLIKA_COORDINATES_HALF_PIXEL:
     break;
   case CLIKA_COORDINATES_HALF_PIXEL_SYMMETRIC:
-    return from / 2 * (1 - to / (scale * from)) + centred;
+    return (float) (from / 2 * (1 - to / (scale * from)) + (x + 0.5) / scale - 0.5);
   case CLIKA_COORDINATES_PYTORCH_HALF_PIXEL:
     return output_size > 1 ? centred : 0;
   case CLIKA_COORDINATES_ALIGN_CORNERS:
@@ -54,9 +57,9 @@ round_source (ClikaRounding rounding, double x, float scale)
 {
   switch (rounding) {
   case CLIKA_ROUND_PREFER_FLOOR:
-    return ceil (x - 0.5);
+    return ceil (x - 0.5 - TIE_TOLERANCE);
   case CLIKA_ROUND_PREFER_CEIL:
-    return floor (x + 0.5);
+    return floor (x + 0.5 + TIE_TOLERANCE);
   case CLIKA_ROUND_FLOOR:
     return floor (x);
   case CLIKA_ROUND_CEIL:

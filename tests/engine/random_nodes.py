@@ -79,6 +79,14 @@ def convolution(r):
     weights = [groups * filters, depth] if op == "Conv" else [groups * depth, filters]
     if op == "ConvTranspose" and "pads" in attributes:
         attributes["output_padding"] = [r.randrange(s) for s in attributes["strides"]]
+    if op == "ConvTranspose" and r.random() < 0.2:
+        open_axes = [0]
+        attributes["output_shape"] = [
+            (size - 1) * stride + kernel - r.randint(0, 3)
+            for size, stride, kernel in zip(
+                shape[2:], attributes["strides"], attributes["kernel_shape"], strict=True
+            )
+        ]
     constants = {"w": noise(r, weights + attributes["kernel_shape"])}
     if r.random() < 0.7:
         constants["b"] = noise(r, groups * filters)
@@ -288,6 +296,35 @@ def normalization(r):
     constants = {name: np.abs(noise(r, length)) + np.float32(0.1) for name in names}
     nodes = [node(op, ",".join("x" + names), epsilon=0.01, **attributes)]
     return Use(nodes, [r.randint(1, 2), 6, r.randint(1, 4), 5], [0, 2], constants, opset)
+
+
+@maker
+def indexing(r):
+    rank, count = r.randint(2, 4), r.randint(1, 3)
+    kind, depth = r.choice(["GatherElements", "GatherND", "ScatterND"]), r.randint(1, rank)
+    shape = [count, 2, depth] if kind == "GatherND" else sizes(r, rank, 1, 3)
+    use = Use([node(kind, "x,i")], sizes(r, rank, 3, 5), list(range(rank)))
+    use.constants["i"] = noise(r, shape, np.int64) % 6 - 3
+    if kind == "GatherElements":
+        use.nodes = [node(kind, "x,i", axis=any_axis(r, rank))]
+    elif kind == "ScatterND":
+        use.nodes = [node(kind, "x,i,u", reduction=r.choice(["add", "mul", "max", "min"]))]
+        use.constants = {"i": noise(r, [4, depth], np.int64) % 6 - 3}
+        use.constants["u"] = noise(r, [4, *use.shape[depth:]])
+        use.open_axes = list(range(depth))
+    return use
+
+
+@maker
+def blocks(r):
+    block = r.randint(1, 3)
+    nodes = [
+        node("DepthToSpace", "x", "wide", blocksize=block, mode=r.choice(["DCR", "CRD"])),
+        node("CumSum", "wide,axis", "sums", exclusive=r.randint(0, 1), reverse=r.randint(0, 1)),
+        node("SpaceToDepth", "sums", blocksize=block),
+    ]
+    shape = [1, block * block * r.randint(1, 3), *sizes(r, 2)]
+    return Use(nodes, shape, [0, 2, 3], {"axis": np.int64(any_axis(r, 4))}, outputs="y,wide")
 
 
 @maker

@@ -159,3 +159,17 @@ LEAST, MOST = -(2**63), 2**63 - 1
 def test_extreme_elements(clika, op, a, b, expected):
     inputs = {"a": a, "b": b}
     assert_same(clika.run(build([node(op, "a,b")], inputs), inputs), [expected])
+
+
+@pytest.mark.parametrize("rounding", ["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"])
+@pytest.mark.parametrize(
+    "coordinates",
+    ["half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"],
+)
+def test_nearest_breaks_ties_as_onnxruntime_does(check_series, coordinates, rounding):
+    attributes = {"coordinate_transformation_mode": coordinates, "nearest_mode": rounding}
+    constants = {f"t{size}": ints(1, 1, 1, size) for size in range(1, 61)}
+    nodes = [node("Resize", f"x,,,{name}", f"y{name}", **attributes) for name in constants]
+    nodes.append(node("Concat", ",".join(f"y{name}" for name in constants), axis=3))
+    arrays = [np.arange(size, dtype=np.float32).reshape(1, 1, 1, size) for size in range(1, 41)]
+    check_series(build(nodes, {"x": arrays[0]}, constants, opset=19, open_shapes=True), arrays)

@@ -100,7 +100,7 @@ def test_a_file_over_the_limit(clika, tmp_path):
 
 def test_every_truncation(clika, tmp_path):
     content = adding().SerializeToString()
-    for length in range(1, len(content) - 6):
+    for length in range(1, len(content)):
         (tmp_path / "cut.onnx").write_bytes(content[:length])
         assert "truncated" in refusal(clika, tmp_path / "cut.onnx"), length
 
