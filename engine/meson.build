@@ -19,9 +19,20 @@ libclika = shared_library('clika',
   link_whole: engine_objects,
   dependencies: engine_deps,
   link_args: '-Wl,-z,nodelete',
+  # dlopen() finds the CUDA module beside the library.
+  build_rpath: '$ORIGIN',
+  install_rpath: '$ORIGIN',
   version: meson.project_version(),
   install: true)
 install_subdir('include/clika', install_dir: get_option('includedir'))
+
+cuda_module = []
+if cuda_objects.length() > 0
+  cuda_module = custom_target(input: cuda_objects, output: 'libclika-cuda.so',
+    command: [nvcc, '-shared', '-Xlinker', '--exclude-libs,ALL', '@INPUT@', '-o', '@OUTPUT@'],
+    install: true,
+    install_dir: get_option('libdir'))
+endif
 
 clika_dep = declare_dependency(link_with: libclika, include_directories: engine_include,
   dependencies: glib_dep)

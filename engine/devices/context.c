@@ -14,21 +14,51 @@ find_cpu_kernels (const char *instruction_set, GError **error)
   return kernels;
 }
 
+static const char *
+get_device_name (const char *asked)
+{
+  const char *name = asked && !g_str_equal (asked, "auto") ? asked : g_getenv ("CLIKA_DEVICE");
+  return name && (*name || name == asked) ? name : "auto";
+}
+
 ClikaContext *
 clika_context_new (const ClikaContextOptions *options, GError **error)
 {
   ClikaContextOptions wanted = options ? *options : (ClikaContextOptions){0};
-  guint cores = clika_pool_get_size ();
+  const char *device_name = get_device_name (wanted.device);
   ClikaContext context = {
       .precision = wanted.precision,
-      .threads = wanted.threads ? MIN (wanted.threads, cores) : cores,
+      .device_was_chosen = g_str_equal (device_name, "auto"),
       .cpu_kernels = find_cpu_kernels (wanted.instruction_set, error),
   };
 
-  if (!context.cpu_kernels)
+  if (!context.cpu_kernels || !(context.device = clika_device_open (device_name, error)))
     return NULL;
-  context.device = clika_device_open (wanted.device ? wanted.device : "auto", error);
-  return context.device ? g_atomic_rc_box_dup (sizeof context, &context) : NULL;
+
+  const ClikaAccelerator *accelerator = context.device->klass->accelerator;
+  guint useful = accelerator ? accelerator->useful_runs : G_MAXUINT;
+  context.host = accelerator ? clika_device_open ("cpu", NULL) : context.device;
+  context.threads = MIN (wanted.threads ? wanted.threads : useful, clika_pool_get_size ());
+  return g_atomic_rc_box_dup (sizeof context, &context);
+}
+
+ClikaContext *
+clika_context_widen (const ClikaContext *context)
+{
+  ClikaContext *wider = g_atomic_rc_box_dup (sizeof *context, (ClikaContext *) context);
+  wider->precision = CLIKA_PRECISION_EXACT;
+  return wider;
+}
+
+ClikaContext *
+clika_context_retreat (const ClikaContext *context)
+{
+  if (!context->device_was_chosen || context->device == context->host)
+    return NULL;
+
+  ClikaContext *on_host = g_atomic_rc_box_dup (sizeof *context, (ClikaContext *) context);
+  on_host->device = context->host;
+  return on_host;
 }
 
 ClikaContext *

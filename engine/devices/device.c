@@ -4,15 +4,28 @@
 
 #include "engine/core/error.h"
 #include "engine/devices/cpu/cpu.h"
+#include "engine/devices/cuda/cuda.h"
 #include "engine/operators/operator.h"
 
-static const ClikaDeviceClass *const classes[] = {&clika_cpu_class, &clika_reference_class};
+static const ClikaDeviceClass *const classes[] = {&clika_cpu_class, &clika_cuda_class,
+                                                  &clika_reference_class};
+
+static const ClikaDevice *
+choose_device (GError **error)
+{
+  for (gsize i = 0; i < G_N_ELEMENTS (classes); i++) {
+    const ClikaDevice *device = classes[i]->volunteer ? classes[i]->volunteer () : NULL;
+    if (device)
+      return device;
+  }
+  return clika_cpu_class.open (0, error);
+}
 
 const ClikaDevice *
 clika_device_open (const char *name, GError **error)
 {
   if (g_str_equal (name, "auto"))
-    return clika_cpu_class.open (0, error);
+    return choose_device (error);
 
   g_auto (GStrv) parts = g_strsplit (name, ":", 2);
   guint64 index = 0;
@@ -23,7 +36,7 @@ clika_device_open (const char *name, GError **error)
         return classes[i]->open (index, error);
 
   g_set_error (error, CLIKA_ERROR, CLIKA_STATUS_DEVICE_UNAVAILABLE,
-               "there is no device \"%s\"; use auto or cpu", name);
+               "there is no device \"%s\"; use auto, cpu, cuda or cuda:N", name);
   return NULL;
 }
 

@@ -11,16 +11,46 @@ typedef struct {
   char name[16]; /* "cpu", "cuda:0" */
 } ClikaDevice;
 
+/* What a device with memory of its own adds. Its kernels put their work on ClikaCall.queue and
+ * return, and use no scratch. A node that it has no kernel for runs on the CPU. */
+typedef struct {
+  /* The runs that keep it busy, as the default of ClikaContextOptions.threads. */
+  guint useful_runs;
+  /* Copies dense input 0 to dense output 0, from system memory or to it. */
+  const ClikaKernel *transfer;
+  /* Whether its kernels can address @value. */
+  gboolean (*holds) (const ClikaValue *value);
+  /* For CLIKA_PRECISION_AUTO, once the nodes have their sides: gives values a narrower type. What
+   * the host reads stays as it is. */
+  void (*narrow) (ClikaGraph *graph);
+
+  gpointer (*queue_new) (const ClikaDevice *device, GError **error);
+  void (*queue_free) (gpointer queue);
+  /* Returns when the queue is empty. Sets @overflowed if a narrowed value did not fit its type. */
+  gboolean (*wait) (gpointer queue, gboolean *overflowed, GError **error);
+
+  /* Between begin and end, kernels that stay in the device's memory are recorded and not run. Each
+   * step names the earlier ones, counted from 0, that it must follow. */
+  void (*record_begin) (gpointer queue);
+  void (*record_step) (gpointer queue, const guint *after, guint n_after);
+  gpointer (*record_end) (gpointer queue, GError **error);
+  void (*replay) (gpointer queue, gconstpointer recording);
+  void (*recording_free) (gpointer recording);
+} ClikaAccelerator;
+
 struct ClikaDeviceClass {
   const char *name;
   /* Its kernels: tables that end with a zeroed entry, in a list that ends with NULL. With no list
    * at all, the graph runs as it is written, on the reference kernels. */
   const ClikaKernel *const *kernels;
+  const ClikaAccelerator *accelerator; /* NULL for a device that works in system memory */
 
   /* Appends a line for each device of this class that is present. */
   void (*describe) (GString *lines);
   /* Starts the device, unless it is running. */
   const ClikaDevice *(*open) (guint index, GError **error);
+  /* Optional: the device that "auto" should take, started, or NULL. */
+  const ClikaDevice *(*volunteer) (void);
   /* Optional. See clika_context_measure_peak(). */
   double (*measure_peak) (ClikaContext *context);
 

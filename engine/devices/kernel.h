@@ -13,6 +13,7 @@ typedef enum {
   CLIKA_LAYOUT_ROWS,   /* the last axis has stride 1 or size 1; the other strides are free */
   CLIKA_LAYOUT_ANY,    /* any strides; such an output keeps the axis order of the largest input */
   CLIKA_LAYOUT_PACKED, /* a constant that only @prepare reads; at run time its data is NULL */
+  CLIKA_LAYOUT_HOST,   /* a dense input that an accelerator's kernel reads in system memory */
 } ClikaLayoutRule;
 
 typedef struct ClikaPlan ClikaPlan;

@@ -11,6 +11,13 @@ typedef struct ClikaOperator ClikaOperator;
 typedef struct ClikaKernel ClikaKernel;
 typedef struct ClikaStorage ClikaStorage;
 
+/* Whose memory and kernels. A plan for the CPU has only the first side. */
+typedef enum {
+  CLIKA_ON_HOST,
+  CLIKA_ON_ACCELERATOR,
+  CLIKA_N_SIDES,
+} ClikaSide;
+
 /* Where a value's elements lie in its storage. Offset and strides count elements. */
 typedef struct {
   ClikaStorage *storage;
@@ -28,6 +35,7 @@ typedef struct {
   GPtrArray *users;      /* of ClikaNode, once for each use */
   gboolean is_output;
   ClikaLayout layout;
+  ClikaType narrowed; /* the type that it is stored as, where an accelerator chose another */
 } ClikaValue;
 
 typedef enum {
@@ -58,7 +66,8 @@ struct ClikaNode {
   GArray *attributes;        /* of ClikaAttribute */
   const char *bad_attribute; /* the first one that was asked for as the wrong kind */
   gpointer params;           /* the operator's own structure, filled by its shape rule */
-  const ClikaKernel *kernel;
+  const ClikaKernel *kernel; /* NULL for the reference kernel */
+  ClikaSide side;
   GList link; /* in the graph's list; data is the node */
 };
 

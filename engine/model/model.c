@@ -15,7 +15,7 @@
 #define MAX_TRAILING_COPIES 16
 
 struct ClikaModel {
-  ClikaContext *context;
+  ClikaContext *context; /* the last of @contexts; read atomically, changed under the lock */
   char *path, *folder;
   int fd;
   ClikaSignature signature;
@@ -23,9 +23,10 @@ struct ClikaModel {
   GStrv last_operators; /* for each output */
   ClikaQuota quota;
 
-  GMutex lock;       /* guards the rest, and is held while compiling */
-  ClikaGraph *graph; /* until the first plan takes it */
-  GQueue plans;      /* the latest used first */
+  GMutex lock;         /* guards the rest, and is held while compiling */
+  ClikaGraph *graph;   /* until the first plan takes it */
+  GPtrArray *contexts; /* all that it has had, since callers hold no reference to them */
+  GQueue plans;        /* the latest used first */
 };
 
 static char *
@@ -104,7 +105,9 @@ clika_model_load (ClikaContext *context, const char *path, GError **error)
   g_autoptr (ClikaModel) model = g_atomic_rc_box_new0 (ClikaModel);
   g_autofree char *folder = g_path_get_dirname (path);
   g_autofree char *here = g_get_current_dir ();
-  model->context = clika_context_ref (context);
+  model->context = context;
+  model->contexts = g_ptr_array_new_with_free_func ((GDestroyNotify) clika_context_unref);
+  g_ptr_array_add (model->contexts, clika_context_ref (context));
   model->path = g_strdup (path);
   /* The application may change its working directory before the next plan is compiled. */
   model->folder =
@@ -138,7 +141,7 @@ model_clear (gpointer data)
   g_strfreev (model->last_operators);
   g_free (model->folder);
   g_free (model->path);
-  clika_context_unref (model->context);
+  g_ptr_array_unref (model->contexts);
 }
 
 ClikaModel *
@@ -215,6 +218,24 @@ clika_model_get_plan (ClikaModel *model, const ClikaFeed *feeds, GArray *dim_val
   return clika_plan_ref (plan);
 }
 
+gboolean
+clika_model_switch_context (ClikaModel *model, const ClikaContext *failed,
+                            ClikaContext *replacement)
+{
+  if (!replacement)
+    return FALSE;
+
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&model->lock);
+  if (model->context == failed) {
+    g_ptr_array_add (model->contexts, replacement);
+    g_atomic_pointer_set (&model->context, replacement);
+    g_queue_clear_full (&model->plans, (GDestroyNotify) clika_plan_unref);
+  } else {
+    clika_context_unref (replacement);
+  }
+  return TRUE;
+}
+
 ClikaQuota *
 clika_model_get_quota (ClikaModel *model)
 {
@@ -230,7 +251,7 @@ clika_model_get_last_operator (const ClikaModel *model, guint slot)
 ClikaContext *
 clika_model_get_context (const ClikaModel *model)
 {
-  return model->context;
+  return g_atomic_pointer_get (&((ClikaModel *) model)->context);
 }
 
 const char *

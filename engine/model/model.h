@@ -9,6 +9,11 @@
 ClikaPlan *clika_model_get_plan (ClikaModel *model, const ClikaFeed *feeds, GArray *dim_values,
                                  GError **error);
 
+/* Compiles all later plans in @replacement, which it takes, unless the model has left @failed
+ * already. Returns FALSE when @replacement is NULL. */
+gboolean clika_model_switch_context (ClikaModel *model, const ClikaContext *failed,
+                                     ClikaContext *replacement);
+
 /* The cores that the model's requests share. */
 ClikaQuota *clika_model_get_quota (ClikaModel *model);
 

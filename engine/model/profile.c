@@ -1,6 +1,7 @@
 /* Lists and times the steps of a request's plan. */
 #include <stdlib.h>
 
+#include "engine/core/error.h"
 #include "engine/model/request.h"
 #include "engine/operators/operator.h"
 #include "engine/plan/execution.h"
@@ -36,7 +37,7 @@ describe_step (ClikaRequest *request, const ClikaStep *step)
       .node = node->name,
       .op = node->op_name,
       .kernel = step->label,
-      .device = request->plan->context->device->name,
+      .device = request->plan->devices[node->side]->name,
       .shapes = g_string_chunk_insert_const (request->step_shapes, shapes),
       .operations = node->op->count_operations ? node->op->count_operations (&call) : 0,
   };
@@ -52,10 +53,12 @@ compare_seconds (const void *a, const void *b)
 GArray *
 clika_request_profile (ClikaRequest *request, guint runs, GError **error)
 {
-  if (!clika_request_prepare (request, error))
+  /* A first run settles which plan it is, and tunes what needs tuning. */
+  if (!(runs > 0 ? clika_request_run : clika_request_prepare) (request, error))
     return NULL;
 
-  const GArray *steps = request->plan->steps;
+  g_autoptr (ClikaPlan) plan = clika_plan_ref (request->plan);
+  const GArray *steps = plan->steps;
   g_autoptr (ClikaTensor) table =
       clika_tensor_new (CLIKA_TYPE_FLOAT64, 2, (gint64[]){steps->len + 1, runs}, error);
   if (!table)
@@ -64,9 +67,12 @@ clika_request_profile (ClikaRequest *request, guint runs, GError **error)
   /* A row for each run, and after them room for one step's column. */
   double *seconds = clika_tensor_get_data (table), *column = seconds + (gsize) steps->len * runs;
   for (gsize run = 0; run < runs; run++) {
+    request->profiled = plan;
     request->step_seconds = seconds + run * steps->len;
-    gboolean ran = clika_request_run (request, error);
-    request->step_seconds = NULL;
+    gboolean ran = clika_request_run (request, error) &&
+                   (request->plan == plan ||
+                    CLIKA_FAIL (error, CANCELLED, "the model changed its context meanwhile"));
+    request->profiled = NULL;
     if (!ran)
       return NULL;
   }

@@ -42,6 +42,7 @@ drop_plan (ClikaRequest *request)
   if (request->plan)
     clika_plan_remove_request (request->plan);
   g_clear_pointer (&request->plan, clika_plan_unref);
+  request->plan_serves = FALSE;
 }
 
 void
@@ -136,8 +137,9 @@ find_plan (ClikaRequest *request, GError **error)
       return CLIKA_FAIL (error, INVALID_ARGUMENT, "input \"%s\" has not been given",
                          clika_model_get_input (request->model, slot)->name);
 
-  if (request->plan_serves ||
-      (request->plan && clika_plan_serves (request->plan, request->feeds, request->dim_values)))
+  if (request->plan && request->plan->context == clika_model_get_context (request->model) &&
+      (request->plan_serves ||
+       clika_plan_serves (request->plan, request->feeds, request->dim_values)))
     return TRUE;
 
   drop_plan (request);
@@ -186,15 +188,55 @@ provide_output (ClikaRequest *request, guint slot, GError **error)
   return TRUE;
 }
 
+/* Whether to try again after @error, because the model has moved from a full GPU to the CPU. */
+static gboolean
+retreat (ClikaRequest *request, const ClikaContext *failed, GError **error)
+{
+  if (!g_error_matches (*error, CLIKA_ERROR, CLIKA_STATUS_OUT_OF_MEMORY) ||
+      !clika_model_switch_context (request->model, failed, clika_context_retreat (failed)))
+    return FALSE;
+  g_info ("%s; using the CPU instead", (*error)->message);
+  g_clear_error (error);
+  return TRUE;
+}
+
 gboolean
 clika_request_prepare (ClikaRequest *request, GError **error)
 {
-  gboolean prepared = find_plan (request, error);
+  const ClikaContext *context = clika_model_get_context (request->model);
+  GError *cause = NULL;
+  gboolean prepared = find_plan (request, &cause) ||
+                      (retreat (request, context, &cause) && find_plan (request, &cause));
 
   for (guint slot = 0; prepared && slot < clika_model_get_n_outputs (request->model); slot++)
-    prepared = provide_output (request, slot, error);
+    prepared = provide_output (request, slot, &cause);
   request->plan_serves = prepared;
+  if (prepared)
+    request->job.wants_team = request->plan->has_host_steps;
+  else
+    g_propagate_error (error, cause);
   return prepared;
+}
+
+/* Returns whether it has to be run again, in another context. */
+static gboolean
+run_once (ClikaRequest *request, ClikaTeam *team)
+{
+  const ClikaContext *context = request->plan->context;
+  ClikaRun run = {.dim_values = (gint64 *) request->dim_values->data,
+                  .inputs = request->inputs,
+                  .outputs = request->outputs,
+                  .team = team,
+                  .cancelled = &request->cancelled,
+                  .seconds = request->plan == request->profiled ? request->step_seconds : NULL};
+
+  if (!clika_plan_run (request->plan, &run, &request->error))
+    return retreat (request, context, &request->error);
+  if (!run.overflowed)
+    return FALSE;
+  g_info ("\"%s\" overflows half precision; using float32 instead",
+          clika_model_get_path (request->model));
+  return clika_model_switch_context (request->model, context, clika_context_widen (context));
 }
 
 static void
@@ -202,16 +244,8 @@ run_job (ClikaPoolJob *job, ClikaTeam *team)
 {
   ClikaRequest *request = (ClikaRequest *) job;
 
-  if (!clika_request_prepare (request, &request->error))
-    return;
-
-  ClikaRun run = {(gint64 *) request->dim_values->data,
-                  request->inputs,
-                  request->outputs,
-                  team,
-                  &request->cancelled,
-                  request->step_seconds};
-  clika_plan_run (request->plan, &run, &request->error);
+  while (clika_request_prepare (request, &request->error) && run_once (request, team))
+    continue;
 }
 
 static void

@@ -19,7 +19,8 @@ struct ClikaRequest {
 
   gint cancelled;
   GError *error;
-  double *step_seconds;      /* while profiling */
+  const ClikaPlan *profiled; /* while one is: its steps' times go to @step_seconds */
+  double *step_seconds;
   GStringChunk *step_shapes; /* those that profiles have handed out */
   ClikaRequestCallback callback;
   gpointer user_data;

@@ -48,6 +48,7 @@ clika_graph_insert (ClikaGraph *graph, ClikaNode *next, const char *name, const 
   if (second)
     clika_node_set_input (node, 1, second);
   output->type = like->type;
+  output->narrowed = like->narrowed;
   output->shape = like->shape;
   clika_node_set_output (node, 0, output);
   return node;

@@ -4,6 +4,11 @@
 
 #include "engine/core/memory.h"
 
+/* Steps that share memory cannot overlap in time, so an accelerator's first values get their own.
+ */
+#define UNSHARED_BYTES ((gsize) 128 << 20)
+#define UNSHARED_STORAGES 1024
+
 /* Takes the lowest gap that fits: it was used last, and is the likeliest to be in the cache. @live
  * is sorted by address. */
 static void
@@ -22,8 +27,8 @@ place (const ClikaStorage *storage, gsize size, ClikaExtent *extents, const Clik
 }
 
 gsize
-clika_arena_lay_out (const ClikaPlan *plan, const gint64 *dim_values, ClikaExtent *extents,
-                     const ClikaStorage **live)
+clika_arena_lay_out (const ClikaPlan *plan, ClikaSide side, const gint64 *dim_values,
+                     ClikaExtent *extents, const ClikaStorage **live)
 {
   gsize size = 0;
   guint n_live = 0;
@@ -33,7 +38,8 @@ clika_arena_lay_out (const ClikaPlan *plan, const gint64 *dim_values, ClikaExten
 
     for (guint i = 0; i < node->n_outputs; i++) {
       const ClikaStorage *storage = node->outputs[i] ? node->outputs[i]->layout.storage : NULL;
-      if (!storage || storage->kind != CLIKA_STORAGE_ARENA || storage->first != step)
+      if (!storage || storage->kind != CLIKA_STORAGE_ARENA || storage->side != side ||
+          storage->first != step)
         continue;
       /* Two outputs of one step may share a storage. */
       gboolean placed = FALSE;
@@ -46,6 +52,8 @@ clika_arena_lay_out (const ClikaPlan *plan, const gint64 *dim_values, ClikaExten
       size = MAX (size, extents[storage->index].end);
     }
 
+    if (side == CLIKA_ON_ACCELERATOR && size < UNSHARED_BYTES && n_live < UNSHARED_STORAGES)
+      continue;
     guint kept = 0;
     for (guint i = 0; i < n_live; i++)
       if (live[i]->last > step)

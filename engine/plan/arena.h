@@ -7,7 +7,8 @@ typedef struct {
   gsize start, end;
 } ClikaExtent;
 
-/* Lays the plan's arena storages out by liveness, for the given dimensions, without allocating.
+/* Lays the plan's arena storages of one side out by liveness, for the given dimensions, without
+ * allocating.
  * @extents and the workspace @live have an entry for each storage. Returns the arena's size. */
-gsize clika_arena_lay_out (const ClikaPlan *plan, const gint64 *dim_values, ClikaExtent *extents,
-                           const ClikaStorage **live);
+gsize clika_arena_lay_out (const ClikaPlan *plan, ClikaSide side, const gint64 *dim_values,
+                           ClikaExtent *extents, const ClikaStorage **live);

@@ -26,6 +26,7 @@ clika_value_obeys (const ClikaValue *value, ClikaLayoutRule rule)
 {
   switch (rule) {
   case CLIKA_LAYOUT_DENSE:
+  case CLIKA_LAYOUT_HOST:
     return clika_layout_is_dense (value);
   case CLIKA_LAYOUT_PIXELS:
     return clika_layout_is_unit_axis (value, 1);
@@ -57,7 +58,7 @@ find_leading_input (const ClikaNode *node, const ClikaValue *output)
 }
 
 static void
-lay_out (ClikaPlan *plan, ClikaValue *value, ClikaLayoutRule rule)
+lay_out (ClikaPlan *plan, ClikaValue *value, ClikaLayoutRule rule, ClikaSide side)
 {
   const ClikaValue *leader =
       rule == CLIKA_LAYOUT_ANY ? find_leading_input (value->producer, value) : NULL;
@@ -67,35 +68,63 @@ lay_out (ClikaPlan *plan, ClikaValue *value, ClikaLayoutRule rule)
     order[i] = rule != CLIKA_LAYOUT_PIXELS || i == 0 ? i : i + 1 < rank ? i + 1 : 1;
   if (leader)
     clika_layout_get_order (leader, order);
-  clika_storage_add (plan->storages, CLIKA_STORAGE_ARENA, value, order);
+  clika_storage_add (plan->storages, CLIKA_STORAGE_ARENA, value, order)->side = side;
 }
 
 ClikaNode *
-clika_plan_insert_copy (ClikaPlan *plan, ClikaNode *next, const char *name, ClikaValue *from)
+clika_plan_insert_copy (ClikaPlan *plan, ClikaNode *next, const char *name, ClikaValue *from,
+                        ClikaSide side)
 {
   ClikaNode *copy = clika_graph_insert (plan->graph, next, name, "clika.Copy", from, NULL, from);
-  copy->kernel = clika_device_find_kernel (plan->context->device, copy);
+  copy->side = side;
+  copy->kernel = clika_device_find_kernel (plan->devices[side], copy);
   return copy;
 }
 
-/* Makes @node read a copy of an input that obeys @rule: one that an earlier node had made, if
- * possible. */
-static void
-read_copy (ClikaPlan *plan, ClikaNode *node, guint index, ClikaLayoutRule rule)
+static gboolean
+is_on (const ClikaValue *value, ClikaSide side)
 {
-  ClikaValue *input = node->inputs[index];
+  return value->layout.storage->kind == CLIKA_STORAGE_CONSTANT ||
+         value->layout.storage->side == side;
+}
 
-  for (guint i = 0; i < input->users->len; i++) {
-    const ClikaNode *user = input->users->pdata[i];
-    if (clika_node_is (user, "clika.Copy") && clika_value_obeys (user->outputs[0], rule)) {
-      clika_node_set_input (node, index, user->outputs[0]);
-      return;
-    }
+/* Returns @value on @side, obeying @rule, in time for @next: itself, a copy that an earlier node
+ * had made, or a new one. */
+static ClikaValue *
+provide (ClikaPlan *plan, ClikaNode *next, const char *name, ClikaValue *value,
+         ClikaLayoutRule rule, ClikaSide side)
+{
+  if (is_on (value, side) && clika_value_obeys (value, rule))
+    return value;
+  for (guint i = 0; i < value->users->len; i++) {
+    const ClikaNode *user = value->users->pdata[i];
+    if (clika_node_is (user, "clika.Copy") && is_on (user->outputs[0], side) &&
+        clika_value_obeys (user->outputs[0], rule))
+      return user->outputs[0];
   }
 
-  ClikaValue *copy = clika_plan_insert_copy (plan, node, node->name, input)->outputs[0];
-  lay_out (plan, copy, rule);
-  clika_node_set_input (node, index, copy);
+  ClikaNode *copy;
+  if (is_on (value, side)) {
+    copy = clika_plan_insert_copy (plan, next, name, value, side);
+    lay_out (plan, copy->outputs[0], rule, side);
+  } else if (clika_layout_is_dense (value)) {
+    copy = clika_plan_insert_copy (plan, next, name, value, CLIKA_ON_ACCELERATOR);
+    copy->kernel = plan->accelerator->transfer;
+    lay_out (plan, copy->outputs[0], CLIKA_LAYOUT_DENSE, side);
+  } else {
+    value = provide (plan, next, name, value, CLIKA_LAYOUT_DENSE, value->layout.storage->side);
+    return provide (plan, next, name, value, rule, side);
+  }
+  return provide (plan, next, name, copy->outputs[0], rule, side);
+}
+
+static void
+provide_input (ClikaPlan *plan, ClikaNode *node, guint index, ClikaLayoutRule rule)
+{
+  ClikaValue *value = provide (plan, node, node->name, node->inputs[index], rule,
+                               rule == CLIKA_LAYOUT_HOST ? CLIKA_ON_HOST : node->side);
+  if (value != node->inputs[index])
+    clika_node_set_input (node, index, value);
 }
 
 static void
@@ -104,7 +133,7 @@ lay_out_view (ClikaPlan *plan, ClikaNode *node, guint index)
   ClikaLayout layout = node->inputs[0]->layout;
 
   if (!clika_layout_follow (&layout, node, index)) {
-    read_copy (plan, node, 0, CLIKA_LAYOUT_DENSE);
+    provide_input (plan, node, 0, CLIKA_LAYOUT_DENSE);
     layout = node->inputs[0]->layout;
     clika_layout_follow (&layout, node, index);
   }
@@ -131,22 +160,17 @@ visit (ClikaPlan *plan, ClikaNode *node)
         lay_out_view (plan, node, i);
     return;
   }
-  if (plan->optimised && clika_node_is (node, "Concat")) {
-    lay_out (plan, node->outputs[0], CLIKA_LAYOUT_ANY);
-    return;
-  }
 
-  node->kernel = clika_device_find_kernel (plan->context->device, node);
-  for (guint i = 0; i < node->n_inputs; i++) {
-    if (!clika_node_reads (node, i))
-      continue;
-    ClikaLayoutRule rule = clika_node_get_input_rule (node, i);
-    if (!clika_value_obeys (node->inputs[i], rule))
-      read_copy (plan, node, i, rule);
-  }
+  /* clika_plan_place_values() makes copies of it, which take any strides. */
+  gboolean is_placed = plan->optimised && clika_node_is (node, "Concat");
+  for (guint i = 0; i < node->n_inputs; i++)
+    if (clika_node_reads (node, i))
+      provide_input (plan, node, i,
+                     is_placed ? CLIKA_LAYOUT_ANY : clika_node_get_input_rule (node, i));
   for (guint i = 0; i < node->n_outputs; i++)
     if (node->outputs[i])
-      lay_out (plan, node->outputs[i], clika_node_get_output_rule (node));
+      lay_out (plan, node->outputs[i],
+               is_placed ? CLIKA_LAYOUT_ANY : clika_node_get_output_rule (node), node->side);
 }
 
 void
@@ -164,7 +188,9 @@ clika_plan_choose_layouts (ClikaPlan *plan)
   for (guint slot = 0; slot < graph->outputs->len; slot++) {
     ClikaValue *result = graph->outputs->pdata[slot];
     store_if_constant (plan, result);
-    ClikaValue *output = clika_plan_insert_copy (plan, NULL, result->name, result)->outputs[0];
+    result = provide (plan, NULL, result->name, result, CLIKA_LAYOUT_ANY, CLIKA_ON_HOST);
+    ClikaValue *output =
+        clika_plan_insert_copy (plan, NULL, result->name, result, CLIKA_ON_HOST)->outputs[0];
     clika_storage_add (plan->storages, CLIKA_STORAGE_OUTPUT, output, NULL)->slot = slot;
     graph->outputs->pdata[slot] = output;
   }

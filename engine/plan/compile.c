@@ -25,6 +25,7 @@ list_steps (ClikaPlan *plan)
       }
     }
     g_array_append_val (plan->steps, step);
+    plan->has_host_steps |= node->side == CLIKA_ON_HOST;
   }
 }
 
@@ -33,11 +34,12 @@ keep_constants (ClikaPlan *plan, const ClikaNode *node, GError **error)
 {
   for (guint i = 0; i < node->n_inputs; i++) {
     ClikaStorage *storage = clika_node_reads (node, i) ? node->inputs[i]->layout.storage : NULL;
-    if (!storage || storage->kind != CLIKA_STORAGE_CONSTANT || storage->weights ||
+    if (!storage || storage->kind != CLIKA_STORAGE_CONSTANT || storage->weights[node->side] ||
         clika_node_get_input_rule (node, i) == CLIKA_LAYOUT_PACKED)
       continue;
-    storage->weights = clika_plan_keep_constant (plan, storage->owner->constant, error);
-    if (!storage->weights)
+    storage->weights[node->side] =
+        clika_plan_keep_constant (plan, node, storage->owner->constant, error);
+    if (!storage->weights[node->side])
       return FALSE;
   }
   return TRUE;
@@ -107,6 +109,7 @@ clika_plan_compile (ClikaContext *context, ClikaGraph *graph, const ClikaPort *p
   if (plan->optimised && !clika_pass_simplify (graph, error))
     return NULL;
 
+  clika_plan_choose_kernels (plan);
   clika_plan_choose_layouts (plan);
   if (plan->optimised)
     clika_plan_place_values (plan);

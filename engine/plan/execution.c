@@ -1,34 +1,8 @@
 #include "engine/plan/execution.h"
 
-#include <time.h>
-
-#include "engine/core/error.h"
 #include "engine/graph/layout.h"
 #include "engine/passes/passes.h"
-#include "engine/plan/arena.h"
-
-/* A view into an input or output tensor, whose address changes from run to run. */
-typedef struct {
-  ClikaView *view;
-  const ClikaStorage *storage;
-  gint64 offset;
-} Relocation;
-
-struct ClikaExecution {
-  const ClikaPlan *plan;
-  GList link; /* among the plan's idle ones */
-  gboolean bound;
-  gint64 *dim_values;
-  ClikaCall *calls;   /* for each step */
-  ClikaRunFunc *runs; /* for each step; NULL where every output is empty */
-  ClikaView *views;
-  Relocation *relocations;
-  guint n_relocations;
-  ClikaExtent *extents;
-  const ClikaStorage **workspace;
-  char *arena;
-  gsize arena_size;
-};
+#include "engine/plan/binding.h"
 
 const ClikaValue *
 clika_node_get_operand (const ClikaNode *node, guint index)
@@ -72,8 +46,9 @@ execution_new (const ClikaPlan *plan)
       .dim_values = g_new (gint64, clika_symbols_count_values (plan->symbols)),
       .calls = g_new (ClikaCall, plan->steps->len),
       .runs = g_new (ClikaRunFunc, plan->steps->len),
+      .stretches = plan->accelerator ? g_new0 (ClikaStretch, plan->steps->len) : NULL,
       .views = g_new (ClikaView, n_views),
-      .relocations = g_new (Relocation, n_views),
+      .relocations = g_new (ClikaRelocation, n_views),
       .extents = g_new (ClikaExtent, plan->storages->len),
       .workspace = g_new (const ClikaStorage *, plan->storages->len),
   };
@@ -81,18 +56,36 @@ execution_new (const ClikaPlan *plan)
 }
 
 static void
-free_arena (ClikaExecution *execution)
+free_arena (ClikaExecution *execution, ClikaSide side)
 {
-  const ClikaDevice *device = execution->plan->context->device;
+  const ClikaDevice *device = execution->plan->devices[side];
 
-  if (execution->arena)
-    device->klass->free (device, g_steal_pointer (&execution->arena));
+  if (execution->arenas[side])
+    device->klass->free (device, g_steal_pointer (&execution->arenas[side]));
+}
+
+static gboolean
+reserve_arena (ClikaExecution *execution, ClikaSide side, gsize size, GError **error)
+{
+  const ClikaDevice *device = execution->plan->devices[side];
+
+  if (!execution->arenas[side] || size > execution->arena_sizes[side]) {
+    free_arena (execution, side);
+    execution->arenas[side] = device->klass->allocate (device, size, error);
+    execution->arena_sizes[side] = size;
+  }
+  return execution->arenas[side] != NULL;
 }
 
 void
 clika_execution_free (ClikaExecution *execution)
 {
-  free_arena (execution);
+  clika_execution_drop_recordings (execution);
+  if (execution->queue)
+    execution->plan->accelerator->queue_free (execution->queue);
+  free_arena (execution, CLIKA_ON_HOST);
+  free_arena (execution, CLIKA_ON_ACCELERATOR);
+  g_free (execution->stretches);
   g_free (execution->workspace);
   g_free (execution->extents);
   g_free (execution->relocations);
@@ -137,25 +130,38 @@ bind_sizes (ClikaExecution *execution)
 }
 
 static void
-bind_address (ClikaExecution *execution, ClikaView *view, const ClikaLayout *layout)
+bind_address (ClikaExecution *execution, ClikaView *view, const ClikaLayout *layout, ClikaSide side)
 {
   const ClikaStorage *storage = layout->storage;
   gint64 offset = clika_dim_evaluate (layout->offset, execution->dim_values) *
                   (gint64) clika_type_size (view->type);
 
   if (storage->kind == CLIKA_STORAGE_ARENA)
-    view->data = execution->arena + execution->extents[storage->index].start + offset;
+    view->data =
+        execution->arenas[storage->side] + execution->extents[storage->index].start + offset;
   else if (storage->kind == CLIKA_STORAGE_CONSTANT)
-    view->data = storage->weights ? (char *) storage->weights + offset : NULL;
+    view->data = storage->weights[side] ? (char *) storage->weights[side] + offset : NULL;
   else
-    execution->relocations[execution->n_relocations++] = (Relocation){view, storage, offset};
+    execution->relocations[execution->n_relocations++] = (ClikaRelocation){view, storage, offset};
+}
+
+static gboolean
+bind_accelerator (ClikaExecution *execution, GError **error)
+{
+  const ClikaPlan *plan = execution->plan;
+  gsize size = clika_arena_lay_out (plan, CLIKA_ON_ACCELERATOR, execution->dim_values,
+                                    execution->extents, execution->workspace);
+
+  clika_execution_drop_recordings (execution);
+  if (!execution->queue)
+    execution->queue = plan->accelerator->queue_new (plan->devices[CLIKA_ON_ACCELERATOR], error);
+  return execution->queue && reserve_arena (execution, CLIKA_ON_ACCELERATOR, size, error);
 }
 
 static gboolean
 bind (ClikaExecution *execution, const gint64 *dim_values, GError **error)
 {
   const ClikaPlan *plan = execution->plan;
-  const ClikaDevice *device = plan->context->device;
 
   for (guint i = 0; i < clika_symbols_count_values (plan->symbols); i++) {
     execution->bound = execution->bound && execution->dim_values[i] == dim_values[i];
@@ -164,62 +170,26 @@ bind (ClikaExecution *execution, const gint64 *dim_values, GError **error)
   if (execution->bound)
     return TRUE;
 
-  gsize values_size =
-      clika_arena_lay_out (plan, dim_values, execution->extents, execution->workspace);
-  gsize size = values_size + bind_sizes (execution);
-  if (!execution->arena || size > execution->arena_size) {
-    free_arena (execution);
-    execution->arena = device->klass->allocate (device, size, error);
-    execution->arena_size = size;
-    if (!execution->arena)
-      return FALSE;
-  }
+  gsize values_size = clika_arena_lay_out (plan, CLIKA_ON_HOST, dim_values, execution->extents,
+                                           execution->workspace);
+
+  if (!reserve_arena (execution, CLIKA_ON_HOST, values_size + bind_sizes (execution), error) ||
+      (plan->accelerator && !bind_accelerator (execution, error)))
+    return FALSE;
 
   execution->n_relocations = 0;
   for (guint s = 0; s < plan->steps->len; s++) {
     const ClikaNode *node = g_array_index (plan->steps, ClikaStep, s).node;
     ClikaCall *call = &execution->calls[s];
-    call->scratch = execution->arena + values_size;
+    call->scratch = execution->arenas[CLIKA_ON_HOST] + values_size;
+    call->queue = execution->queue;
     for (guint i = 0; i < node->n_inputs + node->n_outputs; i++)
       if (call->inputs[i].type)
-        bind_address (execution, &call->inputs[i], &clika_node_get_operand (node, i)->layout);
+        bind_address (execution, &call->inputs[i], &clika_node_get_operand (node, i)->layout,
+                      node->side);
   }
   execution->bound = TRUE;
-  return TRUE;
-}
-
-static double
-read_clock (void)
-{
-  struct timespec now;
-  clock_gettime (CLOCK_MONOTONIC, &now);
-  return (double) now.tv_sec + 1e-9 * (double) now.tv_nsec;
-}
-
-static gboolean
-run_steps (ClikaExecution *execution, const ClikaRun *run, GError **error)
-{
-  const GArray *steps = execution->plan->steps;
-
-  for (guint i = 0; i < execution->n_relocations; i++) {
-    const Relocation *relocation = &execution->relocations[i];
-    ClikaTensor *const *tensors =
-        relocation->storage->kind == CLIKA_STORAGE_INPUT ? run->inputs : run->outputs;
-    relocation->view->data =
-        (char *) clika_tensor_get_data (tensors[relocation->storage->slot]) + relocation->offset;
-  }
-
-  for (guint i = 0; i < steps->len; i++) {
-    if (g_atomic_int_get (run->cancelled))
-      return CLIKA_FAIL (error, CANCELLED, "the request was cancelled");
-
-    double start = run->seconds ? read_clock () : 0;
-    execution->calls[i].team = run->team;
-    if (execution->runs[i] && !execution->runs[i](&execution->calls[i], error))
-      return clika_node_blame (g_array_index (steps, ClikaStep, i).node, error);
-    if (run->seconds)
-      run->seconds[i] = read_clock () - start;
-  }
+  execution->n_runs = 0;
   return TRUE;
 }
 
@@ -233,7 +203,7 @@ give_back (ClikaPlan *plan, ClikaExecution *execution)
 }
 
 gboolean
-clika_plan_run (ClikaPlan *plan, const ClikaRun *run, GError **error)
+clika_plan_run (ClikaPlan *plan, ClikaRun *run, GError **error)
 {
   g_mutex_lock (&plan->lock);
   GList *idle = g_queue_pop_head_link (&plan->idle_executions);
@@ -241,7 +211,8 @@ clika_plan_run (ClikaPlan *plan, const ClikaRun *run, GError **error)
   g_mutex_unlock (&plan->lock);
 
   ClikaExecution *execution = idle ? idle->data : execution_new (plan);
-  gboolean done = bind (execution, run->dim_values, error) && run_steps (execution, run, error);
+  gboolean done =
+      bind (execution, run->dim_values, error) && clika_execution_run (execution, run, error);
   give_back (plan, execution);
   return done;
 }

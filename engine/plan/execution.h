@@ -13,6 +13,9 @@ typedef struct {
   ClikaTeam *team;
   const gint *cancelled; /* read atomically between steps */
   double *seconds;       /* optional, out: the time of each step */
+  /* For benchmarks of an accelerator: runs only what is recorded, on the data of the last run. */
+  gboolean replay_only;
+  gboolean overflowed; /* out: the outputs are wrong, because a narrowed value did not fit */
 } ClikaRun;
 
 /* Counts a request as a user of the plan, and makes sure that the users that can run at once have
@@ -22,7 +25,7 @@ gboolean clika_plan_add_request (ClikaPlan *plan, const gint64 *dim_values, GErr
 void clika_plan_remove_request (ClikaPlan *plan);
 
 /* Allocates only when the dimensions need a larger arena than any before. */
-gboolean clika_plan_run (ClikaPlan *plan, const ClikaRun *run, GError **error);
+gboolean clika_plan_run (ClikaPlan *plan, ClikaRun *run, GError **error);
 
 void clika_execution_free (ClikaExecution *execution);
 

@@ -1,2 +1,3 @@
-engine_sources += files('arena.c', 'choose-layouts.c', 'compile.c', 'execution.c', 'feeds.c',
-  'place-values.c', 'plan.c', 'storage.c', 'weights.c')
+engine_sources += files('arena.c', 'choose-kernels.c', 'choose-layouts.c', 'compile.c',
+  'execution.c', 'feeds.c', 'place-values.c', 'plan.c', 'record.c', 'run.c', 'storage.c',
+  'weights.c')

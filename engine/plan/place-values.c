@@ -77,7 +77,8 @@ move_source (const ClikaNode *copy)
 {
   ClikaLayout wanted = copy->outputs[0]->layout;
   ClikaValue *owner = find_owner (copy->inputs[0], &wanted);
-  if (!owner)
+  if (!owner || owner->narrowed != copy->outputs[0]->narrowed ||
+      owner->layout.storage->side != wanted.storage->side)
     return FALSE;
 
   ClikaLayout before = owner->layout;
@@ -105,7 +106,10 @@ turn_into_copies (ClikaPlan *plan, ClikaNode *concat)
 
   for (guint i = 0; i < concat->n_inputs; i++) {
     ClikaValue *input = concat->inputs[i];
-    clika_plan_insert_copy (plan, concat, concat->name, input)->outputs[0]->layout = part;
+    ClikaValue *copy =
+        clika_plan_insert_copy (plan, concat, concat->name, input, concat->side)->outputs[0];
+    copy->narrowed = concat->outputs[0]->narrowed;
+    copy->layout = part;
     part.offset =
         clika_dim_add (part.offset, clika_dim_mul (input->shape.dims[axis], part.strides[axis]));
   }

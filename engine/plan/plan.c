@@ -18,6 +18,9 @@ clika_plan_new (ClikaContext *context, ClikaGraph *graph)
   ClikaPlan *plan = g_atomic_rc_box_new0 (ClikaPlan);
 
   plan->context = clika_context_ref (context);
+  plan->devices[CLIKA_ON_HOST] = context->host;
+  plan->devices[CLIKA_ON_ACCELERATOR] = context->device;
+  plan->accelerator = context->device->klass->accelerator;
   plan->optimised = context->device->klass->kernels != NULL;
   plan->graph = graph;
   plan->symbols = clika_symbols_new ();

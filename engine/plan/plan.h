@@ -32,6 +32,9 @@ typedef struct {
 
 struct ClikaPlan {
   ClikaContext *context;
+  const ClikaDevice *devices[CLIKA_N_SIDES];
+  const ClikaAccelerator *accelerator; /* or NULL */
+  gboolean has_host_steps;
   gboolean optimised; /* FALSE on a device that has only the reference kernels */
   ClikaGraph *graph;  /* without the elements of its constants */
   ClikaSymbols *symbols;

@@ -12,15 +12,16 @@ typedef enum {
 
 struct ClikaStorage {
   ClikaStorageKind kind;
+  ClikaSide side;    /* a constant is on every side that reads it */
   guint index;       /* in the plan's list */
   ClikaValue *owner; /* the value that it was made for, and that fills it exactly */
   guint slot;        /* of an input or output */
   /* The first and last step that touch it; @first is G_MAXUINT when none does. */
   guint first, last;
-  gconstpointer weights; /* a constant's elements on the device */
+  gconstpointer weights[CLIKA_N_SIDES]; /* a constant's elements */
 };
 
-/* Gives @value a storage of its own, kept in @storages, with its axes in @order as for
+/* Gives @value a storage of its own, kept in @storages, on the host, with its axes in @order as for
  * clika_layout_make_compact(). */
 ClikaStorage *clika_storage_add (GPtrArray *storages, ClikaStorageKind kind, ClikaValue *value,
                                  const guint *order);

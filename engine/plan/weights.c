@@ -78,7 +78,7 @@ static gconstpointer
 find_or_pack (ClikaPlan *plan, XXH128_hash_t key, gsize size, ClikaPackFunc pack,
               const ClikaKernelSetup *setup, GError **error)
 {
-  const ClikaDevice *device = plan->context->device;
+  const ClikaDevice *device = plan->devices[setup->node->side];
   ClikaWeights wanted = {.key = key, .device = device};
   gconstpointer data = acquire (plan, &wanted);
   if (data)
@@ -127,10 +127,11 @@ pack_as_is (const ClikaKernelSetup *setup, gpointer packed)
 }
 
 gconstpointer
-clika_plan_keep_constant (ClikaPlan *plan, const ClikaTensor *tensor, GError **error)
+clika_plan_keep_constant (ClikaPlan *plan, const ClikaNode *node, const ClikaTensor *tensor,
+                          GError **error)
 {
   ClikaView view = clika_view_of_tensor (tensor);
-  ClikaKernelSetup setup = {.call = &(ClikaCall){.n_inputs = 1, .inputs = &view}};
+  ClikaKernelSetup setup = {.node = node, .call = &(ClikaCall){.n_inputs = 1, .inputs = &view}};
   gsize size = clika_tensor_get_size (tensor);
   XXH128_hash_t key = {0};
 

@@ -6,7 +6,8 @@
 
 typedef struct ClikaWeights ClikaWeights;
 
-/* @tensor as it is, on the plan's device, for as long as the plan lives. */
-gconstpointer clika_plan_keep_constant (ClikaPlan *plan, const ClikaTensor *tensor, GError **error);
+/* @tensor as it is, on the side of @node, for as long as the plan lives. */
+gconstpointer clika_plan_keep_constant (ClikaPlan *plan, const ClikaNode *node,
+                                        const ClikaTensor *tensor, GError **error);
 
 void clika_weights_release (ClikaWeights *weights);

@@ -47,8 +47,11 @@ typedef struct {
   float weight; /* of the second */
 } ClikaFrameTaps;
 
-static inline ClikaFrameTaps
-clika_frame_axis_taps (const ClikaFrameAxis *axis, ptrdiff_t pixel)
+#ifdef __CUDACC__
+__host__ __device__
+#endif
+    static inline ClikaFrameTaps
+    clika_frame_axis_taps (const ClikaFrameAxis *axis, ptrdiff_t pixel)
 {
   const int64_t one = (int64_t) 1 << CLIKA_FRAME_POSITION_BITS;
   int64_t last = (axis->size - 1) * one;
@@ -57,5 +60,6 @@ clika_frame_axis_taps (const ClikaFrameAxis *axis, ptrdiff_t pixel)
   position = position < 0 ? 0 : position > last ? last : position;
   int32_t first = (int32_t) (position >> CLIKA_FRAME_POSITION_BITS);
   int64_t fraction = position & (one - 1);
-  return (ClikaFrameTaps){first, first + (fraction != 0), (float) fraction / (float) one};
+  ClikaFrameTaps taps = {first, first + (fraction != 0), (float) fraction / (float) one};
+  return taps;
 }

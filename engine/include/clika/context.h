@@ -15,7 +15,8 @@ typedef enum {
 /* Zero is the default of every field. */
 typedef struct {
   /* "auto", "cpu", "cuda" or "cuda:N". "reference" runs the graph as written, on the plain
-   * kernels that the tuned ones are tested against. */
+   * kernels that the tuned ones are tested against. The environment variable CLIKA_DEVICE
+   * takes the place of "auto". */
   const char *device;
   ClikaPrecision precision;
   /* The most cores that one model keeps busy; 0 is all that the process is allowed. */

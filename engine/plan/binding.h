@@ -1,0 +1,53 @@
+/* An execution's insides: execution.c binds them, record.c records them, and run.c runs them. */
+#pragma once
+
+#include "engine/plan/arena.h"
+#include "engine/plan/execution.h"
+
+/* A view into an input or output tensor, whose address changes from run to run. */
+typedef struct {
+  ClikaView *view;
+  const ClikaStorage *storage;
+  gint64 offset;
+} ClikaRelocation;
+
+/* Consecutive steps that an accelerator replays as one. */
+typedef struct {
+  gpointer recording; /* NULL where none starts */
+  guint n_steps;
+} ClikaStretch;
+
+struct ClikaExecution {
+  const ClikaPlan *plan;
+  GList link; /* among the plan's idle ones */
+  gboolean bound;
+  guint n_runs; /* since it was bound, up to 2 */
+  gint64 *dim_values;
+  ClikaCall *calls;   /* for each step */
+  ClikaRunFunc *runs; /* for each step; NULL where every output is empty */
+  ClikaView *views;
+  ClikaRelocation *relocations;
+  guint n_relocations;
+  ClikaExtent *extents;
+  const ClikaStorage **workspace;
+  char *arenas[CLIKA_N_SIDES];
+  gsize arena_sizes[CLIKA_N_SIDES];
+
+  /* With an accelerator. */
+  gpointer queue;
+  ClikaStretch *stretches; /* for each step, the one that starts there */
+};
+
+gboolean clika_execution_run (ClikaExecution *execution, ClikaRun *run, GError **error);
+
+/* Whether the step runs on the accelerator and touches no system memory. */
+gboolean clika_execution_can_record (const ClikaExecution *execution, guint step);
+
+/* Fills in the stretches. */
+gboolean clika_execution_record (ClikaExecution *execution, GError **error);
+void clika_execution_drop_recordings (ClikaExecution *execution);
+
+/* Which steps of a stretch each must follow directly, counted from @first: a GArray of guint for
+ * each of the @n_steps. */
+GPtrArray *clika_execution_order_steps (const ClikaExecution *execution, guint first,
+                                        guint n_steps);

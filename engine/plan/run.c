@@ -1,0 +1,130 @@
+/* Runs a bound execution's steps. */
+#include <time.h>
+
+#include "engine/core/error.h"
+#include "engine/passes/passes.h"
+#include "engine/plan/binding.h"
+
+/* One short kernel takes less time than launching it and waiting for it. */
+#define PROFILE_REPEATS 20
+
+static double
+read_clock (void)
+{
+  struct timespec now;
+  clock_gettime (CLOCK_MONOTONIC, &now);
+  return (double) now.tv_sec + 1e-9 * (double) now.tv_nsec;
+}
+
+static gboolean
+run_step (ClikaExecution *execution, guint step, const ClikaRun *run, GError **error)
+{
+  if (g_atomic_int_get (run->cancelled))
+    return CLIKA_FAIL (error, CANCELLED, "the request was cancelled");
+
+  execution->calls[step].team = run->team;
+  return !execution->runs[step] || execution->runs[step](&execution->calls[step], error) ||
+         clika_node_blame (g_array_index (execution->plan->steps, ClikaStep, step).node, error);
+}
+
+static gboolean
+drain (ClikaExecution *execution, ClikaRun *run, GError **error)
+{
+  const ClikaAccelerator *accelerator = execution->plan->accelerator;
+  return !accelerator || accelerator->wait (execution->queue, &run->overflowed, error);
+}
+
+static gboolean
+time_recorded_step (ClikaExecution *execution, guint step, ClikaRun *run, GError **error)
+{
+  const ClikaAccelerator *accelerator = execution->plan->accelerator;
+  gboolean done = TRUE;
+
+  accelerator->record_begin (execution->queue);
+  accelerator->record_step (execution->queue, NULL, 0);
+  for (guint i = 0; i < PROFILE_REPEATS; i++)
+    execution->runs[step](&execution->calls[step], NULL);
+  gpointer recording = accelerator->record_end (execution->queue, error);
+  if (!recording)
+    return FALSE;
+
+  /* The first replay also uploads it. */
+  for (guint i = 0; done && i < 2; i++) {
+    double start = read_clock ();
+    accelerator->replay (execution->queue, recording);
+    done = drain (execution, run, error);
+    run->seconds[step] = (read_clock () - start) / PROFILE_REPEATS;
+  }
+  accelerator->recording_free (recording);
+  return done;
+}
+
+static gboolean
+time_steps (ClikaExecution *execution, ClikaRun *run, GError **error)
+{
+  for (guint step = 0; step < execution->plan->steps->len; step++) {
+    double start = read_clock ();
+    if (!run_step (execution, step, run, error) || !drain (execution, run, error))
+      return FALSE;
+    run->seconds[step] = read_clock () - start;
+    if (execution->runs[step] && clika_execution_can_record (execution, step) &&
+        !time_recorded_step (execution, step, run, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean
+run_on_host (ClikaExecution *execution, const ClikaRun *run, GError **error)
+{
+  for (guint step = 0; step < execution->plan->steps->len; step++)
+    if (!run_step (execution, step, run, error))
+      return FALSE;
+  return TRUE;
+}
+
+static gboolean
+run_offloaded (ClikaExecution *execution, ClikaRun *run, GError **error)
+{
+  const ClikaPlan *plan = execution->plan;
+  gboolean queued = FALSE;
+
+  /* The first run tunes the kernels. Shapes that come only once are not worth recording. */
+  if (execution->n_runs < 2 && execution->n_runs++ == 1 &&
+      !clika_execution_record (execution, error))
+    return FALSE;
+
+  for (guint step = 0; step < plan->steps->len; step++) {
+    const ClikaStretch *stretch = &execution->stretches[step];
+    gboolean on_host = g_array_index (plan->steps, ClikaStep, step).node->side == CLIKA_ON_HOST;
+
+    if (on_host && queued && !drain (execution, run, error))
+      return FALSE;
+    queued = !on_host;
+    if (stretch->recording) {
+      plan->accelerator->replay (execution->queue, stretch->recording);
+      step += stretch->n_steps - 1;
+    } else if (!run->replay_only && !run_step (execution, step, run, error)) {
+      return FALSE;
+    }
+  }
+  return TRUE;
+}
+
+gboolean
+clika_execution_run (ClikaExecution *execution, ClikaRun *run, GError **error)
+{
+  for (guint i = 0; i < execution->n_relocations; i++) {
+    const ClikaRelocation *relocation = &execution->relocations[i];
+    ClikaTensor *const *tensors =
+        relocation->storage->kind == CLIKA_STORAGE_INPUT ? run->inputs : run->outputs;
+    relocation->view->data =
+        (char *) clika_tensor_get_data (tensors[relocation->storage->slot]) + relocation->offset;
+  }
+
+  gboolean done = run->seconds                   ? time_steps (execution, run, error)
+                  : execution->plan->accelerator ? run_offloaded (execution, run, error)
+                                                 : run_on_host (execution, run, error);
+  /* Also after a failure, since the queue may still be using the caller's memory. */
+  return drain (execution, run, done ? error : NULL) && done;
+}

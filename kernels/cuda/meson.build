@@ -1,0 +1,27 @@
+# The module is built by calling nvcc directly, since meson's own CUDA support does not know
+# architecture-specific targets such as sm_90a.
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+cuda_objects = []
+if nvcc.found()
+  nvcc_release = run_command(nvcc, '--version', check: true).stdout().split('release ')[1]
+  nvcc_is_recent = nvcc_release.split(',')[0].version_compare('>= 13.0')
+  get_option('cuda').require(nvcc_is_recent, error_message: 'it needs CUDA 13.0 or later')
+endif
+
+if nvcc.found() and nvcc_is_recent
+  nvcc_args = ['-std=c++20', '-O3', '-I', meson.project_source_root(),
+    '-DCLIKA_VERSION="@0@"'.format(meson.project_version()),
+    '-Xcompiler', '-fPIC,-fvisibility=hidden,-Wall']
+  if get_option('werror')
+    nvcc_args += ['--Werror', 'all-warnings']
+  endif
+  foreach target : get_option('gpu_targets')
+    nvcc_args += '-gencode=arch=compute_@0@,code=@1@'.format(target.split('_')[1], target)
+  endforeach
+
+  foreach name : ['depthwise', 'frames', 'map', 'module', 'pack', 'plain-product', 'queue', 'rows',
+                  'tensor-convolution', 'windows']
+    cuda_objects += custom_target(input: name + '.cu', output: name + '.o', depfile: name + '.d',
+      command: [nvcc, nvcc_args, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+  endforeach
+endif

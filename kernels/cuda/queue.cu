@@ -1,0 +1,193 @@
+/* Streams, and CUDA graphs. A graph is built node by node and not captured from a stream: capture
+ * would make some calls illegal on the application's other threads. */
+#include "kernels/cuda/queue.cuh"
+
+struct ClikaCudaRecording {
+  int device;
+  cudaGraphExec_t executable;
+};
+
+bool
+check (ClikaCudaQueue *queue, cudaError_t error)
+{
+  if (queue->error == cudaSuccess)
+    queue->error = error;
+  return queue->error == cudaSuccess;
+}
+
+static ClikaCudaStatus
+take_status (ClikaCudaQueue *queue)
+{
+  ClikaCudaStatus status = to_status (queue->error);
+  queue->error = cudaSuccess;
+  return status;
+}
+
+static int
+read_attribute (ClikaCudaQueue *queue, cudaDeviceAttr attribute)
+{
+  int value = 0;
+  check (queue, cudaDeviceGetAttribute (&value, attribute, queue->device));
+  return value;
+}
+
+ClikaCudaStatus
+queue_new (int device, ClikaCudaQueue **result)
+{
+  DeviceScope scope (device);
+  ClikaCudaQueue *queue = new ClikaCudaQueue{device};
+
+  queue->multiprocessors = read_attribute (queue, cudaDevAttrMultiProcessorCount);
+  queue->max_shared_bytes = read_attribute (queue, cudaDevAttrMaxSharedMemoryPerBlockOptin);
+  queue->architecture = 10 * read_attribute (queue, cudaDevAttrComputeCapabilityMajor) +
+                        read_attribute (queue, cudaDevAttrComputeCapabilityMinor);
+  check (queue, cudaStreamCreateWithFlags (&queue->stream, cudaStreamNonBlocking));
+  if (check (queue, cudaHostAlloc (&queue->overflowed, sizeof (int), cudaHostAllocMapped)))
+    *queue->overflowed = 0;
+
+  ClikaCudaStatus status = take_status (queue);
+  if (status.message)
+    queue_free (queue);
+  *result = status.message ? nullptr : queue;
+  return status;
+}
+
+void
+queue_free (ClikaCudaQueue *queue)
+{
+  DeviceScope scope (queue->device);
+  if (queue->stream)
+    cudaStreamDestroy (queue->stream);
+  cudaFreeHost (queue->overflowed);
+  cudaFree (queue->staging);
+  delete queue;
+}
+
+ClikaCudaStatus
+queue_wait (ClikaCudaQueue *queue, bool *overflowed)
+{
+  DeviceScope scope (queue->device);
+  check (queue, cudaStreamSynchronize (queue->stream));
+  *overflowed = *queue->overflowed;
+  *queue->overflowed = 0;
+  return take_status (queue);
+}
+
+void
+transfer (ClikaCudaQueue *queue, void *to, const void *from, size_t size)
+{
+  DeviceScope scope (queue->device);
+  check (queue, cudaMemcpyAsync (to, from, size, cudaMemcpyDefault, queue->stream));
+}
+
+static void
+record_kernel (ClikaCudaQueue *queue, const cudaKernelNodeParams &params)
+{
+  cudaGraphNode_t node;
+  if (!check (queue, cudaGraphAddKernelNode (&node, queue->graph, nullptr, 0, &params)))
+    return;
+
+  cudaGraphEdgeData edge = {};
+  if (queue->architecture >= 90) {
+    edge.from_port = cudaGraphKernelNodePortProgrammatic;
+    edge.type = cudaGraphDependencyTypeProgrammatic;
+  }
+  for (cudaGraphNode_t earlier : queue->step_ends.back ())
+    check (queue, cudaGraphAddDependencies (queue->graph, &earlier, &node, &edge, 1));
+  queue->step_ends.back () = {node};
+}
+
+void
+launch_untyped (ClikaCudaQueue *queue, const void *kernel, dim3 blocks, int threads,
+                size_t shared_bytes, const void *args)
+{
+  DeviceScope scope (queue->device);
+  void *arguments[] = {const_cast<void *> (args)};
+
+  if (shared_bytes > 48 << 10)
+    check (queue, cudaFuncSetAttribute (kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                        queue->max_shared_bytes));
+  /* With one split of L1 and shared memory for all, neighbouring kernels can share an SM. */
+  check (queue, cudaFuncSetAttribute (kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
+                                      shared_bytes ? cudaSharedmemCarveoutMaxShared
+                                                   : cudaSharedmemCarveoutDefault));
+  if (queue->error != cudaSuccess)
+    return;
+  if (queue->recording)
+    record_kernel (queue, {const_cast<void *> (kernel), blocks, dim3 (threads),
+                           (unsigned) shared_bytes, arguments, nullptr});
+  else
+    check (queue,
+           cudaLaunchKernel (kernel, blocks, threads, arguments, shared_bytes, queue->stream));
+}
+
+void
+record_begin (ClikaCudaQueue *queue)
+{
+  DeviceScope scope (queue->device);
+  queue->recording = true;
+  check (queue, cudaGraphCreate (&queue->graph, 0));
+}
+
+void
+record_step (ClikaCudaQueue *queue, const unsigned *after, unsigned n_after)
+{
+  std::vector<cudaGraphNode_t> ends;
+  for (unsigned i = 0; i < n_after; i++)
+    ends.insert (ends.end (), queue->step_ends[after[i]].begin (),
+                 queue->step_ends[after[i]].end ());
+  queue->step_ends.push_back (ends);
+}
+
+ClikaCudaStatus
+record_end (ClikaCudaQueue *queue, ClikaCudaRecording **recording)
+{
+  DeviceScope scope (queue->device);
+  cudaGraphExec_t executable;
+
+  *recording = nullptr;
+  if (queue->error == cudaSuccess &&
+      check (queue, cudaGraphInstantiate (&executable, queue->graph, 0)))
+    *recording = new ClikaCudaRecording{queue->device, executable};
+  if (queue->graph)
+    cudaGraphDestroy (queue->graph);
+  queue->graph = nullptr;
+  queue->recording = false;
+  queue->step_ends.clear ();
+  return to_status (queue->error);
+}
+
+void
+replay (ClikaCudaQueue *queue, const ClikaCudaRecording *recording)
+{
+  DeviceScope scope (queue->device);
+  check (queue, cudaGraphLaunch (recording->executable, queue->stream));
+}
+
+void
+recording_free (ClikaCudaRecording *recording)
+{
+  DeviceScope scope (recording->device);
+  cudaGraphExecDestroy (recording->executable);
+  delete recording;
+}
+
+float
+time_recording (ClikaCudaQueue *queue, const ClikaCudaRecording *recording)
+{
+  DeviceScope scope (queue->device);
+  cudaEvent_t start = nullptr, end = nullptr;
+  float milliseconds = 0;
+
+  check (queue, cudaEventCreate (&start));
+  check (queue, cudaEventCreate (&end));
+  replay (queue, recording); /* warms the caches, and hides the launch of the one that counts */
+  check (queue, cudaEventRecord (start, queue->stream));
+  replay (queue, recording);
+  check (queue, cudaEventRecord (end, queue->stream));
+  if (check (queue, cudaEventSynchronize (end)))
+    check (queue, cudaEventElapsedTime (&milliseconds, start, end));
+  cudaEventDestroy (start);
+  cudaEventDestroy (end);
+  return milliseconds;
+}
