@@ -12,9 +12,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from library import Library, Session
 
 ROOT = Path(__file__).resolve().parent.parent
 TIMEOUT = 120
+
+# The tests that leave the device to "auto" hold it to the bounds of the CPU.
+os.environ["CLIKA_DEVICE"] = "cpu"
 
 
 def run(command, env):
@@ -127,3 +131,24 @@ def relative_error():
         return np.linalg.norm(ours - reference) / max(np.linalg.norm(reference), floor)
 
     return measure
+
+
+@pytest.fixture(scope="session")
+def library(build_dir):
+    return Library(build_dir)
+
+
+@pytest.fixture
+def open_model(library, tmp_path):
+    """Opens a Session on a path or an onnx.ModelProto. Skips the test if the device is missing."""
+
+    def open_session(model, device="cpu", precision="exact"):
+        if not library.has_device(device):
+            pytest.skip(f"there is no {device} device")
+        if not isinstance(model, Path):
+            path = tmp_path / f"model{len(list(tmp_path.iterdir()))}.onnx"
+            path.write_bytes(model.SerializeToString())
+            model = path
+        return Session(library, model, device, precision)
+
+    return open_session

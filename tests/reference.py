@@ -9,8 +9,13 @@ import onnxruntime
 from onnx import TensorProto, numpy_helper
 from PIL import Image
 
-# On the CPU.
-BOUNDS = {"exact": 1e-4, "auto": 5e-3}
+# By device and precision.
+BOUNDS = {
+    ("cpu", "exact"): 1e-4,
+    ("cpu", "auto"): 5e-3,
+    ("cuda", "exact"): 1e-4,
+    ("cuda", "auto"): 5e-2,
+}
 
 # The float vision models of the corpus, with what 0 and 255 become in their input.
 CORPUS_MODELS = {

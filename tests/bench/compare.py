@@ -14,14 +14,12 @@ import tempfile
 import time
 from pathlib import Path
 
-import networks
 import numpy as np
 import onnx
 import onnxruntime
 import openvino
-
-sys.path.insert(0, str(Path(__file__).parent.parent))
-import reference  # noqa: E402
+import networks
+import reference
 
 TOOL = Path(os.environ.get("CLIKA_BUILD_DIR", "build")) / "engine/cli/clika"
 # The peers' threads spin for a while after a run, which would slow whoever is next.
@@ -98,14 +96,20 @@ def compare(name, path, folder, options):
         yield threads, np.median(rounds, axis=0), reference.worst_error(outputs, expected)
 
 
+def fix_batch(model):
+    """The peers are at their best with a static shape."""
+    model.graph.input[0].type.tensor_type.shape.dim[0].dim_value = 1
+    return model
+
+
 def list_models(folder, wanted):
     models = {}
     if corpus := os.environ.get("CLIKA_CORPUS"):
         models = {name: Path(corpus, "models", f"{name}.onnx") for name in reference.CORPUS_MODELS}
-    models |= {name: folder / f"{name}.onnx" for name in networks.WRITERS}
+    models |= {name: folder / f"{name}.onnx" for name in networks.MAKERS}
     for name in wanted or models:
-        if name in networks.WRITERS:
-            networks.WRITERS[name](models[name])
+        if name in networks.MAKERS:
+            onnx.save(fix_batch(networks.MAKERS[name]()), models[name])
         yield (name, models[name]) if name in models else (Path(name).stem, Path(name))
 
 
@@ -130,7 +134,7 @@ def main():
         for name, path in list_models(folder, options.models):
             for threads, times, error in compare(name, path, folder, options):
                 speedups[threads].append(min(times[:2]) / times[2])
-                agree &= error <= reference.BOUNDS[options.precision]
+                agree &= error <= reference.BOUNDS["cpu", options.precision]
                 cells = [f"{ms:.2f}" for ms in times] + [f"{speedups[threads][-1]:.2f}×"]
                 print(f"| {name} | {threads} | {' | '.join(cells)} | {error:.0e} |", flush=True)
     for threads, ratios in speedups.items():

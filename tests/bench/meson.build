@@ -3,3 +3,5 @@ executable('frame-to-input', 'frame-to-input.c',
     dependency('gstreamer-video-1.0')])
 executable('convolution', 'convolution.c', dependencies: cpu_kernels_dep)
 executable('gemm', 'gemm.c', dependencies: [cpu_kernels_dep, dependency('openblas')])
+executable('replay', 'replay.c', dependencies: clika_internal_dep,
+  build_rpath: '$ORIGIN/../../engine')

@@ -1,0 +1,132 @@
+"""The passes, layouts and plans: whole networks against ONNX Runtime, on every device."""
+
+import os
+
+import numpy as np
+import onnx
+import pytest
+import reference
+from library import ClikaError
+from network import Network
+from random_networks import RandomNetwork
+
+SEEDS = range(int(os.environ.get("CLIKA_TEST_SEEDS", 120)))
+each_mode = pytest.mark.parametrize(
+    ("device", "precision"), [("cpu", "exact"), ("cuda", "exact"), ("cuda", "auto")]
+)
+
+
+def noise(net, batch=1, seed=0):
+    return np.random.default_rng(seed).standard_normal((batch, *net.shape), np.float32)
+
+
+def check(session, model, picture, bound=reference.BOUNDS["cpu", "exact"]):
+    expected = reference.run(model, {model.graph.input[0].name: picture})
+    assert reference.worst_error(session.run(picture), expected) <= bound
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@each_mode
+def test_random_networks(open_model, device, precision, seed):
+    net = RandomNetwork(seed)
+    model = net.generate()
+    with open_model(model, device, precision) as session:
+        # A GPU replays a recording from the second run of a shape on.
+        for run, batch in enumerate([2, 2, 2, 3, 1]):
+            check(session, model, noise(net, batch, run), reference.BOUNDS[device, precision])
+
+
+@pytest.mark.parametrize("name", reference.CORPUS_MODELS)
+@pytest.mark.parametrize("precision", ["exact", "auto"])
+def test_real_models_stay_on_the_gpu(open_model, corpus, name, precision):
+    path = corpus / "models" / f"{name}.onnx"
+    with open_model(path, "cuda", precision) as session:
+        model = reference.widen(onnx.load(path))
+        inputs = reference.make_inputs(name, model)
+        (picture,), expected = inputs.values(), reference.run(model, inputs)
+        for _ in range(2):
+            session.run(picture[..., ::-1, :])
+            error = reference.worst_error(session.run(picture), expected)
+            assert error <= reference.BOUNDS["cuda", precision]
+        print(f"{name} {precision}: {error:.1e}")
+        assert {device for *_, device in session.steps()} == {"cuda:0"}
+
+
+@pytest.mark.parametrize("gain", [1e5, 1e-7])
+def test_half_precision_neither_overflows_nor_loses_small_weights(open_model, gain):
+    net = Network((16, 8, 8))
+    if gain > 1:
+        # The sigmoid would turn an infinity into a plausible number.
+        hidden = net.conv(net.conv("input", 16, gain=gain**2), 16, gain=gain**-2)
+        result = net.node("Sigmoid", hidden)
+    else:
+        weights = net.noise((16, 16, 1, 1), gain)
+        result = net.node("Div", net.node("Transpose", net.node("Conv", "input", weights)), net.constant(gain))
+    model = net.finish(result)
+    with open_model(model, "cuda", "auto") as session:
+        for run in range(3):
+            check(session, model, noise(net, seed=run), 2e-3)
+
+
+def test_a_spelled_out_normalisation_stays_in_float32(open_model):
+    net = Network((32, 8, 8))
+    x = net.node("Add", net.conv("input", 32, gain=1e5), net.constant(1000))
+    centred = net.node("Sub", x, net.node("ReduceMean", x, axes=[1]))
+    variance = net.node("ReduceMean", net.node("Pow", centred, net.constant(2)), axes=[1])
+    model = net.finish(net.conv(net.node("Div", centred, net.node("Sqrt", variance)), 16))
+    with open_model(model, "cuda", "auto") as session:
+        check(session, model, noise(net), reference.BOUNDS["cuda", "auto"])
+        assert "tensor cores" in [kernel for _, kernel, _ in session.steps()]
+
+
+def test_epilogues_concatenations_and_splits_cost_no_step(open_model):
+    net = Network((3, 16, 16))
+
+    def layer(x, channels, kernel):
+        y = net.conv(x, channels, kernel)
+        y = net.node("BatchNormalization", y, *(net.noise(channels, 0.1, 1) for _ in range(4)))
+        return net.node("Mul", y, net.node("Sigmoid", y))
+
+    a, b = net.split(layer("input", 32, 3), 16, 16)
+    features = layer(net.concat(a, b, net.node("Add", b, layer(b, 16, 3))), 8, 1)
+    heads = [net.node("Transpose", net.conv(features, 4), perm=[0, 2, 3, 1]) for _ in range(2)]
+    rows = [net.node("Reshape", head, net.ints(0, -1, 4)) for head in heads]
+    model = net.finish(net.node("Sigmoid", net.node("Concat", *rows, axis=1)))
+    with open_model(model) as session:
+        check(session, model, noise(net, 2))
+        assert {op for op, *_ in session.steps()} == {"Conv"}
+
+
+def make_model_that_needs_a_plan_for_each_batch(net):
+    batch = net.node("Cast", net.node("Shape", "input", end=1), to=onnx.TensorProto.FLOAT)
+    return net.finish(net.node("Mul", net.conv("input", 8, 3), batch))
+
+
+def test_more_shapes_than_the_cache_holds(open_model):
+    net = Network((3, 6, 6))
+    model = make_model_that_needs_a_plan_for_each_batch(net)
+    with open_model(model) as session:
+        for batch in [*range(1, 20), *range(1, 20)]:
+            check(session, model, noise(net, batch))
+
+
+@pytest.mark.parametrize("how", ["removed", "replaced", "overwritten"])
+def test_a_file_that_changes_while_in_use(open_model, tmp_path, how):
+    net = Network((3, 6, 6))
+    model = make_model_that_needs_a_plan_for_each_batch(net)
+    other = make_model_that_needs_a_plan_for_each_batch(Network(net.shape, seed=1))
+    path = tmp_path / "changing.onnx"
+    onnx.save(model, path)
+    with open_model(path) as session:
+        check(session, model, noise(net))
+        if how != "overwritten":
+            path.unlink()
+        if how != "removed":
+            onnx.save(other, path)
+
+        if how == "overwritten":
+            with pytest.raises(ClikaError, match="has changed since it was loaded"):
+                session.run(noise(net, 2))
+        else:
+            check(session, model, noise(net, 2))
+        check(session, model, noise(net))

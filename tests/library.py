@@ -1,0 +1,101 @@
+"""libclika's public API through ctypes, for tests that run one model many times."""
+
+import ctypes
+from ctypes import POINTER, Structure, byref, c_char_p, c_double, c_int, c_int64, c_uint, c_void_p
+
+import numpy as np
+
+FLOAT32 = 1
+
+
+class Options(Structure):
+    _fields_ = [("device", c_char_p), ("exact", c_int), ("threads", c_uint), ("set", c_char_p)]
+
+
+class GError(Structure):
+    _fields_ = [("domain", c_uint), ("code", c_int), ("message", c_char_p)]
+
+
+class Step(Structure):
+    _fields_ = [
+        *((name, c_char_p) for name in ["node", "op", "kernel", "device", "shapes"]),
+        ("operations", c_double),
+        ("seconds", c_double),
+    ]
+
+
+class Steps(Structure):
+    _fields_ = [("data", POINTER(Step)), ("len", c_uint)]
+
+
+class ClikaError(Exception):
+    pass
+
+
+class Library:
+    def __init__(self, build_dir):
+        self.c = ctypes.CDLL(str(build_dir / "engine/libclika.so"))
+
+    def __call__(self, name, *arguments, returns=c_void_p):
+        function = getattr(self.c, f"clika_{name}")
+        function.restype = returns
+        result = function(*arguments)
+        return c_void_p(result) if returns is c_void_p else result
+
+    def checked(self, name, *arguments, returns=c_void_p):
+        error = POINTER(GError)()
+        result = self(name, *arguments, byref(error), returns=returns)
+        if error:
+            raise ClikaError(error.contents.message.decode())
+        return result
+
+    def has_device(self, name):
+        try:
+            self("context_unref", self.checked("context_new", byref(Options(name.encode()))))
+        except ClikaError:
+            return False
+        return True
+
+
+class Session:
+    """A model with one float32 input, and one request on it. Use it in a `with` statement."""
+
+    def __init__(self, library, path, device="cpu", precision="exact"):
+        self.library = library
+        options = Options(device.encode(), precision == "exact")
+        context = library.checked("context_new", byref(options))
+        self.model = library.checked("model_load", context, str(path).encode())
+        self.request = library("request_new", self.model)
+        library("context_unref", context)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.library("request_free", self.request)
+        self.library("model_unref", self.model)
+
+    def run(self, array):
+        library = self.library
+        self.input = np.ascontiguousarray(array, np.float32)
+        shape, data = (c_int64 * array.ndim)(*array.shape), c_void_p(self.input.ctypes.data)
+        tensor = library.checked("tensor_wrap", FLOAT32, array.ndim, shape, data, None, None)
+        library.checked("request_set_input", self.request, 0, tensor)
+        library("tensor_unref", tensor)
+        library.checked("request_run", self.request)
+        n_outputs = library("model_get_n_outputs", self.model, returns=c_uint)
+        return [self.read(library("request_get_output", self.request, i)) for i in range(n_outputs)]
+
+    def read(self, tensor):
+        library = self.library
+        rank = library("tensor_get_rank", tensor, returns=c_uint)
+        shape = library("tensor_get_shape", tensor, returns=POINTER(c_int64))[:rank]
+        size = library("tensor_get_size", tensor, returns=ctypes.c_size_t)
+        data = ctypes.string_at(library("tensor_get_data", tensor), size)
+        return np.frombuffer(data, np.float32).reshape(shape)
+
+    def steps(self):
+        """The plan of the last run, as (operator, kernel, device) for each step."""
+        steps = self.library.checked("request_profile", self.request, 0, returns=POINTER(Steps))
+        rows = steps.contents.data[: steps.contents.len]
+        return [(step.op.decode(), step.kernel.decode(), step.device.decode()) for step in rows]
