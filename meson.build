@@ -17,6 +17,12 @@ subdir('kernels')
 subdir('engine')
 subdir('elements')
 subdir('plugin')
+
+# What a user needs, without the tests.
+product = [gstclika_plugin, clika_tool]
+product += cuda_module
+alias_target('product', product)
+
 if get_option('tests')
   subdir('tests')
 endif

@@ -14,6 +14,11 @@ CLIKA_PACKAGES=(
   gstreamer1.0-plugins-{base,good,bad,ugly} gstreamer1.0-libav
 )
 
+CLIKA_TEST_PACKAGES=(libgstrtspserver-1.0-dev)
+# Elsewhere than on Arm, the NEON kernels are tested under emulation.
+[[ $(uname -m) == aarch64 ]] ||
+  CLIKA_TEST_PACKAGES+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
+
 # Installs those of the given Debian or Ubuntu packages that are missing.
 clika_install_packages() {
   local package missing=() as_root=()
@@ -38,7 +43,7 @@ clika_install_packages() {
 clika_build() {
   clika_install_packages "${CLIKA_PACKAGES[@]}"
   [[ -f $CLIKA_BUILD_DIR/build.ninja ]] || meson setup "$CLIKA_BUILD_DIR" "$CLIKA_ROOT" >&2
-  (($#)) || set -- plugin/libgstclika.so engine/cli/clika
+  (($#)) || set -- product
   ninja -C "$CLIKA_BUILD_DIR" "$@" >&2
   export GST_PLUGIN_PATH=$CLIKA_BUILD_DIR/plugin${GST_PLUGIN_PATH:+:$GST_PLUGIN_PATH}
 }

@@ -4,13 +4,10 @@ set -euo pipefail
 # shellcheck source=pipelines/setup.sh
 source "$(dirname "$0")/../pipelines/setup.sh"
 
-clika_install_packages libgstrtspserver-1.0-dev
-# Elsewhere than on Arm, the NEON kernels are tested under emulation.
-[[ $(uname -m) == aarch64 ]] ||
-  clika_install_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+clika_install_packages "${CLIKA_PACKAGES[@]}" "${CLIKA_TEST_PACKAGES[@]}"
 # The demo may have configured the build before those were there.
 [[ ! -f $CLIKA_BUILD_DIR/build.ninja ]] || meson setup --reconfigure "$CLIKA_BUILD_DIR" "$CLIKA_ROOT"
-clika_build all
+clika_build product all
 clika_python -r "$CLIKA_ROOT/tests/requirements.txt"
 
 cd "$CLIKA_ROOT"

@@ -52,7 +52,9 @@ def translate(model):
         "Conv": lambda a, x, w, b=None: functional.conv2d(
             x, w, b, a["strides"], a["pads"][:2], a["dilations"], a["group"]
         ),
-        "MaxPool": lambda a, x: functional.max_pool2d(x, a["kernel_shape"], a["strides"], a["pads"][:2]),
+        "MaxPool": lambda a, x: functional.max_pool2d(
+            x, a["kernel_shape"], a["strides"], a["pads"][:2]
+        ),
         "GlobalAveragePool": lambda a, x: x.mean((2, 3), keepdim=True),
         "Resize": lambda a, x, _, scales: functional.interpolate(x, scale_factor=scales[2]),
         "Gemm": lambda a, x, w, b: functional.linear(x, w, b),
@@ -70,7 +72,9 @@ def translate(model):
             constants[tensor.name] = array.tolist()
         else:
             layout = torch.channels_last if array.ndim == 4 else torch.contiguous_format
-            constants[tensor.name] = torch.tensor(array).to("cuda", torch.half, memory_format=layout)
+            constants[tensor.name] = torch.tensor(array).to(
+                "cuda", torch.half, memory_format=layout
+            )
     steps = [
         (
             operators[node.op_type],

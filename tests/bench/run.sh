@@ -5,7 +5,7 @@ set -euo pipefail
 # shellcheck source=pipelines/setup.sh
 source "$(dirname "$0")/../../pipelines/setup.sh"
 
-clika_build engine/cli/clika plugin/libgstclika.so tests/bench/frame-to-input
+clika_build product tests/bench/frame-to-input
 clika_python -r "$CLIKA_ROOT/tests/requirements.txt" openvino==2026.5.1
 PYTHONPATH=$CLIKA_ROOT/tests "$CLIKA_PYTHON" "$CLIKA_ROOT/tests/bench/compare.py" "$@"
 (($#)) || "$CLIKA_BUILD_DIR/tests/bench/frame-to-input"

@@ -1,5 +1,5 @@
 
-foreach name : ['decoders', 'labels', 'results', 'settings']
+foreach name : ['decoders', 'labels', 'results', 'settings', 'symbols', 'threads']
   test(name, executable('test-' + name, 'test-' + name + '.c', dependencies: clika_internal_dep),
     suite: 'engine')
 endforeach

@@ -118,7 +118,10 @@ class RandomNetwork(Network):
         learnt = self.node("ConvTranspose", x, weights, channels=channels, **window)
         scales = self.constant([1, 1, 2, 2])
         resized = self.node("Resize", x, "", scales, mode=self.pick("nearest", "linear"))
-        return self.concat(self.activate(self.normalize(learnt)), resized), (2 * size[0], 2 * size[1])
+        return self.concat(self.activate(self.normalize(learnt)), resized), (
+            2 * size[0],
+            2 * size[1],
+        )
 
     def focused(self, x, size):
         if min(size) < 2:

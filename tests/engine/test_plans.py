@@ -61,7 +61,9 @@ def test_half_precision_neither_overflows_nor_loses_small_weights(open_model, ga
         result = net.node("Sigmoid", hidden)
     else:
         weights = net.noise((16, 16, 1, 1), gain)
-        result = net.node("Div", net.node("Transpose", net.node("Conv", "input", weights)), net.constant(gain))
+        result = net.node(
+            "Div", net.node("Transpose", net.node("Conv", "input", weights)), net.constant(gain)
+        )
     model = net.finish(result)
     with open_model(model, "cuda", "auto") as session:
         for run in range(3):
