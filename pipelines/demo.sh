@@ -34,11 +34,19 @@ fi
 # Cameras come with other device files, for metadata and codecs, which give no frames.
 find_camera() {
   for device in /dev/video*; do
-    if timeout 10 gst-launch-1.0 -q v4l2src device="$device" num-buffers=1 ! fakesink &>/dev/null; then
+    if timeout 10 gst-launch-1.0 -q v4l2src device="$device" num-buffers=1 \
+      ! fakesink &>/dev/null; then
       echo "$device"
       return
     fi
   done
+}
+
+# The variables may name a display that is gone, which autovideosink does not survive.
+has_display() {
+  local probe=(timeout 10 gst-launch-1.0 -q videotestsrc num-buffers=0 !)
+  [[ ${DISPLAY-} ]] && "${probe[@]}" ximagesink &>/dev/null && return
+  [[ ${WAYLAND_DISPLAY-} ]] && "${probe[@]}" waylandsink &>/dev/null
 }
 
 # The video is taken out of its package, which needs no root and works on slim systems, where
@@ -71,7 +79,8 @@ else
 fi
 
 saved=
-if [[ ${DISPLAY-}${WAYLAND_DISPLAY-} ]]; then
+options=(-q)
+if has_display; then
   limit=()
   sink=(autovideosink sync=false)
   $is_picture && sink=(imagefreeze ! autovideosink)
@@ -81,13 +90,14 @@ elif $is_picture; then
   sink=(pngenc snapshot=true ! filesink "location=$saved")
 else
   saved=$folder/detections.webm
+  options+=(--eos-on-shutdown)
   sink=(vp8enc deadline=1 cpu-used=8 target-bitrate=4000000 ! webmmux ! filesink "location=$saved")
   echo "There is no display, so the video is being saved. Ctrl-C ends it early."
 fi
 
 results=$folder/detections.jsonl
-gst-launch-1.0 -q -e "${source[@]}" ! clikadecode ! clikainfer "model=$model" threshold=0.9 "${limit[@]}" \
-  ! tee name=t \
+gst-launch-1.0 "${options[@]}" "${source[@]}" ! clikadecode \
+  ! clikainfer "model=$model" threshold=0.9 "${limit[@]}" ! tee name=t \
   t. ! queue ! clikasink "location=$results" \
   t. ! queue ! clikaoverlay ! videoconvert ! "${sink[@]}"
 

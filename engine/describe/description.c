@@ -184,7 +184,7 @@ ask_about_outputs (const ClikaDescription *description, GPtrArray *possible, GPt
   if (ports->len == 0)
     ask_for (missing, CLIKA_KEY_TASK, "");
   else if (possible->len > 0)
-    g_ptr_array_add (missing, g_strdup_printf ("family (%s, which could give %s) or task=raw",
+    g_ptr_array_add (missing, g_strdup_printf ("family (%s, which could give %s), or else task=raw",
                                                families, outputs));
   else if (description->decoder.layout)
     g_ptr_array_add (missing, g_strdup_printf ("task (classify or raw, for %s)", outputs));

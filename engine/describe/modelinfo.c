@@ -18,8 +18,8 @@ take_entry (ClikaSettings *settings, ClikaSource source, const char *name, const
     return FALSE;
   if (key == CLIKA_KEY_LABELS && folder && *value && !g_path_is_absolute (value) &&
       !clika_builtin_find (clika_builtin_labels, value))
-    value = path = g_build_filename (folder, value, NULL);
-  return clika_settings_set (settings, source, key, value, error);
+    path = g_build_filename (folder, value, NULL);
+  return clika_settings_set (settings, source, key, path ? path : value, error);
 }
 
 gboolean
