@@ -2,6 +2,7 @@
 #include "elements/common/element.h"
 #include "elements/common/picture.h"
 #include "elements/decode/input.h"
+#include "elements/decode/pool.h"
 #include "elements/decode/source.h"
 #include "elements/decode/upright.h"
 #include "elements/elements.h"
@@ -153,6 +154,8 @@ prepare_decoder (ClikaDecode *self, GstElement *element)
                                                       GST_ELEMENT_FACTORY_TYPE_MEDIA_IMAGE))
     return;
   clika_upright_watch_decoder (CLIKA_UPRIGHT (self->upright), element);
+  if (g_str_has_prefix (GST_OBJECT_NAME (factory), "avdec_"))
+    clika_offer_sharing_pool (element);
   /* libjpeg's own default, and so the pixels that models are trained on. */
   if (g_str_equal (GST_OBJECT_NAME (factory), "jpegdec"))
     gst_util_set_object_arg (G_OBJECT (element), "idct-method", "islow");

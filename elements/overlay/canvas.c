@@ -38,8 +38,11 @@ find_samples (const ClikaPicture *picture, guint component, GstVideoRectangle ar
       .y = (row << shift_y) - view->y,
       .wide = GST_VIDEO_FRAME_COMP_DEPTH (frame, component) > 8,
   };
-  samples->first = GST_VIDEO_FRAME_COMP_DATA (frame, component) + row * samples->stride +
-                   column * samples->step + samples->wide;
+  /* GStreamer puts the second chroma sample of P010 one byte after the first, not two. */
+  guint offset = GST_VIDEO_FRAME_COMP_POFFSET (frame, component);
+  guint8 *plane = frame->data[GST_VIDEO_FRAME_COMP_PLANE (frame, component)];
+  samples->first = plane + row * samples->stride + column * samples->step +
+                   (samples->wide ? GST_ROUND_UP_2 (offset) + 1 : offset);
   return TRUE;
 }
 

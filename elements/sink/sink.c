@@ -204,9 +204,8 @@ open_location (const char *location, ClikaIfExists if_exists, char **backup, GEr
 }
 
 static gboolean
-start (GstBaseSink *sink)
+start (ClikaSink *self)
 {
-  ClikaSink *self = CLIKA_SINK (sink);
   g_autofree char *location = NULL, *stream = NULL, *backup = NULL;
   g_autoptr (GError) error = NULL;
   ClikaIfExists if_exists;
@@ -234,14 +233,27 @@ start (GstBaseSink *sink)
   return TRUE;
 }
 
-static gboolean
-stop (GstBaseSink *sink)
+static void
+stop (ClikaSink *self)
 {
-  ClikaSink *self = CLIKA_SINK (sink);
-
   g_clear_pointer (&self->output, clika_output_close);
   g_clear_pointer (&self->stream_in_use, g_free);
-  return TRUE;
+}
+
+/* The base class would start at READY, after which the properties may still change. */
+static GstStateChangeReturn
+change_state (GstElement *element, GstStateChange transition)
+{
+  ClikaSink *self = CLIKA_SINK (element);
+
+  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && !start (self))
+    return GST_STATE_CHANGE_FAILURE;
+
+  GstStateChangeReturn result =
+      GST_ELEMENT_CLASS (clika_sink_parent_class)->change_state (element, transition);
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
+    stop (self);
+  return result;
 }
 
 static void
@@ -283,7 +295,7 @@ finalize (GObject *object)
 {
   ClikaSink *self = CLIKA_SINK (object);
 
-  stop (GST_BASE_SINK (self));
+  stop (self);
   g_object_unref (self->unlocked);
   g_string_free (self->line, TRUE);
   g_free (self->location);
@@ -347,9 +359,8 @@ clika_sink_class_init (ClikaSinkClass *klass)
   object_class->set_property = set_property;
   object_class->get_property = get_property;
   object_class->finalize = finalize;
+  element_class->change_state = change_state;
   element_class->post_message = post_message;
-  sink_class->start = start;
-  sink_class->stop = stop;
   sink_class->set_caps = set_caps;
   sink_class->propose_allocation = propose_allocation;
   sink_class->render = render;

@@ -176,7 +176,7 @@ assert_cat (const ClikaResults *results, guint index, int width, int height)
 void
 assert_contains (const char *text, const char *part)
 {
-  fail_unless (strstr (text, part), "\"%s\" is not in: %s", part, text);
+  fail_unless (strstr (text, part), "\"%s\" is not in: %.500s", part, text);
 }
 
 static void

@@ -132,6 +132,12 @@ GST_END_TEST
 
 /* Copies: each of these lists the address of every frame's first pixel */
 
+enum {
+  N_FRAMES = 20,
+  WIDTH = 322,
+  HEIGHT = 242,
+};
+
 static GPtrArray *decoded, *submitted;
 static int submitted_stride;
 
@@ -169,13 +175,21 @@ watch_decoder (GstBin *pipeline G_GNUC_UNUSED, GstBin *bin G_GNUC_UNUSED, GstEle
                        record_address, decoded, NULL);
 }
 
+/* GStreamer logs each copy of memory, which also shows those made within the decoder's element. */
+static void
+count_copy (GstDebugCategory *category G_GNUC_UNUSED, GstDebugLevel level G_GNUC_UNUSED,
+            const char *file G_GNUC_UNUSED, const char *function G_GNUC_UNUSED,
+            int line G_GNUC_UNUSED, GObject *object G_GNUC_UNUSED, GstDebugMessage *message,
+            gpointer n_copies)
+{
+  const char *text = gst_debug_message_get (message);
+
+  if (g_str_has_prefix (text, "memcpy ") && g_ascii_strtoll (text + 7, NULL, 10) >= WIDTH * HEIGHT)
+    g_atomic_int_inc ((int *) n_copies);
+}
+
 GST_START_TEST (the_memory_of_the_decoder_reaches_the_engine_and_the_sink)
 {
-  enum {
-    N_FRAMES = 20,
-    WIDTH = 322,
-    HEIGHT = 242
-  };
   static const struct {
     const char *encoder, *after;
     gboolean padded;
@@ -200,8 +214,16 @@ GST_START_TEST (the_memory_of_the_decoder_reaches_the_engine_and_the_sink)
   g_signal_connect (pipeline, "deep-element-added", G_CALLBACK (watch_decoder), NULL);
   gst_pad_add_probe (GST_BASE_SINK_PAD (pipeline_get (pipeline, "sink")), GST_PAD_PROBE_TYPE_BUFFER,
                      record_address, to_sink, NULL);
+  g_autoptr (GstBuffer) canary = gst_buffer_new_allocate (NULL, (gsize) WIDTH * HEIGHT, NULL);
+  static int n_copies;
+  gst_debug_remove_log_function (gst_debug_log_default);
+  gst_debug_add_log_function (count_copy, &n_copies, NULL);
+  gst_debug_set_threshold_for_name ("GST_PERFORMANCE", GST_LEVEL_DEBUG);
   pipeline_run (pipeline);
 
+  fail_unless_equals_int (n_copies, 0);
+  gst_buffer_unref (gst_buffer_copy_deep (canary));
+  fail_unless (n_copies == 1, "the counter sees nothing");
   fail_unless_equals_int (from_decoder->len, N_FRAMES);
   for (guint i = 0; i < N_FRAMES; i++) {
     fail_unless_equals_pointer (to_engine->pdata[i], from_decoder->pdata[i]);

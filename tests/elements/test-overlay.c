@@ -57,18 +57,13 @@ find_drawing (GstSample *sample)
   return (GstVideoRectangle){left, top, MAX (right - left, 0), MAX (bottom - top, 0)};
 }
 
-#define BOXES "! clikaoverlay show=boxes"
-/* videoconvert's matrix for deep colour is several levels off. */
-#define TO_8_BITS " ! videoconvert chroma-mode=none dither=none ! video/x-raw,format=NV12"
-
 GST_START_TEST (a_box_is_the_same_in_every_format)
 {
   static const char *formats[] = {"I420", "NV12", "NV21", "YV12", "Y42B", "Y444", "YUY2",
                                   "UYVY", "RGB",  "BGR",  "BGRx", "xRGB", "ABGR", "P010_10LE"};
 
   for (gsize i = 0; i < G_N_ELEMENTS (formats); i++) {
-    g_autoptr (GstSample) sample =
-        draw (formats[i], g_str_has_prefix (formats[i], "P010") ? BOXES TO_8_BITS : BOXES);
+    g_autoptr (GstSample) sample = draw (formats[i], "! clikaoverlay show=boxes");
     int n_wrong = 0;
 
     for (int y = 0; y < HEIGHT; y++) {

@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 import pytest
-from known_models import first_error
+from known_models import constant_model, first_error
 from PIL import Image, ImageOps
 
 WIDTH, HEIGHT = 96, 64
@@ -173,3 +173,21 @@ def test_bad_location(gst_launch, pipeline, words):
     result = gst_launch(f"{pipeline} ! fakesink")
     assert words in first_error(result)
     assert "sword" not in result.stdout + result.stderr
+
+
+def test_drawing_leaves_the_decoders_references_alone(make, decode, tmp_path):
+    """Frames are shared with the decoder, which predicts later ones from them."""
+    moving = VIDEO.replace("num-buffers=10", "num-buffers=40 horizontal-speed=3")
+    path = make("moving.mkv", f"{moving} ! x264enc ! matroskamux")
+    model = constant_model(tmp_path, {"y": np.array([[[0, 0, 32, 32, 0.9, 0]]])})
+    infer = f"clikainfer model={model} layout=list normalize=unit"
+
+    plain = decode(f"filesrc location={path} ! decodebin ! videoconvert")
+    drawn = decode(
+        f"clikadecode uri={path} ! {infer} ! clikaoverlay show=boxes ! tee name=t "
+        "! queue ! fakevideosink sync=false t. ! queue ! videoconvert"
+    )
+    assert len(plain) == len(drawn) == 40
+    for before, after in zip(plain, drawn, strict=True):
+        assert not np.array_equal(before, after)
+        assert np.array_equal(before[:, WIDTH // 4 + 4 :], after[:, WIDTH // 4 + 4 :])
