@@ -38,6 +38,17 @@ void clika_matmul_run (const ClikaMatMul *product, void *scratch, ClikaTeam *tea
  * out of its loop, runs out of registers, and spends more on spills than the additions cost. */
 #define KEEP_IN_REGISTER(pointer) __asm__("" : "+r"(pointer))
 
+/* Has @x computed here, into a register. Otherwise the compiler repeats a load for each of its
+ * uses, and puts multiplications that wait for one another side by side. */
+VEC_INLINE Vec
+pin (Vec x)
+{
+#if defined(__x86_64__)
+  __asm__ volatile("" : "+v"(x));
+#endif
+  return x;
+}
+
 static inline ptrdiff_t
 clamp (ptrdiff_t value, ptrdiff_t low, ptrdiff_t high)
 {

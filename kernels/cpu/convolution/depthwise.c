@@ -6,7 +6,10 @@
 #include "kernels/cpu/convolution/panel.h"
 #include "kernels/cpu/convolution/split.h"
 
-#define STRIP 8
+/* A strip's sums and inputs fill the registers. */
+#define STRIP (VEC_REGISTERS / 4)
+#define MAX_TAPS 5
+#define MAX_STRIDE 2
 /* Longer rows are cut, so that a single one can be shared among threads. */
 #define MAX_SEGMENT 512
 
@@ -38,21 +41,20 @@ VEC_INLINE void
 add_taps (Vec *sums, int width, const float *input, ptrdiff_t step, unsigned present,
           const float *weights, int n_taps, int stride, int lanes)
 {
-  Vec taps[5];
+  Vec columns[(STRIP - 1) * MAX_STRIDE + MAX_TAPS];
 
   VEC_UNROLL
-  for (ptrdiff_t k = 0; k < n_taps; k++)
-    taps[k] = vec_load (weights + k * VEC_LANES);
-  VEC_UNROLL
-  for (int column = 0; column < (width - 1) * stride + n_taps; column++, input += step) {
+  for (int i = 0; i < (width - 1) * stride + n_taps; i++, input += step) {
     KEEP_IN_REGISTER (input);
-    if (__builtin_expect (present >> column & 1, 1)) {
-      Vec value = vec_load_part (input, lanes);
-      VEC_UNROLL
-      for (int k = 0; k < n_taps; k++)
-        if (column >= k && (column - k) % stride == 0 && (column - k) / stride < width)
-          sums[(column - k) / stride] = vec_fma (value, taps[k], sums[(column - k) / stride]);
-    }
+    columns[i] =
+        pin (__builtin_expect (present >> i & 1, 1) ? vec_load_part (input, lanes) : vec_zero ());
+  }
+  VEC_UNROLL
+  for (int k = 0; k < n_taps; k++, weights += VEC_LANES) {
+    Vec tap = pin (vec_load (weights));
+    VEC_UNROLL
+    for (int i = 0; i < width; i++)
+      sums[i] = pin (vec_fma (columns[i * stride + k], tap, sums[i]));
   }
 }
 
@@ -126,7 +128,7 @@ compute_strips (const Depthwise *depthwise, const Row *row, ptrdiff_t x, ptrdiff
     else
       compute_strip (depthwise, row, x, form, STRIP, true);
   }
-  if (x + 3 * dilation < end) {
+  if (STRIP > 4 && x + 3 * dilation < end) {
     compute_strip (depthwise, row, x, form, 4, true);
     x += 4 * dilation;
   }
@@ -154,7 +156,7 @@ DEFINE_FORM (strips_5_stride_2, 5, 2)
 static StripsFunc
 choose_form (const ClikaConv *conv)
 {
-  if (conv->input.channels < VEC_LANES || conv->x.stride > 2)
+  if (conv->input.channels < VEC_LANES || conv->x.stride > MAX_STRIDE)
     return strips_any;
   if (conv->x.kernel == 3)
     return conv->x.stride == 1 ? strips_3 : strips_3_stride_2;

@@ -25,7 +25,8 @@ divide (ClikaSplit *split, int team_size)
     if (n_tasks >= n_wanted && is_even)
       return;
 
-    /* Halving the rows makes two tasks read the same panels, and the reverse. */
+    /* Halving the rows makes two tasks read the same panels, and the reverse. Cutting rows also
+     * leaves each core with the pixels that it wrote for the layer before. */
     double rows = (double) split->n_rows / (double) split->n_blocks;
     double panels = (double) split->n_panels / (double) split->n_parts;
     bool can_cut_rows = split->n_blocks < n_granules;
@@ -33,7 +34,8 @@ divide (ClikaSplit *split, int team_size)
     while (more_parts < split->n_panels && split->n_panels % more_parts != 0 &&
            split->n_panels < 8 * more_parts)
       more_parts++;
-    if (more_parts <= split->n_panels && (!can_cut_rows || panels * split->rows_per_panel > rows))
+    if (more_parts <= split->n_panels &&
+        (!can_cut_rows || panels * split->rows_per_panel > 4 * rows))
       split->n_parts = more_parts;
     else if (can_cut_rows)
       split->n_blocks++;

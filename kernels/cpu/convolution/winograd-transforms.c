@@ -177,8 +177,13 @@ transform_square (LineFunc line, const Vec *from, int n_from, int n_to, Vec *to)
   Vec rows[WINOGRAD_MAX_POINTS * WINOGRAD_MAX_POINTS];
 
   VEC_UNROLL
-  for (ptrdiff_t y = 0; y < n_from; y++)
-    line (from + y * n_from, rows + y * n_to);
+  for (ptrdiff_t y = 0; y < n_from; y++) {
+    Vec row[WINOGRAD_MAX_POINTS];
+    VEC_UNROLL
+    for (int x = 0; x < n_from; x++)
+      row[x] = pin (from[y * n_from + x]);
+    line (row, rows + y * n_to);
+  }
   transform_columns (line, rows, n_from, n_to, n_to, to);
 }
 
@@ -201,7 +206,7 @@ transform_patch (LineFunc line, int n, const ClikaConv *conv, ptrdiff_t corner,
     VEC_UNROLL
     for (int x = 0; x < n; x++, pixel += column_step) {
       KEEP_IN_REGISTER (pixel);
-      row[x] = present >> x & 1 ? vec_load_part (pixel, lanes) : vec_zero ();
+      row[x] = pin (present >> x & 1 ? vec_load_part (pixel, lanes) : vec_zero ());
     }
     line (row, rows + y * n);
   }
