@@ -254,7 +254,7 @@ test_narrow (const ClikaCpuKernels *kernels)
 static void
 test_depthwise (const ClikaCpuKernels *kernels)
 {
-  int kernel = test_random_int (0, 3) ? 2 * test_random_int (1, 2) + 1 : test_random_int (1, 9);
+  int kernel = test_random_int (0, 3) ? 2 * test_random_int (1, 3) + 1 : test_random_int (1, 9);
 
   check_layer (kernels, &(Layer){any_axis (), random_axis (kernel, test_random_int (1, 3)),
                                  test_random_int (1, 50), 1, 1, 40, false});

@@ -6,9 +6,8 @@
 #include "kernels/cpu/convolution/panel.h"
 #include "kernels/cpu/convolution/split.h"
 
-/* A strip's sums and inputs fill the registers. */
-#define STRIP (VEC_REGISTERS / 4)
-#define MAX_TAPS 5
+#define STRIP 8
+#define MAX_TAPS 7
 #define MAX_STRIDE 2
 /* Longer rows are cut, so that a single one can be shared among threads. */
 #define MAX_SEGMENT 512
@@ -47,7 +46,9 @@ add_taps (Vec *sums, int width, const float *input, ptrdiff_t step, unsigned pre
   for (int i = 0; i < (width - 1) * stride + n_taps; i++, input += step) {
     KEEP_IN_REGISTER (input);
     columns[i] =
-        pin (__builtin_expect (present >> i & 1, 1) ? vec_load_part (input, lanes) : vec_zero ());
+        __builtin_expect (present >> i & 1, 1) ? vec_load_part (input, lanes) : vec_zero ();
+    if (VEC_REGISTERS > 2 * STRIP)
+      columns[i] = pin (columns[i]);
   }
   VEC_UNROLL
   for (int k = 0; k < n_taps; k++, weights += VEC_LANES) {
@@ -128,7 +129,7 @@ compute_strips (const Depthwise *depthwise, const Row *row, ptrdiff_t x, ptrdiff
     else
       compute_strip (depthwise, row, x, form, STRIP, true);
   }
-  if (STRIP > 4 && x + 3 * dilation < end) {
+  if (x + 3 * dilation < end) {
     compute_strip (depthwise, row, x, form, 4, true);
     x += 4 * dilation;
   }
@@ -152,6 +153,7 @@ DEFINE_FORM (strips_3, 3, 1)
 DEFINE_FORM (strips_3_stride_2, 3, 2)
 DEFINE_FORM (strips_5, 5, 1)
 DEFINE_FORM (strips_5_stride_2, 5, 2)
+DEFINE_FORM (strips_7, 7, 1)
 
 static StripsFunc
 choose_form (const ClikaConv *conv)
@@ -162,7 +164,7 @@ choose_form (const ClikaConv *conv)
     return conv->x.stride == 1 ? strips_3 : strips_3_stride_2;
   if (conv->x.kernel == 5)
     return conv->x.stride == 1 ? strips_5 : strips_5_stride_2;
-  return strips_any;
+  return conv->x.kernel == 7 && conv->x.stride == 1 ? strips_7 : strips_any;
 }
 
 static Row

@@ -21,7 +21,7 @@ add_image (Fetcher *fetcher, const ClikaImage *image, Stretch stretch, ptrdiff_t
 
   /* A small image is in the cache already, and too long a lead would push itself out. */
   if (!image->data || first >= end || stride <= 0 || n_planes > CLIKA_CONV_STRIDED_CHANNELS ||
-      n_pixels * image->channels * (ptrdiff_t) sizeof (float) < cache_size / 4 ||
+      n_pixels * image->channels * (ptrdiff_t) sizeof (float) < cache_size * 3 / 8 ||
       (lead + end - first) * image->channels * (ptrdiff_t) sizeof (float) > cache_size / 2 ||
       (image->height > 1 && image->row_stride != image->width * image->pixel_stride))
     return;
