@@ -30,9 +30,15 @@
 #define CLIKA_JOIN(name, set) CLIKA_JOIN_EXPANDED (name, set)
 #define CLIKA_JOIN_EXPANDED(name, set) name##_##set
 
-/* Together, these turn a function with constant counts into straight code on registers. */
+/* Together, these turn a function with constant counts into straight code on registers. With
+ * a sanitizer's check on every access, that would take minutes to compile. */
+#if defined(__SANITIZE_ADDRESS__)
+#define VEC_INLINE static inline
+#define VEC_UNROLL
+#else
 #define VEC_INLINE static inline __attribute__ ((always_inline))
 #define VEC_UNROLL _Pragma ("GCC unroll 32")
+#endif
 
 typedef float Vec __attribute__ ((vector_size (VEC_LANES * 4)));
 /* Also what a comparison yields: -1 in a lane where it holds, 0 elsewhere. */
