@@ -121,19 +121,6 @@ def gst_inspect(gst_env):
 
 
 @pytest.fixture(scope="session")
-def relative_error():
-    """The measure that the precision bounds are stated in."""
-
-    def measure(ours, reference):
-        assert ours.shape == reference.shape
-        reference = reference.astype(np.float64)
-        floor = 0.1 * np.sqrt(max(reference.size, 1))
-        return np.linalg.norm(ours - reference) / max(np.linalg.norm(reference), floor)
-
-    return measure
-
-
-@pytest.fixture(scope="session")
 def library(build_dir):
     return Library(build_dir)
 

@@ -4,16 +4,16 @@ import os
 from pathlib import Path
 
 import numpy as np
-import onnx
 import onnxruntime
 from onnx import TensorProto, numpy_helper
 from PIL import Image
 
+EXACT = 1e-4
 # By device and precision.
 BOUNDS = {
-    ("cpu", "exact"): 1e-4,
+    ("cpu", "exact"): EXACT,
     ("cpu", "auto"): 5e-3,
-    ("cuda", "exact"): 1e-4,
+    ("cuda", "exact"): EXACT,
     ("cuda", "auto"): 5e-2,
 }
 
@@ -68,12 +68,16 @@ def make_inputs(name, model, batch=1):
     return {port.name: np.ascontiguousarray(pictures, np.float32)}
 
 
-def run(model, inputs):
+def run_onnxruntime(model, inputs, optimize=False):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    options.log_severity_level = 3
-    source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else model
-    return onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"]).run(None, inputs)
+    options.log_severity_level = 4
+    if not optimize:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(
+        model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+    )
+    return session.run(None, inputs)
 
 
 def relative_error(ours, expected):

@@ -14,11 +14,11 @@ import tempfile
 import time
 from pathlib import Path
 
+import networks
 import numpy as np
 import onnx
 import onnxruntime
 import openvino
-import networks
 import reference
 
 TOOL = Path(os.environ.get("CLIKA_BUILD_DIR", "build")) / "engine/cli/clika"
@@ -71,7 +71,7 @@ def compare(name, path, folder, options):
     for index, (input_name, array) in enumerate(inputs.items()):
         np.save(folder / f"input{index}.npy", array)
         ours.append(f"--input={input_name}={folder}/input{index}.npy")
-    expected = reference.run(model, inputs)
+    expected = reference.run_onnxruntime(model, inputs)
 
     for threads in options.threads:
         arguments = [*ours, f"--threads={threads}"]

@@ -7,6 +7,7 @@ import onnxruntime
 import pytest
 from known_models import corners
 from PIL import Image
+from reference import relative_error
 
 PICTURES = ["astronaut", "chelsea", "coffee"]
 FRAMES = ["people.mp4#10", "people.mp4#120", "cars.mp4#25", "cars.mp4#160"]
@@ -121,7 +122,7 @@ PREPARATIONS = {
 
 
 @pytest.mark.parametrize("model", PREPARATIONS)
-def test_input_is_as_in_training(infer, corpus, relative_error, model):
+def test_input_is_as_in_training(infer, corpus, model):
     path = corpus / f"models/{model}.onnx"
     rgb = np.asarray(Image.open(corpus / "media/chelsea.png").convert("RGB"), float)
     tensor = PREPARATIONS[model](rgb).transpose(2, 0, 1)[None].astype(np.float32)

@@ -1,12 +1,10 @@
-"""Building small ONNX models, and running models on ONNX Runtime."""
+"""Building small ONNX models, and comparing their outputs."""
 
 import numpy as np
 import onnx
-import onnxruntime
 from onnx import helper, numpy_helper
 
 DEVICES = ["reference", "cpu"]
-EXACT = 1e-4
 
 
 def ints(*values):
@@ -42,18 +40,6 @@ def build(nodes, inputs, constants=None, outputs="y", opset=18, open_shapes=Fals
         [numpy_helper.from_array(np.asarray(v), name) for name, v in (constants or {}).items()],
     )
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
-
-
-def run_onnxruntime(model, inputs, optimize=False):
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4
-    if not optimize:
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession(
-        model.SerializeToString(), options, providers=["CPUExecutionProvider"]
-    )
-    return session.run(None, inputs)
 
 
 def assert_same(ours, expected, rtol=1e-4, atol=1e-5):

@@ -9,7 +9,8 @@ import onnx
 import pytest
 from onnx import TensorProto, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
-from onnx_models import DEVICES, assert_same, build, floats, node, run_onnxruntime
+from onnx_models import DEVICES, assert_same, build, floats, node
+from reference import run_onnxruntime
 
 MANUAL = (Path(__file__).parents[2] / "docs/operators.md").read_text()
 LISTED = set(re.findall(r"`(\w+)`", MANUAL.split("## Supported operators")[1].split("##")[0]))

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import onnx
 import pytest
-from onnx import TensorProto, numpy_helper
-from onnx_models import EXACT, run_onnxruntime
 from PIL import Image
+from reference import EXACT, relative_error, run_onnxruntime, widen
 
 
 @dataclass(frozen=True)
@@ -37,23 +36,6 @@ CASES = [
     Case("super-resolution", (1, 1, 224, 224)),
 ]
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.model)
-
-
-def widen(model):
-    """Rewrites a float16 graph to float32."""
-    graph = model.graph
-    attributes = [(n, attribute) for n in graph.node for attribute in n.attribute]
-    for tensor in [*graph.initializer, *(attribute.t for _, attribute in attributes)]:
-        if tensor.data_type == TensorProto.FLOAT16:
-            array = numpy_helper.to_array(tensor).astype(np.float32)
-            tensor.CopyFrom(numpy_helper.from_array(array, tensor.name))
-    for n, attribute in attributes:
-        if (n.op_type, attribute.name, attribute.i) == ("Cast", "to", TensorProto.FLOAT16):
-            attribute.i = TensorProto.FLOAT
-    for port in [*graph.input, *graph.output, *graph.value_info]:
-        if port.type.tensor_type.elem_type == TensorProto.FLOAT16:
-            port.type.tensor_type.elem_type = TensorProto.FLOAT
-    return model
 
 
 def load_pictures(corpus, case):
@@ -87,7 +69,7 @@ def prepare(corpus, case):
 
 
 @pytest.fixture
-def check(clika, corpus, relative_error):
+def check(clika, corpus):
     def run(case, *options, env=None):
         path, inputs, expected = prepare(corpus, case)
         ours = split(case, clika.run(path, inputs, "--precision", "exact", *options, env=env))

@@ -7,9 +7,9 @@ with inputs whose axes are stored in any order.
 import re
 
 import numpy as np
-import onnxruntime
 import pytest
 from onnx import TensorProto, helper, numpy_helper
+from reference import run_onnxruntime
 
 SEEDS = range(25)
 
@@ -149,12 +149,10 @@ def pad(case, rng):
 def test_agrees_with_onnxruntime(clika, tmp_path, build, seed):
     case = Case(seed)
     path = tmp_path / "model.onnx"
-    path.write_bytes(build(case, case.rng).SerializeToString())
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = 1
+    model = build(case, case.rng)
+    path.write_bytes(model.SerializeToString())
 
-    [expected] = onnxruntime.InferenceSession(path, options).run(None, case.feeds)
+    [expected] = run_onnxruntime(model, case.feeds)
     [actual] = clika.run(path, case.feeds, "--device", "cpu")
 
     np.testing.assert_allclose(actual, expected, rtol=1e-5, atol=1e-5, strict=True)

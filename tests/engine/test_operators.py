@@ -7,8 +7,9 @@ import subprocess
 import numpy as np
 import pytest
 from onnx import TensorProto
-from onnx_models import DEVICES, assert_same, build, floats, ints, node, run_onnxruntime
+from onnx_models import DEVICES, assert_same, build, floats, ints, node
 from random_nodes import MAKERS, noise
+from reference import run_onnxruntime
 
 SEEDS = int(os.environ.get("CLIKA_TEST_SEEDS", 30))
 

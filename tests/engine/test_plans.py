@@ -20,8 +20,8 @@ def noise(net, batch=1, seed=0):
     return np.random.default_rng(seed).standard_normal((batch, *net.shape), np.float32)
 
 
-def check(session, model, picture, bound=reference.BOUNDS["cpu", "exact"]):
-    expected = reference.run(model, {model.graph.input[0].name: picture})
+def check(session, model, picture, bound=reference.EXACT):
+    expected = reference.run_onnxruntime(model, {model.graph.input[0].name: picture})
     assert reference.worst_error(session.run(picture), expected) <= bound
 
 
@@ -43,7 +43,7 @@ def test_real_models_stay_on_the_gpu(open_model, corpus, name, precision):
     with open_model(path, "cuda", precision) as session:
         model = reference.widen(onnx.load(path))
         inputs = reference.make_inputs(name, model)
-        (picture,), expected = inputs.values(), reference.run(model, inputs)
+        (picture,), expected = inputs.values(), reference.run_onnxruntime(model, inputs)
         for _ in range(2):
             session.run(picture[..., ::-1, :])
             error = reference.worst_error(session.run(picture), expected)

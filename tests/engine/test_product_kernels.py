@@ -7,13 +7,14 @@ at sizes for which each algorithm is chosen.
 import numpy as np
 import onnx
 import pytest
-from onnx_models import EXACT, build, node, run_onnxruntime
+from onnx_models import build, node
+from reference import EXACT, relative_error, run_onnxruntime
 
 PADDED = {"pads": [1, 1, 1, 1]}
 
 
 @pytest.fixture
-def check(clika, relative_error, tmp_path):
+def check(clika, tmp_path):
     """Compares a model whose operands are noise of the given shapes. Returns its profile."""
 
     def compare(nodes, inputs, constants, dtype=np.float32):
