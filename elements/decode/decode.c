@@ -4,6 +4,7 @@
 #include "elements/decode/input.h"
 #include "elements/decode/pool.h"
 #include "elements/decode/source.h"
+#include "elements/decode/stills.h"
 #include "elements/decode/upright.h"
 #include "elements/elements.h"
 
@@ -138,26 +139,37 @@ select_track (ClikaDecode *self, GstPad *pad, GstCaps *caps, GstElementFactory *
 }
 
 static void
-note_undecodable_track (ClikaDecode *self, GstPad *pad G_GNUC_UNUSED, GstCaps *caps)
+note_undecodable_track (ClikaDecode *self, GstPad *pad, GstCaps *caps)
 {
+  g_autoptr (GstElement) producer = gst_pad_get_parent_element (pad);
+
   note_ignored_track (self, caps);
+  /* With no container around it, there is no other track to wait for. */
+  if (producer && g_str_equal (GST_OBJECT_NAME (producer), "typefind"))
+    expect_linked (self, self->upright);
 }
 
 static void
-prepare_decoder (ClikaDecode *self, GstElement *element)
+prepare_element (ClikaDecode *self, GstElement *element)
 {
   GstElementFactory *factory = gst_element_get_factory (element);
+  const char *name = factory ? GST_OBJECT_NAME (factory) : "";
+  GstElementFactoryListType picture_decoder = GST_ELEMENT_FACTORY_TYPE_DECODER |
+                                              GST_ELEMENT_FACTORY_TYPE_MEDIA_VIDEO |
+                                              GST_ELEMENT_FACTORY_TYPE_MEDIA_IMAGE;
 
-  if (!factory ||
-      !gst_element_factory_list_is_type (factory, GST_ELEMENT_FACTORY_TYPE_DECODER |
-                                                      GST_ELEMENT_FACTORY_TYPE_MEDIA_VIDEO |
-                                                      GST_ELEMENT_FACTORY_TYPE_MEDIA_IMAGE))
+  if (g_str_equal (name, "avdemux_gif"))
+    clika_stop_at_end_of_file (element);
+  if (!factory || !gst_element_factory_list_is_type (factory, picture_decoder))
     return;
+
   clika_upright_watch_decoder (CLIKA_UPRIGHT (self->upright), element);
-  if (g_str_has_prefix (GST_OBJECT_NAME (factory), "avdec_"))
+  if (g_str_has_prefix (name, "avdec_")) {
     clika_offer_sharing_pool (element);
+    clika_feed_whole_pictures (element);
+  }
   /* libjpeg's own default, and so the pixels that models are trained on. */
-  if (g_str_equal (GST_OBJECT_NAME (factory), "jpegdec"))
+  if (g_str_equal (name, "jpegdec"))
     gst_util_set_object_arg (G_OBJECT (element), "idct-method", "islow");
 }
 
@@ -435,7 +447,7 @@ clika_decode_init (ClikaDecode *self)
                     "swapped-signal::autoplug-continue", may_hold_picture, self,  //
                     "swapped-signal::autoplug-select", select_track, self,        //
                     "swapped-signal::unknown-type", note_undecodable_track, self, //
-                    "swapped-signal::element-added", prepare_decoder, self,       //
+                    "swapped-signal::element-added", prepare_element, self,       //
                     "swapped-signal::pad-added", link_decoded_track, self,        //
                     "swapped-signal::no-more-pads", finish_decoded_tracks, self, NULL);
 }

@@ -4,6 +4,7 @@
 
 enum {
   MARKER_APP1 = 0xe1,
+  MARKER_APP2 = 0xe2,
   MARKER_START_OF_SCAN = 0xda,
   MARKER_FILL = 0xff,
   TAG_ORIENTATION = 0x0112,
@@ -13,6 +14,7 @@ enum {
 
 static const guint8 start_of_image[] = {0xff, 0xd8, 0xff};
 static const char exif_signature[] = "Exif\0";
+static const char multi_picture_signature[] = "MPF";
 
 static guint
 read_16 (const guint8 *data, gboolean big_endian)
@@ -47,7 +49,7 @@ read_orientation (const guint8 *tiff, gsize size)
 
 /* Returns whether the header is finished. Otherwise *@used is the size of its whole segments. */
 static gboolean
-read_segments (const guint8 *data, gsize size, gsize *used, GstVideoOrientationMethod *method)
+read_segments (const guint8 *data, gsize size, gsize *used, ClikaExifScanner *scanner)
 {
   for (*used = 0; *used + 4 <= size;) {
     const guint8 *segment = data + *used;
@@ -59,39 +61,42 @@ read_segments (const guint8 *data, gsize size, gsize *used, GstVideoOrientationM
     if (*used + length > size)
       break;
     if (segment[1] == MARKER_APP1 && length >= tiff_start + TIFF_HEADER_SIZE &&
-        memcmp (segment + 4, exif_signature, sizeof exif_signature) == 0) {
-      *method = read_orientation (segment + tiff_start, length - tiff_start);
-      return TRUE;
-    }
+        memcmp (segment + 4, exif_signature, sizeof exif_signature) == 0)
+      scanner->method = read_orientation (segment + tiff_start, length - tiff_start);
+    if (segment[1] == MARKER_APP2 && length >= 4 + sizeof multi_picture_signature &&
+        memcmp (segment + 4, multi_picture_signature, sizeof multi_picture_signature) == 0)
+      scanner->has_attachments = TRUE;
     *used += length;
   }
   return FALSE;
 }
 
-void
+gboolean
 clika_exif_scanner_feed (ClikaExifScanner *scanner, const guint8 *data, gsize size)
 {
+  /* Within a header, the same bytes are the start of a thumbnail. */
+  gboolean begins = !scanner->header && size >= sizeof start_of_image &&
+                    memcmp (data, start_of_image, sizeof start_of_image) == 0;
   gsize used;
 
-  /* Within a header, the same bytes are the start of a thumbnail. */
-  if (!scanner->header && size >= sizeof start_of_image &&
-      memcmp (data, start_of_image, sizeof start_of_image) == 0) {
-    scanner->method = GST_VIDEO_ORIENTATION_IDENTITY;
-    if (!read_segments (data + 2, size - 2, &used, &scanner->method))
+  if (begins) {
+    clika_exif_scanner_reset (scanner);
+    if (!read_segments (data + 2, size - 2, &used, scanner))
       scanner->header = g_byte_array_append (g_byte_array_new (), data + 2 + used, size - 2 - used);
   } else if (scanner->header) {
     GByteArray *header = g_byte_array_append (scanner->header, data, size);
 
-    if (read_segments (header->data, header->len, &used, &scanner->method))
+    if (read_segments (header->data, header->len, &used, scanner))
       g_clear_pointer (&scanner->header, g_byte_array_unref);
     else
       g_byte_array_remove_range (header, 0, used);
   }
+  return begins;
 }
 
 void
 clika_exif_scanner_reset (ClikaExifScanner *scanner)
 {
   g_clear_pointer (&scanner->header, g_byte_array_unref);
-  scanner->method = GST_VIDEO_ORIENTATION_IDENTITY;
+  *scanner = (ClikaExifScanner){0};
 }

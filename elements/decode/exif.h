@@ -1,4 +1,4 @@
-/* Finds the orientation in the EXIF header of JPEG pictures, which jpegdec ignores. */
+/* Reads from the header of JPEG pictures what jpegdec ignores. */
 #pragma once
 
 #include <gst/video/video.h>
@@ -7,9 +7,10 @@
 typedef struct {
   GByteArray *header; /* what is unread of the current picture's header; NULL once past it */
   GstVideoOrientationMethod method; /* makes the current picture upright */
+  gboolean has_attachments;         /* previews, depth or gain maps follow it in its file */
 } ClikaExifScanner;
 
 /* Takes the next piece of a JPEG stream. A picture may span pieces, and begins at the start of
- * one. */
-void clika_exif_scanner_feed (ClikaExifScanner *scanner, const guint8 *data, gsize size);
+ * one. Returns whether one begins here. */
+gboolean clika_exif_scanner_feed (ClikaExifScanner *scanner, const guint8 *data, gsize size);
 void clika_exif_scanner_reset (ClikaExifScanner *scanner);

@@ -14,6 +14,9 @@ struct _ClikaUpright {
   GstVideoOrientationMethod tagged_method;
   ClikaExifScanner exif;
   gboolean watches_decoder;
+  gboolean has_frames;
+  GstEvent *held_caps;     /* of an attachment; sent on only if a real frame has them too */
+  gboolean picture_is_out; /* the one whose JPEG header was read last */
   /* What goes before the converter. It exists only while it has work to do, since deinterlace and
    * videoflip restrict the formats even when they do nothing. */
   GstElement *corrector;
@@ -113,10 +116,44 @@ is_interlaced (GstEvent *caps_event)
   return gst_video_info_from_caps (&info, caps) && GST_VIDEO_INFO_IS_INTERLACED (&info);
 }
 
+/* jpegdec takes what a phone appends to a photo for more frames. */
+static gboolean
+is_at_attachment (const ClikaUpright *self)
+{
+  return self->exif.has_attachments && self->picture_is_out;
+}
+
+static GstFlowReturn
+handle_frame (GstPad *pad, GstObject *parent, GstBuffer *frame)
+{
+  ClikaUpright *self = CLIKA_UPRIGHT (parent);
+
+  if (is_at_attachment (self)) {
+    gst_buffer_unref (frame);
+    return GST_FLOW_OK;
+  }
+  if (self->held_caps)
+    gst_pad_event_default (pad, parent, g_steal_pointer (&self->held_caps));
+  self->has_frames = self->picture_is_out = TRUE;
+  return gst_proxy_pad_chain_default (pad, parent, frame);
+}
+
 static gboolean
 handle_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
   ClikaUpright *self = CLIKA_UPRIGHT (parent);
+
+  if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS) {
+    gst_clear_event (&self->held_caps);
+    if (is_at_attachment (self)) {
+      self->held_caps = event;
+      return TRUE;
+    }
+  }
+  if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && self->watches_decoder && !self->has_frames &&
+      !clika_pad_upstream_is_live (pad))
+    GST_ELEMENT_ERROR (self, STREAM, DECODE, ("The input ends before its first whole picture"),
+                       (NULL));
 
   if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START && !self->watches_decoder)
     self->tagged_method = GST_VIDEO_ORIENTATION_IDENTITY;
@@ -153,7 +190,8 @@ watch_decoder_input (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
 
   GST_PAD_STREAM_LOCK (self->sink_pad);
   if (buffer && gst_buffer_map (buffer, &map, GST_MAP_READ)) {
-    clika_exif_scanner_feed (&self->exif, map.data, map.size);
+    if (clika_exif_scanner_feed (&self->exif, map.data, map.size))
+      self->picture_is_out = FALSE;
     gst_buffer_unmap (buffer, &map);
   } else if (event && GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START) {
     self->tagged_method = GST_VIDEO_ORIENTATION_IDENTITY;
@@ -184,9 +222,10 @@ change_state (GstElement *element, GstStateChange transition)
 
   /* Not on the way down, when the decoder before this element may still be running. */
   if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
-    self->interlaced = self->watches_decoder = FALSE;
+    self->interlaced = self->watches_decoder = self->has_frames = FALSE;
     self->tagged_method = GST_VIDEO_ORIENTATION_IDENTITY;
     clika_exif_scanner_reset (&self->exif);
+    gst_clear_event (&self->held_caps);
     update_corrector (self);
   }
   return GST_ELEMENT_CLASS (clika_upright_parent_class)->change_state (element, transition);
@@ -196,6 +235,7 @@ static void
 finalize (GObject *object)
 {
   clika_exif_scanner_reset (&CLIKA_UPRIGHT (object)->exif);
+  gst_clear_event (&CLIKA_UPRIGHT (object)->held_caps);
   G_OBJECT_CLASS (clika_upright_parent_class)->finalize (object);
 }
 
@@ -208,6 +248,7 @@ clika_upright_init (ClikaUpright *self)
 
   self->sink_pad = clika_bin_add_ghost_pad (self, "sink");
   gst_pad_set_event_function (self->sink_pad, handle_event);
+  gst_pad_set_chain_function (self->sink_pad, handle_frame);
   GST_PAD_SET_ACCEPT_TEMPLATE (self->sink_pad);
   GST_PAD_SET_ACCEPT_INTERSECT (self->sink_pad);
 

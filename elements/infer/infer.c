@@ -5,17 +5,13 @@
 #include "elements/elements.h"
 #include "elements/infer/queue.h"
 #include "elements/infer/settings.h"
+#include "elements/infer/stats.h"
 
 GST_DEBUG_CATEGORY_STATIC (clika_infer_debug);
 #define GST_CAT_DEFAULT clika_infer_debug
 
 #define CLIKA_TYPE_INFER (clika_infer_get_type ())
 G_DECLARE_FINAL_TYPE (ClikaInfer, clika_infer, CLIKA, INFER, GstElement)
-
-typedef struct {
-  guint64 frames, skips, bytes_copied;
-  ClikaJobSeconds seconds;
-} Totals;
 
 struct _ClikaInfer {
   GstElement parent;
@@ -28,17 +24,15 @@ struct _ClikaInfer {
   guint frames_since_analysed;
 
   /* Of the source pad's task. */
-  double mean_seconds;
   gboolean warned_of_non_finite;
 
   /* Guarded by the object lock. */
   guint interval;
   ClikaContext *context; /* of the last start */
   gboolean live;
-  GstClockTime latency;
   GstFlowReturn flow; /* of the last push */
   gboolean upstream_knows_flow;
-  Totals totals;
+  ClikaStats stats;
 };
 
 G_DEFINE_FINAL_TYPE (ClikaInfer, clika_infer, GST_TYPE_ELEMENT)
@@ -95,39 +89,17 @@ get_picture_caps (ClikaInfer *self, GstPad *pad)
 
 /* The source pad's task */
 
-/* Reports half as much again as the recent mean, so that the pipeline is rarely disturbed. */
-static void
-update_latency (ClikaInfer *self, double seconds)
-{
-  self->mean_seconds += (seconds - self->mean_seconds) * (self->mean_seconds > 0 ? 0.1 : 1);
-  GstClockTime mean = (GstClockTime) (self->mean_seconds * GST_SECOND);
-
-  GST_OBJECT_LOCK (self);
-  gboolean changed = self->live && (mean > self->latency || mean + GST_MSECOND < self->latency / 3);
-  if (changed)
-    self->latency = mean + mean / 2 + GST_MSECOND;
-  GST_OBJECT_UNLOCK (self);
-
-  if (changed)
-    gst_element_post_message (GST_ELEMENT (self), gst_message_new_latency (GST_OBJECT (self)));
-}
-
 static void
 account_for (ClikaInfer *self, const ClikaQueueItem *item)
 {
-  ClikaResultsFlags flags = clika_results_get_flags (item->results);
-
   GST_OBJECT_LOCK (self);
-  self->totals.frames++;
-  self->totals.skips += (flags & CLIKA_RESULTS_SKIPPED) != 0;
-  self->totals.bytes_copied += item->bytes_copied;
-  self->totals.seconds.inference += item->seconds.inference;
-  self->totals.seconds.decoding += item->seconds.decoding;
+  gboolean latency_changed = clika_stats_add (&self->stats, item) && self->live;
   GST_OBJECT_UNLOCK (self);
 
-  if (!(flags & CLIKA_RESULTS_SKIPPED))
-    update_latency (self, item->seconds.inference + item->seconds.decoding);
-  if (flags & CLIKA_RESULTS_NON_FINITE && !self->warned_of_non_finite) {
+  if (latency_changed)
+    gst_element_post_message (GST_ELEMENT (self), gst_message_new_latency (GST_OBJECT (self)));
+  if (clika_results_get_flags (item->results) & CLIKA_RESULTS_NON_FINITE &&
+      !self->warned_of_non_finite) {
     self->warned_of_non_finite = TRUE;
     GST_ELEMENT_WARNING (self, STREAM, FAILED,
                          ("The model gave NaN or infinity, and those results are left out"),
@@ -248,9 +220,10 @@ answer_src_query (GstPad *pad, GstObject *parent, GstQuery *query)
   if (GST_QUERY_TYPE (query) == GST_QUERY_LATENCY) {
     gst_query_parse_latency (query, &live, &least, &most);
     GST_OBJECT_LOCK (self);
-    gst_query_set_latency (query, live, least + self->latency,
-                           GST_CLOCK_TIME_IS_VALID (most) ? most + self->latency : most);
+    GstClockTime own = live ? self->stats.latency : 0;
     GST_OBJECT_UNLOCK (self);
+    gst_query_set_latency (query, live, least + own,
+                           GST_CLOCK_TIME_IS_VALID (most) ? most + own : most);
   }
   return TRUE;
 }
@@ -419,7 +392,6 @@ start (ClikaInfer *self)
   GST_INFO_OBJECT (self, "running on %s with\n%s", clika_context_get_device (context), settings);
 
   gst_video_info_init (&self->info);
-  self->mean_seconds = 0;
   self->warned_of_non_finite = FALSE;
 
   GST_PAD_STREAM_LOCK (self->sink_pad);
@@ -427,8 +399,7 @@ start (ClikaInfer *self)
   g_clear_pointer (&self->context, clika_context_unref);
   self->context = clika_context_ref (context);
   self->queue = clika_queue_new (analyzer, get_depth (self, FALSE));
-  self->latency = 0;
-  self->totals = (Totals){0};
+  self->stats = (ClikaStats){0};
   GST_OBJECT_UNLOCK (self);
   GST_PAD_STREAM_UNLOCK (self->sink_pad);
   return TRUE;
@@ -462,22 +433,6 @@ change_state (GstElement *element, GstStateChange transition)
   return result;
 }
 
-/* Needs the object lock. */
-static GstStructure *
-get_stats (const ClikaInfer *self)
-{
-  const Totals *totals = &self->totals;
-
-  return gst_structure_new ("clika-stats", //
-                            "device", G_TYPE_STRING,
-                            self->context ? clika_context_get_device (self->context) : "", //
-                            "frames", G_TYPE_UINT64, totals->frames,                       //
-                            "skips", G_TYPE_UINT64, totals->skips,                         //
-                            "inference-seconds", G_TYPE_DOUBLE, totals->seconds.inference, //
-                            "decoding-seconds", G_TYPE_DOUBLE, totals->seconds.decoding,   //
-                            "bytes-copied", G_TYPE_UINT64, totals->bytes_copied, NULL);
-}
-
 static void
 set_property (GObject *object, guint id, const GValue *value, GParamSpec *spec)
 {
@@ -507,7 +462,9 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *spec)
   if (id == PROP_INTERVAL)
     g_value_set_uint (value, self->interval);
   else
-    g_value_take_boxed (value, get_stats (self));
+    g_value_take_boxed (
+        value, clika_stats_to_structure (
+                   &self->stats, self->context ? clika_context_get_device (self->context) : ""));
   GST_OBJECT_UNLOCK (self);
 }
 

@@ -55,16 +55,13 @@ GST_START_TEST (results_are_right_or_gone_after_other_geometry)
   static const struct {
     const char *elements;
     ClikaBox cat;
-    gboolean follows_from_1_28;
   } cases[] = {
-      {"videocrop left=100", {60, 120, 320, 120}, TRUE},
-      {"videoflip video-direction=180", {160, 240, 320, 120}, TRUE},
-      {"videoflip video-direction=90r", {240, 160, 120, 320}, TRUE},
-      {"videocrop left=100 ! videoflip video-direction=horiz", {160, 120, 320, 120}, TRUE},
-      {"videoscale ! video/x-raw,width=320,height=320,pixel-aspect-ratio=1/1",
-       {80, 100, 160, 60},
-       TRUE},
-      {"videobox left=50 right=-50", {110, 120, 320, 120}, FALSE},
+      {"videocrop left=100", {60, 120, 320, 120}},
+      {"videoflip video-direction=180", {160, 240, 320, 120}},
+      {"videoflip video-direction=90r", {240, 160, 120, 320}},
+      {"videocrop left=100 ! videoflip video-direction=horiz", {160, 120, 320, 120}},
+      {"videoscale ! video/x-raw,width=320,height=320,pixel-aspect-ratio=1/1", {80, 100, 160, 60}},
+      {"videobox left=50 right=-50", {110, 120, 320, 120}},
   };
   guint major, minor, micro, nano;
 
@@ -72,7 +69,7 @@ GST_START_TEST (results_are_right_or_gone_after_other_geometry)
   for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
     g_autoptr (ClikaResults) results = get_results_after (cases[i].elements, FALSE);
 
-    if (results || (minor >= 28 && cases[i].follows_from_1_28))
+    if (results || minor >= 28)
       assert_box (results, 0, cases[i].cat);
   }
 }

@@ -74,7 +74,8 @@ GST_END_TEST
 
 GST_START_TEST (dropped_results_are_one_warning)
 {
-  fail_unless_equals_int (detect (3, "! videobox left=2", "location=/dev/null"), 1);
+  fail_unless_equals_int (
+      detect (3, "! capssetter caps=video/x-raw,width=88", "location=/dev/null"), 1);
 }
 GST_END_TEST
 

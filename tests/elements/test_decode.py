@@ -75,6 +75,13 @@ def test_exif_after_a_long_header(decode, tmp_path):
     assert_same_picture(frame, upright)
 
 
+def test_what_a_phone_appends_is_no_frame(decode, tmp_path):
+    preview = Image.new("RGB", (32, 16))
+    quadrants().save(tmp_path / "a.jpg", "MPO", save_all=True, append_images=[preview], quality=95)
+    (frame,) = decode(f"clikadecode uri={tmp_path}/a.jpg")
+    assert_same_picture(frame, quadrants())
+
+
 def test_each_photo_has_its_own_orientation(decode, tmp_path):
     orientations = [6, 1, 3, 8, 8, 1]
     photos = [save_jpeg(tmp_path / f"{n}.jpg", value) for n, value in enumerate(orientations)]
@@ -107,7 +114,15 @@ def test_rotation_of_a_video(make, decode, tmp_path, degrees):
 
 @pytest.mark.parametrize(
     ("name", "mode"),
-    [("a.png", "RGBA"), ("a.png", "P"), ("a.png", "L"), ("a.jpg", "L"), ("a.webp", "RGB")],
+    [
+        ("a.png", "RGBA"),
+        ("a.png", "P"),
+        ("a.png", "L"),
+        ("a.jpg", "L"),
+        ("a.bmp", "RGB"),
+        ("a.tiff", "RGB"),
+        ("a.gif", "P"),
+    ],
 )
 def test_still_pictures(decode, tmp_path, name, mode):
     picture = quadrants().convert(mode)
@@ -150,14 +165,27 @@ def test_file_without_a_picture(make, gst_launch, writer):
 
 
 def test_missing_picture_decoder(make, gst_launch):
-    path = make(
+    film = make(
         "film.mkv",
         "matroskamux name=mux",
-        f"{SOUND} ! queue ! mux. {VIDEO} ! theoraenc ! queue ! mux.",
+        f"{SOUND} ! queue ! mux. {VIDEO} ! vp8enc ! queue ! mux.",
     )
-    hidden = {"GST_PLUGIN_FEATURE_RANK": "theoradec:0"}
-    error = first_error(gst_launch(f"clikadecode uri={path} ! fakesink", hidden))
-    assert "video/x-theora" in error
+    hidden = {"GST_PLUGIN_FEATURE_RANK": "vp8dec:0,avdec_vp8:0"}
+    assert "video/x-vp8" in first_error(gst_launch(f"clikadecode uri={film} ! fakesink", hidden))
+
+
+def test_missing_still_decoder(gst_launch, tmp_path):
+    quadrants().save(tmp_path / "a.bmp")
+    hidden = {"GST_PLUGIN_FEATURE_RANK": "avdec_bmp:0,gdkpixbufdec:0"}
+    result = gst_launch(f"clikadecode uri={tmp_path}/a.bmp ! fakesink", hidden)
+    assert "image/bmp" in first_error(result)
+
+
+def test_file_cut_within_its_first_picture(make, gst_launch):
+    path = make("cut.mp4", f"{VIDEO} ! x264enc ! mp4mux faststart=true")
+    data = path.read_bytes()
+    path.write_bytes(data[: data.index(b"mdat") + 100])
+    assert first_error(gst_launch(f"clikadecode uri={path} ! fakesink"))
 
 
 @pytest.mark.parametrize(
