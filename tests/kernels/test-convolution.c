@@ -260,6 +260,15 @@ test_depthwise (const ClikaCpuKernels *kernels)
                                  test_random_int (1, 50), 1, 1, 40, false});
 }
 
+/* So few channels that a vector holds several pixels, where the images are dense. */
+static void
+test_small_pixels (const ClikaCpuKernels *kernels)
+{
+  ClikaConvAxis x = random_axis (test_random_int (1, 5), 1);
+
+  check_layer (kernels, &(Layer){any_axis (), x, 1 << test_random_int (0, 3), 1, 1, 30, false});
+}
+
 static void
 test_transposed (const ClikaCpuKernels *kernels)
 {
@@ -361,6 +370,7 @@ main (void)
   test_run ("grouped", test_grouped, 100);
   test_run ("narrow", test_narrow, 60);
   test_run ("depthwise", test_depthwise, 150);
+  test_run ("small pixels", test_small_pixels, 200);
   test_run ("transposed", test_transposed, 100);
   test_run ("NaN", test_nan, 30);
   test_run ("matmul", test_matmul, 100);

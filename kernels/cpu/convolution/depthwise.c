@@ -18,6 +18,7 @@ typedef struct {
   ptrdiff_t row_step, column_step; /* in the input, from one tap to the next */
   ClikaSplit split;
   ptrdiff_t output_pixels[STRIP], residual_pixels[STRIP];
+  Vec repeated_bias; /* for small pixels */
 } Depthwise;
 
 /* One output row, with only the rows of the kernel that meet the input. */
@@ -155,9 +156,61 @@ DEFINE_FORM (strips_5, 5, 1)
 DEFINE_FORM (strips_5_stride_2, 5, 2)
 DEFINE_FORM (strips_7, 7, 1)
 
+/* The first @count lanes of @x, again and again. */
+static Vec
+repeat_lanes (Vec x, ptrdiff_t count)
+{
+  float lanes[VEC_LANES];
+
+  vec_store (lanes, x);
+  for (ptrdiff_t i = count; i < VEC_LANES; i++)
+    lanes[i] = lanes[i - count];
+  return vec_load (lanes);
+}
+
+/* Whether a vector can hold several whole pixels that follow one another. */
+static bool
+has_small_pixels (const ClikaConv *conv)
+{
+  ptrdiff_t channels = conv->input.channels;
+
+  return channels < VEC_LANES && conv->x.stride == 1 && conv->x.dilation == 1 &&
+         conv->input.pixel_stride == channels && conv->output.pixel_stride == channels &&
+         (!conv->residual.data || conv->residual.pixel_stride == channels) &&
+         VEC_LANES % channels == 0;
+}
+
+/* Fills the lanes with as many pixels as fit. */
+static void
+strips_of_small_pixels (const Depthwise *depthwise, const Row *row, ptrdiff_t x, ptrdiff_t end)
+{
+  const ClikaConv *conv = depthwise->conv;
+  ptrdiff_t channels = conv->input.channels, n_pixels = VEC_LANES / channels;
+  ptrdiff_t first = clamp (conv->x.pad, x, end);
+  ptrdiff_t inner_end = clamp (conv->input.width + conv->x.pad - conv->x.kernel + 1, first, end);
+
+  strips_any (depthwise, row, x, first);
+  for (x = first; x < inner_end; x += n_pixels) {
+    int lanes = vec_count ((inner_end - x) * channels);
+    const float *input = row->input + (x - conv->x.pad) * channels, *weights = row->weights;
+    Vec sum = depthwise->repeated_bias;
+
+    for (ptrdiff_t ky = 0; ky < row->n_kernel_rows; ky++, input += depthwise->row_step)
+      for (ptrdiff_t kx = 0; kx < conv->x.kernel; kx++, weights += VEC_LANES)
+        sum = vec_fma (vec_load_part (input + kx * channels, lanes), vec_load (weights), sum);
+    finish_sums (&sum, (SumsShape){1, 1, ALL_PRESENT, lanes},
+                 &(Destination){row->output + x * channels, depthwise->output_pixels, VEC_LANES,
+                                row->residual ? row->residual + x * channels : NULL,
+                                depthwise->residual_pixels, &conv->epilogue});
+  }
+  strips_any (depthwise, row, inner_end, end);
+}
+
 static StripsFunc
 choose_form (const ClikaConv *conv)
 {
+  if (has_small_pixels (conv))
+    return strips_of_small_pixels;
   if (conv->input.channels < VEC_LANES || conv->x.stride > MAX_STRIDE)
     return strips_any;
   if (conv->x.kernel == 3)
@@ -219,12 +272,14 @@ estimate (const ClikaConv *conv)
 {
   if (conv->transposed || !has_one_channel_a_group (conv))
     return INFINITY;
-  return (double) count_pixels (&conv->output) * (double) packed_size (conv) / sizeof (Vec);
+  return 0.7 * (double) count_pixels (&conv->output) * (double) packed_size (conv) / sizeof (Vec);
 }
 
 static void
 pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
 {
+  float *start = packed;
+
   for (ptrdiff_t next = 0; next < conv->groups; next += VEC_LANES) {
     const float *kernels =
         weights->data + find_vector_start (next, conv->groups) * weights->group_stride;
@@ -234,6 +289,9 @@ pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
                                        conv->x.kernel, weights->group_stride, weights->x_stride},
                         1, packed);
   }
+  /* For small pixels. Other forms never store the lanes past the last channel. */
+  for (float *tap = start; conv->groups < VEC_LANES && tap < packed; tap += VEC_LANES)
+    vec_store (tap, repeat_lanes (vec_load (tap), conv->groups));
 }
 
 static size_t
@@ -257,6 +315,9 @@ run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
   fill_sequence (depthwise.output_pixels, STRIP, 0, conv->x.dilation * conv->output.pixel_stride);
   fill_sequence (depthwise.residual_pixels, STRIP, 0,
                  conv->x.dilation * conv->residual.pixel_stride);
+  if (conv->bias && has_small_pixels (conv))
+    depthwise.repeated_bias =
+        repeat_lanes (vec_load_part (conv->bias, (int) conv->groups), conv->groups);
   depthwise.split = (ClikaSplit){.n_rows = n_segments,
                                  .n_panels = 1,
                                  .max_rows = n_segments,

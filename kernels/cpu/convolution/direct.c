@@ -13,6 +13,7 @@ typedef struct {
   void (*multiply) (const PanelProduct *product);
   ptrdiff_t inputs, outputs; /* channels in a group */
   ptrdiff_t depth, panel_channels, panels_per_group;
+  bool paired;
   ClikaSplit split;
   ptrdiff_t *window_terms, *copy_terms;
   char *copies; /* @copies_size bytes for each member */
@@ -54,6 +55,7 @@ lay_out (const ClikaConv *conv)
   Direct direct = {.conv = conv,
                    .inputs = conv->input.channels / conv->groups,
                    .outputs = conv->output.channels / conv->groups,
+                   .paired = has_paired_terms (conv),
                    .panel_channels = (ptrdiff_t) conv->method.panel_vectors * VEC_LANES};
   ptrdiff_t tile_rows = TILE_ROWS (conv->method.panel_vectors);
 
@@ -91,7 +93,7 @@ estimate (const ClikaConv *conv)
   if (conv->transposed)
     return INFINITY;
   /* A tile of one vector has more loads than multiplications. */
-  double slowness = conv->method.panel_vectors == 1 ? 1.3 : 1;
+  double slowness = conv->method.panel_vectors == 1 && !has_paired_terms (conv) ? 1.3 : 1;
   return estimate_product (slowness * (double) count_pixels (&conv->output) * (double) size /
                                sizeof (Vec),
                            size) +
@@ -107,6 +109,8 @@ pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
   ptrdiff_t n_taps = conv->y.kernel * conv->x.kernel;
   bool is_one_run = weights->x_stride == 1 && weights->y_stride == conv->x.kernel &&
                     weights->input_stride == n_taps;
+
+  float *start = packed;
 
   for (ptrdiff_t group = 0; group < conv->groups; group++) {
     for (ptrdiff_t first = 0; first < direct.outputs; first += direct.panel_channels) {
@@ -128,6 +132,8 @@ pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
       packed += n_taps * tap_size;
     }
   }
+  if (has_paired_terms (conv))
+    clika_panel_pair_terms (start, packed_size (conv));
 }
 
 static bool
@@ -282,6 +288,7 @@ run_task (const void *args, ptrdiff_t task, int member)
         .weights =
             conv->packed + (group * round_up (direct->outputs, VEC_LANES) + first) * direct->depth,
         .channels = clika_min (direct->panel_channels, direct->outputs - first),
+        .paired = direct->paired,
         .bias = conv->bias ? conv->bias + channel : NULL,
         .to = {.output = (float *) conv->output.data + channel,
                .output_step = VEC_LANES,

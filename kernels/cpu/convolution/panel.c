@@ -88,3 +88,15 @@ clika_panel_pack (const PanelSource *source, ptrdiff_t n_taps, float *panel)
     }
   }
 }
+
+void
+clika_panel_pair_terms (float *panels, size_t size)
+{
+  VecInt is_even = (vec_lane_numbers () & 1) == 0;
+
+  for (float *end = panels + size / sizeof (float); panels < end; panels += 2 * VEC_LANES) {
+    Vec first = vec_load (panels), second = vec_load (panels + VEC_LANES);
+    vec_store (panels, vec_select (is_even, first, second));
+    vec_store (panels + VEC_LANES, swap_neighbours (vec_select (is_even, second, first)));
+  }
+}

@@ -1,5 +1,7 @@
 #include "kernels/cpu/convolution/tile.h"
 
+#include "kernels/cpu/convolution/zip.h"
+
 /* Walks over the next panel while this one is in use, @step bytes at a time. */
 typedef struct {
   const char *next;
@@ -11,7 +13,7 @@ typedef struct {
 
 VEC_INLINE void
 multiply_tile (const PanelProduct *product, ptrdiff_t first_row, int n_rows, int n_vectors,
-               Lookahead *ahead)
+               bool paired, Lookahead *ahead)
 {
   int last_lanes = (int) product->channels - (n_vectors - 1) * VEC_LANES;
   const float *rows[TILE_ROWS (1)], *weights = product->weights;
@@ -32,6 +34,13 @@ multiply_tile (const PanelProduct *product, ptrdiff_t first_row, int n_rows, int
       sums[r * n_vectors + v] = bias;
   }
 
+  /* A pair of terms is like one term of a panel twice as wide, whose halves are added at the end.
+   */
+  int width = paired ? 2 : n_vectors;
+  VEC_UNROLL
+  for (int r = 0; paired && r < n_rows; r++)
+    sums[n_rows + r] = vec_zero ();
+
   const ptrdiff_t *term = product->terms, *end = term + product->depth;
   do {
     Vec row_of_weights[MAX_PANEL_VECTORS];
@@ -39,17 +48,22 @@ multiply_tile (const PanelProduct *product, ptrdiff_t first_row, int n_rows, int
     for (int i = 0; i < PREFETCHES (n_vectors); i++, ahead->next += ahead->step)
       __builtin_prefetch (ahead->next, 0, 2);
     VEC_UNROLL
-    for (int v = 0; v < n_vectors; v++, weights += VEC_LANES)
+    for (int v = 0; v < width; v++, weights += VEC_LANES)
       row_of_weights[v] = vec_load (weights);
-
     VEC_UNROLL
     for (int r = 0; r < n_rows; r++) {
-      Vec input = vec_splat (rows[r][*term]);
+      Vec input = paired ? splat_pair (rows[r] + *term) : vec_splat (rows[r][*term]);
       VEC_UNROLL
-      for (int v = 0; v < n_vectors; v++)
-        sums[r * n_vectors + v] = vec_fma (input, row_of_weights[v], sums[r * n_vectors + v]);
+      for (int v = 0; v < width; v++) {
+        Vec *sum = &sums[paired ? v * n_rows + r : r * n_vectors + v];
+        *sum = vec_fma (input, row_of_weights[v], *sum);
+      }
     }
-  } while (++term < end);
+  } while ((term += paired ? 2 : 1) < end);
+
+  VEC_UNROLL
+  for (int r = 0; paired && r < n_rows; r++)
+    sums[r] += swap_neighbours (sums[n_rows + r]);
 
   Destination to = product->to;
   to.output_pixels += first_row;
@@ -59,7 +73,7 @@ multiply_tile (const PanelProduct *product, ptrdiff_t first_row, int n_rows, int
 }
 
 VEC_INLINE void
-multiply_rows (const PanelProduct *product, int n_vectors)
+multiply_rows (const PanelProduct *product, int n_vectors, bool paired)
 {
   int full = TILE_ROWS (n_vectors);
   ptrdiff_t row = 0, n_rows = product->n_rows;
@@ -74,25 +88,25 @@ multiply_rows (const PanelProduct *product, int n_vectors)
 
   for (; n_rows - row >= full; row += full) {
     fetcher_step (product->fetcher);
-    multiply_tile (product, row, full, n_vectors, &ahead);
+    multiply_tile (product, row, full, n_vectors, paired, &ahead);
   }
   if (full > 4 && n_rows - row >= 4) {
-    multiply_tile (product, row, 4, n_vectors, &ahead);
+    multiply_tile (product, row, 4, n_vectors, paired, &ahead);
     row += 4;
   }
   if (n_rows - row >= 2) {
-    multiply_tile (product, row, 2, n_vectors, &ahead);
+    multiply_tile (product, row, 2, n_vectors, paired, &ahead);
     row += 2;
   }
   if (n_rows - row >= 1)
-    multiply_tile (product, row, 1, n_vectors, &ahead);
+    multiply_tile (product, row, 1, n_vectors, paired, &ahead);
 }
 
 #define DEFINE_WIDTH(vectors)                                  \
   static void multiply_##vectors (const PanelProduct *product) \
   {                                                            \
     if ((vectors) <= MAX_PANEL_VECTORS)                        \
-      multiply_rows (product, vectors);                        \
+      multiply_rows (product, vectors, false);                 \
   }
 DEFINE_WIDTH (1)
 DEFINE_WIDTH (2)
@@ -100,12 +114,20 @@ DEFINE_WIDTH (3)
 DEFINE_WIDTH (4)
 DEFINE_WIDTH (5)
 
+static void
+multiply_paired (const PanelProduct *product)
+{
+  multiply_rows (product, 1, true);
+}
+
 void
 clika_panel_multiply (const PanelProduct *product)
 {
   static void (*const by_width[]) (const PanelProduct *) = {multiply_1, multiply_2, multiply_3,
                                                             multiply_4, multiply_5};
 
-  if (product->n_rows > 0)
+  if (CAN_PAIR_TERMS && product->paired)
+    multiply_paired (product);
+  else if (product->n_rows > 0)
     by_width[(product->channels - 1) / VEC_LANES](product);
 }

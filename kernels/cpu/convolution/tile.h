@@ -9,6 +9,9 @@
 
 #define MAX_PANEL_VECTORS (VEC_REGISTERS == 32 ? 5 : 3)
 
+/* Narrower sets seldom meet a panel of one vector. See has_paired_terms(). */
+#define CAN_PAIR_TERMS (VEC_LANES == 16)
+
 /* The rows of a full tile that is @vectors wide: its sums, a row of weights and one input fill the
  * registers. More than 8 would run out of the integer registers that point to them. */
 #define TILE_ROWS(vectors)                             \
@@ -23,6 +26,7 @@ typedef struct {
   /* A panel: @depth rows of @channels weights, each padded to whole vectors. */
   const float *weights;
   ptrdiff_t channels;
+  bool paired;       /* the panel went through clika_panel_pair_terms() */
   const float *bias; /* or NULL */
   Destination to;
   const float *next_weights; /* the panel to fetch meanwhile, or NULL */

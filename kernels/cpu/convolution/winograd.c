@@ -148,6 +148,8 @@ pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
       }
     }
   }
+  if (has_paired_terms (conv))
+    clika_panel_pair_terms (packed, packed_size (conv));
 }
 
 static ptrdiff_t
@@ -204,6 +206,7 @@ multiply_points (const Winograd *winograd, Vec *block, ptrdiff_t n_tiles, ptrdif
       .terms = winograd->terms,
       .n_rows = n_tiles,
       .depth = conv->input.channels,
+      .paired = has_paired_terms (conv),
       .to = {.output_pixels = winograd->rows,
              .output_step = winograd->n_slots * VEC_LANES,
              .epilogue = &plain},

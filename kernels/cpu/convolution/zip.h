@@ -1,4 +1,4 @@
-/* Interleaving two vectors, from which transposition and sums across lanes are built. */
+/* Shuffles of lanes, from which transposition and sums across lanes are built. */
 #pragma once
 
 #include "kernels/cpu/vector.h"
@@ -7,6 +7,29 @@
 #define ZIP_4(i) ZIP_2 (i), ZIP_2 ((i) + 1)
 #define ZIP_8(i) ZIP_4 (i), ZIP_4 ((i) + 2)
 #define ZIP_16(i) ZIP_8 (i), ZIP_8 ((i) + 4)
+
+#define SWAP_2(i) (i) + 1, (i)
+#define SWAP_4(i) SWAP_2 (i), SWAP_2 ((i) + 2)
+#define SWAP_8(i) SWAP_4 (i), SWAP_4 ((i) + 4)
+#define SWAP_16(i) SWAP_8 (i), SWAP_8 ((i) + 8)
+
+/* x[1], x[0], x[3], x[2]... */
+VEC_INLINE Vec
+swap_neighbours (Vec x)
+{
+  return __builtin_shufflevector (x, x, CLIKA_JOIN (SWAP, VEC_LANES) (0));
+}
+
+/* from[0], from[1], from[0], from[1]... */
+VEC_INLINE Vec
+splat_pair (const float *from)
+{
+  typedef int64_t Pairs __attribute__ ((vector_size (sizeof (Vec))));
+  int64_t pair;
+
+  memcpy (&pair, from, sizeof pair);
+  return (Vec) (pair + (Pairs){0});
+}
 
 /* a[0], b[0], a[1], b[1]... */
 VEC_INLINE Vec
