@@ -9,6 +9,20 @@ typedef struct {
   ptrdiff_t lead;
 } Stretch;
 
+static ptrdiff_t
+count_bytes (const ClikaImage *image)
+{
+  return count_pixels (image) * image->channels * (ptrdiff_t) sizeof (float);
+}
+
+/* The processor's own prefetcher follows a single stream. */
+static bool
+reads_in_order (const ClikaConv *conv)
+{
+  return conv->y.kernel * conv->x.kernel * conv->x.stride == 1 &&
+         conv->input.pixel_stride == conv->input.channels;
+}
+
 static void
 add_image (Fetcher *fetcher, const ClikaImage *image, Stretch stretch, ptrdiff_t cache_size)
 {
@@ -21,7 +35,7 @@ add_image (Fetcher *fetcher, const ClikaImage *image, Stretch stretch, ptrdiff_t
 
   /* A small image is in the cache already, and too long a lead would push itself out. */
   if (!image->data || first >= end || stride <= 0 || n_planes > CLIKA_CONV_STRIDED_CHANNELS ||
-      n_pixels * image->channels * (ptrdiff_t) sizeof (float) < cache_size * 3 / 8 ||
+      count_bytes (image) < cache_size * 3 / 8 ||
       (lead + end - first) * image->channels * (ptrdiff_t) sizeof (float) > cache_size / 2 ||
       (image->height > 1 && image->row_stride != image->width * image->pixel_stride))
     return;
@@ -58,11 +72,14 @@ clika_fetcher_init (Fetcher *fetcher, const ClikaConv *conv, const ClikaSplit *s
   /* Tasks that split the channels would fetch each other's. */
   if (split->n_parts > 1)
     return;
-  /* The last region is fetched first. */
+  /* The last region is fetched first. Stores seldom wait, unless their lines come from afar. */
+  if (count_bytes (&conv->output) > 3 * conv->method.cache_size)
+    add_image (fetcher, &conv->output, output, conv->method.cache_size);
 
   add_image (fetcher, &conv->residual, output, conv->method.cache_size);
   input.lead = clika_max (input.lead, 0);
-  add_image (fetcher, &conv->input, input, conv->method.cache_size);
+  if (!reads_in_order (conv))
+    add_image (fetcher, &conv->input, input, conv->method.cache_size);
 
   for (int i = 0; i < fetcher->n_regions; i++)
     n_lines += fetcher->regions[i].n_runs * fetcher->regions[i].n_lines;

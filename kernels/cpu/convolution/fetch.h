@@ -1,5 +1,5 @@
-/* Fetching the pixels that the next task will read, a few at a time, while this one computes. The
- * processor's own prefetcher neither follows tiles nor works while they multiply. */
+/* Fetching the pixels that the next task will touch, a few at a time, while this one computes. The
+ * processor's own prefetcher does not follow windows and tiles. */
 #pragma once
 
 #include "kernels/cpu/convolution/algorithm.h"
@@ -12,11 +12,11 @@ typedef struct {
 } FetchRegion;
 
 typedef struct {
-  FetchRegion regions[CLIKA_CONV_STRIDED_CHANNELS + 1];
+  FetchRegion regions[CLIKA_CONV_STRIDED_CHANNELS + 2];
   int n_regions;
 } Fetcher;
 
-/* Plans to fetch, within @n_steps steps, what follows @share in @conv's input and residual. The
+/* Plans to fetch, within @n_steps steps, what follows @share in @conv's images. The
  * rows of
  * @split pass over the output from top to bottom, @band rows of pixels at a time. */
 void clika_fetcher_init (Fetcher *fetcher, const ClikaConv *conv, const ClikaSplit *split,
