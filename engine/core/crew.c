@@ -106,7 +106,7 @@ work (ClikaCrew *crew, int member, guint32 phase)
       finished++;
     }
   }
-  if (finished > 0 && (crew->unfinished -= finished) == 0)
+  if (finished > 0 && atomic_fetch_sub (&crew->unfinished, finished) == finished)
     wake_sleepers (crew);
 }
 

@@ -3,10 +3,11 @@
 #include <math.h>
 #include <string.h>
 
-#define INTEGER_TYPES(X)                                                                      \
-  X (UINT8, guint8)                                                                           \
-  X (INT8, gint8) X (UINT16, guint16) X (INT16, gint16) X (UINT32, guint32) X (INT32, gint32) \
-      X (UINT64, guint64) X (INT64, gint64)
+#define INTEGER_TYPES(X)                                                                          \
+  X (UINT8, guint8)                                                                               \
+  X (INT8, gint8)                                                                                 \
+  X (UINT16, guint16) X (INT16, gint16) X (UINT32, guint32) X (INT32, gint32) X (UINT64, guint64) \
+      X (INT64, gint64)
 
 static const struct {
   const char *name;

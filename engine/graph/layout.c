@@ -114,7 +114,8 @@ clika_layout_follow (ClikaLayout *layout, const ClikaNode *node, guint index)
 ClikaView
 clika_value_to_view (const ClikaValue *value, const gint64 *dim_values)
 {
-  ClikaView view = {.type = value->narrowed ? value->narrowed : value->type, .rank = value->shape.rank};
+  ClikaView view = {.type = value->narrowed ? value->narrowed : value->type,
+                    .rank = value->shape.rank};
 
   for (guint axis = 0; axis < view.rank; axis++) {
     view.shape[axis] = clika_dim_evaluate (value->shape.dims[axis], dim_values);

@@ -29,7 +29,7 @@ get_fed_shape (const ClikaFeed *feed, gint64 *shape)
 static gboolean
 check_feed (const ClikaPort *port, const ClikaValue *input, const ClikaFeed *feed, GError **error)
 {
-  gint64 shape[CLIKA_MAX_RANK];
+  gint64 shape[CLIKA_MAX_RANK] = {0};
   guint rank = get_fed_shape (feed, shape);
   gboolean fits = port->rank < 0 || (guint) port->rank == rank;
 

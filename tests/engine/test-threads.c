@@ -54,7 +54,8 @@ run_job (ClikaPoolJob *pool_job, ClikaTeam *team)
 {
   Job *job = (Job *) pool_job;
 
-  g_assert_cmpint (*job->cores_in_use += team->size, <=, pool_job->quota->limit);
+  g_assert_cmpint (atomic_fetch_add (job->cores_in_use, team->size) + team->size, <=,
+                   pool_job->quota->limit);
   run_phases (team, job->seed);
   *job->cores_in_use -= team->size;
 }

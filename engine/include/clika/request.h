@@ -25,9 +25,8 @@ CLIKA_API gboolean clika_request_set_input (ClikaRequest *request, guint slot, C
 /* Feeds an input from a batch of pictures, which the run reads in place. The structures are
  * copied, the pixels are not. */
 CLIKA_API gboolean clika_request_set_frames (ClikaRequest *request, guint slot,
-                                             const ClikaFrameInput *input,
-                                             const ClikaFrame *frames, guint n_frames,
-                                             GError **error);
+                                             const ClikaFrameInput *input, const ClikaFrame *frames,
+                                             guint n_frames, GError **error);
 
 /* Compiles the model for the inputs' shapes, unless a plan for them is cached, and allocates what
  * a run needs. The outputs then have their shapes. Running does this by itself; calling it first

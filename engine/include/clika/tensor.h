@@ -41,8 +41,8 @@ CLIKA_API ClikaTensor *clika_tensor_new (ClikaType type, guint rank, const gint6
 /* Uses the caller's memory. @release, which may be NULL, gets @user_data exactly once: when the
  * last reference goes, or before this call fails. */
 CLIKA_API ClikaTensor *clika_tensor_wrap (ClikaType type, guint rank, const gint64 *shape,
-                                          gpointer data, GDestroyNotify release,
-                                          gpointer user_data, GError **error);
+                                          gpointer data, GDestroyNotify release, gpointer user_data,
+                                          GError **error);
 
 /* Returns a new reference: to @tensor itself when it has that type already. */
 CLIKA_API ClikaTensor *clika_tensor_cast (ClikaTensor *tensor, ClikaType type, GError **error);
