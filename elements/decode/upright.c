@@ -81,6 +81,13 @@ update_corrector (ClikaUpright *self)
   return TRUE;
 }
 
+static void
+forget_orientation (ClikaUpright *self)
+{
+  self->tagged_method = GST_VIDEO_ORIENTATION_IDENTITY;
+  clika_exif_scanner_reset (&self->exif);
+}
+
 /* Returns whether @event is a tag that gives an orientation. */
 static gboolean
 read_orientation_tag (ClikaUpright *self, GstEvent *event)
@@ -156,7 +163,7 @@ handle_event (GstPad *pad, GstObject *parent, GstEvent *event)
                        (NULL));
 
   if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START && !self->watches_decoder)
-    self->tagged_method = GST_VIDEO_ORIENTATION_IDENTITY;
+    forget_orientation (self);
   else if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS)
     self->interlaced = is_interlaced (event);
   else if (read_orientation_tag (self, event))
@@ -178,28 +185,42 @@ is_jpeg (GstPad *pad)
 }
 
 static GstPadProbeReturn
-watch_decoder_input (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
+watch_decoder_buffer (GstPad *pad, GstPadProbeInfo *probe, gpointer user_data)
 {
   ClikaUpright *self = user_data;
-  GstBuffer *buffer = info->type & GST_PAD_PROBE_TYPE_BUFFER ? info->data : NULL;
-  GstEvent *event = buffer ? NULL : info->data;
   GstMapInfo map;
 
-  if (buffer ? !is_jpeg (pad) : !GST_EVENT_IS_STICKY (event))
+  if (!is_jpeg (pad) || !gst_buffer_map (probe->data, &map, GST_MAP_READ))
     return GST_PAD_PROBE_OK;
 
   GST_PAD_STREAM_LOCK (self->sink_pad);
-  if (buffer && gst_buffer_map (buffer, &map, GST_MAP_READ)) {
-    if (clika_exif_scanner_feed (&self->exif, map.data, map.size))
-      self->picture_is_out = FALSE;
-    gst_buffer_unmap (buffer, &map);
-  } else if (event && GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START) {
-    self->tagged_method = GST_VIDEO_ORIENTATION_IDENTITY;
-    clika_exif_scanner_reset (&self->exif);
-  } else if (event) {
-    read_orientation_tag (self, event);
-  }
+  /* jpegparse, where it is in use, makes an attachment look like the next file of a series. */
+  gboolean in_same_file =
+      is_at_attachment (self) && gst_pad_peer_query_duration (pad, GST_FORMAT_BYTES, NULL);
+  if (!in_same_file && clika_exif_scanner_feed (&self->exif, map.data, map.size))
+    self->picture_is_out = FALSE;
+  update_corrector (self);
+  GST_PAD_STREAM_UNLOCK (self->sink_pad);
+  gst_buffer_unmap (probe->data, &map);
+  return GST_PAD_PROBE_OK;
+}
+
+static GstPadProbeReturn
+watch_decoder_event (GstPad *pad G_GNUC_UNUSED, GstPadProbeInfo *probe, gpointer user_data)
+{
+  ClikaUpright *self = user_data;
+  GstEvent *event = probe->data;
+
+  if (!GST_EVENT_IS_STICKY (event))
+    return GST_PAD_PROBE_OK;
+
+  GST_PAD_STREAM_LOCK (self->sink_pad);
   self->watches_decoder = TRUE;
+  if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START)
+    forget_orientation (self);
+  else if (GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT)
+    self->picture_is_out = FALSE;
+  read_orientation_tag (self, event);
   update_corrector (self);
   GST_PAD_STREAM_UNLOCK (self->sink_pad);
   return GST_PAD_PROBE_OK;
@@ -210,9 +231,10 @@ clika_upright_watch_decoder (ClikaUpright *self, GstElement *decoder)
 {
   g_autoptr (GstPad) pad = gst_element_get_static_pad (decoder, "sink");
 
-  if (pad)
-    gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
-                       watch_decoder_input, self, NULL);
+  if (!pad)
+    return;
+  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, watch_decoder_buffer, self, NULL);
+  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, watch_decoder_event, self, NULL);
 }
 
 static GstStateChangeReturn
@@ -223,8 +245,7 @@ change_state (GstElement *element, GstStateChange transition)
   /* Not on the way down, when the decoder before this element may still be running. */
   if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
     self->interlaced = self->watches_decoder = self->has_frames = FALSE;
-    self->tagged_method = GST_VIDEO_ORIENTATION_IDENTITY;
-    clika_exif_scanner_reset (&self->exif);
+    forget_orientation (self);
     gst_clear_event (&self->held_caps);
     update_corrector (self);
   }

@@ -113,8 +113,9 @@ render (GstBaseSink *sink, GstBuffer *buffer)
 
     stamp.pts = gst_segment_to_stream_time (&sink->segment, GST_FORMAT_TIME, pts);
     if (self->live)
-      stamp.captured = captured = get_capture_time (sink, pts);
+      captured = get_capture_time (sink, pts);
   }
+  stamp.captured = captured;
   g_string_truncate (self->line, 0);
   clika_json_append_line (self->line, &stamp, results);
   return write_line (self);

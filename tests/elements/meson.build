@@ -12,7 +12,9 @@ elements_tests = {'decode': [], 'infer': [], 'lifecycle': [], 'meta': [], 'overl
 if get_option('b_sanitize') == 'none'
   elements_tests += {'data-path': []}
 endif
-rtsp_server_dep = dependency('gstreamer-rtsp-server-1.0', required: false)
+# Not an older one from another installation.
+rtsp_server_dep = dependency('gstreamer-rtsp-server-1.0', required: false,
+  version: '>= 1.' + gst_video_dep.version().split('.')[1])
 if rtsp_server_dep.found()
   elements_tests += {'rtsp': [rtsp_server_dep]}
 endif

@@ -119,7 +119,7 @@ save_detector (const char *path, Message *graph, const char *features, int n_cha
       {0.25f, 0.25f, 0.75f, 0.5f, 0.9f, 0},
       {0.0625f, 0.625f, 0.3125f, 0.875f, 0, 1},
   };
-  g_autofree float *weights = g_new0 (float, (gsize) n_channels *N_OUTPUTS);
+  float weights[SLOW_CHANNELS * N_OUTPUTS] = {0};
 
   weights[N_COLUMNS + 4] = dog_per_first_channel;
   add_constant (graph, "weights", ONNX_FLOAT, SHAPE (n_channels, N_OUTPUTS), weights);
@@ -136,7 +136,7 @@ save_detector (const char *path, Message *graph, const char *features, int n_cha
 static void
 save_slow_detector (void)
 {
-  g_autofree float *weights = g_new (float, (gsize) SLOW_CHANNELS *SLOW_CHANNELS * 9);
+  static float weights[SLOW_CHANNELS * SLOW_CHANNELS * 9];
   Message *graph = new_message ();
 
   for (int i = 0; i < SLOW_CHANNELS * SLOW_CHANNELS * 9; i++)

@@ -35,8 +35,8 @@ count_if_engine_is_on_stack (void)
 
 // NOLINTBEGIN(bugprone-reserved-identifier): glibc's own names for what is replaced here
 void *__libc_malloc (size_t size);
-void *__libc_calloc (size_t count, size_t size);
-void *__libc_realloc (void *block, size_t size);
+void *__libc_calloc (size_t nmemb, size_t size);
+void *__libc_realloc (void *ptr, size_t size);
 void *__libc_memalign (size_t alignment, size_t size);
 // NOLINTEND(bugprone-reserved-identifier)
 
@@ -48,17 +48,17 @@ malloc (size_t size)
 }
 
 void *
-calloc (size_t count, size_t size)
+calloc (size_t nmemb, size_t size)
 {
   count_if_engine_is_on_stack ();
-  return __libc_calloc (count, size);
+  return __libc_calloc (nmemb, size);
 }
 
 void *
-realloc (void *block, size_t size)
+realloc (void *ptr, size_t size)
 {
   count_if_engine_is_on_stack ();
-  return __libc_realloc (block, size);
+  return __libc_realloc (ptr, size);
 }
 
 void *
@@ -75,10 +75,10 @@ aligned_alloc (size_t alignment, size_t size)
 }
 
 int
-posix_memalign (void **block, size_t alignment, size_t size)
+posix_memalign (void **memptr, size_t alignment, size_t size)
 {
-  *block = memalign (alignment, size);
-  return *block ? 0 : ENOMEM;
+  *memptr = memalign (alignment, size);
+  return *memptr ? 0 : ENOMEM;
 }
 
 enum {
