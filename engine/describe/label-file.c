@@ -1,5 +1,7 @@
 #include "engine/describe/label-file.h"
 
+#include <math.h>
+
 #include "engine/core/error.h"
 #include "engine/describe/text.h"
 
@@ -98,37 +100,47 @@ clika_labels_parse_literal (const char *text, guint n_classes, GError **error)
   return clika_labels_arrange (indices, names, n_classes, error);
 }
 
-/* A spreadsheet may put quotes around the number too. */
+/* The start of "12 zebra" or "12: zebra". A spreadsheet may quote the number, or write it as 12.0
+ * or 1.2E+01, or as 12,0 where a comma does not end the column. */
+static const char index_pattern[] =
+    "^(\"?)(\\d++(?:\\.\\d*+|,\\d++(?=[\\dE+]*+[\";\\t]))?(?:[eE]\\+?\\d++)?)\\1"
+    "([" INDEX_SEPARATORS "]++)(?=.)";
+
+/* Returns the line's number, without a fraction of zero, and where its name starts. NULL if it has
+ * none, as in "0.5 litres". */
 static char *
-find_index (char *line)
+read_index (const GRegex *pattern, char *line, char **name)
 {
-  const gsize digits = strspn (line + 1, DIGITS);
+  g_autoptr (GMatchInfo) match = NULL;
+  int gap, end;
 
-  return line[0] == '"' && line[1 + digits] == '"' ? line + 1 : line;
-}
+  if (!g_regex_match (pattern, line, 0, &match))
+    return NULL;
+  g_match_info_fetch_pos (match, 3, &gap, &end);
+  *name = line + end;
 
-/* Where the name starts in "12 zebra" or "12: zebra"; NULL if the line has no such number. */
-static char *
-skip_index (char *line)
-{
-  char *index = find_index (line);
-  const gsize digits = strspn (index, DIGITS);
-  char *end = index + digits + (index != line);
-  const gsize gap = strspn (end, INDEX_SEPARATORS);
-
-  return digits > 0 && gap > 0 && end[gap] ? end + gap : NULL;
+  g_autofree char *index = g_strdelimit (g_match_info_fetch (match, 2), ",", '.');
+  const double number = g_ascii_strtod (index, NULL);
+  if (number != floor (number))
+    return line[gap] == ' ' ? NULL : g_steal_pointer (&index);
+  return number < CLIKA_MAX_CLASSES ? g_strdup_printf ("%u", (guint) number)
+                                    : g_steal_pointer (&index);
 }
 
 /* Numbers count from 0 or 1, so "30 km/h" and "50 km/h" are names. */
 static gboolean
-is_indexed (GStrv lines)
+read_indices (GStrv lines, GPtrArray *indices, GPtrArray *names)
 {
+  g_autoptr (GRegex) pattern = g_regex_new (index_pattern, G_REGEX_RAW, 0, NULL);
   gboolean has_start = FALSE;
 
   for (; *lines; lines++) {
-    if (!skip_index (*lines))
+    char *name, *index = read_index (pattern, *lines, &name);
+    if (!index)
       return FALSE;
-    has_start |= g_ascii_strtoull (find_index (*lines), NULL, 10) <= 1;
+    has_start |= g_str_equal (index, "0") || g_str_equal (index, "1");
+    g_ptr_array_add (indices, index);
+    g_ptr_array_add (names, name);
   }
   return has_start;
 }
@@ -145,9 +157,12 @@ tidy_name (char *name)
     name[length - 1] = '\0';
     name++;
   }
-  if (name[0] == 'n' && strspn (name + 1, DIGITS) == SYNSET_DIGITS && skip_index (name + 1)) {
-    name = skip_index (name + 1);
-    name[strcspn (name, ",")] = '\0';
+  if (name[0] == 'n' && strspn (name + 1, DIGITS) == SYNSET_DIGITS) {
+    char *end = name + 1 + SYNSET_DIGITS, *first = end + strspn (end, INDEX_SEPARATORS);
+    if (first > end && *first) {
+      name = first;
+      name[strcspn (name, ",")] = '\0';
+    }
   }
   return g_strstrip (name);
 }
@@ -170,18 +185,17 @@ clika_labels_parse_text (const char *text, guint n_classes, GError **error)
     return clika_labels_parse_literal (text, n_classes, error);
 
   g_auto (GStrv) entries = split_entries (text, n_classes);
-  g_autoptr (GPtrArray) indices = g_ptr_array_new ();
+  g_autoptr (GPtrArray) indices = g_ptr_array_new_with_free_func (g_free);
   g_autoptr (GPtrArray) names = g_ptr_array_new ();
-  const gboolean indexed = is_indexed (entries);
 
-  for (GStrv entry = entries; *entry; entry++) {
-    g_ptr_array_add (names, tidy_name (indexed ? skip_index (*entry) : *entry));
-    if (indexed) {
-      char *index = find_index (*entry);
-      index[strspn (index, DIGITS)] = '\0';
-      g_ptr_array_add (indices, index);
-    }
+  if (!read_indices (entries, indices, names)) {
+    g_ptr_array_set_size (indices, 0);
+    g_ptr_array_set_size (names, 0);
+    for (GStrv entry = entries; *entry; entry++)
+      g_ptr_array_add (names, *entry);
   }
+  for (guint i = 0; i < names->len; i++)
+    names->pdata[i] = tidy_name (names->pdata[i]);
   return clika_labels_arrange (indices, names, n_classes, error);
 }
 
