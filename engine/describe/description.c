@@ -19,17 +19,17 @@ static const char classifier_defaults[] = "[clika]\nthreshold=0\ntop=5\n";
 static const ClikaSetting *
 get (const ClikaDescription *description, ClikaKey key)
 {
-  return clika_settings_get (&description->settings, key);
+  return clika_setting_stack_get (&description->settings, key);
 }
 
 static void
 reveal (ClikaDescription *description, ClikaKey key, const char *text)
 {
-  clika_settings_set (&description->settings, CLIKA_SOURCE_MODEL, key, text, NULL);
+  clika_setting_stack_set (&description->settings, CLIKA_SOURCE_MODEL, key, text, NULL);
 }
 
 static gboolean
-gather_settings (ClikaSettings *settings, const ClikaModel *model, GHashTable *given,
+gather_settings (ClikaSettingStack *settings, const ClikaModel *model, GHashTable *given,
                  GError **error)
 {
   GHashTableIter iter;
@@ -40,13 +40,13 @@ gather_settings (ClikaSettings *settings, const ClikaModel *model, GHashTable *g
     g_hash_table_iter_init (&iter, given);
     while (g_hash_table_iter_next (&iter, &name, &value))
       if (!clika_key_find (name, &key, error) ||
-          !clika_settings_set (settings, CLIKA_SOURCE_CALLER, key, value, error))
+          !clika_setting_stack_set (settings, CLIKA_SOURCE_CALLER, key, value, error))
         return FALSE;
   }
-  return clika_settings_parse (settings, CLIKA_SOURCE_DEFAULT, defaults, NULL, error) &&
-         clika_settings_read_modelinfo (settings, clika_model_get_path (model), error) &&
+  return clika_setting_stack_parse (settings, CLIKA_SOURCE_DEFAULT, defaults, NULL, error) &&
+         clika_setting_stack_read_modelinfo (settings, clika_model_get_path (model), error) &&
          clika_picture_examine (model, settings, error) &&
-         clika_settings_read_metadata (settings, model, error);
+         clika_setting_stack_read_metadata (settings, model, error);
 }
 
 static gboolean
@@ -236,8 +236,8 @@ configure_classifier (ClikaDescription *description, ClikaModel *model, GError *
     reveal (description, CLIKA_KEY_SCORES, probabilities ? "probabilities" : "logits");
   }
   description->decoder.logits = get (description, CLIKA_KEY_SCORES)->choice == CLIKA_SCORES_LOGITS;
-  return clika_settings_parse (&description->settings, CLIKA_SOURCE_DEFAULT, classifier_defaults,
-                               NULL, error);
+  return clika_setting_stack_parse (&description->settings, CLIKA_SOURCE_DEFAULT,
+                                    classifier_defaults, NULL, error);
 }
 
 static gboolean
@@ -312,12 +312,12 @@ clika_description_change (const ClikaDescription *description, const char *name,
 
   g_autoptr (ClikaDescription) changed = g_atomic_rc_box_new (ClikaDescription);
   *changed = *description;
-  clika_settings_copy (&changed->settings, &description->settings);
+  clika_setting_stack_copy (&changed->settings, &description->settings);
   g_array_ref (changed->outputs);
   changed->decoder.wanted = NULL;
   if (changed->decoder.labels)
     clika_labels_ref (changed->decoder.labels);
-  if (!clika_settings_set (&changed->settings, CLIKA_SOURCE_CALLER, key, value, error) ||
+  if (!clika_setting_stack_set (&changed->settings, CLIKA_SOURCE_CALLER, key, value, error) ||
       !configure_live (changed, key == CLIKA_KEY_LABELS, error))
     return NULL;
   return g_steal_pointer (&changed);
@@ -334,7 +334,7 @@ clear_description (gpointer data)
 {
   ClikaDescription *description = data;
 
-  clika_settings_clear (&description->settings);
+  clika_setting_stack_clear (&description->settings);
   g_array_unref (description->outputs);
   g_clear_pointer (&description->decoder.labels, clika_labels_unref);
   g_free (description->decoder.wanted);

@@ -4,7 +4,7 @@
 #include "engine/describe/picture.h"
 
 struct ClikaDescription {
-  ClikaSettings settings;
+  ClikaSettingStack settings;
   ClikaTaskKind task;
   ClikaPicture picture;
   /* ClikaPort: the model's outputs as they are at the input's size. The names are the model's, so

@@ -46,15 +46,16 @@ static ClikaFit
 try_layout (const ClikaDescription *description, const ClikaOutputLayout *layout,
             const ClikaSetting *names, ClikaDecoder *decoder)
 {
-  const ClikaSettings *settings = &description->settings;
-  const ClikaSetting *class_count = clika_settings_get (settings, CLIKA_KEY_CLASS_COUNT);
+  const ClikaSettingStack *settings = &description->settings;
+  const ClikaSetting *class_count = clika_setting_stack_get (settings, CLIKA_KEY_CLASS_COUNT);
   ClikaEvidence evidence = {.n_classes = class_count ? class_count->count : 0};
 
-  *decoder = (ClikaDecoder){.layout = layout,
-                            .width = description->picture.input.width,
-                            .height = description->picture.input.height,
-                            .batch = description->picture.batch,
-                            .columns = clika_settings_get (settings, CLIKA_KEY_COLUMNS)->columns};
+  *decoder =
+      (ClikaDecoder){.layout = layout,
+                     .width = description->picture.input.width,
+                     .height = description->picture.input.height,
+                     .batch = description->picture.batch,
+                     .columns = clika_setting_stack_get (settings, CLIKA_KEY_COLUMNS)->columns};
   if (layout->n_outputs > description->outputs->len)
     return CLIKA_FIT_NONE;
 
@@ -80,7 +81,7 @@ gboolean
 clika_description_fit (ClikaDescription *description, const ClikaOutputLayout *layout,
                        GError **error)
 {
-  const ClikaSetting *names = clika_settings_get (&description->settings, CLIKA_KEY_OUTPUTS);
+  const ClikaSetting *names = clika_setting_stack_get (&description->settings, CLIKA_KEY_OUTPUTS);
   ClikaDecoder decoder;
 
   if (try_layout (description, layout, names, &decoder) != CLIKA_FIT_NONE) {
@@ -100,10 +101,10 @@ clika_description_fit (ClikaDescription *description, const ClikaOutputLayout *l
 void
 clika_description_take_family (ClikaDescription *description, guint family)
 {
-  ClikaSettings *settings = &description->settings;
+  ClikaSettingStack *settings = &description->settings;
 
-  clika_settings_parse (settings, CLIKA_SOURCE_FAMILY, clika_builtin_families[family].text, NULL,
-                        NULL);
+  clika_setting_stack_parse (settings, CLIKA_SOURCE_FAMILY, clika_builtin_families[family].text,
+                             NULL, NULL);
 }
 
 /* A signature can match by coincidence, which is less likely if the labels' count agrees too. */
@@ -112,22 +113,23 @@ clika_description_take_family (ClikaDescription *description, guint family)
 static int
 try_family (ClikaDescription *description, guint family)
 {
-  ClikaSettings *settings = &description->settings;
+  ClikaSettingStack *settings = &description->settings;
   int fit = CLIKA_FIT_NONE;
   ClikaDecoder decoder = {0};
 
   clika_description_take_family (description, family);
   const ClikaSetting *layout =
-      clika_settings_get_from (settings, CLIKA_SOURCE_FAMILY, CLIKA_KEY_LAYOUT);
+      clika_setting_stack_get_from (settings, CLIKA_SOURCE_FAMILY, CLIKA_KEY_LAYOUT);
   /* The user may say where the outputs are, but that does not make up for a family's names. */
   const ClikaSetting *names =
-      clika_settings_get_from (settings, CLIKA_SOURCE_FAMILY, CLIKA_KEY_OUTPUTS);
+      clika_setting_stack_get_from (settings, CLIKA_SOURCE_FAMILY, CLIKA_KEY_OUTPUTS);
   if (layout)
     fit = try_layout (description, clika_detector_layouts[layout->choice],
-                      names ? names : clika_settings_get (settings, CLIKA_KEY_OUTPUTS), &decoder);
+                      names ? names : clika_setting_stack_get (settings, CLIKA_KEY_OUTPUTS),
+                      &decoder);
   if (fit == CLIKA_FIT_CERTAIN && decoder.n_classes == clika_description_count_labels (description))
     fit = FIT_WITH_LABELS;
-  clika_settings_clear_source (settings, CLIKA_SOURCE_FAMILY);
+  clika_setting_stack_clear_source (settings, CLIKA_SOURCE_FAMILY);
   return fit;
 }
 
@@ -150,7 +152,7 @@ clika_description_recognise (ClikaDescription *description, GPtrArray *possible)
   }
   if (n_best == 1) {
     clika_description_take_family (description, best);
-    clika_settings_set (&description->settings, CLIKA_SOURCE_MODEL, CLIKA_KEY_FAMILY,
-                        clika_builtin_families[best].name, NULL);
+    clika_setting_stack_set (&description->settings, CLIKA_SOURCE_MODEL, CLIKA_KEY_FAMILY,
+                             clika_builtin_families[best].name, NULL);
   }
 }

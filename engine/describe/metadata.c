@@ -6,14 +6,14 @@
 #include "engine/describe/text.h"
 
 static void
-take (ClikaSettings *settings, ClikaKey key, const char *text)
+take (ClikaSettingStack *settings, ClikaKey key, const char *text)
 {
-  clika_settings_set (settings, CLIKA_SOURCE_METADATA, key, text, NULL);
+  clika_setting_stack_set (settings, CLIKA_SOURCE_METADATA, key, text, NULL);
 }
 
 /* "[480, 640]" is a height and a width. */
 static void
-take_size (ClikaSettings *settings, const char *imgsz)
+take_size (ClikaSettingStack *settings, const char *imgsz)
 {
   g_auto (GStrv) sides = clika_text_split (imgsz, "[](),");
   g_autofree char *size =
@@ -24,7 +24,7 @@ take_size (ClikaSettings *settings, const char *imgsz)
 
 /* A pose model has keypoints after its class scores, so only its names tell how many those are. */
 static void
-take_class_count (ClikaSettings *settings, const char *names)
+take_class_count (ClikaSettingStack *settings, const char *names)
 {
   g_autoptr (ClikaLabels) labels = clika_labels_parse_literal (names, 0, NULL);
   g_autofree char *count = labels ? g_strdup_printf ("%u", labels->count) : NULL;
@@ -33,7 +33,7 @@ take_class_count (ClikaSettings *settings, const char *names)
 }
 
 static gboolean
-take_task (ClikaSettings *settings, const ClikaModel *model, const char *task, GError **error)
+take_task (ClikaSettingStack *settings, const ClikaModel *model, const char *task, GError **error)
 {
   static const char *const with_boxes[] = {"detect", "segment", "pose", NULL};
 
@@ -45,7 +45,7 @@ take_task (ClikaSettings *settings, const ClikaModel *model, const char *task, G
     take (settings, CLIKA_KEY_TASK, task);
     if (clika_model_get_metadata (model, "stride"))
       take (settings, CLIKA_KEY_FAMILY, "yolo-classify");
-  } else if (!clika_settings_get (settings, CLIKA_KEY_TASK)) {
+  } else if (!clika_setting_stack_get (settings, CLIKA_KEY_TASK)) {
     return CLIKA_FAIL (error, UNSUPPORTED,
                        "the model's metadata gives its task as '%s', which Clika cannot decode; "
                        "set task=raw for its output tensors",
@@ -55,7 +55,8 @@ take_task (ClikaSettings *settings, const ClikaModel *model, const char *task, G
 }
 
 gboolean
-clika_settings_read_metadata (ClikaSettings *settings, const ClikaModel *model, GError **error)
+clika_setting_stack_read_metadata (ClikaSettingStack *settings, const ClikaModel *model,
+                                   GError **error)
 {
   const char *names = clika_model_get_metadata (model, "names");
   const char *task = clika_model_get_metadata (model, "task");

@@ -8,7 +8,7 @@
 #define EXTENSION ".modelinfo"
 
 static gboolean
-take_entry (ClikaSettings *settings, ClikaSource source, const char *name, const char *value,
+take_entry (ClikaSettingStack *settings, ClikaSource source, const char *name, const char *value,
             const char *folder, GError **error)
 {
   g_autofree char *path = NULL;
@@ -19,12 +19,12 @@ take_entry (ClikaSettings *settings, ClikaSource source, const char *name, const
   if (key == CLIKA_KEY_LABELS && folder && *value && !g_path_is_absolute (value) &&
       !clika_builtin_find (clika_builtin_labels, value))
     path = g_build_filename (folder, value, NULL);
-  return clika_settings_set (settings, source, key, path ? path : value, error);
+  return clika_setting_stack_set (settings, source, key, path ? path : value, error);
 }
 
 gboolean
-clika_settings_parse (ClikaSettings *settings, ClikaSource source, const char *text,
-                      const char *folder, GError **error)
+clika_setting_stack_parse (ClikaSettingStack *settings, ClikaSource source, const char *text,
+                           const char *folder, GError **error)
 {
   g_autoptr (GKeyFile) file = g_key_file_new ();
   g_autoptr (GError) cause = NULL;
@@ -62,7 +62,8 @@ find_modelinfo (const char *model_path)
 }
 
 gboolean
-clika_settings_read_modelinfo (ClikaSettings *settings, const char *model_path, GError **error)
+clika_setting_stack_read_modelinfo (ClikaSettingStack *settings, const char *model_path,
+                                    GError **error)
 {
   g_autofree char *path = find_modelinfo (model_path);
   if (!path)
@@ -70,7 +71,7 @@ clika_settings_read_modelinfo (ClikaSettings *settings, const char *model_path, 
 
   g_autofree char *folder = g_path_get_dirname (path);
   g_autofree char *text = clika_text_read (path, error);
-  if (text && clika_settings_parse (settings, CLIKA_SOURCE_FILE, text, folder, error))
+  if (text && clika_setting_stack_parse (settings, CLIKA_SOURCE_FILE, text, folder, error))
     return TRUE;
   g_prefix_error (error, "%s: ", path);
   return FALSE;

@@ -56,21 +56,21 @@ clika_picture_check_inputs (const ClikaModel *model, GError **error)
 }
 
 static void
-reveal (ClikaSettings *settings, ClikaKey key, const char *text)
+reveal (ClikaSettingStack *settings, ClikaKey key, const char *text)
 {
-  clika_settings_set (settings, CLIKA_SOURCE_MODEL, key, text, NULL);
+  clika_setting_stack_set (settings, CLIKA_SOURCE_MODEL, key, text, NULL);
 }
 
 static gboolean
-wants_channels_last (const ClikaSettings *settings)
+wants_channels_last (const ClikaSettingStack *settings)
 {
-  const ClikaSetting *channels = clika_settings_get (settings, CLIKA_KEY_CHANNELS);
+  const ClikaSetting *channels = clika_setting_stack_get (settings, CLIKA_KEY_CHANNELS);
 
   return channels && channels->choice == CLIKA_CHANNELS_LAST;
 }
 
 gboolean
-clika_picture_examine (const ClikaModel *model, ClikaSettings *settings, GError **error)
+clika_picture_examine (const ClikaModel *model, ClikaSettingStack *settings, GError **error)
 {
   if (!clika_picture_check_inputs (model, error))
     return FALSE;
@@ -111,11 +111,11 @@ refuse (const ClikaPort *port, ClikaKey key, const ClikaSetting *setting, GError
 }
 
 static gboolean
-configure_size (ClikaFrameInput *input, const ClikaPort *port, const ClikaSettings *settings,
+configure_size (ClikaFrameInput *input, const ClikaPort *port, const ClikaSettingStack *settings,
                 GError **error)
 {
-  const ClikaSetting *size = clika_settings_get (settings, CLIKA_KEY_SIZE);
-  const ClikaSetting *stride = clika_settings_get (settings, CLIKA_KEY_STRIDE);
+  const ClikaSetting *size = clika_setting_stack_get (settings, CLIKA_KEY_SIZE);
+  const ClikaSetting *stride = clika_setting_stack_get (settings, CLIKA_KEY_STRIDE);
   const Shape shape = read_shape (port, input->channels_last);
 
   input->width = shape.width > 0 ? (int) shape.width : size ? size->width : 0;
@@ -141,7 +141,7 @@ refine (float *values, const ClikaSetting *setting, const ClikaSetting *normaliz
 }
 
 static void
-configure_normalisation (ClikaFrameInput *input, const ClikaSettings *settings)
+configure_normalisation (ClikaFrameInput *input, const ClikaSettingStack *settings)
 {
   /* For red, green, blue and gray. */
   static const struct {
@@ -156,30 +156,30 @@ configure_normalisation (ClikaFrameInput *input, const ClikaSettings *settings)
   };
   static const int order[][3] = {
       [CLIKA_COLOR_RGB] = {0, 1, 2}, [CLIKA_COLOR_BGR] = {2, 1, 0}, [CLIKA_COLOR_GRAY] = {3, 3, 3}};
-  const ClikaSetting *normalize = clika_settings_get (settings, CLIKA_KEY_NORMALIZE);
+  const ClikaSetting *normalize = clika_setting_stack_get (settings, CLIKA_KEY_NORMALIZE);
   const guint preset = normalize ? normalize->choice : CLIKA_NORMALIZE_NONE;
 
   for (int i = 0; i < 3; i++) {
     input->mean[i] = presets[preset].mean[order[input->color][i]];
     input->std[i] = presets[preset].std[order[input->color][i]];
   }
-  refine (input->mean, clika_settings_get (settings, CLIKA_KEY_MEAN), normalize);
-  refine (input->std, clika_settings_get (settings, CLIKA_KEY_STD), normalize);
+  refine (input->mean, clika_setting_stack_get (settings, CLIKA_KEY_MEAN), normalize);
+  refine (input->std, clika_setting_stack_get (settings, CLIKA_KEY_STD), normalize);
 }
 
 gboolean
 clika_picture_configure (ClikaPicture *picture, const ClikaModel *model,
-                         const ClikaSettings *settings, GError **error)
+                         const ClikaSettingStack *settings, GError **error)
 {
   const ClikaPort *port = clika_model_get_input (model, 0);
-  const ClikaSetting *channels = clika_settings_get (settings, CLIKA_KEY_CHANNELS);
-  const ClikaSetting *color = clika_settings_get (settings, CLIKA_KEY_COLOR);
+  const ClikaSetting *channels = clika_setting_stack_get (settings, CLIKA_KEY_CHANNELS);
+  const ClikaSetting *color = clika_setting_stack_get (settings, CLIKA_KEY_COLOR);
   ClikaFrameInput *input = &picture->input;
 
   input->channels_last = wants_channels_last (settings);
   input->color = color->choice;
-  input->resize = clika_settings_get (settings, CLIKA_KEY_RESIZE)->choice;
-  input->fill = clika_settings_get (settings, CLIKA_KEY_FILL)->number;
+  input->resize = clika_setting_stack_get (settings, CLIKA_KEY_RESIZE)->choice;
+  input->fill = clika_setting_stack_get (settings, CLIKA_KEY_FILL)->number;
   configure_normalisation (input, settings);
 
   const Shape shape = read_shape (port, input->channels_last);

@@ -13,12 +13,13 @@ typedef struct {
 /* Checks that the model takes one picture and nothing else. */
 gboolean clika_picture_check_inputs (const ClikaModel *model, GError **error);
 /* Checks that too, and adds what the input reveals to @settings. */
-gboolean clika_picture_examine (const ClikaModel *model, ClikaSettings *settings, GError **error);
+gboolean clika_picture_examine (const ClikaModel *model, ClikaSettingStack *settings,
+                                GError **error);
 
 /* Fills @picture from the settings. A side that neither they nor the model give is 0, and without
  * a normalisation values stay as they are. */
 gboolean clika_picture_configure (ClikaPicture *picture, const ClikaModel *model,
-                                  const ClikaSettings *settings, GError **error);
+                                  const ClikaSettingStack *settings, GError **error);
 
 /* Gives @frame to the request, as every item of the batch. */
 gboolean clika_picture_feed (const ClikaPicture *picture, ClikaRequest *request,

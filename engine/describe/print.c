@@ -12,7 +12,8 @@ static const char *const source_names[CLIKA_N_SOURCES] = {
 static gboolean
 has_effect (const ClikaDescription *description, const ClikaSetting *setting, ClikaKey key)
 {
-  const ClikaSetting *normalize = clika_settings_get (&description->settings, CLIKA_KEY_NORMALIZE);
+  const ClikaSetting *normalize =
+      clika_setting_stack_get (&description->settings, CLIKA_KEY_NORMALIZE);
   const ClikaResize resize = description->picture.input.resize;
 
   if (!setting || !clika_key_applies (key, description->task))
@@ -48,7 +49,7 @@ clika_description_to_string (const ClikaDescription *description)
   GString *text = g_string_new (NULL);
 
   for (ClikaKey key = 0; key < CLIKA_N_KEYS; key++) {
-    const ClikaSetting *setting = clika_settings_get (&description->settings, key);
+    const ClikaSetting *setting = clika_setting_stack_get (&description->settings, key);
     if (!has_effect (description, setting, key))
       continue;
 

@@ -246,8 +246,8 @@ parse_setting (ClikaKey which, const char *text, ClikaSetting *setting, GError *
 }
 
 gboolean
-clika_settings_set (ClikaSettings *settings, ClikaSource source, ClikaKey key, const char *text,
-                    GError **error)
+clika_setting_stack_set (ClikaSettingStack *settings, ClikaSource source, ClikaKey key,
+                         const char *text, GError **error)
 {
   ClikaSetting setting = {.source = source};
 
@@ -259,23 +259,23 @@ clika_settings_set (ClikaSettings *settings, ClikaSource source, ClikaKey key, c
 }
 
 const ClikaSetting *
-clika_settings_get_from (const ClikaSettings *settings, ClikaSource source, ClikaKey key)
+clika_setting_stack_get_from (const ClikaSettingStack *settings, ClikaSource source, ClikaKey key)
 {
   return settings->values[source][key].text ? &settings->values[source][key] : NULL;
 }
 
 const ClikaSetting *
-clika_settings_get (const ClikaSettings *settings, ClikaKey key)
+clika_setting_stack_get (const ClikaSettingStack *settings, ClikaKey key)
 {
   const ClikaSetting *setting = NULL;
 
   for (int source = CLIKA_N_SOURCES - 1; source >= 0 && !setting; source--)
-    setting = clika_settings_get_from (settings, source, key);
+    setting = clika_setting_stack_get_from (settings, source, key);
   return setting;
 }
 
 void
-clika_settings_copy (ClikaSettings *to, const ClikaSettings *from)
+clika_setting_stack_copy (ClikaSettingStack *to, const ClikaSettingStack *from)
 {
   *to = *from;
   for (guint source = 0; source < CLIKA_N_SOURCES; source++)
@@ -284,17 +284,17 @@ clika_settings_copy (ClikaSettings *to, const ClikaSettings *from)
 }
 
 void
-clika_settings_clear_source (ClikaSettings *settings, ClikaSource source)
+clika_setting_stack_clear_source (ClikaSettingStack *settings, ClikaSource source)
 {
   for (guint key = 0; key < CLIKA_N_KEYS; key++)
     g_clear_pointer (&settings->values[source][key].text, g_free);
 }
 
 void
-clika_settings_clear (ClikaSettings *settings)
+clika_setting_stack_clear (ClikaSettingStack *settings)
 {
   for (guint source = 0; source < CLIKA_N_SOURCES; source++)
-    clika_settings_clear_source (settings, source);
+    clika_setting_stack_clear_source (settings, source);
 }
 
 gboolean

@@ -84,20 +84,20 @@ typedef struct {
 /* It starts zeroed. */
 typedef struct {
   ClikaSetting values[CLIKA_N_SOURCES][CLIKA_N_KEYS];
-} ClikaSettings;
+} ClikaSettingStack;
 
-void clika_settings_copy (ClikaSettings *to, const ClikaSettings *from);
-void clika_settings_clear (ClikaSettings *settings);
-void clika_settings_clear_source (ClikaSettings *settings, ClikaSource source);
+void clika_setting_stack_copy (ClikaSettingStack *to, const ClikaSettingStack *from);
+void clika_setting_stack_clear (ClikaSettingStack *settings);
+void clika_setting_stack_clear_source (ClikaSettingStack *settings, ClikaSource source);
 
 /* A NULL or empty @text takes the source's value away. On failure nothing changes. */
-gboolean clika_settings_set (ClikaSettings *settings, ClikaSource source, ClikaKey key,
-                             const char *text, GError **error);
+gboolean clika_setting_stack_set (ClikaSettingStack *settings, ClikaSource source, ClikaKey key,
+                                  const char *text, GError **error);
 /* The value in force, or NULL. */
-const ClikaSetting *clika_settings_get (const ClikaSettings *settings, ClikaKey key);
+const ClikaSetting *clika_setting_stack_get (const ClikaSettingStack *settings, ClikaKey key);
 /* The value of one source, or NULL. */
-const ClikaSetting *clika_settings_get_from (const ClikaSettings *settings, ClikaSource source,
-                                             ClikaKey key);
+const ClikaSetting *clika_setting_stack_get_from (const ClikaSettingStack *settings,
+                                                  ClikaSource source, ClikaKey key);
 
 /* Names are matched in any letter case, and with "_" for "-". */
 gboolean clika_key_find (const char *name, ClikaKey *key, GError **error);
@@ -107,12 +107,12 @@ gboolean clika_key_applies (ClikaKey key, ClikaTaskKind task);
 char *clika_key_explain (ClikaKey key);
 
 /* Takes the [clika] group of @text. Label files are looked for in @folder, if it is not NULL. */
-gboolean clika_settings_parse (ClikaSettings *settings, ClikaSource source, const char *text,
-                               const char *folder, GError **error);
+gboolean clika_setting_stack_parse (ClikaSettingStack *settings, ClikaSource source,
+                                    const char *text, const char *folder, GError **error);
 /* Takes MODEL.onnx.modelinfo, or else MODEL.modelinfo, if there is one. */
-gboolean clika_settings_read_modelinfo (ClikaSettings *settings, const char *model_path,
-                                        GError **error);
+gboolean clika_setting_stack_read_modelinfo (ClikaSettingStack *settings, const char *model_path,
+                                             GError **error);
 /* Takes what Ultralytics' exporter writes. Fails for a task that has no decoder, unless a source
  * above names another. */
-gboolean clika_settings_read_metadata (ClikaSettings *settings, const ClikaModel *model,
-                                       GError **error);
+gboolean clika_setting_stack_read_metadata (ClikaSettingStack *settings, const ClikaModel *model,
+                                            GError **error);

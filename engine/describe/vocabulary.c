@@ -22,10 +22,10 @@ read_labels (const ClikaSetting *setting, guint n_classes, GError **error)
 guint
 clika_description_count_labels (const ClikaDescription *description)
 {
-  const ClikaSettings *settings = &description->settings;
+  const ClikaSettingStack *settings = &description->settings;
   const ClikaSetting *own =
-      clika_settings_get_from (settings, CLIKA_SOURCE_METADATA, CLIKA_KEY_LABELS);
-  const ClikaSetting *setting = own ? own : clika_settings_get (settings, CLIKA_KEY_LABELS);
+      clika_setting_stack_get_from (settings, CLIKA_SOURCE_METADATA, CLIKA_KEY_LABELS);
+  const ClikaSetting *setting = own ? own : clika_setting_stack_get (settings, CLIKA_KEY_LABELS);
   g_autoptr (ClikaLabels) labels = setting ? read_labels (setting, 0, NULL) : NULL;
 
   return labels ? labels->count : 0;
@@ -34,7 +34,7 @@ clika_description_count_labels (const ClikaDescription *description)
 gboolean
 clika_description_load_labels (ClikaDescription *description, GError **error)
 {
-  const ClikaSetting *setting = clika_settings_get (&description->settings, CLIKA_KEY_LABELS);
+  const ClikaSetting *setting = clika_setting_stack_get (&description->settings, CLIKA_KEY_LABELS);
   ClikaDecoder *decoder = &description->decoder;
   const guint n_classes = decoder->n_classes;
   g_autoptr (ClikaLabels) labels = NULL;
@@ -55,8 +55,8 @@ clika_description_load_labels (ClikaDescription *description, GError **error)
                            n_classes);
       /* The model was trained on other classes than its family's. */
       g_clear_pointer (&labels, clika_labels_unref);
-      clika_settings_set (&description->settings, CLIKA_SOURCE_FAMILY, CLIKA_KEY_LABELS, NULL,
-                          NULL);
+      clika_setting_stack_set (&description->settings, CLIKA_SOURCE_FAMILY, CLIKA_KEY_LABELS, NULL,
+                               NULL);
     }
   }
   g_clear_pointer (&decoder->labels, clika_labels_unref);
@@ -78,7 +78,7 @@ fold (const char *name)
 gboolean
 clika_description_choose_classes (ClikaDescription *description, GError **error)
 {
-  const ClikaSetting *setting = clika_settings_get (&description->settings, CLIKA_KEY_CLASSES);
+  const ClikaSetting *setting = clika_setting_stack_get (&description->settings, CLIKA_KEY_CLASSES);
   g_auto (GStrv) names = clika_text_split (setting ? setting->text : "", ",;");
   ClikaDecoder *decoder = &description->decoder;
   const ClikaLabels *labels = decoder->labels;

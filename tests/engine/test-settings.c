@@ -41,37 +41,42 @@ test_values (void)
 static void
 test_sources (void)
 {
-  ClikaSettings settings = {0};
+  ClikaSettingStack settings = {0};
 
-  g_assert_true (clika_settings_set (&settings, CLIKA_SOURCE_CALLER, CLIKA_KEY_IOU, "0.5", NULL));
-  g_assert_true (clika_settings_set (&settings, CLIKA_SOURCE_FAMILY, CLIKA_KEY_IOU, "0.25", NULL));
-  g_assert_false (clika_settings_set (&settings, CLIKA_SOURCE_CALLER, CLIKA_KEY_IOU, "2", NULL));
-  g_assert_cmpfloat (clika_settings_get (&settings, CLIKA_KEY_IOU)->number, ==, 0.5);
-  g_assert_true (clika_settings_set (&settings, CLIKA_SOURCE_CALLER, CLIKA_KEY_IOU, NULL, NULL));
-  g_assert_cmpfloat (clika_settings_get (&settings, CLIKA_KEY_IOU)->number, ==, 0.25);
-  clika_settings_clear (&settings);
+  g_assert_true (
+      clika_setting_stack_set (&settings, CLIKA_SOURCE_CALLER, CLIKA_KEY_IOU, "0.5", NULL));
+  g_assert_true (
+      clika_setting_stack_set (&settings, CLIKA_SOURCE_FAMILY, CLIKA_KEY_IOU, "0.25", NULL));
+  g_assert_false (
+      clika_setting_stack_set (&settings, CLIKA_SOURCE_CALLER, CLIKA_KEY_IOU, "2", NULL));
+  g_assert_cmpfloat (clika_setting_stack_get (&settings, CLIKA_KEY_IOU)->number, ==, 0.5);
+  g_assert_true (
+      clika_setting_stack_set (&settings, CLIKA_SOURCE_CALLER, CLIKA_KEY_IOU, NULL, NULL));
+  g_assert_cmpfloat (clika_setting_stack_get (&settings, CLIKA_KEY_IOU)->number, ==, 0.25);
+  clika_setting_stack_clear (&settings);
 }
 
 static void
 test_key_file (void)
 {
-  ClikaSettings settings = {0};
+  ClikaSettingStack settings = {0};
   g_autoptr (GError) error = NULL;
 
-  clika_settings_parse (&settings, CLIKA_SOURCE_FILE,
-                        "[modelinfo]\nversion=1.0\n\n[Clika]\n# a remark\n Size = 64x32 \n"
-                        "labels=pets.txt\nclasses=auto\n",
-                        "models", &error);
+  clika_setting_stack_parse (&settings, CLIKA_SOURCE_FILE,
+                             "[modelinfo]\nversion=1.0\n\n[Clika]\n# a remark\n Size = 64x32 \n"
+                             "labels=pets.txt\nclasses=auto\n",
+                             "models", &error);
   g_assert_no_error (error);
-  g_assert_cmpint (clika_settings_get (&settings, CLIKA_KEY_SIZE)->width, ==, 64);
-  g_assert_cmpint (clika_settings_get (&settings, CLIKA_KEY_SIZE)->height, ==, 32);
-  g_assert_cmpstr (clika_settings_get (&settings, CLIKA_KEY_LABELS)->text, ==, "models/pets.txt");
-  g_assert_cmpstr (clika_settings_get (&settings, CLIKA_KEY_CLASSES)->text, ==, "auto");
+  g_assert_cmpint (clika_setting_stack_get (&settings, CLIKA_KEY_SIZE)->width, ==, 64);
+  g_assert_cmpint (clika_setting_stack_get (&settings, CLIKA_KEY_SIZE)->height, ==, 32);
+  g_assert_cmpstr (clika_setting_stack_get (&settings, CLIKA_KEY_LABELS)->text, ==,
+                   "models/pets.txt");
+  g_assert_cmpstr (clika_setting_stack_get (&settings, CLIKA_KEY_CLASSES)->text, ==, "auto");
 
-  g_assert_false (
-      clika_settings_parse (&settings, CLIKA_SOURCE_FILE, "[clika]\ntreshold=1\n", NULL, &error));
+  g_assert_false (clika_setting_stack_parse (&settings, CLIKA_SOURCE_FILE, "[clika]\ntreshold=1\n",
+                                             NULL, &error));
   g_assert_nonnull (strstr (error->message, "'treshold'"));
-  clika_settings_clear (&settings);
+  clika_setting_stack_clear (&settings);
 }
 
 /* Nothing reports a mistake in a built-in file when it is used. */
@@ -79,22 +84,22 @@ static void
 test_builtin_files (void)
 {
   for (const ClikaBuiltin *family = clika_builtin_families; family->name; family++) {
-    ClikaSettings settings = {0};
+    ClikaSettingStack settings = {0};
     g_autoptr (GError) error = NULL;
 
-    clika_settings_parse (&settings, CLIKA_SOURCE_FAMILY, family->text, NULL, &error);
+    clika_setting_stack_parse (&settings, CLIKA_SOURCE_FAMILY, family->text, NULL, &error);
     g_assert_no_error (error);
-    g_assert_nonnull (clika_settings_get (&settings, CLIKA_KEY_TASK));
-    g_assert_nonnull (clika_settings_get (&settings, CLIKA_KEY_SIZE));
+    g_assert_nonnull (clika_setting_stack_get (&settings, CLIKA_KEY_TASK));
+    g_assert_nonnull (clika_setting_stack_get (&settings, CLIKA_KEY_SIZE));
 
-    const ClikaSetting *labels = clika_settings_get (&settings, CLIKA_KEY_LABELS);
+    const ClikaSetting *labels = clika_setting_stack_get (&settings, CLIKA_KEY_LABELS);
     if (labels) {
       const ClikaBuiltin *file = clika_builtin_find (clika_builtin_labels, labels->text);
       g_assert_nonnull (file);
       g_autoptr (ClikaLabels) parsed = clika_labels_parse_text (file->text, 0, &error);
       g_assert_nonnull (parsed);
     }
-    clika_settings_clear (&settings);
+    clika_setting_stack_clear (&settings);
   }
 }
 
