@@ -31,8 +31,8 @@ is_constant (ClikaDim dim, gint64 value)
   return !dim.expression && dim.hint == value;
 }
 
-static gboolean
-is_same (ClikaDim a, ClikaDim b)
+gboolean
+clika_dim_same (ClikaDim a, ClikaDim b)
 {
   return a.expression == b.expression && a.hint == b.hint;
 }
@@ -50,7 +50,7 @@ static gboolean
 expression_equal (gconstpointer first, gconstpointer second)
 {
   const ClikaExpression *x = first, *y = second;
-  return x->operation == y->operation && is_same (x->a, y->a) && is_same (x->b, y->b);
+  return x->operation == y->operation && clika_dim_same (x->a, y->a) && clika_dim_same (x->b, y->b);
 }
 
 static gint64
@@ -162,25 +162,25 @@ clika_dim_ceil_div (ClikaDim a, ClikaDim b)
 ClikaDim
 clika_dim_min (ClikaDim a, ClikaDim b)
 {
-  return is_same (a, b) ? a : combine (MINIMUM, a, b);
+  return clika_dim_same (a, b) ? a : combine (MINIMUM, a, b);
 }
 
 ClikaDim
 clika_dim_max (ClikaDim a, ClikaDim b)
 {
-  return is_same (a, b) ? a : combine (MAXIMUM, a, b);
+  return clika_dim_same (a, b) ? a : combine (MAXIMUM, a, b);
 }
 
 gboolean
 clika_dim_equal (ClikaDim a, ClikaDim b)
 {
-  return is_same (a, b) || combine (EQUAL, a, b).hint;
+  return clika_dim_same (a, b) || combine (EQUAL, a, b).hint;
 }
 
 gboolean
 clika_dim_less (ClikaDim a, ClikaDim b)
 {
-  return !is_same (a, b) && combine (LESS, a, b).hint;
+  return !clika_dim_same (a, b) && combine (LESS, a, b).hint;
 }
 
 gint64

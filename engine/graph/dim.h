@@ -41,6 +41,9 @@ ClikaDim clika_dim_ceil_div (ClikaDim a, ClikaDim b);
 ClikaDim clika_dim_min (ClikaDim a, ClikaDim b);
 ClikaDim clika_dim_max (ClikaDim a, ClikaDim b);
 
+/* Whether they are equal for all inputs, as far as their form shows. It records no guard. */
+gboolean clika_dim_same (ClikaDim a, ClikaDim b);
+
 /* These three record a guard that keeps their answer true. */
 gboolean clika_dim_equal (ClikaDim a, ClikaDim b);
 gboolean clika_dim_less (ClikaDim a, ClikaDim b);

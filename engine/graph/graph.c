@@ -5,7 +5,7 @@ value_free (gpointer data)
 {
   ClikaValue *value = data;
   clika_tensor_unref (value->constant);
-  g_ptr_array_unref (value->users);
+  g_array_unref (value->uses);
   g_free (value->dims);
   g_free (value->name);
   g_free (value);
@@ -26,6 +26,7 @@ node_free (ClikaNode *node)
   g_array_unref (node->attributes);
   g_free (node->params);
   g_free (node->inputs);
+  g_free (node->use_positions);
   g_free (node->outputs);
   g_free (node->op_name);
   g_free (node->name);
@@ -58,7 +59,7 @@ clika_graph_add_value (ClikaGraph *graph, const char *name)
 {
   ClikaValue *value = g_new0 (ClikaValue, 1);
   value->name = g_strdup (name);
-  value->users = g_ptr_array_new ();
+  value->uses = g_array_new (FALSE, FALSE, sizeof (ClikaUse));
   g_ptr_array_add (graph->values, value);
   return value;
 }
@@ -102,6 +103,7 @@ clika_graph_add_node (ClikaGraph *graph, ClikaNode *next, const char *name, cons
       .n_outputs = n_outputs,
       .inputs = g_new0 (ClikaValue *, n_inputs),
       .outputs = g_new0 (ClikaValue *, n_outputs),
+      .use_positions = g_new0 (guint, n_inputs),
       .attributes = g_array_new (FALSE, FALSE, sizeof (ClikaAttribute)),
       .link.data = node,
   };
@@ -124,14 +126,10 @@ clika_graph_remove_node (ClikaGraph *graph, ClikaNode *node)
 void
 clika_graph_replace_value (ClikaGraph *graph, ClikaValue *old, ClikaValue *replacement)
 {
-  for (guint u = 0; u < old->users->len; u++) {
-    ClikaNode *user = old->users->pdata[u];
-    for (guint i = 0; i < user->n_inputs; i++)
-      if (user->inputs[i] == old)
-        user->inputs[i] = replacement;
+  for (guint u = old->uses->len; u-- > 0;) {
+    ClikaUse use = g_array_index (old->uses, ClikaUse, u);
+    clika_node_set_input (use.node, use.index, replacement);
   }
-  g_ptr_array_extend (replacement->users, old->users, NULL, NULL);
-  g_ptr_array_set_size (old->users, 0);
 
   for (guint i = 0; old->is_output && i < graph->outputs->len; i++)
     if (graph->outputs->pdata[i] == old)
@@ -140,19 +138,32 @@ clika_graph_replace_value (ClikaGraph *graph, ClikaValue *old, ClikaValue *repla
   old->is_output = FALSE;
 }
 
+/* Without a search, since one constant may have as many uses as the graph has nodes. */
+static void
+remove_use (ClikaValue *value, guint position)
+{
+  ClikaUse last = g_array_index (value->uses, ClikaUse, value->uses->len - 1);
+
+  last.node->use_positions[last.index] = position;
+  g_array_remove_index_fast (value->uses, position);
+}
+
 void
 clika_node_set_input (ClikaNode *node, guint index, ClikaValue *value)
 {
   if (index >= node->n_inputs) {
     node->inputs = g_renew (ClikaValue *, node->inputs, index + 1);
+    node->use_positions = g_renew (guint, node->use_positions, index + 1);
     while (node->n_inputs <= index)
       node->inputs[node->n_inputs++] = NULL;
   }
   if (node->inputs[index])
-    g_ptr_array_remove_fast (node->inputs[index]->users, node);
+    remove_use (node->inputs[index], node->use_positions[index]);
   node->inputs[index] = value;
-  if (value)
-    g_ptr_array_add (value->users, node);
+  if (value) {
+    node->use_positions[index] = value->uses->len;
+    g_array_append_vals (value->uses, &(ClikaUse){node, index}, 1);
+  }
 }
 
 void
@@ -169,5 +180,6 @@ clika_node_set_output (ClikaNode *node, guint index, ClikaValue *value)
 ClikaNode *
 clika_value_sole_user (const ClikaValue *value)
 {
-  return value->users->len == 1 && !value->is_output ? value->users->pdata[0] : NULL;
+  return value->uses->len == 1 && !value->is_output ? g_array_index (value->uses, ClikaUse, 0).node
+                                                    : NULL;
 }

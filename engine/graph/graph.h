@@ -25,6 +25,12 @@ typedef struct {
   ClikaDim strides[CLIKA_MAX_RANK];
 } ClikaLayout;
 
+/* Input @index of @node. */
+typedef struct {
+  ClikaNode *node;
+  guint index;
+} ClikaUse;
+
 typedef struct {
   char *name;
   ClikaType type;
@@ -32,7 +38,7 @@ typedef struct {
   ClikaTensor *constant; /* the elements, when they are known at compile time */
   ClikaDim *dims;        /* or, for the result of shape arithmetic, the elements as expressions */
   ClikaNode *producer;   /* NULL for an input or a constant */
-  GPtrArray *users;      /* of ClikaNode, once for each use */
+  GArray *uses;          /* of ClikaUse */
   gboolean is_output;
   ClikaLayout layout;
   ClikaType narrowed; /* the type that it is stored as, where an accelerator chose another */
@@ -63,6 +69,7 @@ struct ClikaNode {
   guint n_inputs, n_outputs;
   ClikaValue **inputs; /* NULL for an optional one that is absent; so too outputs */
   ClikaValue **outputs;
+  guint *use_positions;      /* for each input: where this node is among its uses */
   GArray *attributes;        /* of ClikaAttribute */
   const char *bad_attribute; /* the first one that was asked for as the wrong kind */
   gpointer params;           /* the operator's own structure, filled by its shape rule */
@@ -95,7 +102,7 @@ void clika_graph_remove_node (ClikaGraph *graph, ClikaNode *node);
 /* Makes every user of @old, and the graph's outputs, take @replacement. */
 void clika_graph_replace_value (ClikaGraph *graph, ClikaValue *old, ClikaValue *replacement);
 
-/* These keep users and producers right. Setting an input past the last adds inputs. */
+/* These keep uses and producers right. Setting an input past the last adds inputs. */
 void clika_node_set_input (ClikaNode *node, guint index, ClikaValue *value);
 void clika_node_set_output (ClikaNode *node, guint index, ClikaValue *value);
 

@@ -59,7 +59,8 @@ clika_layout_is_unit_axis (const ClikaValue *value, guint axis)
 }
 
 /* Works from the innermost axis out. Each run of old axes that is contiguous in memory must be
- * spent exactly by a run of new axes. */
+ * spent exactly by a run of new axes. Outer axes that stay as they are keep their strides, so that
+ * no guard asks whether the batch is 1. */
 gboolean
 clika_layout_reshape (ClikaLayout *layout, const ClikaShape *from, const ClikaShape *to)
 {
@@ -71,8 +72,12 @@ clika_layout_reshape (ClikaLayout *layout, const ClikaShape *from, const ClikaSh
     return TRUE;
   }
 
+  guint kept = 0;
+  while (kept < MIN (old_axis, new_axis) && clika_dim_same (from->dims[kept], to->dims[kept]))
+    kept++;
+
   ClikaDim stride = clika_dim (1);
-  while (old_axis > 0) {
+  while (old_axis > kept) {
     old_axis--;
     if (is_one (from->dims[old_axis]))
       continue;
@@ -90,7 +95,7 @@ clika_layout_reshape (ClikaLayout *layout, const ClikaShape *from, const ClikaSh
     }
     stride = clika_dim_mul (unit, run);
   }
-  while (new_axis > 0)
+  while (new_axis > kept)
     result.strides[--new_axis] = stride;
   *layout = result;
   return TRUE;

@@ -164,7 +164,7 @@ infer_dropout (ClikaNode *node, GError **error)
     return CLIKA_FAIL (error, UNSUPPORTED, "training mode is not supported");
   if (mask) {
     clika_node_set_output (node, 1, NULL);
-    if ((mask->is_output || mask->users->len > 0) && !make_full_mask (node, mask, error))
+    if ((mask->is_output || mask->uses->len > 0) && !make_full_mask (node, mask, error))
       return FALSE;
   }
   return infer_identity (node, error);

@@ -153,7 +153,7 @@ drop_node (ClikaGraph *graph, ClikaNode *node)
   for (guint i = 0; i < node->n_inputs; i++) {
     ClikaValue *input = node->inputs[i];
     clika_node_set_input (node, i, NULL);
-    if (input && input->users->len == 0 && !input->is_output)
+    if (input && input->uses->len == 0 && !input->is_output)
       g_clear_pointer (&input->constant, clika_tensor_unref);
   }
   clika_graph_remove_node (graph, node);

@@ -4,7 +4,7 @@
 static gboolean
 is_used (const ClikaValue *value)
 {
-  return value && (value->users->len > 0 || value->is_output);
+  return value && (value->uses->len > 0 || value->is_output);
 }
 
 void

@@ -96,8 +96,8 @@ provide (ClikaPlan *plan, ClikaNode *next, const char *name, ClikaValue *value,
 {
   if (is_on (value, side) && clika_value_obeys (value, rule))
     return value;
-  for (guint i = 0; i < value->users->len; i++) {
-    const ClikaNode *user = value->users->pdata[i];
+  for (guint i = 0; i < value->uses->len; i++) {
+    const ClikaNode *user = g_array_index (value->uses, ClikaUse, i).node;
     if (clika_node_is (user, "clika.Copy") && is_on (user->outputs[0], side) &&
         clika_value_obeys (user->outputs[0], rule))
       return user->outputs[0];

@@ -5,15 +5,22 @@
 #include "engine/graph/layout.h"
 #include "engine/operators/join.h"
 #include "engine/operators/transpose.h"
+#include "engine/passes/passes.h"
 #include "engine/passes/rewrite.h"
 #include "engine/plan/layouts.h"
+
+/* An attempt to move a value visits all its views. These keep the pass linear; past them a copy
+ * stays. */
+#define MAX_VIEW_DEPTH 32
+#define MAX_MOVE_ATTEMPTS 8
 
 /* Follows @value back to the value whose storage it fills exactly, changing @layout from one for
  * @value to one for that. NULL when there is none, or its elements cannot lie that way. */
 static ClikaValue *
 find_owner (ClikaValue *value, ClikaLayout *layout)
 {
-  while (value->producer && clika_node_is_view (value->producer)) {
+  for (guint depth = 0;
+       depth < MAX_VIEW_DEPTH && value->producer && clika_node_is_view (value->producer); depth++) {
     const ClikaNode *view = value->producer;
     if (clika_node_is (view, "Transpose")) {
       ClikaLayout transposed = *layout;
@@ -40,18 +47,17 @@ update_views (ClikaValue *owner)
   g_ptr_array_add (values, owner);
   for (guint v = 0; v < values->len; v++) {
     const ClikaValue *value = values->pdata[v];
-    for (guint u = 0; u < value->users->len; u++) {
-      const ClikaNode *user = value->users->pdata[u];
-      if (clika_node_is (user, "Concat") && !user->kernel)
+    for (guint u = 0; u < value->uses->len; u++) {
+      const ClikaUse *use = &g_array_index (value->uses, ClikaUse, u);
+      const ClikaNode *user = use->node;
+      if (!clika_node_reads (user, use->index) || (clika_node_is (user, "Concat") && !user->kernel))
         continue;
       if (!clika_node_is_view (user)) {
-        for (guint i = 0; i < user->n_inputs; i++)
-          if (user->inputs[i] == value && clika_node_reads (user, i) &&
-              !clika_value_obeys (value, clika_node_get_input_rule (user, i)))
-            return FALSE;
+        if (!clika_value_obeys (value, clika_node_get_input_rule (user, use->index)))
+          return FALSE;
         continue;
       }
-      for (guint i = 0; user->inputs[0] == value && i < user->n_outputs; i++) {
+      for (guint i = 0; i < user->n_outputs; i++) {
         if (!user->outputs[i])
           continue;
         user->outputs[i]->layout = value->layout;
@@ -78,7 +84,8 @@ move_source (const ClikaNode *copy)
   ClikaLayout wanted = copy->outputs[0]->layout;
   ClikaValue *owner = find_owner (copy->inputs[0], &wanted);
   if (!owner || owner->narrowed != copy->outputs[0]->narrowed ||
-      owner->layout.storage->side != wanted.storage->side)
+      owner->layout.storage->side != wanted.storage->side ||
+      owner->layout.storage->move_attempts++ >= MAX_MOVE_ATTEMPTS)
     return FALSE;
 
   ClikaLayout before = owner->layout;

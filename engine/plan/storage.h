@@ -18,6 +18,7 @@ struct ClikaStorage {
   guint slot;        /* of an input or output */
   /* The first and last step that touch it; @first is G_MAXUINT when none does. */
   guint first, last;
+  guint move_attempts;                  /* to place its owner in another storage */
   gconstpointer weights[CLIKA_N_SIDES]; /* a constant's elements */
 };
 
