@@ -1,5 +1,6 @@
 #include "models.h"
 
+#include <glib/gstdio.h>
 #include <string.h>
 
 /* A protobuf message under construction. Functions that take one as a part free it. */
@@ -161,4 +162,19 @@ write_models (void)
   g_assert_true (g_file_set_contents ("pets.txt", "cat\ndog\n", -1, NULL));
   save_detector ("detector.onnx", new_message (), "input", 3, 32, 1);
   save_slow_detector ();
+}
+
+int
+run_tests_among_models (void)
+{
+  g_autofree char *folder = g_dir_make_tmp (NULL, NULL);
+  g_assert_no_errno (g_chdir (folder));
+  write_models ();
+  const int status = g_test_run ();
+
+  g_autoptr (GDir) files = g_dir_open (".", 0, NULL);
+  for (const char *name; (name = g_dir_read_name (files));)
+    g_remove (name);
+  g_rmdir (folder);
+  return status;
 }

@@ -14,3 +14,6 @@ enum {
  *                from 1/16, 5/8 to 5/16, 7/8 whose score is how red the frame is.
  * slow.onnx      finds the cat, after some billion multiplications. */
 void write_models (void);
+
+/* g_test_run(), in a temporary working directory that has those models. */
+int run_tests_among_models (void);

@@ -11,6 +11,8 @@ test('frame-input', executable('test-frame', 'test-frame.c',
 # For test_operators.py.
 executable('run-series', 'run-series.c', dependencies: clika_internal_dep)
 
-test('analyzer', executable('test-analyzer', 'test-analyzer.c', '../elements/models.c',
-    include_directories: root_include, dependencies: clika_dep),
-  suite: 'engine')
+foreach name : ['analyzer', 'requests']
+  test(name, executable('test-' + name, 'test-' + name + '.c', '../elements/models.c',
+      include_directories: root_include, dependencies: clika_dep),
+    suite: 'engine')
+endforeach

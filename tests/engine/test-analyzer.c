@@ -160,15 +160,5 @@ main (int argc, char **argv)
   g_test_add_func ("/analyzer/changes-under-jobs", test_changes_under_jobs);
   g_test_add_func ("/analyzer/job-survives-failures", test_job_survives_failures);
   g_test_add_func ("/analyzer/results-outlive-the-model", test_results_outlive_the_model);
-
-  g_autofree char *folder = g_dir_make_tmp (NULL, NULL);
-  g_assert_no_errno (g_chdir (folder));
-  write_models ();
-  const int status = g_test_run ();
-
-  g_autoptr (GDir) files = g_dir_open (".", 0, NULL);
-  for (const char *name; (name = g_dir_read_name (files));)
-    g_remove (name);
-  g_rmdir (folder);
-  return status;
+  return run_tests_among_models ();
 }
