@@ -45,8 +45,8 @@ CLIKA_API void clika_request_submit (ClikaRequest *request, ClikaRequestCallback
  * This alone may be called from any thread while the request is in flight. */
 CLIKA_API void clika_request_cancel (ClikaRequest *request);
 
-/* Valid until the next run; take a reference to keep it, and later runs leave it alone. An output
- * declared as float16 is float32. */
+/* Valid until the request is next prepared, run or profiled; take a reference to keep it, and later
+ * runs leave it alone. An output declared as float16 is float32. */
 CLIKA_API ClikaTensor *clika_request_get_output (const ClikaRequest *request, guint slot);
 
 /* One step of the plan that a request runs. The strings belong to the request's plan. */
