@@ -129,13 +129,13 @@ def library(build_dir):
 def open_model(library, tmp_path):
     """Opens a Session on a path or an onnx.ModelProto. Skips the test if the device is missing."""
 
-    def open_session(model, device="cpu", precision="exact"):
+    def open_session(model, device="cpu", precision="exact", threads=0):
         if not library.has_device(device):
             pytest.skip(f"there is no {device} device")
         if not isinstance(model, Path):
             path = tmp_path / f"model{len(list(tmp_path.iterdir()))}.onnx"
             path.write_bytes(model.SerializeToString())
             model = path
-        return Session(library, model, device, precision)
+        return Session(library, model, device, precision, threads)
 
     return open_session

@@ -21,6 +21,7 @@ class Step(Structure):
         *((name, c_char_p) for name in ["node", "op", "kernel", "device", "shapes"]),
         ("operations", c_double),
         ("seconds", c_double),
+        ("chained", c_int),
     ]
 
 
@@ -60,9 +61,9 @@ class Library:
 class Session:
     """A model with one float32 input, and one request on it. Use it in a `with` statement."""
 
-    def __init__(self, library, path, device="cpu", precision="exact"):
+    def __init__(self, library, path, device="cpu", precision="exact", threads=0):
         self.library = library
-        options = Options(device.encode(), precision == "exact")
+        options = Options(device.encode(), precision == "exact", threads)
         context = library.checked("context_new", byref(options))
         self.model = library.checked("model_load", context, str(path).encode())
         self.request = library("request_new", self.model)
@@ -95,7 +96,6 @@ class Session:
         return np.frombuffer(data, np.float32).reshape(shape)
 
     def steps(self):
-        """The plan of the last run, as (operator, kernel, device) for each step."""
+        """The plan of the last run, as a Step for each."""
         steps = self.library.checked("request_profile", self.request, 0, returns=POINTER(Steps))
-        rows = steps.contents.data[: steps.contents.len]
-        return [(step.op.decode(), step.kernel.decode(), step.device.decode()) for step in rows]
+        return steps.contents.data[: steps.contents.len]

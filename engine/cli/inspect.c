@@ -67,8 +67,8 @@ print_plan (const Tool *tool, const GArray *steps)
   for (guint i = 0; i < steps->len; i++) {
     const ClikaStepInfo *step = &g_array_index (steps, ClikaStepInfo, i);
 
-    tool_print ("%5u  %-20s %-18s %-9s %s  %s", i, step->op, step->kernel, step->device,
-                step->shapes, step->node);
+    tool_print ("%5u %c%-20s %-18s %-9s %s  %s", i, step->chained ? '+' : ' ', step->op,
+                step->kernel, step->device, step->shapes, step->node);
   }
 }
 

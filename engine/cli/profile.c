@@ -45,8 +45,8 @@ print_steps (const GArray *steps, const Cost *total, double peak)
 
     add_step (&cost, step);
     g_autofree char *columns = format_cost (&cost, total, peak);
-    tool_print ("%5u%s  %-20s %-18s %s  %s", i, columns, step->op, step->kernel, step->shapes,
-                step->node);
+    tool_print ("%5u%s %c%-20s %-18s %s  %s", i, columns, step->chained ? '+' : ' ', step->op,
+                step->kernel, step->shapes, step->node);
   }
 }
 

@@ -27,6 +27,9 @@ typedef struct {
   ClikaPlan *plan;
   gpointer prepared; /* out: becomes ClikaCall.prepared, and is freed with g_free() */
   const char *label; /* out, optional: a static string that replaces the kernel's in profiles */
+  /* Out, for a convolution or a pool on the CPU: that it never fails, has a scratch_size, and is as
+   * fast when it is called on a few rows at a time, with other pads. */
+  gboolean takes_bands;
 } ClikaKernelSetup;
 
 struct ClikaKernel {

@@ -50,6 +50,20 @@ compare_seconds (const void *a, const void *b)
   return (x > y) - (x < y);
 }
 
+/* A chain's steps take turns too quickly to be timed apart. */
+static void
+share_chain_time (ClikaStepInfo *infos, guint length)
+{
+  double seconds = infos->seconds, operations = 0;
+
+  for (guint i = 0; i < length; i++)
+    operations += infos[i].operations + 1;
+  for (guint i = 0; length > 1 && i < length; i++) {
+    infos[i].seconds = seconds * (infos[i].operations + 1) / operations;
+    infos[i].chained = i > 0;
+  }
+}
+
 GArray *
 clika_request_profile (ClikaRequest *request, guint runs, GError **error)
 {
@@ -86,5 +100,8 @@ clika_request_profile (ClikaRequest *request, guint runs, GError **error)
     info.seconds = runs > 0 ? column[runs / 2] : 0;
     g_array_append_val (infos, info);
   }
+  for (guint i = 0; i < steps->len; i++)
+    share_chain_time (&g_array_index (infos, ClikaStepInfo, i),
+                      g_array_index (steps, ClikaStep, i).chain_length);
   return infos;
 }

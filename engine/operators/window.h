@@ -15,6 +15,13 @@ typedef struct {
   ClikaDim pad_end[CLIKA_MAX_SPATIAL_RANK];
 } ClikaWindow;
 
+/* The input positions from a window's first tap to its last. */
+static inline gint64
+clika_window_span (const ClikaWindow *window, guint axis)
+{
+  return (window->kernel[axis] - 1) * window->dilation[axis] + 1;
+}
+
 /* Reads the window's attributes for an input [N,C,...]. @weights gives the kernel's sizes, or is
  * NULL for the attribute alone. Sets the rank, batch and spatial sizes of @output. */
 gboolean clika_window_infer (ClikaNode *node, const ClikaShape *weights, gboolean ceil_mode,

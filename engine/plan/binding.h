@@ -23,8 +23,9 @@ struct ClikaExecution {
   gboolean bound;
   guint n_runs; /* since it was bound, up to 2 */
   gint64 *dim_values;
-  ClikaCall *calls;   /* for each step */
-  ClikaRunFunc *runs; /* for each step; NULL where every output is empty */
+  ClikaCall *calls;         /* for each step */
+  ClikaRunFunc *runs;       /* for each step; NULL where every output is empty */
+  gsize chain_scratch_size; /* for each member of a team */
   ClikaView *views;
   ClikaRelocation *relocations;
   guint n_relocations;

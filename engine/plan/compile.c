@@ -2,6 +2,7 @@
 #include "engine/graph/layout.h"
 #include "engine/operators/operator.h"
 #include "engine/passes/passes.h"
+#include "engine/plan/chain.h"
 #include "engine/plan/execution.h"
 #include "engine/plan/layouts.h"
 #include "engine/plan/weights.h"
@@ -62,6 +63,7 @@ prepare_kernel (ClikaPlan *plan, ClikaStep *step, GError **error)
   gboolean prepared = node->kernel->prepare (&setup, error);
   step->prepared = setup.prepared;
   step->label = setup.label;
+  step->takes_bands = setup.takes_bands;
   return prepared;
 }
 
@@ -114,5 +116,8 @@ clika_plan_compile (ClikaContext *context, ClikaGraph *graph, const ClikaPort *p
   if (plan->optimised)
     clika_plan_place_values (plan);
   list_steps (plan);
-  return prepare_steps (plan, error) ? g_steal_pointer (&plan) : NULL;
+  if (!prepare_steps (plan, error))
+    return NULL;
+  clika_plan_form_chains (plan);
+  return g_steal_pointer (&plan);
 }

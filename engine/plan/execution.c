@@ -3,6 +3,7 @@
 #include "engine/graph/layout.h"
 #include "engine/passes/passes.h"
 #include "engine/plan/binding.h"
+#include "engine/plan/chain.h"
 
 const ClikaValue *
 clika_node_get_operand (const ClikaNode *node, guint index)
@@ -120,13 +121,23 @@ bind_sizes (ClikaExecution *execution)
 
     *call = clika_step_make_call (step, views, execution->dim_values);
     views += call->n_inputs + call->n_outputs;
-    execution->runs[i] = has_work (call) ? step->run : NULL;
-    if (execution->runs[i] && kernel && kernel->scratch_size) {
+    execution->runs[i] = step->chain_length > 0 && has_work (call) ? step->run : NULL;
+    if (execution->runs[i] && step->chain_length == 1 && kernel && kernel->scratch_size) {
       gsize needed = kernel->scratch_size (call, (int) plan->context->threads);
       scratch = MAX (scratch, needed);
     }
   }
-  return scratch;
+
+  execution->chain_scratch_size = 0;
+  for (guint i = 0; i < plan->steps->len; i++) {
+    const ClikaStep *step = &g_array_index (plan->steps, ClikaStep, i);
+    if (step->chain_length > 1) {
+      gsize needed =
+          clika_chain_get_scratch_size (step, &execution->calls[i], (int) plan->context->threads);
+      execution->chain_scratch_size = MAX (execution->chain_scratch_size, needed);
+    }
+  }
+  return MAX (scratch, execution->chain_scratch_size * plan->context->threads);
 }
 
 static void
@@ -141,7 +152,7 @@ bind_address (ClikaExecution *execution, ClikaView *view, const ClikaLayout *lay
         execution->arenas[storage->side] + execution->extents[storage->index].start + offset;
   else if (storage->kind == CLIKA_STORAGE_CONSTANT)
     view->data = storage->weights[side] ? (char *) storage->weights[side] + offset : NULL;
-  else
+  else if (storage->kind != CLIKA_STORAGE_BANDS)
     execution->relocations[execution->n_relocations++] = (ClikaRelocation){view, storage, offset};
 }
 

@@ -23,6 +23,8 @@ typedef struct {
   ClikaRunFunc run;
   gpointer prepared;
   const char *label;
+  gboolean takes_bands; /* see ClikaKernelSetup */
+  guint chain_length;   /* the steps that run as one from here: 0 for those that are not first */
 } ClikaStep;
 
 /* Where the size of an input's open axis goes among the values of the dimensions. */

@@ -4,6 +4,7 @@
 #include "engine/core/error.h"
 #include "engine/passes/passes.h"
 #include "engine/plan/binding.h"
+#include "engine/plan/chain.h"
 
 /* One short kernel takes less time than launching it and waiting for it. */
 #define PROFILE_REPEATS 20
@@ -22,9 +23,14 @@ run_step (ClikaExecution *execution, guint step, const ClikaRun *run, GError **e
   if (g_atomic_int_get (run->cancelled))
     return CLIKA_FAIL (error, CANCELLED, "the request was cancelled");
 
+  const ClikaStep *first = &g_array_index (execution->plan->steps, ClikaStep, step);
+  if (first->chain_length > 1) {
+    clika_chain_run (first, &execution->calls[step], execution->chain_scratch_size, run->team);
+    return TRUE;
+  }
   execution->calls[step].team = run->team;
   return !execution->runs[step] || execution->runs[step](&execution->calls[step], error) ||
-         clika_node_blame (g_array_index (execution->plan->steps, ClikaStep, step).node, error);
+         clika_node_blame (first->node, error);
 }
 
 static gboolean

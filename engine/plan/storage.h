@@ -5,6 +5,7 @@
 
 typedef enum {
   CLIKA_STORAGE_ARENA,
+  CLIKA_STORAGE_BANDS, /* inside a chain, which keeps a few rows of it in scratch memory */
   CLIKA_STORAGE_CONSTANT,
   CLIKA_STORAGE_INPUT,
   CLIKA_STORAGE_OUTPUT,

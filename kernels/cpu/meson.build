@@ -22,6 +22,7 @@ cpu_set_sources = files(
 )
 # Compiled once.
 cpu_common_sources = files(
+  'cache.c',
   'convolution/fetch.c',
   'convolution/split.c',
   'dispatch.c',

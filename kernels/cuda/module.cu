@@ -18,7 +18,7 @@ static Function *
 find_in_driver (const char *name)
 {
   void *function = nullptr;
-  cudaGetDriverEntryPointByVersion (name, &function, CUDART_VERSION, cudaEnableDefault);
+  cudaGetDriverEntryPointByVersion (name, &function, 12000, cudaEnableDefault);
   return (Function *) function;
 }
 

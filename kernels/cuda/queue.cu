@@ -1,5 +1,7 @@
 /* Streams, and CUDA graphs. A graph is built node by node and not captured from a stream: capture
  * would make some calls illegal on the application's other threads. */
+#include <algorithm>
+
 #include "kernels/cuda/queue.cuh"
 
 struct ClikaCudaRecording {
@@ -136,6 +138,9 @@ record_step (ClikaCudaQueue *queue, const unsigned *after, unsigned n_after)
   for (unsigned i = 0; i < n_after; i++)
     ends.insert (ends.end (), queue->step_ends[after[i]].begin (),
                  queue->step_ends[after[i]].end ());
+  /* Steps that launch nothing pass on what they follow, which may be the same. */
+  std::sort (ends.begin (), ends.end ());
+  ends.erase (std::unique (ends.begin (), ends.end ()), ends.end ());
   queue->step_ends.push_back (ends);
 }
 

@@ -49,7 +49,7 @@ def test_real_models_stay_on_the_gpu(open_model, corpus, name, precision):
             error = reference.worst_error(session.run(picture), expected)
             assert error <= reference.BOUNDS["cuda", precision]
         print(f"{name} {precision}: {error:.1e}")
-        assert {device for *_, device in session.steps()} == {"cuda:0"}
+        assert {step.device for step in session.steps()} == {b"cuda:0"}
 
 
 @pytest.mark.parametrize("gain", [1e5, 1e-7])
@@ -78,7 +78,7 @@ def test_a_spelled_out_normalisation_stays_in_float32(open_model):
     model = net.finish(net.conv(net.node("Div", centred, net.node("Sqrt", variance)), 16))
     with open_model(model, "cuda", "auto") as session:
         check(session, model, noise(net), reference.BOUNDS["cuda", "auto"])
-        assert "tensor cores" in [kernel for _, kernel, _ in session.steps()]
+        assert b"tensor cores" in [step.kernel for step in session.steps()]
 
 
 def test_epilogues_concatenations_and_splits_cost_no_step(open_model):
@@ -96,7 +96,38 @@ def test_epilogues_concatenations_and_splits_cost_no_step(open_model):
     model = net.finish(net.node("Sigmoid", net.node("Concat", *rows, axis=1)))
     with open_model(model) as session:
         check(session, model, noise(net, 2))
-        assert {op for op, *_ in session.steps()} == {"Conv"}
+        assert {step.op for step in session.steps()} == {b"Conv"}
+
+
+def add_windowed_layer(net, x):
+    kernel, stride = net.pick(2, 3, 3, 5), net.pick(1, 1, 1, 2, 3)
+    window = {"kernel_shape": [kernel] * 2, "strides": [stride, 1], "ceil_mode": net.pick(0, 1)}
+    window["pads"] = [net.pick(0, kernel // 2) for _ in range(4)]
+    channels = net.channels[x]
+    return net.pick(
+        lambda: net.relu(net.conv(x, net.pick(16, 24))),
+        lambda: net.conv(x, channels, kernel, stride, channels, dilation=net.pick(1, 2)),
+        lambda: net.conv(x, channels, 3, groups=channels, pad=0),
+        lambda: net.node("Add", x, net.conv(net.conv(x, 40), channels)),
+        lambda: net.node("MaxPool", x, **window),
+        lambda: net.node("AveragePool", x, count_include_pad=net.pick(0, 1), **window),
+    )()
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("seed", range(25))
+def test_chains(open_model, seed, threads):
+    """On maps that are larger than any core's cache."""
+    net = RandomNetwork(seed)
+    net.shape = (net.shape[0], 190 + seed, 250)
+    x = net.conv(net.conv("input", 24), 24, 3, groups=24)
+    for _ in range(net.random.integers(1, 6)):
+        x = add_windowed_layer(net, x)
+    model = net.finish(x)
+    with open_model(model, threads=threads) as session:
+        for batch in [1, 2]:
+            check(session, model, noise(net, batch))
+        assert any(step.chained for step in session.steps())
 
 
 def make_model_that_needs_a_plan_for_each_batch(net):

@@ -85,7 +85,11 @@ prepare (ClikaKernelSetup *setup, GError **error)
       .y_stride = conv.x.kernel,
       .x_stride = 1,
   };
-  return clika_layer_prepare (setup, &conv, &weights, error);
+  if (!clika_layer_prepare (setup, &conv, &weights, error))
+    return FALSE;
+  /* Winograd wants whole tiles of rows. */
+  setup->takes_bands = weights.data && !conv.transposed && !strstr (setup->label, "winograd");
+  return TRUE;
 }
 
 static ClikaConv

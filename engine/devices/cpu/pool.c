@@ -83,6 +83,7 @@ prepare_window (ClikaKernelSetup *setup, G_GNUC_UNUSED GError **error)
 
   if (!g_str_equal (setup->node->op->name, "MaxPool"))
     prepared.kind = params->count_pads ? CLIKA_POOL_MEAN_WITH_PADS : CLIKA_POOL_MEAN;
+  setup->takes_bands = TRUE;
   setup->prepared = g_memdup2 (&prepared, sizeof prepared);
   return TRUE;
 }

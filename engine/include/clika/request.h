@@ -58,6 +58,9 @@ typedef struct {
   const char *shapes; /* "[1,3,640,640] -> [1,16,320,320]" */
   double operations;  /* multiplications and additions, counted as the plain algorithm does them */
   double seconds;     /* the median, from clika_request_profile() */
+  /* Whether it takes turns with the step before it, a few rows at a time. Such steps share their
+   * time in proportion to their operations. */
+  gboolean chained;
 } ClikaStepInfo;
 
 /* Returns a GArray of ClikaStepInfo, timed over @runs runs. With 0 runs it only lists them. */

@@ -1,28 +1,14 @@
 /* The family's table: picks an algorithm for a layer, and passes the other calls on to it. */
 #include <math.h>
-#include <unistd.h>
 
+#include "kernels/cpu/cache.h"
 #include "kernels/cpu/convolution/panel.h"
-
-/* For a system that does not tell. */
-#define DEFAULT_CACHE_SIZE (512L * 1024)
 
 static const ClikaConvAlgorithm *const algorithms[] = {
     &clika_conv_depthwise,   &clika_conv_transposed,  &clika_conv_direct,
     &clika_conv_narrow,      &clika_conv_winograd[0], &clika_conv_winograd[1],
     &clika_conv_winograd[2], &clika_conv_winograd[3],
 };
-
-static ptrdiff_t
-get_cache_size (void)
-{
-#ifdef _SC_LEVEL2_CACHE_SIZE
-  long size = sysconf (_SC_LEVEL2_CACHE_SIZE);
-  if (size > 0)
-    return size;
-#endif
-  return DEFAULT_CACHE_SIZE;
-}
 
 static double
 estimate (const ClikaConv *conv, const ClikaConvMethod *method)
@@ -36,7 +22,7 @@ estimate (const ClikaConv *conv, const ClikaConvMethod *method)
 static bool
 get_method (const ClikaConv *conv, int index, ClikaConvMethod *method)
 {
-  ptrdiff_t cache_size = get_cache_size ();
+  ptrdiff_t cache_size = clika_cpu_get_cache_size ();
 
   for (size_t i = 0; i < sizeof algorithms / sizeof algorithms[0]; i++) {
     ptrdiff_t n_taps = algorithms[i] == &clika_conv_direct ? conv->y.kernel * conv->x.kernel : 1;

@@ -1,0 +1,223 @@
+/* Runs a chain. Each member of the team takes a strip of the last step's rows, and walks down it
+ * in bands; a step that is asked for rows first asks the step before it for those that it reads. */
+#include "engine/plan/chain.h"
+
+#include <string.h>
+
+#include "engine/core/memory.h"
+#include "engine/operators/convolution.h"
+#include "engine/operators/operator.h"
+#include "engine/operators/pooling.h"
+#include "kernels/cpu/cache.h"
+
+#define ROW_AXIS 2
+
+typedef struct {
+  const ClikaStep *steps;
+  const ClikaCall *calls;
+  guint last;
+  gint64 band_rows; /* of the last step */
+  gint64 strips;    /* in each image */
+  /* A member's scratch holds a band of each inner map, and from @offsets[last] on the kernels'. */
+  gsize offsets[CLIKA_MAX_CHAIN];
+} Chain;
+
+typedef struct {
+  gint64 first, end;
+} Rows;
+
+typedef struct {
+  const Chain *chain;
+  gint64 image;
+  char *scratch;              /* NULL while only measuring */
+  gsize kernel_scratch_size;  /* what measuring finds */
+  Rows held[CLIKA_MAX_CHAIN]; /* of each inner map */
+} Walk;
+
+static gsize
+get_row_size (const ClikaView *map)
+{
+  return map->shape[1] * map->shape[3] * sizeof (float);
+}
+
+static gsize
+lay_out_bands (Chain *chain)
+{
+  gint64 rows = chain->band_rows;
+  gsize size = 0;
+
+  for (guint step = chain->last; step > 0; step--) {
+    const ClikaWindow *window = chain->calls[step].params;
+    const ClikaView *map = &chain->calls[step].inputs[0];
+    rows =
+        MIN ((rows - 1) * window->stride[0] + clika_window_span (window, 0), map->shape[ROW_AXIS]);
+    chain->offsets[step - 1] = size;
+    size += clika_align (rows * get_row_size (map));
+  }
+  return chain->offsets[chain->last] = size;
+}
+
+static Chain
+plan_chain (const ClikaStep *steps, const ClikaCall *calls, int team_size)
+{
+  Chain chain = {steps, calls, .last = steps->chain_length - 1};
+  const ClikaView *output = &calls[chain.last].outputs[0];
+
+  /* The rest of the cache is for the weights, and the input and output that stream through it. */
+  for (chain.band_rows = 8;
+       lay_out_bands (&chain) > (gsize) clika_cpu_get_cache_size () / 2 && chain.band_rows > 1;)
+    chain.band_rows /= 2;
+  chain.strips = output->shape[0] % team_size == 0 ? 1 : MIN (team_size, output->shape[ROW_AXIS]);
+  return chain;
+}
+
+/* Makes @view some rows of one image. Its data is that of row @top, or NULL while measuring. */
+static void
+narrow (ClikaView *view, gint64 image, Rows rows, gint64 top)
+{
+  if (view->data)
+    view->data = (float *) view->data + image * view->strides[0] +
+                 (rows.first - top) * view->strides[ROW_AXIS];
+  view->shape[0] = 1;
+  view->shape[ROW_AXIS] = rows.end - rows.first;
+}
+
+static void
+narrow_to_band (const Walk *walk, ClikaView *view, guint map, Rows rows)
+{
+  view->data = walk->scratch ? walk->scratch + walk->chain->offsets[map] : NULL;
+  narrow (view, 0, rows, walk->held[map].first);
+}
+
+static void
+run_alone (G_GNUC_UNUSED ClikaTeam *team, ClikaTask task, const void *args, ptrdiff_t n_tasks)
+{
+  for (ptrdiff_t i = 0; i < n_tasks; i++)
+    task (args, i, 0);
+}
+
+static void produce (Walk *walk, guint step, Rows rows);
+
+/* Has the band of an inner map hold @rows, keeping those that it has. */
+static void
+fill_band (Walk *walk, guint map, Rows rows)
+{
+  Rows *held = &walk->held[map];
+  gsize row_size = get_row_size (&walk->chain->calls[map].outputs[0]);
+  gint64 kept = MAX (held->end - rows.first, 0);
+
+  if (walk->scratch && kept > 0) {
+    char *band = walk->scratch + walk->chain->offsets[map];
+    memmove (band, band + (rows.first - held->first) * row_size, kept * row_size);
+  }
+  *held = rows;
+  if (rows.first + kept < rows.end)
+    produce (walk, map, (Rows){rows.first + kept, rows.end});
+}
+
+static void
+produce (Walk *walk, guint step, Rows rows)
+{
+  const Chain *chain = walk->chain;
+  const ClikaNode *node = chain->steps[step].node;
+  ClikaCall call = chain->calls[step];
+  ClikaView inputs[CLIKA_CONV_RESIDUAL + 1], output = call.outputs[0];
+  ClikaTeam alone = {1, run_alone};
+  union {
+    ClikaWindow window;
+    ClikaConvParams convolution;
+    ClikaPoolParams pool;
+  } params;
+
+  memcpy (inputs, call.inputs, call.n_inputs * sizeof *inputs);
+  memcpy (&params, call.params, node->op->params_size);
+
+  ClikaWindow *window = &params.window;
+  gint64 height = inputs[0].shape[ROW_AXIS];
+  gint64 top =
+      rows.first * window->stride[0] - clika_dim_evaluate (window->pad_begin[0], call.dim_values);
+  gint64 bottom =
+      top + (rows.end - rows.first - 1) * window->stride[0] + clika_window_span (window, 0);
+  Rows read = {MAX (top, 0), MIN (bottom, height)};
+  window->pad_begin[0] = clika_dim (read.first - top);
+  if (bottom <= height)
+    window->pad_end[0] = clika_dim (0);
+
+  if (step > 0) {
+    fill_band (walk, step - 1, read);
+    narrow_to_band (walk, &inputs[0], step - 1, read);
+  } else {
+    narrow (&inputs[0], walk->image, read, 0);
+  }
+  if (step < chain->last)
+    narrow_to_band (walk, &output, step, rows);
+  else
+    narrow (&output, walk->image, rows, 0);
+  if (clika_call_input (&call, CLIKA_CONV_RESIDUAL))
+    narrow (&inputs[CLIKA_CONV_RESIDUAL], walk->image, rows, 0);
+
+  call.params = &params;
+  call.inputs = inputs;
+  call.outputs = &output;
+  call.n_outputs = 1;
+  call.team = &alone;
+  if (walk->scratch) {
+    call.scratch = walk->scratch + chain->offsets[chain->last];
+    chain->steps[step].run (&call, NULL);
+  } else {
+    gsize size = node->kernel->scratch_size (&call, 1);
+    walk->kernel_scratch_size = MAX (walk->kernel_scratch_size, size);
+  }
+}
+
+static void
+walk_strip (Walk *walk, gint64 strip)
+{
+  const Chain *chain = walk->chain;
+  gint64 height = chain->calls[chain->last].outputs[0].shape[ROW_AXIS];
+  gint64 end = height * (strip + 1) / chain->strips;
+
+  for (gint64 row = height * strip / chain->strips; row < end; row += chain->band_rows)
+    produce (walk, chain->last, (Rows){row, MIN (row + chain->band_rows, end)});
+}
+
+gsize
+clika_chain_get_scratch_size (const ClikaStep *steps, const ClikaCall *calls, int team_size)
+{
+  gsize largest = 0;
+
+  /* The bands depend on how many members a run gets. */
+  for (int size = 1; size <= team_size; size++) {
+    Chain chain = plan_chain (steps, calls, size);
+    for (gint64 strip = 0; strip < chain.strips; strip++) {
+      Walk walk = {.chain = &chain};
+      walk_strip (&walk, strip);
+      largest = MAX (largest, chain.offsets[chain.last] + clika_align (walk.kernel_scratch_size));
+    }
+  }
+  return largest;
+}
+
+typedef struct {
+  Chain chain;
+  gsize member_scratch_size;
+} Job;
+
+static void
+run_strip (const void *args, ptrdiff_t task, int member)
+{
+  const Job *job = args;
+  Walk walk = {&job->chain, task / job->chain.strips,
+               .scratch = (char *) job->chain.calls->scratch + member * job->member_scratch_size};
+
+  walk_strip (&walk, task % job->chain.strips);
+}
+
+void
+clika_chain_run (const ClikaStep *steps, const ClikaCall *calls, gsize member_scratch_size,
+                 ClikaTeam *team)
+{
+  Job job = {plan_chain (steps, calls, team->size), member_scratch_size};
+
+  team->run (team, run_strip, &job, calls->outputs[0].shape[0] * job.chain.strips);
+}

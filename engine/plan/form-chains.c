@@ -1,0 +1,93 @@
+
+#include "engine/devices/match.h"
+#include "engine/operators/window.h"
+#include "engine/plan/chain.h"
+#include "engine/plan/execution.h"
+#include "kernels/cpu/cache.h"
+
+/* Each member of a team recomputes the rows around its strip, so strips must be much taller. */
+#define MIN_ROWS_FOR_EACH_OVERLAP 4
+
+static gint64
+count_bytes (const ClikaValue *value)
+{
+  return clika_shape_product (&value->shape, 0, value->shape.rank).hint * (gint64) sizeof (float);
+}
+
+static gint64
+count_constant_bytes (const ClikaNode *node)
+{
+  gint64 bytes = 0;
+  for (guint i = 0; i < node->n_inputs; i++)
+    bytes += node->inputs[i] && node->inputs[i]->constant ? count_bytes (node->inputs[i]) : 0;
+  return bytes;
+}
+
+/* Every band must see some of the input, and not only padding. */
+static gboolean
+fits_bands (const ClikaStep *step)
+{
+  const ClikaWindow *window = step->node->params;
+
+  return window->rank == 2 && clika_value_has_elements (step->node->inputs[0]) &&
+         clika_value_has_elements (step->node->outputs[0]) &&
+         clika_dim_less (clika_dim_max (window->pad_begin[0], window->pad_end[0]),
+                         clika_dim (clika_window_span (window, 0)));
+}
+
+static gboolean
+is_worth_linking (const ClikaStep *step, const ClikaStep *next, gint64 cache)
+{
+  const ClikaValue *map = step->node->outputs[0];
+
+  return next->takes_bands && clika_value_sole_user (map) == next->node &&
+         next->node->inputs[0] == map && map->layout.storage->owner == map &&
+         count_bytes (map) / MAX (map->shape.dims[0].hint, 1) > cache && fits_bands (step) &&
+         fits_bands (next);
+}
+
+static guint
+measure_chain (const ClikaPlan *plan, const ClikaStep *steps, guint n_steps)
+{
+  gint64 cache = clika_cpu_get_cache_size ();
+  gint64 weights = count_constant_bytes (steps[0].node), overlap = 0;
+  guint length = 1;
+
+  for (; length < MIN (n_steps, CLIKA_MAX_CHAIN); length++) {
+    const ClikaNode *next = steps[length].node;
+    if (!is_worth_linking (&steps[length - 1], &steps[length], cache))
+      break;
+
+    const ClikaWindow *window = next->params;
+    gint64 extra = MAX (clika_window_span (window, 0) - window->stride[0], 0);
+    weights += count_constant_bytes (next);
+    overlap += extra;
+    if (weights > cache / 32 || next->inputs[0]->shape.dims[2].hint <
+                                    overlap * MIN_ROWS_FOR_EACH_OVERLAP * plan->context->threads)
+      break;
+  }
+  return length;
+}
+
+void
+clika_plan_form_chains (ClikaPlan *plan)
+{
+  ClikaStep *steps = (ClikaStep *) plan->steps->data;
+
+  for (guint first = 0, length; first < plan->steps->len; first += length) {
+    length = steps[first].chain_length =
+        steps[first].takes_bands ? measure_chain (plan, &steps[first], plan->steps->len - first)
+                                 : 1;
+
+    /* All of the chain's inputs are read until its last step is done. */
+    for (guint s = first, last = first + length - 1; s < last; s++) {
+      const ClikaNode *node = steps[s].node;
+      node->outputs[0]->layout.storage->kind = CLIKA_STORAGE_BANDS;
+      for (guint i = 0; i < node->n_inputs; i++) {
+        const ClikaValue *input = clika_node_get_operand (node, i);
+        if (input)
+          input->layout.storage->last = MAX (input->layout.storage->last, last);
+      }
+    }
+  }
+}
