@@ -1,4 +1,5 @@
 subdir('kernels')
 subdir('engine')
 subdir('elements')
+subdir('cuda')
 subdir('bench')

@@ -76,7 +76,42 @@ multiply_by_warp (float *sums, const unsigned (&a)[4], unsigned b0, unsigned b1)
 #endif
 }
 
+/* The rest is Hopper's alone. Kernels must not call it unless this is true. */
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
+constexpr bool HAS_WARPGROUPS = true;
+#else
+constexpr bool HAS_WARPGROUPS = false;
+#endif
+
+/* Makes what this thread wrote to shared memory visible to the products after the next barrier. */
+static __device__ __forceinline__ void
+publish_to_warpgroups ()
+{
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+static __device__ __forceinline__ void
+begin_warpgroup_products ()
+{
+  asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+}
+
+static __device__ __forceinline__ void
+commit_warpgroup_products ()
+{
+  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+template <int BANDS, int N>
+static __device__ __forceinline__ void
+await_warpgroup_products (float (&sums)[BANDS][N])
+{
+  asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
+  /* Keeps the compiler from reading the sums any earlier. */
+#pragma unroll
+  for (int i = 0; i < BANDS * N; i++)
+    asm volatile("" : "+f"(sums[i / N][i % N])::"memory");
+}
 
 /* A tile with rows of 128 bytes, swizzled in groups of eight rows. */
 static __device__ __forceinline__ uint64_t
@@ -129,5 +164,3 @@ multiply_by_warpgroup (float *sums, unsigned a, unsigned b)
 
 #undef SUMS_32
 #undef SUMS_8
-
-#endif

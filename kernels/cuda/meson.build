@@ -1,6 +1,8 @@
 # The module is built by calling nvcc directly, since meson's own CUDA support does not know
 # architecture-specific targets such as sm_90a.
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+cuda_sources = files('depthwise.cu', 'frames.cu', 'map.cu', 'module.cu', 'pack.cu',
+  'plain-product.cu', 'queue.cu', 'rows.cu', 'tensor-convolution.cu', 'windows.cu')
 cuda_objects = []
 if nvcc.found()
   nvcc_release = run_command(nvcc, '--version', check: true).stdout().split('release ')[1]
@@ -19,9 +21,8 @@ if nvcc.found() and nvcc_is_recent
     nvcc_args += '-gencode=arch=compute_@0@,code=@1@'.format(target.split('_')[1], target)
   endforeach
 
-  foreach name : ['depthwise', 'frames', 'map', 'module', 'pack', 'plain-product', 'queue', 'rows',
-                  'tensor-convolution', 'windows']
-    cuda_objects += custom_target(input: name + '.cu', output: name + '.o', depfile: name + '.d',
+  foreach source : cuda_sources
+    cuda_objects += custom_target(input: source, output: '@BASENAME@.o', depfile: '@BASENAME@.d',
       command: [nvcc, nvcc_args, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
   endforeach
 endif

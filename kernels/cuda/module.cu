@@ -68,7 +68,7 @@ start (int device)
     return to_status (error);
 
   DeviceScope scope (device);
-  return to_status (cudaFuncGetAttributes (&attributes, do_nothing));
+  return to_status (cudaFuncGetAttributes (&attributes, (const void *) do_nothing));
 }
 
 static ClikaCudaStatus

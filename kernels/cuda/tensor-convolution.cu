@@ -79,7 +79,7 @@ has_warpgroups (const ClikaCudaQueue *queue, const Variant &variant)
 {
   DeviceScope scope (queue->device);
   cudaFuncAttributes attributes = {};
-  cudaFuncGetAttributes (&attributes, variant.kernel);
+  cudaFuncGetAttributes (&attributes, (const void *) variant.kernel);
   return queue->architecture == 90 && attributes.ptxVersion == 90;
 }
 

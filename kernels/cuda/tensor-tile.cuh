@@ -165,9 +165,8 @@ struct Tile {
   start_multiplying (int slice, int stage)
   {
     if constexpr (METHOD == WARPGROUPS) {
-#ifdef __CUDA_ARCH_FEAT_SM90_ALL
       static_assert (DEPTH == PANEL && WARP_ROWS % 4 == 0 && WARP_COLUMNS * WARP_DEPTHS == 1);
-      asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+      begin_warpgroup_products ();
 #pragma unroll
       for (int step = 0; step < WARP_STEPS; step++)
 #pragma unroll
@@ -176,8 +175,7 @@ struct Tile {
               sums[band],
               input_stage (stage) + (band * WARP_ROWS + warp_row / 4 * 4) * 16 * 128 + step * 32,
               weight_stage (stage) + step * 32);
-      asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
-#endif
+      commit_warpgroup_products ();
     } else {
       int lane = threadIdx.x % 32;
 #pragma unroll
@@ -208,22 +206,6 @@ struct Tile {
   }
 
   __device__ __forceinline__ void
-  finish_multiplying ()
-  {
-#ifdef __CUDA_ARCH_FEAT_SM90_ALL
-    if constexpr (METHOD == WARPGROUPS) {
-      asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
-      /* Keeps the compiler from reading the sums any earlier. */
-#pragma unroll
-      for (int band = 0; band < BANDS; band++)
-#pragma unroll
-        for (int i = 0; i < WARP_WIDTH / 2; i++)
-          asm volatile("" : "+f"(sums[band][i])::"memory");
-    }
-#endif
-  }
-
-  __device__ __forceinline__ void
   sum_products ()
   {
     int n_slices = divide_up (args.depth, DEPTH);
@@ -242,10 +224,8 @@ struct Tile {
     for (int slice = 0; slice < n_slices; slice++) {
       int ahead = slice + STAGES - 1;
       await_copies<STAGES - 2> ();
-#ifdef __CUDA_ARCH_FEAT_SM90_ALL
       if constexpr (METHOD == WARPGROUPS)
-        asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
-#endif
+        publish_to_warpgroups ();
       __syncthreads ();
       if constexpr (METHOD == WARPGROUPS)
         start_multiplying (slice, slice % STAGES);
@@ -254,9 +234,10 @@ struct Tile {
         fetch_input (ahead, ahead % STAGES);
       }
       commit_copies ();
-      if constexpr (METHOD != WARPGROUPS)
+      if constexpr (METHOD == WARPGROUPS)
+        await_warpgroup_products (sums);
+      else
         start_multiplying (slice, slice % STAGES);
-      finish_multiplying ();
     }
     __syncthreads ();
   }
@@ -373,12 +354,9 @@ __global__ void
 __launch_bounds__ (T::THREADS) convolve_tile (const __grid_constant__ TensorConvolution args)
 {
   extern __shared__ __align__ (1024) float table[];
-#ifndef __CUDA_ARCH_FEAT_SM90_ALL
-  if constexpr (T::METHOD == WARPGROUPS)
+  if constexpr (T::METHOD == WARPGROUPS && !HAS_WARPGROUPS) {
     __trap ();
-  else
-#endif
-  {
+  } else {
     /* A small tile has registers to spare, and cannot afford the latency later. */
     constexpr bool SMALL = T::BANDS * T::WARP_WIDTH <= 64;
     T tile (args, __cvta_generic_to_shared (table));

@@ -1,0 +1,123 @@
+/* Takes the place of the real header: what the PTX manual says that those instructions do. */
+#pragma once
+
+#include <deque>
+
+/* Stops at an access outside what the launch asked for. */
+static inline char *
+find_shared (unsigned address)
+{
+  if (address % 16 != 0 || address + 16 > shared_size)
+    abort ();
+  return (char *) table + address;
+}
+
+static inline void
+store_shared (unsigned to, uint4 bits)
+{
+  memcpy (find_shared (to), &bits, sizeof bits);
+}
+
+/* A copy spoils its destination at once, and arrives as late as it may. */
+struct Copy {
+  unsigned to;
+  uint4 bits;
+};
+
+static inline std::deque<std::vector<Copy>> &
+get_copy_groups ()
+{
+  static std::vector<std::deque<std::vector<Copy>>> groups (256, {{}});
+  return groups[threadIdx.x];
+}
+
+template <bool REUSED>
+static inline void
+copy_async (unsigned to, const void *from, bool wanted)
+{
+  get_copy_groups ().back ().push_back ({to, wanted ? *(const uint4 *) from : uint4{}});
+  store_shared (to, {~0U, ~0U, ~0U, ~0U});
+}
+
+static inline void
+commit_copies ()
+{
+  get_copy_groups ().emplace_back ();
+}
+
+template <int PENDING>
+static inline void
+await_copies ()
+{
+  for (auto &groups = get_copy_groups (); groups.size () > PENDING + 1; groups.pop_front ())
+    for (Copy copy : groups.front ())
+      store_shared (copy.to, copy.bits);
+}
+
+/* Lane i gives the address of row i % 8 of matrix i / 8, and gets a pair from row i / 4 of each. */
+static inline void
+load_matrices (unsigned (&x)[4], unsigned from)
+{
+  const WarpWords &addresses = exchange_in_warp ({from});
+  int lane = threadIdx.x % 32;
+
+  for (int i = 0; i < 4; i++)
+    memcpy (&x[i], find_shared (addresses[8 * i + lane / 4][0]) + lane % 4 * 4, 4);
+}
+
+static inline float
+read_half (const void *halves, int index)
+{
+  static const std::vector<float> values = [] {
+    std::vector<float> all;
+    for (int bits = 0; bits < 1 << 16; bits++)
+      all.push_back (__half2float (__half_raw{(unsigned short) bits}));
+    return all;
+  }();
+  return values[((const uint16_t *) halves)[index]];
+}
+
+static inline void
+multiply_by_warp (float *sums, const unsigned (&a)[4], unsigned b0, unsigned b1)
+{
+  const WarpWords &all = exchange_in_warp ({a[0], a[1], a[2], a[3], b0, b1});
+  int lane = threadIdx.x % 32;
+
+  for (int i = 0; i < 4; i++) {
+    int row = lane / 4 + i / 2 * 8, column = lane % 4 * 2 + i % 2;
+    for (int k = 0; k < 16; k++)
+      sums[i] += read_half (&all[row % 8 * 4 + k % 8 / 2][row / 8 + k / 8 * 2], k % 2) *
+                 read_half (&all[column * 4 + k % 8 / 2][4 + k / 8], k % 2);
+  }
+}
+
+constexpr bool HAS_WARPGROUPS = true;
+
+#define publish_to_warpgroups() ((void) 0)
+#define begin_warpgroup_products()
+#define commit_warpgroup_products()
+#define await_warpgroup_products(sums) ((void) 0)
+
+/* The 128-byte swizzle: bits 7 to 9 of an address flip bits 4 to 6. */
+static inline const char *
+find_swizzled (unsigned tile, int row, int vector)
+{
+  unsigned address = tile + row * 128 + vector * 16;
+  return find_shared (address ^ (address >> 3 & 0x70));
+}
+
+template <int N>
+static inline void
+multiply_by_warpgroup (float *sums, unsigned a, unsigned b)
+{
+  int lane = threadIdx.x % 32, warp = threadIdx.x / 32 % 4;
+
+  for (int i = 0; i < N / 2; i++) {
+    int row = warp * 16 + lane / 4 + i / 2 % 2 * 8, column = i / 4 * 8 + lane % 4 * 2 + i % 2;
+    for (int vector = 0; vector < 2; vector++) {
+      const char *left = find_swizzled (a, row, vector), *right = find_swizzled (b, column, vector);
+      for (int k = 0; k < 8; k++)
+        sums[i] += read_half (left, k) * read_half (right, k);
+    }
+  }
+}
