@@ -30,6 +30,19 @@ offload (const ClikaPlan *plan, ClikaNode *node)
   return node->kernel != NULL;
 }
 
+/* A Transpose just before goes along, or the host would have to carry it out for the upload. */
+static void
+move_to_accelerator (ClikaNode *node)
+{
+  node->side = CLIKA_ON_ACCELERATOR;
+  for (guint i = 0; i < node->n_inputs; i++) {
+    ClikaNode *transpose =
+        clika_node_reads (node, i) ? clika_match_private (node->inputs[i], "Transpose") : NULL;
+    if (transpose)
+      transpose->side = CLIKA_ON_ACCELERATOR;
+  }
+}
+
 void
 clika_plan_choose_kernels (ClikaPlan *plan)
 {
@@ -39,7 +52,7 @@ clika_plan_choose_kernels (ClikaPlan *plan)
     if (clika_node_is_view (node))
       node->side = comes_from_accelerator (node->inputs[0]) ? CLIKA_ON_ACCELERATOR : CLIKA_ON_HOST;
     else if (plan->accelerator && offload (plan, node))
-      node->side = CLIKA_ON_ACCELERATOR;
+      move_to_accelerator (node);
     else
       node->kernel = clika_device_find_kernel (plan->devices[CLIKA_ON_HOST], node);
   }

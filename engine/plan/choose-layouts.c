@@ -130,6 +130,8 @@ provide_input (ClikaPlan *plan, ClikaNode *node, guint index, ClikaLayoutRule ru
 static void
 lay_out_view (ClikaPlan *plan, ClikaNode *node, guint index)
 {
+  provide_input (plan, node, 0, CLIKA_LAYOUT_ANY);
+
   ClikaLayout layout = node->inputs[0]->layout;
 
   if (!clika_layout_follow (&layout, node, index)) {

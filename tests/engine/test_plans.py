@@ -38,7 +38,7 @@ def test_random_networks(open_model, device, precision, seed):
 
 @pytest.mark.parametrize("name", reference.CORPUS_MODELS)
 @pytest.mark.parametrize("precision", ["exact", "auto"])
-def test_real_models_stay_on_the_gpu(open_model, corpus, name, precision):
+def test_real_models_stay_on_cuda(open_model, corpus, name, precision):
     path = corpus / "models" / f"{name}.onnx"
     with open_model(path, "cuda", precision) as session:
         model = reference.widen(onnx.load(path))
@@ -53,7 +53,7 @@ def test_real_models_stay_on_the_gpu(open_model, corpus, name, precision):
 
 
 @pytest.mark.parametrize("gain", [1e5, 1e-7])
-def test_half_precision_neither_overflows_nor_loses_small_weights(open_model, gain):
+def test_cuda_neither_overflows_nor_loses_small_weights(open_model, gain):
     net = Network((16, 8, 8))
     if gain > 1:
         # The sigmoid would turn an infinity into a plausible number.
@@ -70,7 +70,7 @@ def test_half_precision_neither_overflows_nor_loses_small_weights(open_model, ga
             check(session, model, noise(net, seed=run), 2e-3)
 
 
-def test_a_spelled_out_normalisation_stays_in_float32(open_model):
+def test_cuda_keeps_a_spelled_out_normalisation_in_float32(open_model):
     net = Network((32, 8, 8))
     x = net.node("Add", net.conv("input", 32, gain=1e5), net.constant(1000))
     centred = net.node("Sub", x, net.node("ReduceMean", x, axes=[1]))
@@ -79,6 +79,15 @@ def test_a_spelled_out_normalisation_stays_in_float32(open_model):
     with open_model(model, "cuda", "auto") as session:
         check(session, model, noise(net), reference.BOUNDS["cuda", "auto"])
         assert b"tensor cores" in [step.kernel for step in session.steps()]
+
+
+def test_cuda_leaves_the_cpu_only_what_it_lacks(open_model):
+    net = Network((8, 8, 3))
+    picture = net.node("Transpose", "input", perm=[0, 3, 1, 2], channels=3)
+    model = net.finish(net.conv(net.node("Softsign", net.conv(picture, 16, 3)), 8))
+    with open_model(model, "cuda", "auto") as session:
+        check(session, model, noise(net), reference.BOUNDS["cuda", "auto"])
+        assert [step.op for step in session.steps() if step.device == b"cpu"] == [b"Softsign"]
 
 
 def test_epilogues_concatenations_and_splits_cost_no_step(open_model):
