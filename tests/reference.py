@@ -16,6 +16,8 @@ BOUNDS = {
     ("cuda", "exact"): EXACT,
     ("cuda", "auto"): 5e-2,
 }
+# For the CPU's `auto`, on flat frames and with outliers.
+UNNATURAL = 2e-2
 
 # The float vision models of the corpus, with what 0 and 255 become in their input.
 CORPUS_MODELS = {

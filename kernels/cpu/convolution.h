@@ -1,5 +1,5 @@
-/* Float32 convolution and matrix product. Nothing here allocates: packed weights and scratch come
- * from the caller, aligned to 64 bytes. No output may overlap an input. */
+/* Convolution and matrix product of float32 images. Nothing here allocates: packed weights and
+ * scratch come from the caller, aligned to 64 bytes. No output may overlap an input. */
 #pragma once
 
 #include "kernels/common/activation.h"
@@ -19,6 +19,7 @@ typedef struct {
   const char *name;     /* with @panel_vectors, it names the format of the packed weights */
   int panel_vectors;    /* how many vectors of output channels are computed together */
   ptrdiff_t cache_size; /* bytes of a core's own cache */
+  bool is_int16;        /* it multiplies in scaled int16, with an error of some 1e-4 */
 } ClikaConvMethod;
 
 /* With one group, an input of up to this many channels may have any channel stride. */
@@ -29,6 +30,7 @@ typedef struct {
   ClikaConvAxis y, x;
   ptrdiff_t groups;
   bool transposed;
+  bool allows_int16; /* when a method is chosen */
   ClikaImage input, output;
   ClikaImage residual; /* its data is NULL when there is none */
   const float *bias;   /* or NULL */

@@ -4,6 +4,8 @@ cpu_set_sources = files(
   'convolution/depthwise.c',
   'convolution/direct.c',
   'convolution/epilogue.c',
+  'convolution/int16-rows.c',
+  'convolution/int16-weights.c',
   'convolution/matmul.c',
   'convolution/panel.c',
   'convolution/tile-narrow.c',

@@ -49,7 +49,7 @@ time_method (const ClikaConvKernels *kernels, ClikaConv conv, const ClikaConvWei
     times[run] = bench_seconds () - start;
   }
   printf ("  %c%s %.1f us (%.0f Gop/s, packing %.0f us)",
-          kernels->choose (&conv).algorithm == conv.method.algorithm ? '*' : ' ', conv.method.name,
+          kernels->choose (&conv).name == conv.method.name ? '*' : ' ', conv.method.name,
           bench_median (times) * 1e6, operations / bench_median (times) / 1e9, packing * 1e6);
   free (packed);
   free (scratch);
@@ -83,6 +83,7 @@ time_layer (const ClikaConvKernels *kernels, const char *layer)
   ClikaConv conv = {.y = axis,
                     .x = axis,
                     .groups = field[GROUPS],
+                    .allows_int16 = true,
                     .input = new_image (field[SIZE] * axis.stride, field[INPUTS]),
                     .output = new_image (field[SIZE], field[OUTPUTS]),
                     .bias = bench_floats (field[OUTPUTS]),

@@ -93,6 +93,17 @@ def test_pictures(infer, corpus, model, name):
     assert_as_recorded(line, recorded(corpus, model, name), threshold, SCORE_ERROR, PIXEL_ERROR)
 
 
+@pytest.mark.parametrize("name", PICTURES)
+@pytest.mark.parametrize("model", DETECTORS + FACE_DETECTORS)
+def test_default_precision_finds_the_same(infer, corpus, model, name):
+    path, source = corpus / f"models/{model}.onnx", decoded(corpus, f"{name}.png")
+    (ours,), (exact,) = infer(path, source=source), infer(path, "precision=exact", source=source)
+    for found, expected in zip(ours["objects"], exact["objects"], strict=True):
+        assert found["label"] == expected["label"]
+        assert found["score"] == pytest.approx(expected["score"], abs=0.01)
+        assert corners(found) == pytest.approx(corners(expected), abs=1)
+
+
 def resize(pixels, width, height):
     """Bilinear, with half-pixel centres."""
     for length in (height, width):

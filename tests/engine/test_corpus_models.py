@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import pytest
 from PIL import Image
-from reference import EXACT, relative_error, run_onnxruntime, widen
+from reference import BOUNDS, UNNATURAL, relative_error, run_onnxruntime, widen
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ CASES = [
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.model)
 
 
-def load_pictures(corpus, case):
+def load_pictures(corpus, case, alter):
     channels_last = case.shape[3] == 3
     height, width = case.shape[1:3] if channels_last else case.shape[2:]
     pictures = np.stack(
@@ -47,6 +47,8 @@ def load_pictures(corpus, case):
             for name in ["astronaut.png", "coffee.png"][: case.shape[0]]
         ]
     )
+    if alter:
+        pictures = alter(pictures.astype(np.float32))
     if not channels_last:
         pictures = pictures.transpose(0, 3, 1, 2)[:, : case.shape[1]]
     return np.ascontiguousarray((pictures - np.float32(case.mean)) / np.float32(case.std))
@@ -58,23 +60,28 @@ def split(case, outputs):
 
 
 @functools.lru_cache(maxsize=len(CASES))
-def prepare(corpus, case):
+def prepare(corpus, case, alter=None):
     """Returns the model's path, its inputs and the reference's outputs."""
     path = corpus / "models" / f"{case.model}.onnx"
     model = widen(onnx.load(path))
     constants = {tensor.name for tensor in model.graph.initializer}
     (name,) = {port.name for port in model.graph.input} - constants
-    inputs = {name: load_pictures(corpus, case)}
+    inputs = {name: load_pictures(corpus, case, alter)}
     return path, inputs, split(case, run_onnxruntime(model, inputs))
 
 
 @pytest.fixture
 def check(clika, corpus):
-    def run(case, *options, env=None):
-        path, inputs, expected = prepare(corpus, case)
-        ours = split(case, clika.run(path, inputs, "--precision", "exact", *options, env=env))
-        errors = [relative_error(a, b) for a, b in zip(ours, expected, strict=True)]
-        assert all(error <= EXACT for error in errors), errors
+    def run(case, *options, precision="exact", alter=None, env=None):
+        path, inputs, expected = prepare(corpus, case, alter)
+        ours = split(case, clika.run(path, inputs, "--precision", precision, *options, env=env))
+        errors = []
+        for a, b in zip(ours, expected, strict=True):
+            # An outlier overflows some models in float32 too.
+            finite = np.isfinite(b)
+            assert np.array_equal(np.isfinite(a), finite) and (alter or finite.all())
+            errors.append(relative_error(a[finite], b[finite]))
+        assert max(errors) <= (UNNATURAL if alter else BOUNDS["cpu", precision]), errors
 
     return run
 
@@ -84,10 +91,31 @@ def test_reference_device(check, case):
     check(case, "--device", "reference")
 
 
+@pytest.mark.parametrize("precision", ["exact", "auto"])
 @pytest.mark.parametrize("threads", [1, 2])
 @each_case
-def test_every_instruction_set(check, clika, case, threads):
+def test_every_instruction_set(check, clika, case, threads, precision):
     instruction_sets = clika("info").split("instruction sets ")[1].splitlines()[0].split()
     assert "baseline" in instruction_sets
     for name in instruction_sets:
-        check(case, "--device", "cpu", "--threads", threads, env={"CLIKA_ISA": name})
+        check(case, "--threads", threads, precision=precision, env={"CLIKA_ISA": name})
+
+
+def add_outlier(pictures):
+    pictures[:, 5, 5, 0] = 255e4
+    return pictures
+
+
+ALTERATIONS = {
+    "dark": lambda pictures: np.round(pictures / 32),
+    "black": np.zeros_like,
+    "white": lambda pictures: np.full_like(pictures, 255),
+    "flat": lambda pictures: np.full_like(pictures, 114),
+    "outlier": add_outlier,
+}
+
+
+@pytest.mark.parametrize("name", ALTERATIONS)
+@each_case
+def test_unnatural_frames(check, case, name):
+    check(case, precision="auto", alter=ALTERATIONS[name])

@@ -12,7 +12,8 @@ from random_networks import RandomNetwork
 
 SEEDS = range(int(os.environ.get("CLIKA_TEST_SEEDS", 120)))
 each_mode = pytest.mark.parametrize(
-    ("device", "precision"), [("cpu", "exact"), ("cuda", "exact"), ("cuda", "auto")]
+    ("device", "precision"),
+    [("cpu", "exact"), ("cpu", "auto"), ("cuda", "exact"), ("cuda", "auto")],
 )
 
 

@@ -25,10 +25,10 @@ def check(clika, tmp_path):
         )
         model = build(nodes, inputs, constants)
         onnx.save(model, tmp_path / "model.onnx")
-        (ours,) = clika.run(model, inputs)
+        (ours,) = clika.run(model, inputs, "--precision", "exact")
         (expected,) = run_onnxruntime(model, inputs)
         assert relative_error(ours, expected) < (EXACT if dtype == np.float32 else 1e-12)
-        return clika("profile", tmp_path / "model.onnx")
+        return clika("profile", tmp_path / "model.onnx", "--precision", "exact")
 
     return compare
 

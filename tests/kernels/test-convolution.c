@@ -134,6 +134,7 @@ random_conv (const Layer *layer)
                     .x = layer->x,
                     .groups = layer->groups,
                     .transposed = layer->transposed,
+                    .allows_int16 = true,
                     .input = random_input (batch, height, width, layer)};
 
   height = random_output_size (&layer->y, height, layer->transposed);
@@ -168,6 +169,13 @@ run_conv (const ClikaConvKernels *kernels, ClikaConv *conv, const ClikaConvWeigh
   kernels->run (conv, test_alloc_aligned (kernels->scratch_size (conv, team->size)), team);
 }
 
+/* For a single output of about 1. */
+static double
+get_tolerance (const ClikaConv *conv)
+{
+  return conv->method.is_int16 ? 5e-3 : 3e-5;
+}
+
 static void
 check_layer (const ClikaCpuKernels *kernels, const Layer *layer)
 {
@@ -192,7 +200,7 @@ check_layer (const ClikaCpuKernels *kernels, const Layer *layer)
         double *value = &expected[i * channels + c];
         if (index == 0)
           *value = reference_output (&conv, &weights, n, y, x, c);
-        test_check_close (pixel[c], *value, 3e-5 * fmax (1, fabs (*value)));
+        test_check_close (pixel[c], *value, get_tolerance (&conv) * fmax (1, fabs (*value)));
         pixel[c] = NAN;
       }
     }
@@ -310,6 +318,35 @@ test_nan (const ClikaCpuKernels *kernels)
   }
 }
 
+/* With all inputs alike and all weights alike, an int16 sum is as large as it can get. The sizes of
+ * the inputs reach to where their squares leave float32's range. */
+static void
+test_aligned (const ClikaCpuKernels *kernels)
+{
+  ClikaConvAxis axis = {test_random_int (0, 1) ? 3 : 1, 1, 1, 0};
+  Layer layer = {axis, axis, 1, test_random_int (8, 1 << test_random_int (3, 10)), 20, 0, false};
+  ClikaConvWeights weights = random_weights (&layer);
+  ptrdiff_t depth = weights.output_stride, side = axis.kernel + 3;
+  float value = (test_random_int (0, 1) ? 1.f : -1.f) * powf (10, test_random_float (-12, 30));
+  ClikaConv conv = {.y = axis,
+                    .x = axis,
+                    .groups = 1,
+                    .allows_int16 = true,
+                    .input = test_image_new (1, side, side, layer.inputs),
+                    .output = test_image_new (1, 4, 4, layer.outputs)};
+
+  for (ptrdiff_t i = 0; i < depth * layer.outputs; i++)
+    ((float *) weights.data)[i] = 1 / (float) depth;
+  for (ptrdiff_t i = 0; i < side * side * layer.inputs; i++)
+    *test_image_at (&conv.input, 0, i % side, i / side % side, i / side / side) = value;
+  for (int i = 0; kernels->convolution->get_method (&conv, i, &conv.method); i++) {
+    run_conv (kernels->convolution, &conv, &weights);
+    for (ptrdiff_t j = 0; j < 16L * layer.outputs; j++)
+      test_check_close (*test_image_at (&conv.output, 0, j % 4, j / 4 % 4, j / 16), value,
+                        5e-3 * fabsf (value));
+  }
+}
+
 static ClikaMatrices
 random_matrices (ptrdiff_t batch, ptrdiff_t rows, ptrdiff_t columns)
 {
@@ -373,6 +410,7 @@ main (void)
   test_run ("small pixels", test_small_pixels, 200);
   test_run ("transposed", test_transposed, 100);
   test_run ("NaN", test_nan, 30);
+  test_run ("aligned", test_aligned, 60);
   test_run ("matmul", test_matmul, 100);
   return 0;
 }

@@ -1,5 +1,7 @@
 #include "engine/devices/cpu/layer.h"
 
+#include "engine/devices/context.h"
+
 static void
 pack_weights (const ClikaKernelSetup *setup, gpointer packed)
 {
@@ -8,16 +10,52 @@ pack_weights (const ClikaKernelSetup *setup, gpointer packed)
   layer->kernels->pack (&layer->conv, &layer->weights, packed);
 }
 
+/* Whether a sample of the weights is mostly zeros, as in a filter bank or a selection. Such a layer
+ * keeps small values apart from large ones, which one scale for a whole row would not. */
+static gboolean
+is_sparse (const ClikaConv *conv, const ClikaConvWeights *weights)
+{
+  const guint64 n_samples = 256, large_prime = 2654435761;
+  guint64 n_weights =
+      conv->y.kernel * conv->x.kernel * conv->input.channels / conv->groups * conv->output.channels;
+  guint64 n_zeros = 0;
+
+  for (guint64 i = 0; i < n_samples; i++)
+    n_zeros += weights->data[i * large_prime % n_weights] == 0;
+  return n_zeros > n_samples * 3 / 4;
+}
+
+/* As an audio front end does, where the quietest bands count as much as the loudest. */
+static gboolean
+leads_to_logarithm (const ClikaNode *node)
+{
+  const guint max_steps = 12;
+
+  for (guint step = 0; step < max_steps; step++) {
+    const ClikaValue *output = node->outputs[0];
+
+    if (!output || output->uses->len == 0)
+      return FALSE;
+    node = g_array_index (output->uses, ClikaUse, 0).node;
+    if (g_str_equal (node->op_name, "Log"))
+      return TRUE;
+  }
+  return FALSE;
+}
+
 gboolean
 clika_layer_prepare (ClikaKernelSetup *setup, const ClikaConv *conv,
                      const ClikaConvWeights *weights, GError **error)
 {
   const ClikaCpuKernels *set = clika_cpu_get_kernels (setup->context);
   ClikaLayer *layer = setup->prepared = g_new (ClikaLayer, 1);
-  ClikaConvMethod method = set->convolution->choose (conv);
 
   *layer = (ClikaLayer){set->convolution, *conv, *weights};
-  layer->conv.method = method;
+  /* Weights that arrive at run time would have to be rounded on every run. */
+  layer->conv.allows_int16 = setup->context->precision == CLIKA_PRECISION_AUTO && weights->data &&
+                             !is_sparse (conv, weights) && !leads_to_logarithm (setup->node);
+
+  ClikaConvMethod method = layer->conv.method = set->convolution->choose (&layer->conv);
   setup->label = method.name;
   if (!weights->data)
     return TRUE;

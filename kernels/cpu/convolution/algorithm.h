@@ -13,7 +13,8 @@ struct ClikaConvAlgorithm {
   void (*pack) (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed);
   size_t (*scratch_size) (const ClikaConv *conv, int team_size);
   void (*run) (const ClikaConv *conv, void *scratch, ClikaTeam *team);
-  const void *variant; /* the algorithm's own */
+  const void *variant;    /* the algorithm's own */
+  const char *int16_name; /* NULL unless it can also multiply in scaled int16 */
 };
 
 #define clika_conv_direct CLIKA_PER_SET (clika_conv_direct)

@@ -2,7 +2,10 @@
 #include <math.h>
 
 #include "kernels/cpu/cache.h"
-#include "kernels/cpu/convolution/panel.h"
+#include "kernels/cpu/convolution/int16.h"
+
+/* The cycles that int16 must save to be worth its error. */
+#define MIN_INT16_GAIN 16000
 
 static const ClikaConvAlgorithm *const algorithms[] = {
     &clika_conv_depthwise,   &clika_conv_transposed,  &clika_conv_direct,
@@ -16,23 +19,33 @@ estimate (const ClikaConv *conv, const ClikaConvMethod *method)
   ClikaConv trial = *conv;
 
   trial.method = *method;
-  return method->algorithm->estimate (&trial);
+  return method->algorithm->estimate (&trial) + (method->is_int16 ? MIN_INT16_GAIN : 0);
 }
 
 static bool
 get_method (const ClikaConv *conv, int index, ClikaConvMethod *method)
 {
   ptrdiff_t cache_size = clika_cpu_get_cache_size ();
+  ptrdiff_t outputs = conv->output.channels / conv->groups;
 
   for (size_t i = 0; i < sizeof algorithms / sizeof algorithms[0]; i++) {
     ptrdiff_t n_taps = algorithms[i] == &clika_conv_direct ? conv->y.kernel * conv->x.kernel : 1;
-    int vectors =
-        clika_panel_choose_vectors (conv->output.channels / conv->groups,
-                                    n_taps * conv->input.channels / conv->groups, cache_size);
+    ptrdiff_t depth = n_taps * conv->input.channels / conv->groups;
+    int vectors = clika_panel_choose_vectors (outputs, depth, cache_size);
 
-    *method = (ClikaConvMethod){algorithms[i], algorithms[i]->name, vectors, cache_size};
-    if (estimate (conv, method) < INFINITY && index-- == 0)
+    *method = (ClikaConvMethod){algorithms[i], algorithms[i]->name, vectors, cache_size, false};
+    if (estimate (conv, method) == INFINITY)
+      continue;
+    if (index-- == 0)
       return true;
+
+    if (algorithms[i]->int16_name && clika_int16_suits (conv) && index-- == 0) {
+      vectors = clika_panel_choose_vectors (outputs, clika_ceil_div (depth, 2), cache_size);
+      *method =
+          (ClikaConvMethod){algorithms[i], algorithms[i]->int16_name,
+                            (int) clika_min (vectors, MAX_INT16_PANEL_VECTORS), cache_size, true};
+      return true;
+    }
   }
   return false;
 }

@@ -327,4 +327,4 @@ run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
 }
 
 const ClikaConvAlgorithm clika_conv_depthwise = {"depthwise",  estimate, packed_size, pack,
-                                                 scratch_size, run,      NULL};
+                                                 scratch_size, run,      NULL,        NULL};

@@ -1,8 +1,9 @@
 /* Any convolution as a matrix product: a row for each output pixel, a term for each weight. Windows
- * are read where they lie. Only those that reach into the padding are copied, with their zeros. */
+ * are read where they lie. Only those that reach into the padding are copied, with their zeros.
+ * In int16, a block's windows are then rounded into rows of their own, each with its scale. */
 #include <math.h>
 
-#include "kernels/cpu/convolution/panel.h"
+#include "kernels/cpu/convolution/int16.h"
 #include "kernels/cpu/convolution/split.h"
 #include "kernels/cpu/convolution/tile.h"
 
@@ -13,11 +14,15 @@ typedef struct {
   void (*multiply) (const PanelProduct *product);
   ptrdiff_t inputs, outputs; /* channels in a group */
   ptrdiff_t depth, panel_channels, panels_per_group;
+  ptrdiff_t n_taps, panel_depth; /* the latter is about half of @depth in int16 */
+  PackedLayout packed;
   bool paired;
   ClikaSplit split;
   ptrdiff_t *window_terms, *copy_terms;
   char *copies; /* @copies_size bytes for each member */
   ptrdiff_t copies_size;
+  float *int16_rows; /* @int16_floats for each member */
+  ptrdiff_t int16_floats;
 } Direct;
 
 /* Pixels whose windows are read the same way. */
@@ -30,7 +35,8 @@ typedef struct {
   PixelList in_place, copied;
   struct {
     ptrdiff_t n, y, x;
-  } corners[MAX_BLOCK_PIXELS]; /* of the copied windows, in the input */
+  } corners[MAX_BLOCK_PIXELS];    /* of the copied windows, in the input */
+  float scales[MAX_BLOCK_PIXELS]; /* of the int16 rows: those in place, then the copied */
 } Block;
 
 /* The outputs along an axis whose windows need no padding. */
@@ -59,7 +65,11 @@ lay_out (const ClikaConv *conv)
                    .panel_channels = (ptrdiff_t) conv->method.panel_vectors * VEC_LANES};
   ptrdiff_t tile_rows = TILE_ROWS (conv->method.panel_vectors);
 
-  direct.depth = conv->y.kernel * conv->x.kernel * direct.inputs;
+  direct.n_taps = conv->y.kernel * conv->x.kernel;
+  direct.depth = direct.n_taps * direct.inputs;
+  direct.panel_depth = direct.n_taps * count_input_terms (conv);
+  direct.packed =
+      lay_out_packed (conv, conv->groups * round_up (direct.outputs, VEC_LANES), direct.n_taps);
   direct.panels_per_group = clika_ceil_div (direct.outputs, direct.panel_channels);
 
   /* A block's input stays in the cache while the panels pass over it. */
@@ -70,48 +80,81 @@ lay_out (const ClikaConv *conv)
       .n_panels = conv->groups * direct.panels_per_group,
       .max_rows = max_rows / tile_rows * tile_rows,
       .granule = tile_rows,
-      .rows_per_panel = (double) (direct.depth * direct.panel_channels) /
+      .rows_per_panel = (double) (direct.panel_depth * direct.panel_channels) /
                         (double) (conv->input.channels + conv->output.channels),
   };
-  direct.copies_size =
-      round_up (clika_min (direct.split.max_rows, direct.split.n_rows) * window_size, CACHE_LINE);
+
+  ptrdiff_t block_rows = clika_min (direct.split.max_rows, direct.split.n_rows);
+  direct.copies_size = round_up (block_rows * window_size, CACHE_LINE);
+  if (conv->method.is_int16)
+    direct.int16_floats = block_rows * int16_row_stride (direct.panel_depth);
   return direct;
 }
 
 static size_t
 packed_size (const ClikaConv *conv)
 {
-  return conv->y.kernel * conv->x.kernel * conv->input.channels *
-         round_up (conv->output.channels / conv->groups, VEC_LANES) * sizeof (float);
+  return lay_out (conv).packed.end * sizeof (float);
 }
 
 static double
 estimate (const ClikaConv *conv)
 {
-  size_t size = packed_size (conv);
-
   if (conv->transposed)
     return INFINITY;
+
+  Direct direct = lay_out (conv);
+  size_t size = direct.packed.scales * sizeof (float);
+  double n_pixels = (double) direct.split.n_rows;
+  double pixel_cycles = 2 * (double) clika_ceil_div (conv->output.channels, VEC_LANES);
+
+  if (conv->method.is_int16)
+    pixel_cycles +=
+        (double) conv->groups * estimate_scaling (direct.n_taps, direct.inputs, direct.outputs);
   /* A tile of one vector has more loads than multiplications. */
   double slowness = conv->method.panel_vectors == 1 && !has_paired_terms (conv) ? 1.3 : 1;
-  return estimate_product (slowness * (double) count_pixels (&conv->output) * (double) size /
-                               sizeof (Vec),
-                           size) +
-         (double) (count_pixels (&conv->output) *
-                   clika_ceil_div (conv->output.channels, VEC_LANES)) *
-             2;
+  return estimate_product (slowness * n_pixels * (double) size / sizeof (Vec), size) +
+         n_pixels * pixel_cycles;
+}
+
+static void
+pack_int16 (const Direct *direct, const ClikaConvWeights *weights, float *packed)
+{
+  ptrdiff_t column = 0;
+
+  for (ptrdiff_t group = 0; group < direct->conv->groups; group++) {
+    float *equalisers = packed + direct->packed.equalisers + group * direct->inputs;
+    PanelSource source = {weights->data + group * weights->group_stride, direct->outputs,
+                          direct->depth, weights->output_stride,
+                          direct->n_taps == 1 ? weights->input_stride : 1};
+
+    clika_int16_equalise (&source, direct->n_taps, equalisers);
+    for (ptrdiff_t first = 0; first < direct->outputs; first += direct->panel_channels) {
+      PanelSource panel = source;
+
+      panel.data += first * weights->output_stride;
+      panel.n_channels = clika_min (direct->panel_channels, direct->outputs - first);
+      clika_int16_pack_panel (&panel, direct->n_taps, equalisers,
+                              packed + direct->packed.scales + column,
+                              packed + column * direct->panel_depth);
+      column += round_up (panel.n_channels, VEC_LANES);
+    }
+  }
 }
 
 static void
 pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
 {
   Direct direct = lay_out (conv);
-  ptrdiff_t n_taps = conv->y.kernel * conv->x.kernel;
+  ptrdiff_t n_taps = direct.n_taps;
   bool is_one_run = weights->x_stride == 1 && weights->y_stride == conv->x.kernel &&
                     weights->input_stride == n_taps;
-
   float *start = packed;
 
+  if (conv->method.is_int16) {
+    pack_int16 (&direct, weights, packed);
+    return;
+  }
   for (ptrdiff_t group = 0; group < conv->groups; group++) {
     for (ptrdiff_t first = 0; first < direct.outputs; first += direct.panel_channels) {
       const float *from =
@@ -157,7 +200,8 @@ scratch_size (const ClikaConv *conv, int team_size)
 {
   Direct direct = lay_out (conv);
 
-  return terms_size (&direct) + (has_padding (conv) ? team_size * direct.copies_size : 0);
+  return terms_size (&direct) + team_size * direct.int16_floats * sizeof (float) +
+         (has_padding (conv) ? team_size * direct.copies_size : 0);
 }
 
 /* Adds outputs @x to @end of a row. */
@@ -253,16 +297,42 @@ copy_windows (const Direct *direct, const Block *block, const float *input, floa
 }
 
 static void
-multiply_list (const Direct *direct, PanelProduct *product, const PixelList *list,
+multiply_list (const Direct *direct, PanelProduct *product, const PixelList *list, ptrdiff_t count,
                const float *input, const ptrdiff_t *terms)
 {
   product->input = input;
   product->terms = terms;
   product->rows = list->input;
-  product->n_rows = list->count;
+  product->n_rows = count;
   product->to.output_pixels = list->output;
   product->to.residual_pixels = list->residual;
   direct->multiply (product);
+}
+
+/* Rounds a group's windows into @to. The copied ones' places in the output and the residual are
+ * listed after the others', so that one product serves all. */
+static void
+quantise_block (const Direct *direct, Block *block, ptrdiff_t group, const float *input,
+                const float *copies, float *to)
+{
+  PixelList *first = &block->in_place, *second = &block->copied;
+  FloatRows rows = {input,
+                    first->input,
+                    direct->window_terms,
+                    first->count,
+                    direct->n_taps,
+                    direct->inputs,
+                    direct->conv->packed + direct->packed.equalisers + group * direct->inputs};
+
+  clika_int16_quantise (&rows, to, block->scales);
+  rows.input = copies;
+  rows.rows = second->input;
+  rows.terms = direct->copy_terms;
+  rows.n_rows = second->count;
+  clika_int16_quantise (&rows, to + first->count * int16_row_stride (direct->panel_depth),
+                        block->scales + first->count);
+  memcpy (first->output + first->count, second->output, second->count * sizeof (ptrdiff_t));
+  memcpy (first->residual + first->count, second->residual, second->count * sizeof (ptrdiff_t));
 }
 
 static void
@@ -271,6 +341,8 @@ run_task (const void *args, ptrdiff_t task, int member)
   const Direct *direct = args;
   const ClikaConv *conv = direct->conv;
   ClikaShare share = clika_split_get_share (&direct->split, task);
+  float *copies = (float *) (direct->copies + member * direct->copies_size);
+  float *int16_rows = direct->int16_rows + member * direct->int16_floats;
   Block block;
   Fetcher fetcher;
 
@@ -281,12 +353,13 @@ run_task (const void *args, ptrdiff_t task, int member)
     ptrdiff_t group = panel / direct->panels_per_group;
     ptrdiff_t first = panel % direct->panels_per_group * direct->panel_channels;
     ptrdiff_t channel = group * direct->outputs + first;
+    ptrdiff_t column = group * round_up (direct->outputs, VEC_LANES) + first;
+    bool starts_group = first == 0 || panel == share.first_panel;
     const float *input =
         (const float *) conv->input.data + group * direct->inputs * conv->input.channel_stride;
     PanelProduct product = {
-        .depth = direct->depth,
-        .weights =
-            conv->packed + (group * round_up (direct->outputs, VEC_LANES) + first) * direct->depth,
+        .depth = direct->panel_depth,
+        .weights = conv->packed + column * direct->panel_depth,
         .channels = clika_min (direct->panel_channels, direct->outputs - first),
         .paired = direct->paired,
         .bias = conv->bias ? conv->bias + channel : NULL,
@@ -299,13 +372,24 @@ run_task (const void *args, ptrdiff_t task, int member)
 
     if (panel + 1 < share.end_panel)
       product.next_weights =
-          product.weights + round_up (product.channels, VEC_LANES) * direct->depth;
-    multiply_list (direct, &product, &block.in_place, input, direct->window_terms);
-    if (block.copied.count > 0) {
-      float *copies = (float *) (direct->copies + member * direct->copies_size);
-      if (first == 0 || panel == share.first_panel)
+          product.weights + round_up (product.channels, VEC_LANES) * direct->panel_depth;
+    if (conv->method.is_int16) {
+      if (starts_group) {
         copy_windows (direct, &block, input, copies);
-      multiply_list (direct, &product, &block.copied, copies, direct->copy_terms);
+        quantise_block (direct, &block, group, input, copies, int16_rows);
+      }
+      product.row_scales = block.scales;
+      product.column_scales = conv->packed + direct->packed.scales + column;
+      multiply_list (direct, &product, &block.in_place, share.n_rows, int16_rows, NULL);
+      continue;
+    }
+    multiply_list (direct, &product, &block.in_place, block.in_place.count, input,
+                   direct->window_terms);
+    if (block.copied.count > 0) {
+      if (starts_group)
+        copy_windows (direct, &block, input, copies);
+      multiply_list (direct, &product, &block.copied, block.copied.count, copies,
+                     direct->copy_terms);
     }
   }
 }
@@ -318,7 +402,8 @@ run_with (void (*multiply) (const PanelProduct *), double cycles, const ClikaCon
   ptrdiff_t *terms = direct.window_terms = scratch;
 
   direct.copy_terms = direct.window_terms + direct.depth;
-  direct.copies = (char *) scratch + terms_size (&direct);
+  direct.int16_rows = (float *) ((char *) scratch + terms_size (&direct));
+  direct.copies = (char *) (direct.int16_rows + team->size * direct.int16_floats);
   for (ptrdiff_t ky = 0; ky < conv->y.kernel; ky++)
     for (ptrdiff_t kx = 0; kx < conv->x.kernel; kx++, terms += direct.inputs)
       fill_sequence (terms, direct.inputs,
@@ -376,6 +461,7 @@ narrow_run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
 }
 
 const ClikaConvAlgorithm clika_conv_narrow = {
-    "narrow", narrow_estimate, narrow_packed_size, narrow_pack, scratch_size, narrow_run, NULL};
+    "narrow", narrow_estimate, narrow_packed_size, narrow_pack, scratch_size, narrow_run, NULL,
+    NULL};
 const ClikaConvAlgorithm clika_conv_direct = {"direct",     estimate, packed_size, pack,
-                                              scratch_size, run,      NULL};
+                                              scratch_size, run,      NULL,        "direct-int16"};

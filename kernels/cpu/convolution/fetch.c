@@ -15,11 +15,11 @@ count_bytes (const ClikaImage *image)
   return count_pixels (image) * image->channels * (ptrdiff_t) sizeof (float);
 }
 
-/* The processor's own prefetcher follows a single stream. */
+/* The processor's own prefetcher follows a single stream, but int16 reads it in bursts. */
 static bool
 reads_in_order (const ClikaConv *conv)
 {
-  return conv->y.kernel * conv->x.kernel * conv->x.stride == 1 &&
+  return !conv->method.is_int16 && conv->y.kernel * conv->x.kernel * conv->x.stride == 1 &&
          conv->input.pixel_stride == conv->input.channels;
 }
 

@@ -22,13 +22,7 @@ multiply_rows (const PanelProduct *product, const ptrdiff_t *rows, const float *
         sums[r] = vec_fma (vec_load (input + rows[r]), vec_load (weights + k), sums[r]);
     } while ((k += VEC_LANES) < product->depth);
   }
-  VEC_UNROLL
-  for (int half = VEC_LANES / 2; half > 0; half /= 2) {
-    VEC_UNROLL
-    for (int r = 0; r < half; r++)
-      sums[r] = zip_low (sums[r], sums[r + half]) + zip_high (sums[r], sums[r + half]);
-  }
-  return sums[0];
+  return sum_each (sums, VEC_LANES);
 }
 
 VEC_INLINE void

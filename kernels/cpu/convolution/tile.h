@@ -12,6 +12,17 @@
 /* Narrower sets seldom meet a panel of one vector. See has_paired_terms(). */
 #define CAN_PAIR_TERMS (VEC_LANES == 16)
 
+/* Whether the set can multiply pairs of int16 faster than floats. See int16.h. */
+#if defined(CLIKA_SET_AVX512) || defined(CLIKA_SET_AVX2)
+#define HAS_INT16 true
+#else
+#define HAS_INT16 false
+#endif
+/* AVX2 needs a register for the products. */
+#define MAX_INT16_PANEL_VECTORS (VEC_REGISTERS == 32 ? 5 : 2)
+
+typedef uint32_t VecBits __attribute__ ((vector_size (sizeof (Vec))));
+
 /* The rows of a full tile that is @vectors wide: its sums, a row of weights and one input fill the
  * registers. More than 8 would run out of the integer registers that point to them. */
 #define TILE_ROWS(vectors)                             \
@@ -28,6 +39,9 @@ typedef struct {
   ptrdiff_t channels;
   bool paired;       /* the panel went through clika_panel_pair_terms() */
   const float *bias; /* or NULL */
+  /* NULL for float32. Otherwise each input and weight is a pair of int16, the rows are as
+   * clika_int16_quantise() leaves them, with no tables, and a sum is multiplied by both scales. */
+  const float *row_scales, *column_scales;
   Destination to;
   const float *next_weights; /* the panel to fetch meanwhile, or NULL */
   Fetcher *fetcher;          /* takes a step with each full tile; may be NULL */

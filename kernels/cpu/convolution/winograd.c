@@ -3,12 +3,14 @@
  *
  * The block is laid out as [tile][vector of channels][slot]. Point p's inputs are in slot p + 1 and
  * its products go to slot p, whose inputs have just been used: that halves the block, and the
- * stores find their lines in the nearest cache. */
+ * stores find their lines in the nearest cache.
+ *
+ * In int16, a point's inputs are rounded just before their product, with a scale for each tile. */
 #include "kernels/cpu/convolution/winograd.h"
 
 #include <math.h>
 
-#include "kernels/cpu/convolution/panel.h"
+#include "kernels/cpu/convolution/int16.h"
 #include "kernels/cpu/convolution/split.h"
 #include "kernels/cpu/convolution/tile.h"
 
@@ -19,7 +21,8 @@ typedef struct {
   const WinogradVariant *variant;
   ptrdiff_t tiles_down, tiles_across;
   ptrdiff_t n_points, n_slots, tile_vectors;
-  ptrdiff_t panel_channels;
+  ptrdiff_t panel_channels, panel_depth;
+  PackedLayout packed;
   ClikaSplit split;
   ptrdiff_t *rows, *terms;
   WinogradPixels pixels;
@@ -40,13 +43,26 @@ tile_start (ptrdiff_t index, ptrdiff_t outputs, ptrdiff_t dilation)
   return dilation == 1 ? index * outputs : index / dilation * outputs * dilation + index % dilation;
 }
 
-static size_t
-packed_size (const ClikaConv *conv)
+/* The weights are a matrix for each point, in panels. */
+static ptrdiff_t
+find_column (const ClikaConv *conv, ptrdiff_t point, ptrdiff_t channel)
+{
+  return point * round_up (conv->output.channels, VEC_LANES) + channel;
+}
+
+static PackedLayout
+get_packed_layout (const ClikaConv *conv)
 {
   const WinogradVariant *variant = conv->method.algorithm->variant;
 
-  return conv->input.channels * variant->points * variant->points *
-         round_up (conv->output.channels, VEC_LANES) * sizeof (float);
+  return lay_out_packed (conv, find_column (conv, (ptrdiff_t) variant->points * variant->points, 0),
+                         1);
+}
+
+static size_t
+packed_size (const ClikaConv *conv)
+{
+  return get_packed_layout (conv).end * sizeof (float);
 }
 
 static Winograd
@@ -60,6 +76,8 @@ lay_out (const ClikaConv *conv)
       .tiles_across = count_tiles (conv->output.width, variant->outputs, conv->x.dilation),
       .n_points = (ptrdiff_t) variant->points * variant->points,
       .panel_channels = (ptrdiff_t) conv->method.panel_vectors * VEC_LANES,
+      .panel_depth = count_input_terms (conv),
+      .packed = get_packed_layout (conv),
   };
   ptrdiff_t tile_rows = TILE_ROWS (conv->method.panel_vectors);
 
@@ -100,56 +118,86 @@ estimate (const ClikaConv *conv)
   double n_tiles = (double) winograd.split.n_rows;
   ptrdiff_t n_transforms = clika_ceil_div (conv->input.channels, VEC_LANES) +
                            clika_ceil_div (conv->output.channels, VEC_LANES);
-  size_t size = packed_size (conv);
+  double point_cycles = 3 * (double) n_transforms;
+  size_t size = winograd.packed.scales * sizeof (float);
+
+  if (conv->method.is_int16)
+    point_cycles += estimate_scaling (1, conv->input.channels, conv->output.channels);
   return estimate_product (n_tiles * (double) size / sizeof (Vec), size) +
-         n_tiles * (double) (n_transforms * winograd.n_points) * 3;
+         n_tiles * (double) winograd.n_points * point_cycles;
 }
 
-/* The weights are a matrix for each point, in panels. */
 static ptrdiff_t
-panel_offset (const ClikaConv *conv, ptrdiff_t point, ptrdiff_t first_channel)
+panel_offset (const Winograd *winograd, ptrdiff_t point, ptrdiff_t first_channel)
 {
-  return (point * round_up (conv->output.channels, VEC_LANES) + first_channel) *
-         conv->input.channels;
+  return find_column (winograd->conv, point, first_channel) * winograd->panel_depth;
 }
 
-/* Reads 9 taps for each of VEC_LANES input channels, from @input on. */
-static void
-load_kernels (const ClikaConv *conv, const ClikaConvWeights *weights, ptrdiff_t input,
-              ptrdiff_t output, Vec *taps)
-{
-  PanelSource source = {weights->data, conv->output.channels, 9 * conv->input.channels,
-                        weights->output_stride, 1};
+typedef enum {
+  STORE_FLOATS,
+  MEASURE_INT16,
+  STORE_INT16,
+} PackingPass;
 
-  for (ptrdiff_t i = 0; i < 9L * VEC_LANES && 9 * input + i < source.n_terms; i += VEC_LANES)
-    clika_panel_load_square (&source, 9 * input + i, output, taps + i);
+/* One pass over the kernels of a vector of output channels, from @output on. @columns has an entry
+ * for each point. */
+VEC_INLINE void
+pass_over_kernels (const Winograd *winograd, const PanelSource *source, ptrdiff_t output,
+                   PackingPass pass, Int16Columns *columns, float *packed)
+{
+  ptrdiff_t inputs = winograd->conv->input.channels;
+  ptrdiff_t first = output / winograd->panel_channels * winograd->panel_channels;
+  ptrdiff_t width =
+      round_up (clika_min (winograd->panel_channels, source->n_channels - first), VEC_LANES);
+  ptrdiff_t point_step = panel_offset (winograd, 1, 0);
+  float *panel = packed + panel_offset (winograd, 0, first) + output - first;
+  Vec taps[9 * VEC_LANES], points[WINOGRAD_MAX_POINTS * WINOGRAD_MAX_POINTS];
+
+  for (ptrdiff_t input = 0; input < inputs; input++) {
+    Vec *kernel = taps + input % VEC_LANES * 9;
+
+    for (ptrdiff_t i = 0; kernel == taps && i < 9L * VEC_LANES && 9 * input + i < source->n_terms;
+         i += VEC_LANES)
+      clika_panel_load_square (source, 9 * input + i, output, taps + i);
+    for (int tap = 0; pass != STORE_FLOATS && tap < 9; tap++)
+      kernel[tap] *= 1 / packed[winograd->packed.equalisers + input];
+    winograd->variant->transform_kernel (kernel, points);
+    for (ptrdiff_t p = 0; p < winograd->n_points; p++) {
+      if (pass == STORE_FLOATS)
+        vec_store (panel + p * point_step + input * width, points[p]);
+      else if (pass == MEASURE_INT16)
+        columns_measure (&columns[p], points[p]);
+      else
+        columns_store (&columns[p], points[p], input, panel + p * point_step + input / 2 * width);
+    }
+  }
 }
 
 static void
 pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
 {
   Winograd winograd = lay_out (conv);
-  ptrdiff_t inputs = conv->input.channels, outputs = round_up (conv->output.channels, VEC_LANES);
+  PanelSource source = {weights->data, conv->output.channels, 9 * conv->input.channels,
+                        weights->output_stride, 1};
 
-  for (ptrdiff_t first = 0; first < outputs; first += winograd.panel_channels) {
-    ptrdiff_t width = clika_min (winograd.panel_channels, outputs - first);
-
-    for (ptrdiff_t input = 0; input < inputs; input += VEC_LANES) {
-      for (ptrdiff_t column = 0; column < width; column += VEC_LANES) {
-        Vec taps[9 * VEC_LANES], points[WINOGRAD_MAX_POINTS * WINOGRAD_MAX_POINTS];
-
-        load_kernels (conv, weights, input, first + column, taps);
-        for (ptrdiff_t i = 0; i < vec_count (inputs - input); i++) {
-          winograd.variant->transform_kernel (taps + 9 * i, points);
-          for (ptrdiff_t p = 0; p < winograd.n_points; p++)
-            vec_store (packed + panel_offset (conv, p, first) + (input + i) * width + column,
-                       points[p]);
-        }
-      }
-    }
+  if (!conv->method.is_int16) {
+    for (ptrdiff_t output = 0; output < conv->output.channels; output += VEC_LANES)
+      pass_over_kernels (&winograd, &source, output, STORE_FLOATS, NULL, packed);
+    if (has_paired_terms (conv))
+      clika_panel_pair_terms (packed, packed_size (conv));
+    return;
   }
-  if (has_paired_terms (conv))
-    clika_panel_pair_terms (packed, packed_size (conv));
+
+  clika_int16_equalise (&source, 9, packed + winograd.packed.equalisers);
+  for (ptrdiff_t output = 0; output < conv->output.channels; output += VEC_LANES) {
+    Int16Columns columns[WINOGRAD_MAX_POINTS * WINOGRAD_MAX_POINTS] = {0};
+
+    pass_over_kernels (&winograd, &source, output, MEASURE_INT16, columns, packed);
+    for (ptrdiff_t p = 0; p < winograd.n_points; p++)
+      columns_choose_scales (&columns[p],
+                             packed + winograd.packed.scales + find_column (conv, p, output));
+    pass_over_kernels (&winograd, &source, output, STORE_INT16, columns, packed);
+  }
 }
 
 static ptrdiff_t
@@ -159,10 +207,15 @@ tables_size (const ClikaConv *conv)
                    CACHE_LINE);
 }
 
+/* The tiles, and after them one point's int16 rows. */
 static ptrdiff_t
 block_vectors (const Winograd *winograd)
 {
-  return clika_min (winograd->split.max_rows, winograd->split.n_rows) * winograd->tile_vectors;
+  ptrdiff_t row_vectors =
+      winograd->conv->method.is_int16 ? int16_row_stride (winograd->panel_depth) / VEC_LANES : 0;
+
+  return clika_min (winograd->split.max_rows, winograd->split.n_rows) *
+         (winograd->tile_vectors + row_vectors);
 }
 
 static size_t
@@ -201,11 +254,12 @@ multiply_points (const Winograd *winograd, Vec *block, ptrdiff_t n_tiles, ptrdif
 {
   static const ClikaEpilogue plain;
   const ClikaConv *conv = winograd->conv;
+  float *int16_rows = (float *) (block + n_tiles * winograd->tile_vectors), scales[MAX_BLOCK_TILES];
   PanelProduct product = {
       .rows = winograd->rows,
       .terms = winograd->terms,
       .n_rows = n_tiles,
-      .depth = conv->input.channels,
+      .depth = winograd->panel_depth,
       .paired = has_paired_terms (conv),
       .to = {.output_pixels = winograd->rows,
              .output_step = winograd->n_slots * VEC_LANES,
@@ -214,18 +268,29 @@ multiply_points (const Winograd *winograd, Vec *block, ptrdiff_t n_tiles, ptrdif
   };
 
   for (ptrdiff_t point = 0; point < winograd->n_points; point++) {
+    product.input = (const float *) (block + point + 1);
+    if (conv->method.is_int16) {
+      clika_int16_quantise (&(FloatRows){product.input, winograd->rows, winograd->terms, n_tiles, 1,
+                                         conv->input.channels,
+                                         conv->packed + winograd->packed.equalisers},
+                            int16_rows, scales);
+      product.input = int16_rows;
+      product.row_scales = scales;
+    }
     for (ptrdiff_t channel = first; channel < end; channel += winograd->panel_channels) {
       ptrdiff_t next = channel + winograd->panel_channels;
 
-      product.input = (const float *) (block + point + 1);
-      product.weights = conv->packed + panel_offset (conv, point, channel);
+      product.weights = conv->packed + panel_offset (winograd, point, channel);
+      if (conv->method.is_int16)
+        product.column_scales =
+            conv->packed + winograd->packed.scales + find_column (conv, point, channel);
       product.channels = round_up (clika_min (next, end) - channel, VEC_LANES);
       product.to.output =
           (float *) (block + (channel - first) / VEC_LANES * winograd->n_slots + point);
       product.next_weights =
           conv->packed + (next < end
-                              ? panel_offset (conv, point, next)
-                              : panel_offset (conv, (point + 1) % winograd->n_points, first));
+                              ? panel_offset (winograd, point, next)
+                              : panel_offset (winograd, (point + 1) % winograd->n_points, first));
 
       clika_panel_multiply (&product);
     }
@@ -283,6 +348,7 @@ run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
 #define VARIANT(index, name)                                                                 \
   {                                                                                          \
     name, estimate, packed_size, pack, scratch_size, run, &clika_winograd_variants[(index)], \
+        name "-int16",                                                                       \
   }
 
 const ClikaConvAlgorithm clika_conv_winograd[N_WINOGRAD_VARIANTS] = {

@@ -1,7 +1,7 @@
 /* Shuffles of lanes, from which transposition and sums across lanes are built. */
 #pragma once
 
-#include "kernels/cpu/vector.h"
+#include "kernels/cpu/vector-shuffle.h"
 
 #define ZIP_2(i) (i), (i) + VEC_LANES
 #define ZIP_4(i) ZIP_2 (i), ZIP_2 ((i) + 1)
@@ -43,4 +43,30 @@ VEC_INLINE Vec
 zip_high (Vec a, Vec b)
 {
   return __builtin_shufflevector (a, b, CLIKA_JOIN (ZIP, VEC_LANES) (VEC_LANES / 2));
+}
+
+/* Lane i is the sum of the lanes of @vectors[i], which are overwritten. @count is a constant power
+ * of two, up to VEC_LANES. Any further lanes repeat those sums. */
+VEC_INLINE Vec
+sum_each (Vec *vectors, int count)
+{
+  /* Once zipped, lane i of the one vector left holds a part of sum i % @count. */
+  VEC_UNROLL
+  for (int half = count / 2; half > 0; half /= 2) {
+    VEC_UNROLL
+    for (int i = 0; i < half; i++)
+      vectors[i] =
+          zip_low (vectors[i], vectors[i + half]) + zip_high (vectors[i], vectors[i + half]);
+  }
+
+  Vec sums = vectors[0];
+#define ADD_PARTNERS(distance)                       \
+  if ((distance) >= count && (distance) < VEC_LANES) \
+  sums += __builtin_shufflevector (sums, sums, VEC_EACH_LANE (PARTNER_LANE, distance))
+#define PARTNER_LANE(lane, distance) (((lane) ^ (distance)) % VEC_LANES)
+  ADD_PARTNERS (8);
+  ADD_PARTNERS (4);
+  ADD_PARTNERS (2);
+  ADD_PARTNERS (1);
+  return sums;
 }

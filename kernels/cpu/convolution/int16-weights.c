@@ -1,0 +1,95 @@
+/* Which layers suit scaled int16, and packing their weights for it. */
+#include <math.h>
+
+#include "kernels/cpu/convolution/int16.h"
+
+/* With fewer inputs, too little averages out. Layers with fewer outputs gain nothing, and are often
+ * those that decode boxes. */
+#define MIN_INPUTS 8
+#define MIN_OUTPUTS 17
+
+static bool
+cpu_is_faster_in_int16 (void)
+{
+#if defined(CLIKA_SET_AVX512)
+  return __builtin_cpu_supports ("avx512vnni");
+#else
+  return HAS_INT16;
+#endif
+}
+
+bool
+clika_int16_suits (const ClikaConv *conv)
+{
+  ptrdiff_t inputs = conv->input.channels / conv->groups;
+
+  return conv->allows_int16 && cpu_is_faster_in_int16 () && inputs >= MIN_INPUTS &&
+         conv->output.channels / conv->groups >= MIN_OUTPUTS &&
+         conv->y.kernel * conv->x.kernel * inputs <= INT16_MAX_DEPTH;
+}
+
+void
+clika_int16_equalise (const PanelSource *source, ptrdiff_t n_taps, float *equalisers)
+{
+  /* With the roles exchanged, the lanes run along the terms. */
+  PanelSource turned = {source->data, source->n_terms, source->n_channels, source->term_stride,
+                        source->channel_stride};
+  ptrdiff_t tap = 0;
+  double squares = 0;
+
+  for (ptrdiff_t term = 0; term < source->n_terms; term += VEC_LANES) {
+    Vec sums = vec_zero (), square[VEC_LANES];
+
+    for (ptrdiff_t channel = 0; channel < source->n_channels; channel += VEC_LANES) {
+      clika_panel_load_square (&turned, channel, term, square);
+      for (int c = 0; c < VEC_LANES; c++)
+        sums = vec_fma (square[c], square[c], sums);
+    }
+    for (int t = 0; t < vec_count (source->n_terms - term); t++) {
+      squares += sums[t];
+      if (++tap == n_taps) {
+        /* Any finite, positive equaliser gives the right result. */
+        *equalisers++ = (float) sqrt (fmin (squares, 1e38) + 1e-30);
+        squares = 0;
+        tap = 0;
+      }
+    }
+  }
+}
+
+void
+clika_int16_pack_panel (const PanelSource *source, ptrdiff_t n_taps, const float *equalisers,
+                        float *scales, float *panel)
+{
+  ptrdiff_t width = round_up (source->n_channels, VEC_LANES);
+  ptrdiff_t n_pairs = clika_ceil_div (source->n_terms / n_taps, 2);
+
+  for (ptrdiff_t channel = 0; channel < source->n_channels; channel += VEC_LANES) {
+    Int16Columns columns = {0};
+
+    for (int storing = 0; storing < 2; storing++) {
+      ptrdiff_t input = 0, tap = 0;
+
+      if (storing)
+        columns_choose_scales (&columns, scales + channel);
+      for (ptrdiff_t term = 0; term < source->n_terms; term += VEC_LANES) {
+        Vec terms[VEC_LANES];
+
+        clika_panel_load_square (source, term, channel, terms);
+        for (int t = 0; t < vec_count (source->n_terms - term); t++) {
+          Vec weights = terms[t] * (1 / equalisers[input]);
+
+          if (storing)
+            columns_store (&columns, weights, input,
+                           panel + (tap * n_pairs + input / 2) * width + channel);
+          else
+            columns_measure (&columns, weights);
+          if (++tap == n_taps) {
+            tap = 0;
+            input++;
+          }
+        }
+      }
+    }
+  }
+}
