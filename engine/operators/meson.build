@@ -27,3 +27,4 @@ engine_sources += files(
   'unary.c',
   'window.c',
 )
+engine_sources += files('match.c')

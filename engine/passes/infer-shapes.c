@@ -1,6 +1,7 @@
 /* Gives every value its type and shape, and drops the nodes whose results that already reveals. */
 #include "engine/core/element.h"
 #include "engine/core/error.h"
+#include "engine/operators/match.h"
 #include "engine/operators/operator.h"
 #include "engine/passes/passes.h"
 
@@ -9,12 +10,6 @@ clika_node_blame (const ClikaNode *node, GError **error)
 {
   g_prefix_error (error, "node \"%s\" (%s): ", node->name, node->op_name);
   return FALSE;
-}
-
-gboolean
-clika_node_reads (const ClikaNode *node, guint index)
-{
-  return node->inputs[index] && (index >= 32 || !(node->op->shape_inputs >> index & 1));
 }
 
 static gboolean

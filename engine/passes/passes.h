@@ -1,7 +1,7 @@
 /* The passes, one file each, in the order in which plan/compile.c runs them. */
 #pragma once
 
-#include "engine/graph/graph.h"
+#include "engine/operators/match.h"
 
 /* Far above any memory, and low enough that sums of sizes cannot overflow. */
 #define CLIKA_MAX_VALUE_BYTES ((gint64) 1 << 40)
@@ -23,6 +23,7 @@ gboolean clika_rewrite_activation (ClikaGraph *graph, ClikaNode *node, GError **
 gboolean clika_rewrite_fold_affine (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_fold_pad (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_space_to_depth (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_enlarge_last (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_fuse_epilogue (ClikaGraph *graph, ClikaNode *node, GError **error);
 
 /* Applies all of the above. */
@@ -35,9 +36,6 @@ gboolean clika_node_infer (ClikaNode *node, GError **error);
 
 /* Computes the outputs of a node whose inputs are constants. */
 gboolean clika_node_fold (ClikaNode *node, GError **error);
-
-/* Whether the node's kernel, and not only its shape rule, reads that input. */
-gboolean clika_node_reads (const ClikaNode *node, guint index);
 
 /* Puts the node's name and operator in front of @error. Returns FALSE. */
 gboolean clika_node_blame (const ClikaNode *node, GError **error);

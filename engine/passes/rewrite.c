@@ -1,11 +1,5 @@
 #include "engine/passes/rewrite.h"
 
-gboolean
-clika_node_is (const ClikaNode *node, const char *op_name)
-{
-  return node && g_str_equal (node->op->name, op_name);
-}
-
 ClikaNode *
 clika_match_private (const ClikaValue *value, const char *op_name)
 {

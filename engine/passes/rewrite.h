@@ -1,12 +1,9 @@
 /* Matching and building, for the rewrites. */
 #pragma once
 
-#include "engine/devices/match.h"
+#include "engine/operators/match.h"
 #include "engine/operators/operator.h"
 #include "engine/passes/passes.h"
-
-/* @node may be NULL. */
-gboolean clika_node_is (const ClikaNode *node, const char *op_name);
 
 /* The producer of @value if it is an @op_name and one node alone uses @value, or NULL. */
 ClikaNode *clika_match_private (const ClikaValue *value, const char *op_name);

@@ -10,6 +10,7 @@ static const ClikaRewrite rewrites[] = {
     clika_rewrite_fold_affine,
     clika_rewrite_fold_pad,
     clika_rewrite_space_to_depth,
+    clika_rewrite_enlarge_last,
     clika_rewrite_fuse_epilogue,
 };
 

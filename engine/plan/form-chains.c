@@ -1,5 +1,5 @@
 
-#include "engine/devices/match.h"
+#include "engine/operators/match.h"
 #include "engine/operators/window.h"
 #include "engine/plan/chain.h"
 #include "engine/plan/execution.h"

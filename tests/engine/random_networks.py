@@ -118,7 +118,9 @@ class RandomNetwork(Network):
         learnt = self.node("ConvTranspose", x, weights, channels=channels, **window)
         scales = self.constant([1, 1, 2, 2])
         resized = self.node("Resize", x, "", scales, mode=self.pick("nearest", "linear"))
-        return self.concat(self.activate(self.normalize(learnt)), resized), (
+        learnt = self.activate(self.normalize(learnt))
+        parts = self.pick((learnt, resized), (resized, learnt), (learnt, resized, learnt))
+        return self.layer(self.concat(*parts), kernel=self.pick(1, 1, 3)), (
             2 * size[0],
             2 * size[1],
         )

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/devices/kernel.h"
-#include "engine/devices/match.h"
 #include "engine/devices/operands.h"
+#include "engine/operators/match.h"
 #include "kernels/cpu/kernels.h"
 
 /* A ClikaKernel.prepare for kernels that need only to know their instruction set. */

@@ -3,7 +3,7 @@
 
 #include "engine/core/error.h"
 #include "engine/devices/cuda/cuda.h"
-#include "engine/devices/match.h"
+#include "engine/operators/match.h"
 
 #define MAX_DEVICES 64
 

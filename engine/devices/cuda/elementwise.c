@@ -1,7 +1,7 @@
 /* Arithmetic on two operands, activations, copies, and Pad, which is copies. */
 #include "engine/devices/cuda/cuda.h"
-#include "engine/devices/match.h"
 #include "engine/devices/operands.h"
+#include "engine/operators/match.h"
 #include "engine/operators/pad.h"
 
 /* Fills in the operands of @map, which has its function. @b may be NULL. */

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "engine/devices/cuda/cuda.h"
-#include "engine/devices/match.h"
 #include "engine/devices/operands.h"
 #include "engine/operators/frame.h"
+#include "engine/operators/match.h"
 #include "engine/operators/pooling.h"
 #include "engine/operators/reduce.h"
 #include "engine/operators/resize.h"

@@ -2,7 +2,8 @@
  * would round them anyway. What only leads to the outputs, as box decoding does, stays float32. */
 #include "engine/devices/cuda/cuda.h"
 #include "engine/graph/layout.h"
-#include "engine/passes/rewrite.h"
+#include "engine/operators/match.h"
+#include "engine/operators/operator.h"
 
 typedef enum {
   LEADS_TO_PRODUCT = 1 << 0,

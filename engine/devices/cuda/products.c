@@ -4,7 +4,7 @@
 #include "engine/devices/cuda/cuda.h"
 #include "engine/devices/stacks.h"
 #include "engine/operators/convolution.h"
-#include "engine/passes/rewrite.h"
+#include "engine/operators/match.h"
 
 /* With fewer outputs the tensor cores save nothing, and such layers tend to decode boxes. */
 #define MIN_WIDE_OUTPUTS 8

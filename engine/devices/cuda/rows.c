@@ -1,7 +1,7 @@
 /* Softmax, LayerNormalization, and sums and means of neighbouring axes. */
 #include "engine/devices/cuda/cuda.h"
-#include "engine/devices/match.h"
 #include "engine/devices/operands.h"
+#include "engine/operators/match.h"
 #include "engine/operators/normalization.h"
 #include "engine/operators/reduce.h"
 #include "engine/operators/softmax.h"

@@ -1,4 +1,4 @@
-#include "engine/devices/match.h"
+#include "engine/operators/match.h"
 
 #include "engine/operators/normalization.h"
 #include "engine/operators/operator.h"
@@ -7,6 +7,18 @@
 #include "engine/operators/reduce.h"
 #include "engine/operators/resize.h"
 #include "engine/operators/softmax.h"
+
+gboolean
+clika_node_is (const ClikaNode *node, const char *op_name)
+{
+  return node && g_str_equal (node->op->name, op_name);
+}
+
+gboolean
+clika_node_reads (const ClikaNode *node, guint index)
+{
+  return node->inputs[index] && (index >= 32 || !(node->op->shape_inputs >> index & 1));
+}
 
 gboolean
 clika_node_takes_floats (const ClikaNode *node)

@@ -1,9 +1,17 @@
-/* The common cases of operators, which are those that devices have kernels for. All are float32. */
+/* Questions about nodes, for the passes and the devices. */
 #pragma once
 
 #include "engine/graph/graph.h"
 #include "kernels/common/activation.h"
 #include "kernels/common/binary.h"
+
+/* @node may be NULL. */
+gboolean clika_node_is (const ClikaNode *node, const char *op_name);
+
+/* Whether the node's kernel, and not only its shape rule, reads that input. */
+gboolean clika_node_reads (const ClikaNode *node, guint index);
+
+/* The rest are the common cases of operators, which devices have kernels for. All are float32. */
 
 /* Whether every input that is present is float32. */
 gboolean clika_node_takes_floats (const ClikaNode *node);

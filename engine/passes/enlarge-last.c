@@ -1,0 +1,118 @@
+/* A feature pyramid enlarges a coarse map, stacks it on a fine one and mixes their channels. Mixing
+ * and resizing commute, so the coarse map's share is mixed while it is small, and then added. */
+#include "engine/operators/convolution.h"
+#include "engine/operators/join.h"
+#include "engine/passes/rewrite.h"
+
+static gboolean
+only_mixes_channels (const ClikaNode *conv)
+{
+  const ClikaConvParams *params = conv->params;
+  const ClikaWindow *window = &params->window;
+
+  for (guint axis = 0; axis < window->rank; axis++)
+    if (window->kernel[axis] != 1 || window->stride[axis] != 1 ||
+        !clika_dim_equal (window->pad_begin[axis], clika_dim (0)) ||
+        !clika_dim_equal (window->pad_end[axis], clika_dim (0)))
+      return FALSE;
+  return params->groups == 1 && conv->inputs[CLIKA_CONV_WEIGHTS]->constant &&
+         clika_node_takes_floats (conv);
+}
+
+static gint64
+count_pixels (const ClikaValue *map)
+{
+  return clika_shape_product (&map->shape, 2, map->shape.rank).hint;
+}
+
+/* With many more outputs than inputs, enlarging them would cost what the mixing saves. */
+static ClikaNode *
+match_enlargement (const ClikaValue *value, gint64 outputs)
+{
+  ClikaNode *resize = clika_match_private (value, "Resize");
+  if (!resize)
+    resize = clika_match_private (value, "Upsample");
+  return resize && clika_node_is_plain_resize (resize) && clika_value_has_elements (value) &&
+                 count_pixels (value) / 4 >= count_pixels (resize->inputs[0]) &&
+                 outputs <= 2 * value->shape.dims[1].hint
+             ? resize
+             : NULL;
+}
+
+/* Makes @conv's weights the columns of @weights that lie inside @start to @end - 1, or outside. */
+static gboolean
+take_columns (ClikaGraph *graph, ClikaNode *conv, const ClikaValue *weights, gint64 start,
+              gint64 end, gboolean inside, GError **error)
+{
+  ClikaView all = clika_view_of_tensor (weights->constant);
+  const float *from = all.data;
+  gint64 n_columns = all.shape[1], count = clika_view_count (&all);
+  float *to;
+
+  all.shape[1] = inside ? end - start : n_columns - (end - start);
+  ClikaValue *part = clika_graph_add_floats (graph, weights->name, all.rank, all.shape, &to, error);
+  if (!part)
+    return FALSE;
+  for (gint64 row = 0; row < count; row += n_columns)
+    for (gint64 column = 0; column < n_columns; column++)
+      if ((column >= start && column < end) == inside)
+        *to++ = from[row + column];
+  clika_node_set_input (conv, CLIKA_CONV_WEIGHTS, part);
+  return TRUE;
+}
+
+/* Returns what the Concat gives without that input. */
+static ClikaValue *
+remove_part (ClikaNode *concat, guint index, gint64 channels)
+{
+  ClikaDim *total = &concat->outputs[0]->shape.dims[1];
+
+  for (guint i = index; i < concat->n_inputs; i++)
+    clika_node_set_input (concat, i, clika_node_input (concat, i + 1));
+  concat->n_inputs--;
+  *total = clika_dim_sub (*total, clika_dim (channels));
+  return concat->n_inputs == 1 ? concat->inputs[0] : concat->outputs[0];
+}
+
+static gboolean
+mix_first (ClikaGraph *graph, ClikaNode *conv, ClikaNode *concat, guint index, gint64 start,
+           GError **error)
+{
+  ClikaValue *enlarged = concat->inputs[index], *result = conv->outputs[0];
+  ClikaNode *resize = enlarged->producer;
+  const ClikaValue *weights = conv->inputs[CLIKA_CONV_WEIGHTS];
+  gint64 channels = clika_dim_fix (enlarged->shape.dims[1]);
+
+  ClikaNode *coarse = clika_graph_insert (graph, resize, conv->name, "Conv", resize->inputs[0],
+                                          NULL, resize->inputs[0]);
+  *(ClikaConvParams *) coarse->params = *(const ClikaConvParams *) conv->params;
+  coarse->outputs[0]->shape.dims[1] = enlarged->shape.dims[1] = result->shape.dims[1];
+  clika_node_set_input (resize, 0, coarse->outputs[0]);
+  clika_node_set_input (conv, CLIKA_CONV_INPUT, remove_part (concat, index, channels));
+
+  ClikaNode *sum = clika_graph_insert (graph, conv->link.next ? conv->link.next->data : NULL,
+                                       conv->name, "Add", enlarged, NULL, result);
+  clika_graph_replace_value (graph, result, sum->outputs[0]);
+  clika_node_set_input (sum, 1, result);
+  return take_columns (graph, coarse, weights, start, start + channels, TRUE, error) &&
+         take_columns (graph, conv, weights, start, start + channels, FALSE, error);
+}
+
+gboolean
+clika_rewrite_enlarge_last (ClikaGraph *graph, ClikaNode *node, GError **error)
+{
+  ClikaNode *concat = clika_node_is (node, "Conv")
+                          ? clika_match_private (node->inputs[CLIKA_CONV_INPUT], "Concat")
+                          : NULL;
+  if (!concat || concat->n_inputs < 2 || ((const ClikaAxisParams *) concat->params)->axis != 1 ||
+      !only_mixes_channels (node))
+    return TRUE;
+
+  gint64 start = 0;
+  for (guint i = 0; i < concat->n_inputs; i++) {
+    if (match_enlargement (concat->inputs[i], node->outputs[0]->shape.dims[1].hint))
+      return mix_first (graph, node, concat, i, start, error);
+    start += clika_dim_fix (concat->inputs[i]->shape.dims[1]);
+  }
+  return TRUE;
+}
