@@ -8,6 +8,7 @@ cpu_set_sources = files(
   'convolution/int16-weights.c',
   'convolution/matmul.c',
   'convolution/panel.c',
+  'convolution/stem.c',
   'convolution/tile-narrow.c',
   'convolution/tile.c',
   'convolution/transposed.c',

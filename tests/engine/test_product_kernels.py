@@ -37,7 +37,7 @@ def check(clika, tmp_path):
 @pytest.mark.parametrize(
     ("kernel", "op", "image", "weights", "attributes"),
     [
-        ("direct", "Conv", (2, 3, 33, 31), (16, 3, 7, 7), {"strides": [2, 2], "pads": [3] * 4}),
+        ("stem", "Conv", (2, 3, 33, 31), (16, 3, 7, 7), {"strides": [2, 2], "pads": [3] * 4}),
         ("direct", "Conv", (1, 24, 9, 9), (48, 8, 1, 3), {"group": 3, "pads": [0, 2, 1, 0]}),
         ("direct", "Conv", (2, 20, 50), (32, 20, 5), {"dilations": [3], "pads": [12, 0]}),
         ("narrow", "Conv", (1, 64, 20, 20), (1, 64, 1, 1), {}),

@@ -232,10 +232,10 @@ static void
 test_stem (const ClikaCpuKernels *kernels)
 {
   int kernel = test_random_int (2, 7), stride = test_random_int (1, 4);
+  int inputs = test_random_int (0, 1) ? 3 : test_random_int (1, CLIKA_CONV_STRIDED_CHANNELS);
 
   check_layer (kernels, &(Layer){random_axis (kernel, stride), random_axis (kernel, stride), 1,
-                                 test_random_int (1, CLIKA_CONV_STRIDED_CHANNELS),
-                                 test_random_int (1, 40), 30, false});
+                                 inputs, test_random_int (1, 40), 30, false});
 }
 
 static ClikaConvAxis
@@ -266,6 +266,14 @@ test_depthwise (const ClikaCpuKernels *kernels)
 
   check_layer (kernels, &(Layer){any_axis (), random_axis (kernel, test_random_int (1, 3)),
                                  test_random_int (1, 50), 1, 1, 40, false});
+}
+
+/* The usual kernel, which takes two rows at a time. */
+static void
+test_depthwise_3x3 (const ClikaCpuKernels *kernels)
+{
+  check_layer (kernels, &(Layer){random_axis (3, 1), random_axis (3, 1), test_random_int (16, 40),
+                                 1, 1, 24, false});
 }
 
 /* So few channels that a vector holds several pixels, where the images are dense. */
@@ -403,10 +411,11 @@ main (void)
 {
   test_run ("pointwise", test_pointwise, 100);
   test_run ("3x3", test_3x3, 100);
-  test_run ("stem", test_stem, 60);
+  test_run ("stem", test_stem, 150);
   test_run ("grouped", test_grouped, 100);
   test_run ("narrow", test_narrow, 60);
   test_run ("depthwise", test_depthwise, 150);
+  test_run ("depthwise 3x3", test_depthwise_3x3, 60);
   test_run ("small pixels", test_small_pixels, 200);
   test_run ("transposed", test_transposed, 100);
   test_run ("NaN", test_nan, 30);

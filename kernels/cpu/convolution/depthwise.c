@@ -1,5 +1,6 @@
 /* Depthwise convolution, with channels in the lanes. A strip of outputs along a row shares its
- * loads. Its pixels are a dilation apart, which makes a dilated kernel look like a plain one. */
+ * loads. Its pixels are a dilation apart, which makes a dilated kernel look like a plain one.
+ * Where the registers allow, two such strips, one below the other, share their loads too. */
 #include <math.h>
 
 #include "kernels/cpu/convolution/epilogue.h"
@@ -7,6 +8,7 @@
 #include "kernels/cpu/convolution/split.h"
 
 #define STRIP 8
+#define CAN_TAKE_TWO_ROWS (VEC_REGISTERS == 32)
 #define MAX_TAPS 7
 #define MAX_STRIDE 2
 /* Longer rows are cut, so that a single one can be shared among threads. */
@@ -17,8 +19,8 @@ typedef struct {
   ptrdiff_t segments_per_row;
   ptrdiff_t row_step, column_step; /* in the input, from one tap to the next */
   ClikaSplit split;
-  ptrdiff_t output_pixels[STRIP], residual_pixels[STRIP];
-  Vec repeated_bias; /* for small pixels */
+  ptrdiff_t output_pixels[2 * STRIP], residual_pixels[2 * STRIP]; /* a strip, and the one below */
+  Vec repeated_bias;                                              /* for small pixels */
 } Depthwise;
 
 /* One output row, with only the rows of the kernel that meet the input. */
@@ -33,12 +35,19 @@ typedef struct {
  * of channels. */
 typedef struct {
   int kernel, stride;
+  bool two_rows;
 } Form;
 
+typedef enum {
+  UPPER = 1,
+  LOWER = 2,
+} Strips;
+
 /* Adds @n_taps neighbouring taps, over the columns that are @step apart from @input and have a bit
- * in @present. */
+ * in @present. A row of the input meets the kernel's row at @weights in the upper strip, and the
+ * row before that in the lower one. */
 VEC_INLINE void
-add_taps (Vec *sums, int width, const float *input, ptrdiff_t step, unsigned present,
+add_taps (Vec *sums, Strips strips, int width, const float *input, ptrdiff_t step, unsigned present,
           const float *weights, int n_taps, int stride, int lanes)
 {
   Vec columns[(STRIP - 1) * MAX_STRIDE + MAX_TAPS];
@@ -53,10 +62,16 @@ add_taps (Vec *sums, int width, const float *input, ptrdiff_t step, unsigned pre
   }
   VEC_UNROLL
   for (int k = 0; k < n_taps; k++, weights += VEC_LANES) {
-    Vec tap = pin (vec_load (weights));
     VEC_UNROLL
-    for (int i = 0; i < width; i++)
-      sums[i] = pin (vec_fma (columns[i * stride + k], tap, sums[i]));
+    for (ptrdiff_t strip = 0; strip < 2; strip++) {
+      if (!(strips >> strip & 1))
+        continue;
+      Vec tap = pin (vec_load (weights - strip * n_taps * VEC_LANES));
+      VEC_UNROLL
+      for (int i = 0; i < width; i++)
+        sums[strip * STRIP + i] =
+            pin (vec_fma (columns[i * stride + k], tap, sums[strip * STRIP + i]));
+    }
   }
 }
 
@@ -77,6 +92,7 @@ compute_strip (const Depthwise *depthwise, const Row *row, ptrdiff_t x, Form for
   ptrdiff_t left = x * axis->stride - axis->pad, channels = conv->input.channels;
   ptrdiff_t n_taps = conv->y.kernel * axis->kernel;
   int lanes = form.kernel ? VEC_LANES : vec_count (channels);
+  int n_shared_rows = form.two_rows ? form.kernel + 1 : 0;
   unsigned present = at_edge && form.kernel
                          ? find_present (left, axis->dilation,
                                          (width - 1) * form.stride + form.kernel, conv->input.width)
@@ -88,14 +104,21 @@ compute_strip (const Depthwise *depthwise, const Row *row, ptrdiff_t x, Form for
   for (ptrdiff_t next = 0; next < channels; next += VEC_LANES) {
     ptrdiff_t c = find_vector_start (next, channels);
     const float *input = corner + c, *weights = row->weights + next * n_taps;
-    Vec bias = conv->bias ? vec_load_part (conv->bias + c, lanes) : vec_zero (), sums[STRIP];
+    Vec bias = conv->bias ? vec_load_part (conv->bias + c, lanes) : vec_zero (), sums[2 * STRIP];
 
     VEC_UNROLL
-    for (int i = 0; i < width; i++)
+    for (int i = 0; i < 2 * STRIP; i++)
       sums[i] = bias;
-    for (ptrdiff_t ky = row->n_kernel_rows; ky > 0; ky--, input += depthwise->row_step) {
+    VEC_UNROLL
+    for (int ky = 0; ky < n_shared_rows; ky++) {
+      add_taps (sums, (ky < form.kernel ? UPPER : 0) | (ky > 0 ? LOWER : 0), width,
+                input + ky * depthwise->row_step, depthwise->column_step, present,
+                weights + (ptrdiff_t) ky * form.kernel * VEC_LANES, form.kernel, 1, lanes);
+    }
+    for (ptrdiff_t ky = form.two_rows ? 0 : row->n_kernel_rows; ky > 0;
+         ky--, input += depthwise->row_step) {
       if (form.kernel) {
-        add_taps (sums, width, input, depthwise->column_step, present, weights, form.kernel,
+        add_taps (sums, UPPER, width, input, depthwise->column_step, present, weights, form.kernel,
                   form.stride, lanes);
         weights += (ptrdiff_t) form.kernel * VEC_LANES;
         continue;
@@ -104,11 +127,13 @@ compute_strip (const Depthwise *depthwise, const Row *row, ptrdiff_t x, Form for
         if (at_edge)
           present = find_present (left + kx * axis->dilation, axis->stride * axis->dilation, width,
                                   conv->input.width);
-        add_taps (sums, width, input + kx * depthwise->column_step,
+        add_taps (sums, UPPER, width, input + kx * depthwise->column_step,
                   axis->stride * depthwise->column_step, present, weights, 1, 1, lanes);
       }
     }
-    finish_sums (sums, (SumsShape){width, 1, ALL_PRESENT, lanes},
+    finish_sums (sums,
+                 (SumsShape){form.two_rows ? STRIP + width : width, 1,
+                             ((1u << width) - 1) * (1 + (1 << STRIP)), lanes},
                  &(Destination){output + c, depthwise->output_pixels, VEC_LANES,
                                 residual ? residual + c : NULL, depthwise->residual_pixels,
                                 &conv->epilogue});
@@ -144,17 +169,18 @@ compute_strips (const Depthwise *depthwise, const Row *row, ptrdiff_t x, ptrdiff
 
 typedef void (*StripsFunc) (const Depthwise *depthwise, const Row *row, ptrdiff_t x, ptrdiff_t end);
 
-#define DEFINE_FORM(name, kernel, stride)                                                   \
+#define DEFINE_FORM(name, ...)                                                              \
   static void name (const Depthwise *depthwise, const Row *row, ptrdiff_t x, ptrdiff_t end) \
   {                                                                                         \
-    compute_strips (depthwise, row, x, end, (Form){kernel, stride});                        \
+    compute_strips (depthwise, row, x, end, (Form){__VA_ARGS__});                           \
   }
-DEFINE_FORM (strips_any, 0, 0)
-DEFINE_FORM (strips_3, 3, 1)
-DEFINE_FORM (strips_3_stride_2, 3, 2)
-DEFINE_FORM (strips_5, 5, 1)
-DEFINE_FORM (strips_5_stride_2, 5, 2)
-DEFINE_FORM (strips_7, 7, 1)
+DEFINE_FORM (strips_any, 0, 0, false)
+DEFINE_FORM (strips_3, 3, 1, false)
+DEFINE_FORM (two_rows_3, 3, 1, CAN_TAKE_TWO_ROWS)
+DEFINE_FORM (strips_3_stride_2, 3, 2, false)
+DEFINE_FORM (strips_5, 5, 1, false)
+DEFINE_FORM (strips_5_stride_2, 5, 2, false)
+DEFINE_FORM (strips_7, 7, 1, false)
 
 /* The first @count lanes of @x, again and again. */
 static Vec
@@ -241,16 +267,33 @@ get_row (const ClikaConv *conv, ptrdiff_t n, ptrdiff_t y)
   return row;
 }
 
+/* Whether row @i of the split is computed together with the one a dilation below it. */
+static bool
+is_upper_row (const ClikaConv *conv, const ClikaShare *share, ptrdiff_t i)
+{
+  ptrdiff_t dilation = conv->y.dilation, y = i % conv->output.height, top = y - conv->y.pad;
+
+  return i >= share->first_row && i + dilation < share->first_row + share->n_rows && top >= 0 &&
+         top / dilation % 2 == 0 && y + dilation < conv->output.height &&
+         top + conv->y.kernel * dilation < conv->input.height;
+}
+
 static void
 run_task (const void *args, ptrdiff_t task, int member)
 {
   const Depthwise *depthwise = args;
   const ClikaConv *conv = depthwise->conv;
   ClikaShare share = clika_split_get_share (&depthwise->split, task);
-  StripsFunc compute = choose_form (conv);
+  StripsFunc form = choose_form (conv);
+  bool takes_two_rows = CAN_TAKE_TWO_ROWS && form == strips_3 && conv->y.kernel == 3 &&
+                        conv->y.stride == 1 && depthwise->segments_per_row == 1;
 
   (void) member;
   for (ptrdiff_t i = share.first_row; i < share.first_row + share.n_rows; i++) {
+    if (takes_two_rows && is_upper_row (conv, &share, i - conv->y.dilation))
+      continue;
+
+    StripsFunc compute = takes_two_rows && is_upper_row (conv, &share, i) ? two_rows_3 : form;
     ptrdiff_t y = i / depthwise->segments_per_row;
     ptrdiff_t first = i % depthwise->segments_per_row * MAX_SEGMENT;
     ptrdiff_t end = clika_min (first + MAX_SEGMENT, conv->output.width);
@@ -312,9 +355,11 @@ run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
   ptrdiff_t n_segments = conv->output.batch * conv->output.height * depthwise.segments_per_row;
 
   (void) scratch;
-  fill_sequence (depthwise.output_pixels, STRIP, 0, conv->x.dilation * conv->output.pixel_stride);
-  fill_sequence (depthwise.residual_pixels, STRIP, 0,
-                 conv->x.dilation * conv->residual.pixel_stride);
+  for (ptrdiff_t i = 0; i < 2L * STRIP; i++) {
+    ptrdiff_t y = i / STRIP * conv->y.dilation, x = i % STRIP * conv->x.dilation;
+    depthwise.output_pixels[i] = pixel_offset (&conv->output, 0, y, x);
+    depthwise.residual_pixels[i] = pixel_offset (&conv->residual, 0, y, x);
+  }
   if (conv->bias && has_small_pixels (conv))
     depthwise.repeated_bias =
         repeat_lanes (vec_load_part (conv->bias, (int) conv->groups), conv->groups);

@@ -123,12 +123,14 @@ pack_int16 (const Direct *direct, const ClikaConvWeights *weights, float *packed
   ptrdiff_t column = 0;
 
   for (ptrdiff_t group = 0; group < direct->conv->groups; group++) {
-    float *equalisers = packed + direct->packed.equalisers + group * direct->inputs;
+    float *equalisers = packed + direct->packed.equalisers + group * direct->depth;
     PanelSource source = {weights->data + group * weights->group_stride, direct->outputs,
                           direct->depth, weights->output_stride,
                           direct->n_taps == 1 ? weights->input_stride : 1};
 
     clika_int16_equalise (&source, direct->n_taps, equalisers);
+    for (ptrdiff_t k = direct->inputs; k < direct->depth; k++)
+      equalisers[k] = equalisers[k - direct->inputs];
     for (ptrdiff_t first = 0; first < direct->outputs; first += direct->panel_channels) {
       PanelSource panel = source;
 
@@ -322,8 +324,13 @@ quantise_block (const Direct *direct, Block *block, ptrdiff_t group, const float
                     first->count,
                     direct->n_taps,
                     direct->inputs,
-                    direct->conv->packed + direct->packed.equalisers + group * direct->inputs};
+                    direct->conv->packed + direct->packed.equalisers + group * direct->depth};
 
+  /* Taps of whole vectors need not be told apart. */
+  if (direct->inputs % VEC_LANES == 0) {
+    rows.n_taps = 1;
+    rows.channels = direct->depth;
+  }
   clika_int16_quantise (&rows, to, block->scales);
   rows.input = copies;
   rows.rows = second->input;

@@ -56,6 +56,20 @@ add_image (Fetcher *fetcher, const ClikaImage *image, Stretch stretch, ptrdiff_t
   }
 }
 
+static void
+spread_over_steps (Fetcher *fetcher, ptrdiff_t n_steps)
+{
+  ptrdiff_t n_lines = 0;
+
+  for (int i = 0; i < fetcher->n_regions; i++)
+    n_lines += fetcher->regions[i].n_runs * fetcher->regions[i].n_lines;
+  /* Each region's last step may be short. */
+  ptrdiff_t lines_per_step = clika_ceil_div (n_lines, clika_max (n_steps - fetcher->n_regions, 1));
+  for (int i = 0; i < fetcher->n_regions; i++)
+    fetcher->regions[i].runs_per_step =
+        clika_ceil_div (lines_per_step, fetcher->regions[i].n_lines);
+}
+
 void
 clika_fetcher_init (Fetcher *fetcher, const ClikaConv *conv, const ClikaSplit *split,
                     const ClikaShare *share, ptrdiff_t band, ptrdiff_t n_steps)
@@ -66,7 +80,6 @@ clika_fetcher_init (Fetcher *fetcher, const ClikaConv *conv, const ClikaSplit *s
   Stretch input = {from, from + length,
                    (band - 1) * conv->y.stride + (conv->y.kernel - 1) * conv->y.dilation -
                        conv->y.pad};
-  ptrdiff_t n_lines = 0;
 
   fetcher->n_regions = 0;
   /* Tasks that split the channels would fetch each other's. */
@@ -81,11 +94,23 @@ clika_fetcher_init (Fetcher *fetcher, const ClikaConv *conv, const ClikaSplit *s
   if (!reads_in_order (conv))
     add_image (fetcher, &conv->input, input, conv->method.cache_size);
 
-  for (int i = 0; i < fetcher->n_regions; i++)
-    n_lines += fetcher->regions[i].n_runs * fetcher->regions[i].n_lines;
-  /* Each region's last step may be short. */
-  ptrdiff_t lines_per_step = clika_ceil_div (n_lines, clika_max (n_steps - fetcher->n_regions, 1));
-  for (int i = 0; i < fetcher->n_regions; i++)
-    fetcher->regions[i].runs_per_step =
-        clika_ceil_div (lines_per_step, fetcher->regions[i].n_lines);
+  spread_over_steps (fetcher, n_steps);
+}
+
+void
+clika_fetcher_init_rows (Fetcher *fetcher, const ClikaImage *image, ptrdiff_t offset,
+                         ptrdiff_t n_rows, ptrdiff_t n_pixels, ptrdiff_t n_steps)
+{
+  ptrdiff_t n_planes = image->pixel_stride == 1 ? image->channels : 1;
+  ptrdiff_t size =
+      n_pixels * clamp (image->pixel_stride, 1, image->channels) * (ptrdiff_t) sizeof (float);
+
+  fetcher->n_regions = 0;
+  for (ptrdiff_t row = 0; row < n_rows; row++)
+    for (ptrdiff_t plane = 0; plane < n_planes && fetcher->n_regions < MAX_FETCH_REGIONS; plane++)
+      fetcher->regions[fetcher->n_regions++] =
+          (FetchRegion){(const char *) ((const float *) image->data + offset +
+                                        row * image->row_stride + plane * image->channel_stride),
+                        size / CACHE_LINE + 1, 1, CACHE_LINE, 0};
+  spread_over_steps (fetcher, n_steps);
 }

@@ -5,6 +5,8 @@
 #include "kernels/cpu/convolution/algorithm.h"
 #include "kernels/cpu/convolution/split.h"
 
+#define MAX_FETCH_REGIONS (CLIKA_CONV_STRIDED_CHANNELS + 2)
+
 /* Runs of @n_lines cache lines, @stride bytes apart. */
 typedef struct {
   const char *next;
@@ -12,15 +14,19 @@ typedef struct {
 } FetchRegion;
 
 typedef struct {
-  FetchRegion regions[CLIKA_CONV_STRIDED_CHANNELS + 2];
+  FetchRegion regions[MAX_FETCH_REGIONS];
   int n_regions;
 } Fetcher;
 
-/* Plans to fetch, within @n_steps steps, what follows @share in @conv's images. The
- * rows of
+/* Plans to fetch, within @n_steps steps, what follows @share in @conv's images. The rows of
  * @split pass over the output from top to bottom, @band rows of pixels at a time. */
 void clika_fetcher_init (Fetcher *fetcher, const ClikaConv *conv, const ClikaSplit *split,
                          const ClikaShare *share, ptrdiff_t band, ptrdiff_t n_steps);
+
+/* Plans to fetch, within @n_steps steps, @n_rows rows of @n_pixels from @offset on. They need not
+ * lie within @image, which has few channels. */
+void clika_fetcher_init_rows (Fetcher *fetcher, const ClikaImage *image, ptrdiff_t offset,
+                              ptrdiff_t n_rows, ptrdiff_t n_pixels, ptrdiff_t n_steps);
 
 VEC_INLINE void
 fetcher_step (Fetcher *fetcher)

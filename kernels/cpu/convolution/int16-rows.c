@@ -9,6 +9,9 @@
 
 /* As many as there are integer registers for. */
 #define GROUP_ROWS (VEC_LANES < 8 ? VEC_LANES : 8)
+/* A batch of rows fits the nearest cache. */
+#define MAX_BATCH_ROWS 64
+#define MAX_BATCH_FLOATS 4096
 /* Gives a row of zeros a scale, and outweighs the squares that underflow. */
 #define LEAST_SQUARES 1e-31f
 
@@ -38,17 +41,23 @@ all_below (Vec x, float bound)
 #endif
 }
 
-/* The norm of a row whose squares overflow float32, or NaN if the row is not finite. */
-static float
-find_large_norm (const FloatRows *from, const float *row)
+/* For rows whose squares overflow float32. A row that is not finite gets NaN. */
+static __attribute__ ((noinline, cold)) Vec
+find_large_norms (const FloatRows *from, ptrdiff_t first_row, int n_rows)
 {
-  double squares = 0;
+  float norms[VEC_LANES] = {0};
 
-  for (ptrdiff_t k = 0; k < from->n_taps * from->channels && isfinite (squares); k++) {
-    double value = (double) row[from->terms[k]] * from->equalisers[k % from->channels];
-    squares += value * value;
+  for (int r = 0; r < n_rows; r++) {
+    const float *row = from->input + from->rows[first_row + r];
+    double squares = 0;
+
+    for (ptrdiff_t k = 0; k < from->n_taps * from->channels && isfinite (squares); k++) {
+      double value = (double) row[from->terms[k]] * from->equalisers[k % from->channels];
+      squares += value * value;
+    }
+    norms[r] = sqrt (squares) <= FLT_MAX ? (float) sqrt (squares) : NAN;
   }
-  return sqrt (squares) <= FLT_MAX ? (float) sqrt (squares) : NAN;
+  return vec_load (norms);
 }
 
 VEC_INLINE void
@@ -64,14 +73,25 @@ add_squares (const float *const *rows, int n_rows, ptrdiff_t term, const float *
   }
 }
 
-/* Lane r is the norm of row r. */
-VEC_INLINE Vec
-find_norms (const FloatRows *from, const float *const *rows, int n_rows)
+VEC_INLINE void
+find_rows (const FloatRows *from, ptrdiff_t first_row, int n_rows, const float **rows)
 {
-  const ptrdiff_t *terms = from->terms;
-  ptrdiff_t channels = from->channels;
-  Vec squares[GROUP_ROWS];
+  VEC_UNROLL
+  for (int r = 0; r < n_rows; r++) {
+    rows[r] = from->input + from->rows[first_row + r];
+    KEEP_IN_REGISTER (rows[r]);
+  }
+}
 
+/* Lane r is the sum of the squares of row @first_row + r. */
+VEC_INLINE Vec
+sum_squares (const FloatRows *from, ptrdiff_t first_row, int n_rows)
+{
+  const ptrdiff_t *terms = from->terms, channels = from->channels;
+  const float *rows[GROUP_ROWS];
+  Vec squares[VEC_LANES];
+
+  find_rows (from, first_row, n_rows, rows);
   VEC_UNROLL
   for (int r = 0; r < n_rows; r++)
     squares[r] = vec_splat (LEAST_SQUARES);
@@ -82,16 +102,22 @@ find_norms (const FloatRows *from, const float *const *rows, int n_rows)
     if (c < channels)
       add_squares (rows, n_rows, terms[c], from->equalisers + c, (int) (channels - c), squares);
   }
+  return sum_each (squares, n_rows);
+}
 
-  Vec norms = vec_sqrt (sum_each (squares, n_rows));
-  if (__builtin_expect (!all_below (norms, INFINITY), 0)) {
-    float large[VEC_LANES] = {0};
-    VEC_UNROLL
-    for (int r = 0; r < n_rows; r++)
-      large[r] = find_large_norm (from, rows[r]);
-    norms = vec_select (norms < INFINITY, norms, vec_load (large));
-  }
-  return norms;
+/* Sets the scales of a group of rows, and the factors that are their inverses. */
+VEC_INLINE void
+measure_group (const FloatRows *from, ptrdiff_t first_row, int n_rows, float *scales,
+               float *factors)
+{
+  Vec norms = vec_sqrt (sum_squares (from, first_row, n_rows));
+
+  if (__builtin_expect (!all_below (norms, INFINITY), 0))
+    norms = vec_select (norms < INFINITY, norms, find_large_norms (from, first_row, n_rows));
+
+  Vec group_scales = norms * (1 / INT16_ROW_NORM), group_factors = INT16_ROW_NORM / norms;
+  memcpy (scales, &group_scales, n_rows * sizeof (float));
+  memcpy (factors, &group_factors, n_rows * sizeof (float));
 }
 
 /* Rounds @count channels, up to two vectors of them, in each row. */
@@ -115,32 +141,26 @@ round_channels (const float *const *rows, int n_rows, const ptrdiff_t *terms,
                 : first;
 
     KEEP_IN_REGISTER (to);
-    vec_store (to, join_low_halves (first, second));
+    Vec pairs = join_low_halves (first, second);
+    memcpy (to, &pairs, has_two ? sizeof pairs : sizeof pairs / 2);
   }
 }
 
 VEC_INLINE void
-quantise_group (const FloatRows *from, ptrdiff_t first_row, int n_rows, float *to, float *scales)
+round_group (const FloatRows *from, ptrdiff_t first_row, int n_rows, const float *row_factors,
+             float *to, ptrdiff_t stride)
 {
   const ptrdiff_t *terms = from->terms, channels = from->channels, n_taps = from->n_taps;
   const float *rows[GROUP_ROWS], *equalisers = from->equalisers;
-  ptrdiff_t n_pairs = (channels + 1) / 2, stride = int16_row_stride (n_taps * n_pairs);
   Vec factors[GROUP_ROWS];
 
-  VEC_UNROLL
-  for (int r = 0; r < n_rows; r++) {
-    rows[r] = from->input + from->rows[first_row + r];
-    KEEP_IN_REGISTER (rows[r]);
-  }
-
-  Vec norms = find_norms (from, rows, n_rows), all_factors = INT16_ROW_NORM / norms;
-  vec_store_part (scales + first_row, norms * (1 / INT16_ROW_NORM), n_rows);
+  find_rows (from, first_row, n_rows, rows);
   VEC_UNROLL
   for (int r = 0; r < n_rows; r++)
-    factors[r] = vec_splat (all_factors[r]);
+    factors[r] = vec_splat (row_factors[r]);
 
   to += first_row * stride;
-  for (ptrdiff_t tap = 0; tap < n_taps; tap++, terms += channels, to += n_pairs) {
+  for (ptrdiff_t tap = 0; tap < n_taps; tap++, terms += channels, to += (channels + 1) / 2) {
     ptrdiff_t c = 0;
     for (; c + 2L * VEC_LANES <= channels; c += 2L * VEC_LANES)
       round_channels (rows, n_rows, terms + c, equalisers + c, 2 * VEC_LANES, factors, to + c / 2,
@@ -155,15 +175,34 @@ quantise_group (const FloatRows *from, ptrdiff_t first_row, int n_rows, float *t
   }
 }
 
+/* All of a batch is measured before any is rounded, so nothing waits for a root and a division. */
+VEC_INLINE ptrdiff_t
+quantise_groups (const FloatRows *from, ptrdiff_t row, int n_rows, float *to, float *scales)
+{
+  ptrdiff_t stride = int16_row_stride (from->n_taps * ((from->channels + 1) / 2));
+  float factors[MAX_BATCH_ROWS];
+
+  while (row + n_rows <= from->n_rows) {
+    ptrdiff_t count = 0;
+
+    do {
+      measure_group (from, row + count, n_rows, scales + row + count, factors + count);
+      count += n_rows;
+    } while (row + count + n_rows <= from->n_rows && count < MAX_BATCH_ROWS &&
+             (count + n_rows) * from->n_taps * from->channels <= MAX_BATCH_FLOATS);
+    for (ptrdiff_t i = 0; i < count; i += n_rows)
+      round_group (from, row + i, n_rows, factors + i, to, stride);
+    row += count;
+  }
+  return row;
+}
+
 void
 clika_int16_quantise (const FloatRows *from, float *to, float *scales)
 {
-  ptrdiff_t row = 0;
+  FloatRows rows = *from;
+  ptrdiff_t row = quantise_groups (&rows, 0, GROUP_ROWS, to, scales);
 
-  for (; row + GROUP_ROWS <= from->n_rows; row += GROUP_ROWS)
-    quantise_group (from, row, GROUP_ROWS, to, scales);
-  for (; row + 2 <= from->n_rows; row += 2)
-    quantise_group (from, row, 2, to, scales);
-  if (row < from->n_rows)
-    quantise_group (from, row, 1, to, scales);
+  row = quantise_groups (&rows, row, 2, to, scales);
+  quantise_groups (&rows, row, 1, to, scales);
 }

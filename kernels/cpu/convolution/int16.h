@@ -30,7 +30,7 @@ count_input_terms (const ClikaConv *conv)
 }
 
 /* Packed weights, in floats from their start: panels, then in int16 a scale for each of their
- * @n_columns columns, and an equaliser for each input channel. */
+ * @n_columns columns, and an equaliser for each input channel at each tap. */
 typedef struct {
   ptrdiff_t scales, equalisers, end;
 } PackedLayout;
@@ -43,7 +43,7 @@ lay_out_packed (const ClikaConv *conv, ptrdiff_t n_columns, ptrdiff_t n_taps)
   if (!conv->method.is_int16)
     return (PackedLayout){panels, panels, panels};
   return (PackedLayout){panels, panels + n_columns,
-                        panels + n_columns + round_up (conv->input.channels, VEC_LANES)};
+                        panels + n_columns + round_up (n_taps * conv->input.channels, VEC_LANES)};
 }
 
 /* Finds an equaliser for each run of @n_taps terms. */
@@ -102,7 +102,7 @@ typedef struct {
   const float *equalisers;
 } FloatRows;
 
-/* The floats from one int16 row to the next. There is room for a whole vector after any term, and
+/* The floats from one int16 row to the next. There is room for a vector after any term, and
  * an odd number of vectors spreads the rows over the sets of the cache. */
 static inline ptrdiff_t
 int16_row_stride (ptrdiff_t depth)

@@ -92,7 +92,7 @@ lay_out (const ClikaConv *conv)
   ptrdiff_t cache_size = conv->method.cache_size;
   ptrdiff_t tile_size = winograd.tile_vectors * (ptrdiff_t) sizeof (Vec);
   ptrdiff_t max_tiles = (ptrdiff_t) packed_size (conv) < cache_size * 5 / 8
-                            ? 16
+                            ? (conv->method.is_int16 ? 24 : 16)
                             : clamp (cache_size / 2 / tile_size, 24, MAX_BLOCK_TILES - tile_rows);
   winograd.split = (ClikaSplit){
       .n_rows = conv->output.batch * winograd.tiles_down * winograd.tiles_across,

@@ -52,11 +52,13 @@ sum_each (Vec *vectors, int count)
 {
   /* Once zipped, lane i of the one vector left holds a part of sum i % @count. */
   VEC_UNROLL
-  for (int half = count / 2; half > 0; half /= 2) {
+  for (int round = 0; round < 4; round++) {
+    int half = count >> (round + 1);
     VEC_UNROLL
-    for (int i = 0; i < half; i++)
-      vectors[i] =
-          zip_low (vectors[i], vectors[i + half]) + zip_high (vectors[i], vectors[i + half]);
+    for (int i = 0; i < VEC_LANES / 2; i++)
+      if (i < half)
+        vectors[i] =
+            zip_low (vectors[i], vectors[i + half]) + zip_high (vectors[i], vectors[i + half]);
   }
 
   Vec sums = vectors[0];

@@ -1,0 +1,231 @@
+/* A network's first layer, with a few input channels in any layout. The rows that it reads are
+ * interleaved into a small ring, with their padding. Each row of a window is then one run of
+ * neighbouring terms, which a panel of one vector can take in pairs. */
+#include <math.h>
+
+#include "kernels/cpu/convolution/panel.h"
+#include "kernels/cpu/convolution/split.h"
+#include "kernels/cpu/vector-shuffle.h"
+
+/* Longer rows of outputs are cut, so that the ring stays in the nearest cache. */
+#define MAX_SEGMENT 160
+#define MAX_KERNEL 8
+#define MAX_DEPTH (MAX_KERNEL * MAX_KERNEL * CLIKA_CONV_STRIDED_CHANNELS)
+
+typedef struct {
+  const ClikaConv *conv;
+  bool paired;
+  ptrdiff_t run;     /* the terms in a row of a window; if paired, maybe with one weight of zero */
+  ptrdiff_t segment; /* the outputs in one */
+  ptrdiff_t slot_floats;
+  ClikaSplit split; /* its rows are the output's, and its panels the segments */
+  float *rings;
+  ptrdiff_t windows[MAX_SEGMENT], output_pixels[MAX_SEGMENT], residual_pixels[MAX_SEGMENT];
+} Stem;
+
+static bool
+is_paired (const ClikaConv *conv)
+{
+  return CAN_PAIR_TERMS && conv->output.channels <= VEC_LANES;
+}
+
+static ptrdiff_t
+count_run (const ClikaConv *conv)
+{
+  return round_up (conv->x.kernel * conv->input.channels, is_paired (conv) ? 2 : 1);
+}
+
+/* The pixels that @n_outputs read, and one more for the weight of zero. */
+static ptrdiff_t
+count_columns (const ClikaConv *conv, ptrdiff_t n_outputs)
+{
+  return (n_outputs - 1) * conv->x.stride + conv->x.kernel + 1;
+}
+
+static ptrdiff_t
+count_slot_floats (const ClikaConv *conv)
+{
+  return round_up (count_columns (conv, MAX_SEGMENT) * conv->input.channels, VEC_LANES);
+}
+
+static size_t
+packed_size (const ClikaConv *conv)
+{
+  return conv->y.kernel * count_run (conv) * round_up (conv->output.channels, VEC_LANES) *
+         sizeof (float);
+}
+
+static double
+estimate (const ClikaConv *conv)
+{
+  if (conv->transposed || conv->groups > 1 || conv->input.channels > CLIKA_CONV_STRIDED_CHANNELS ||
+      conv->output.channels > (ptrdiff_t) MAX_PANEL_VECTORS * VEC_LANES || conv->y.dilation > 1 ||
+      conv->x.dilation > 1 || conv->y.kernel > MAX_KERNEL || conv->x.kernel > MAX_KERNEL ||
+      conv->x.stride > conv->x.kernel)
+    return INFINITY;
+
+  double n_pixels = (double) count_pixels (&conv->output);
+  return estimate_product (n_pixels * (double) packed_size (conv) / sizeof (Vec),
+                           packed_size (conv)) +
+         n_pixels * (1.5 * (double) clika_ceil_div (conv->output.channels, VEC_LANES) +
+                     16 / (double) conv->output.width);
+}
+
+static void
+pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
+{
+  ptrdiff_t inputs = conv->input.channels, width = round_up (conv->output.channels, VEC_LANES);
+
+  memset (packed, 0, packed_size (conv));
+  for (ptrdiff_t ky = 0; ky < conv->y.kernel; ky++)
+    for (ptrdiff_t kx = 0; kx < conv->x.kernel; kx++)
+      clika_panel_pack (
+          &(PanelSource){weights->data + ky * weights->y_stride + kx * weights->x_stride,
+                         conv->output.channels, inputs, weights->output_stride,
+                         weights->input_stride},
+          1, packed + (ky * count_run (conv) + kx * inputs) * width);
+  if (is_paired (conv))
+    clika_panel_pair_terms (packed, packed_size (conv));
+}
+
+static size_t
+scratch_size (const ClikaConv *conv, int team_size)
+{
+  return team_size * conv->y.kernel * count_slot_floats (conv) * sizeof (float);
+}
+
+static void
+interleave (const ClikaImage *image, const float *from, ptrdiff_t n_pixels, float *to)
+{
+  ptrdiff_t channels = image->channels, x = 0;
+
+  if (image->pixel_stride == channels && (image->channel_stride == 1 || channels == 1)) {
+    for (ptrdiff_t i = 0; i < n_pixels * channels; i += VEC_LANES) {
+      int count = vec_count (n_pixels * channels - i);
+      vec_store_part (to + i, vec_load_part (from + i, count), count);
+    }
+    return;
+  }
+  for (; channels == 3 && image->pixel_stride == 1 && x + VEC_LANES <= n_pixels; x += VEC_LANES) {
+    Vec planes[3];
+
+    VEC_UNROLL
+    for (int c = 0; c < 3; c++)
+      planes[c] = vec_load (from + c * image->channel_stride + x);
+    vec_interleave_three (planes);
+    VEC_UNROLL
+    for (ptrdiff_t c = 0; c < 3; c++)
+      vec_store (to + 3 * x + c * VEC_LANES, planes[c]);
+  }
+  for (; x < n_pixels; x++)
+    for (ptrdiff_t c = 0; c < channels; c++)
+      to[x * channels + c] = from[x * image->pixel_stride + c * image->channel_stride];
+}
+
+/* Fills @slot with columns @left to @right of input row @y, all of which may lie in the padding. */
+static void
+fill_slot (const ClikaConv *conv, ptrdiff_t n, ptrdiff_t y, ptrdiff_t left, ptrdiff_t right,
+           float *slot)
+{
+  const ClikaImage *input = &conv->input;
+  ptrdiff_t first = is_within (y, input->height) ? clamp (0, left, right) : right;
+  ptrdiff_t end = clamp (input->width, first, right);
+  size_t pixel_size = input->channels * sizeof (float);
+
+  if (first > left)
+    memset (slot, 0, (first - left) * pixel_size);
+  if (end > first)
+    interleave (input, (const float *) input->data + pixel_offset (input, n, y, first), end - first,
+                slot + (first - left) * input->channels);
+  if (right > end)
+    memset (slot + (end - left) * input->channels, 0, (right - end) * pixel_size);
+}
+
+/* Computes the outputs from column @x on in @share's rows. */
+static void
+compute_segment (const Stem *stem, const ClikaShare *share, ptrdiff_t x, float *ring)
+{
+  const ClikaConv *conv = stem->conv;
+  ptrdiff_t kernel = conv->y.kernel, left = x * conv->x.stride - conv->x.pad;
+  ptrdiff_t n = share->first_row / conv->output.height, y = share->first_row % conv->output.height;
+  ptrdiff_t terms[MAX_DEPTH], n_kept = 0, top_slot = 0;
+  Fetcher fetcher;
+  PanelProduct product = {
+      .fetcher = &fetcher,
+      .input = ring,
+      .rows = stem->windows,
+      .terms = terms,
+      .n_rows = clika_min (stem->segment, conv->output.width - x),
+      .depth = kernel * stem->run,
+      .weights = conv->packed,
+      .channels = conv->output.channels,
+      .paired = stem->paired,
+      .bias = conv->bias,
+      .to = {NULL, stem->output_pixels, VEC_LANES, NULL, stem->residual_pixels, &conv->epilogue},
+  };
+
+  for (ptrdiff_t i = 0; i < share->n_rows; i++) {
+    ptrdiff_t top = y * conv->y.stride - conv->y.pad,
+              n_columns = count_columns (conv, product.n_rows);
+
+    for (ptrdiff_t ky = 0; ky < kernel; ky++) {
+      ptrdiff_t slot = (top_slot + ky) % kernel * stem->slot_floats;
+
+      fill_sequence (terms + ky * stem->run, stem->run, slot, 1);
+      if (ky >= n_kept)
+        fill_slot (conv, n, top + ky, left, left + n_columns, ring + slot);
+    }
+    product.to.output = (float *) conv->output.data + pixel_offset (&conv->output, n, y, x);
+    if (conv->residual.data)
+      product.to.residual = (float *) conv->residual.data + pixel_offset (&conv->residual, n, y, x);
+    clika_fetcher_init_rows (&fetcher, &conv->input,
+                             pixel_offset (&conv->input, n, top + kernel, left), conv->y.stride,
+                             n_columns, product.n_rows / TILE_ROWS (1));
+    clika_panel_multiply (&product);
+
+    top_slot = (top_slot + conv->y.stride) % kernel;
+    n_kept = kernel - conv->y.stride;
+    if (++y == conv->output.height) {
+      n++;
+      y = n_kept = 0;
+    }
+  }
+}
+
+static void
+run_task (const void *args, ptrdiff_t task, int member)
+{
+  const Stem *stem = args;
+  ClikaShare share = clika_split_get_share (&stem->split, task);
+
+  for (ptrdiff_t segment = share.first_panel; segment < share.end_panel; segment++)
+    compute_segment (stem, &share, segment * stem->segment,
+                     stem->rings + member * stem->conv->y.kernel * stem->slot_floats);
+}
+
+static void
+run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
+{
+  ptrdiff_t width = conv->output.width, n_rows = conv->output.batch * conv->output.height;
+  Stem stem = {
+      .conv = conv,
+      .paired = is_paired (conv),
+      .run = count_run (conv),
+      .segment = clika_min (width, MAX_SEGMENT),
+      .slot_floats = count_slot_floats (conv),
+      .split = {.n_rows = n_rows,
+                .n_panels = clika_ceil_div (width, MAX_SEGMENT),
+                .max_rows = n_rows,
+                .granule = 1,
+                .cycles = estimate (conv)},
+      .rings = scratch,
+  };
+
+  fill_sequence (stem.windows, stem.segment, 0, conv->x.stride * conv->input.channels);
+  fill_sequence (stem.output_pixels, stem.segment, 0, conv->output.pixel_stride);
+  fill_sequence (stem.residual_pixels, stem.segment, 0, conv->residual.pixel_stride);
+  clika_split_run (&stem.split, team, run_task, &stem);
+}
+
+const ClikaConvAlgorithm clika_conv_stem = {"stem",       estimate, packed_size, pack,
+                                            scratch_size, run,      NULL,        NULL};
