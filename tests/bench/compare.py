@@ -113,6 +113,20 @@ def list_models(folder, wanted):
         yield (name, models[name]) if name in models else (Path(name).stem, Path(name))
 
 
+def time_pipeline(corpus, precision):
+    """Returns the frames, and the median seconds from starting gst-launch-1.0 to its exit."""
+    pipeline = [
+        *("filesrc", f"location={corpus}/media/people.mp4", "!", "clikadecode", "!", "clikainfer"),
+        *(f"model={corpus}/models/yolov8n-dequant.onnx", "device=cpu", f"precision={precision}"),
+        *("!", "clikasink"),
+    ]
+
+    def launch():
+        return subprocess.check_output(["gst-launch-1.0", "-q", *pipeline]).count(b"\n")
+
+    return launch(), time_calls(launch, 0) / 1e3
+
+
 def main():
     cores = len(os.sched_getaffinity(0))
     parser = argparse.ArgumentParser(description=__doc__)
@@ -139,6 +153,11 @@ def main():
                 print(f"| {name} | {threads} | {' | '.join(cells)} | {error:.0e} |", flush=True)
     for threads, ratios in speedups.items():
         print(f"| geometric mean | {threads} | | | | {statistics.geometric_mean(ratios):.2f}× | |")
+    if not options.models and (corpus := os.environ.get("CLIKA_CORPUS")):
+        frames, seconds = time_pipeline(corpus, options.precision)
+        print(
+            f"\nFrom H.264 to YOLOv8n's boxes: {frames} frames in {seconds:.2f} s, start included\n"
+        )
     if not agree:
         sys.exit("Some outputs differ from ONNX Runtime's by more than the bound.")
 
