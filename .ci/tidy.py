@@ -14,5 +14,5 @@ first = {entry["file"]: entry for entry in reversed(commands) if entry["file"].s
 with tempfile.TemporaryDirectory() as folder:
     Path(folder, "compile_commands.json").write_text(json.dumps(list(first.values())))
     jobs = len(os.sched_getaffinity(0))
-    command = ["xargs", "-n4", f"-P{jobs}", "clang-tidy", "--quiet", "-p", folder]
+    command = ["xargs", "-n1", f"-P{jobs}", "clang-tidy", "--quiet", "-p", folder]
     sys.exit(subprocess.run(command, input="\n".join(first), text=True, cwd=build).returncode)

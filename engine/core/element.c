@@ -3,11 +3,15 @@
 #include <math.h>
 #include <string.h>
 
-#define INTEGER_TYPES(X)                                                                          \
-  X (UINT8, guint8)                                                                               \
-  X (INT8, gint8)                                                                                 \
-  X (UINT16, guint16) X (INT16, gint16) X (UINT32, guint32) X (INT32, gint32) X (UINT64, guint64) \
-      X (INT64, gint64)
+#define INTEGER_TYPES(X) \
+  X (UINT8, guint8);     \
+  X (INT8, gint8);       \
+  X (UINT16, guint16);   \
+  X (INT16, gint16);     \
+  X (UINT32, guint32);   \
+  X (INT32, gint32);     \
+  X (UINT64, guint64);   \
+  X (INT64, gint64)
 
 static const struct {
   const char *name;
@@ -95,8 +99,8 @@ get_integer (ClikaType type, gconstpointer data, gint64 index)
   switch (type) {
 #define GET(name, c_type) \
   case CLIKA_TYPE_##name: \
-    return (gint64) ((const c_type *) data)[index];
-    INTEGER_TYPES (GET)
+    return (gint64) ((const c_type *) data)[index]
+    INTEGER_TYPES (GET);
 #undef GET
   default:
     return ((const guint8 *) data)[index] != 0;
@@ -110,8 +114,8 @@ set_integer (ClikaType type, gpointer data, gint64 index, gint64 value)
 #define SET(name, c_type)                      \
   case CLIKA_TYPE_##name:                      \
     ((c_type *) data)[index] = (c_type) value; \
-    break;
-    INTEGER_TYPES (SET)
+    break
+    INTEGER_TYPES (SET);
 #undef SET
   default:
     ((guint8 *) data)[index] = value != 0;

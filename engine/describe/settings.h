@@ -104,7 +104,7 @@ gboolean clika_key_find (const char *name, ClikaKey *key, GError **error);
 const char *clika_key_name (ClikaKey key);
 gboolean clika_key_applies (ClikaKey key, ClikaTaskKind task);
 /* The values that it takes, in words. Free with g_free(). */
-char *clika_key_explain (ClikaKey key);
+char *clika_key_explain (ClikaKey which);
 
 /* Takes the [clika] group of @text. Label files are looked for in @folder, if it is not NULL. */
 gboolean clika_setting_stack_parse (ClikaSettingStack *settings, ClikaSource source,

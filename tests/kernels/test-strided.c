@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "kernels/cpu/share.h"
 #include "tests/kernels/harness.h"
 
 #define MAX_ELEMENTS 40000
@@ -117,8 +118,10 @@ at (const Case *test, int operand, ptrdiff_t position)
   ptrdiff_t offset = 0;
 
   for (int axis = test->loops.rank - 1; axis >= 0; axis--) {
-    offset += position % test->loops.shape[axis] * test->loops.operands[operand].strides[axis];
-    position /= test->loops.shape[axis];
+    ptrdiff_t size = clika_max (test->loops.shape[axis], 1);
+
+    offset += position % size * test->loops.operands[operand].strides[axis];
+    position /= size;
   }
   return (char *) test->loops.operands[operand].data + offset * (ptrdiff_t) test->element_size;
 }

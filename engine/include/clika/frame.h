@@ -36,8 +36,8 @@ typedef struct {
 typedef struct {
   ClikaPixelFormat format;
   int width, height;
-  const guint8 *planes[3];
   int strides[3]; /* bytes from one row to the next; negative for a bottom-up picture */
+  const guint8 *planes[3];
   /* The part to analyse, in pixels, which must lie inside; a width of 0 means the whole picture. */
   struct {
     int x, y, width, height;
