@@ -101,6 +101,14 @@ def test_one_outlier(run, layer, value):
         assert relative_error(ours[away], expected[away]) <= BOUNDS["cpu", "auto"]
 
 
+@pytest.mark.parametrize("kernel", [2, 3, 4])
+def test_transposed(run, kernel):
+    net, gains = Network((CHANNELS, SIDE, SIDE)), uneven_gains()[:, None, None]
+    weights = net.random.normal(0, 0.1, (CHANNELS, 40, kernel, kernel)) / gains[..., None]
+    model = net.finish(net.node("ConvTranspose", "input", net.constant(weights), strides=[2, 2]))
+    assert relative_error(*run(model, noise() * gains)) <= BOUNDS["cpu", "auto"]
+
+
 def test_a_selection_keeps_small_values(run):
     net, gains = Network((CHANNELS, SIDE, SIDE)), uneven_gains()[:, None, None]
     model = net.finish(net.node("Conv", "input", net.constant(np.eye(CHANNELS)[..., None, None])))

@@ -292,7 +292,7 @@ test_transposed (const ClikaCpuKernels *kernels)
                  any_axis (),
                  test_random_int (1, 2),
                  test_random_int (1, 18),
-                 test_random_int (1, 24),
+                 test_random_int (1, 40),
                  8,
                  true};
 
@@ -417,7 +417,7 @@ main (void)
   test_run ("depthwise", test_depthwise, 150);
   test_run ("depthwise 3x3", test_depthwise_3x3, 60);
   test_run ("small pixels", test_small_pixels, 200);
-  test_run ("transposed", test_transposed, 100);
+  test_run ("transposed", test_transposed, 200);
   test_run ("NaN", test_nan, 30);
   test_run ("aligned", test_aligned, 60);
   test_run ("matmul", test_matmul, 100);

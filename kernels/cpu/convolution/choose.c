@@ -22,29 +22,31 @@ estimate (const ClikaConv *conv, const ClikaConvMethod *method)
   return method->algorithm->estimate (&trial) + (method->is_int16 ? MIN_INT16_GAIN : 0);
 }
 
+static ClikaConvMethod
+make_method (const ClikaConv *conv, const ClikaConvAlgorithm *algorithm, bool is_int16)
+{
+  ptrdiff_t cache_size = clika_cpu_get_cache_size ();
+  ptrdiff_t n_taps = algorithm == &clika_conv_direct ? conv->y.kernel * conv->x.kernel : 1;
+  ptrdiff_t depth = clika_ceil_div (n_taps * conv->input.channels / conv->groups, is_int16 ? 2 : 1);
+  int vectors =
+      clika_panel_choose_vectors (conv->output.channels / conv->groups, depth, cache_size);
+
+  if (is_int16)
+    return (ClikaConvMethod){algorithm, algorithm->int16_name,
+                             (int) clika_min (vectors, MAX_INT16_PANEL_VECTORS), cache_size, true};
+  return (ClikaConvMethod){algorithm, algorithm->name, vectors, cache_size, false};
+}
+
 static bool
 get_method (const ClikaConv *conv, int index, ClikaConvMethod *method)
 {
-  ptrdiff_t cache_size = clika_cpu_get_cache_size ();
-  ptrdiff_t outputs = conv->output.channels / conv->groups;
-
   for (size_t i = 0; i < sizeof algorithms / sizeof algorithms[0]; i++) {
-    ptrdiff_t n_taps = algorithms[i] == &clika_conv_direct ? conv->y.kernel * conv->x.kernel : 1;
-    ptrdiff_t depth = n_taps * conv->input.channels / conv->groups;
-    int vectors = clika_panel_choose_vectors (outputs, depth, cache_size);
+    bool has_int16 = algorithms[i]->int16_name && clika_int16_suits (conv);
 
-    *method = (ClikaConvMethod){algorithms[i], algorithms[i]->name, vectors, cache_size, false};
-    if (estimate (conv, method) == INFINITY)
-      continue;
-    if (index-- == 0)
-      return true;
-
-    if (algorithms[i]->int16_name && clika_int16_suits (conv) && index-- == 0) {
-      vectors = clika_panel_choose_vectors (outputs, clika_ceil_div (depth, 2), cache_size);
-      *method =
-          (ClikaConvMethod){algorithms[i], algorithms[i]->int16_name,
-                            (int) clika_min (vectors, MAX_INT16_PANEL_VECTORS), cache_size, true};
-      return true;
+    for (int is_int16 = 0; is_int16 <= (int) has_int16; is_int16++) {
+      *method = make_method (conv, algorithms[i], is_int16);
+      if (estimate (conv, method) < INFINITY && index-- == 0)
+        return true;
     }
   }
   return false;

@@ -36,6 +36,7 @@ typedef struct {
 typedef struct {
   int kernel, stride;
   bool two_rows;
+  bool has_few_channels; /* less than a vector of them */
 } Form;
 
 typedef enum {
@@ -91,7 +92,7 @@ compute_strip (const Depthwise *depthwise, const Row *row, ptrdiff_t x, Form for
   const ClikaConvAxis *axis = &conv->x;
   ptrdiff_t left = x * axis->stride - axis->pad, channels = conv->input.channels;
   ptrdiff_t n_taps = conv->y.kernel * axis->kernel;
-  int lanes = form.kernel ? VEC_LANES : vec_count (channels);
+  int lanes = form.kernel && !form.has_few_channels ? VEC_LANES : vec_count (channels);
   int n_shared_rows = form.two_rows ? form.kernel + 1 : 0;
   unsigned present = at_edge && form.kernel
                          ? find_present (left, axis->dilation,
@@ -174,13 +175,14 @@ typedef void (*StripsFunc) (const Depthwise *depthwise, const Row *row, ptrdiff_
   {                                                                                         \
     compute_strips (depthwise, row, x, end, (Form){__VA_ARGS__});                           \
   }
-DEFINE_FORM (strips_any, 0, 0, false)
-DEFINE_FORM (strips_3, 3, 1, false)
-DEFINE_FORM (two_rows_3, 3, 1, CAN_TAKE_TWO_ROWS)
-DEFINE_FORM (strips_3_stride_2, 3, 2, false)
-DEFINE_FORM (strips_5, 5, 1, false)
-DEFINE_FORM (strips_5_stride_2, 5, 2, false)
-DEFINE_FORM (strips_7, 7, 1, false)
+DEFINE_FORM (strips_any, .kernel = 0, .stride = 0)
+DEFINE_FORM (strips_3, .kernel = 3, .stride = 1)
+DEFINE_FORM (strips_3_few_channels, .kernel = 3, .stride = 1, .has_few_channels = true)
+DEFINE_FORM (two_rows_3, .kernel = 3, .stride = 1, .two_rows = CAN_TAKE_TWO_ROWS)
+DEFINE_FORM (strips_3_stride_2, .kernel = 3, .stride = 2)
+DEFINE_FORM (strips_5, .kernel = 5, .stride = 1)
+DEFINE_FORM (strips_5_stride_2, .kernel = 5, .stride = 2)
+DEFINE_FORM (strips_7, .kernel = 7, .stride = 1)
 
 /* The first @count lanes of @x, again and again. */
 static Vec
@@ -237,6 +239,8 @@ choose_form (const ClikaConv *conv)
 {
   if (has_small_pixels (conv))
     return strips_of_small_pixels;
+  if (conv->input.channels < VEC_LANES && conv->x.kernel == 3 && conv->x.stride == 1)
+    return strips_3_few_channels;
   if (conv->input.channels < VEC_LANES || conv->x.stride > MAX_STRIDE)
     return strips_any;
   if (conv->x.kernel == 3)
@@ -329,7 +333,8 @@ pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
 
     for (ptrdiff_t ky = 0; ky < conv->y.kernel; ky++, packed += conv->x.kernel * VEC_LANES)
       clika_panel_pack (&(PanelSource){kernels + ky * weights->y_stride, vec_count (conv->groups),
-                                       conv->x.kernel, weights->group_stride, weights->x_stride},
+                                       conv->x.kernel, weights->group_stride, weights->x_stride,
+                                       NULL},
                         1, packed);
   }
   /* For small pixels. Other forms never store the lanes past the last channel. */

@@ -117,30 +117,30 @@ estimate (const ClikaConv *conv)
          n_pixels * pixel_cycles;
 }
 
+/* Packs the weights of one group. */
 static void
-pack_int16 (const Direct *direct, const ClikaConvWeights *weights, float *packed)
+pack_group (const Direct *direct, const PanelSource *source, ptrdiff_t group, float *packed)
 {
-  ptrdiff_t column = 0;
+  bool is_int16 = direct->conv->method.is_int16;
+  float *equalisers = is_int16 ? packed + direct->packed.equalisers + group * direct->depth : NULL;
 
-  for (ptrdiff_t group = 0; group < direct->conv->groups; group++) {
-    float *equalisers = packed + direct->packed.equalisers + group * direct->depth;
-    PanelSource source = {weights->data + group * weights->group_stride, direct->outputs,
-                          direct->depth, weights->output_stride,
-                          direct->n_taps == 1 ? weights->input_stride : 1};
-
-    clika_int16_equalise (&source, direct->n_taps, equalisers);
+  if (is_int16) {
+    clika_int16_equalise (source, direct->n_taps, equalisers);
     for (ptrdiff_t k = direct->inputs; k < direct->depth; k++)
       equalisers[k] = equalisers[k - direct->inputs];
-    for (ptrdiff_t first = 0; first < direct->outputs; first += direct->panel_channels) {
-      PanelSource panel = source;
+  }
+  for (ptrdiff_t first = 0; first < direct->outputs; first += direct->panel_channels) {
+    ptrdiff_t column = group * round_up (direct->outputs, VEC_LANES) + first;
+    float *panel = packed + column * direct->panel_depth;
+    PanelSource part = *source;
 
-      panel.data += first * weights->output_stride;
-      panel.n_channels = clika_min (direct->panel_channels, direct->outputs - first);
-      clika_int16_pack_panel (&panel, direct->n_taps, equalisers,
-                              packed + direct->packed.scales + column,
-                              packed + column * direct->panel_depth);
-      column += round_up (panel.n_channels, VEC_LANES);
-    }
+    part.data += first * source->channel_stride;
+    part.n_channels = clika_min (direct->panel_channels, direct->outputs - first);
+    if (is_int16)
+      clika_int16_pack_panel (&part, direct->n_taps, equalisers,
+                              packed + direct->packed.scales + column, panel);
+    else
+      clika_panel_pack (&part, direct->n_taps, panel);
   }
 }
 
@@ -148,37 +148,22 @@ static void
 pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
 {
   Direct direct = lay_out (conv);
-  ptrdiff_t n_taps = direct.n_taps;
-  bool is_one_run = weights->x_stride == 1 && weights->y_stride == conv->x.kernel &&
-                    weights->input_stride == n_taps;
-  float *start = packed;
+  PanelTaps taps = {conv->y.kernel, conv->x.kernel, weights->y_stride, weights->x_stride};
+  bool is_dense = weights->x_stride == 1 && weights->y_stride == conv->x.kernel &&
+                  weights->input_stride == direct.n_taps;
+  PanelSource source = {weights->data,
+                        direct.outputs,
+                        direct.depth,
+                        weights->output_stride,
+                        is_dense ? 1 : weights->input_stride,
+                        is_dense || direct.n_taps == 1 ? NULL : &taps};
 
-  if (conv->method.is_int16) {
-    pack_int16 (&direct, weights, packed);
-    return;
-  }
   for (ptrdiff_t group = 0; group < conv->groups; group++) {
-    for (ptrdiff_t first = 0; first < direct.outputs; first += direct.panel_channels) {
-      const float *from =
-          weights->data + group * weights->group_stride + first * weights->output_stride;
-      ptrdiff_t channels = clika_min (direct.panel_channels, direct.outputs - first);
-      ptrdiff_t tap_size = direct.inputs * round_up (channels, VEC_LANES);
-
-      if (is_one_run)
-        clika_panel_pack (&(PanelSource){from, channels, direct.depth, weights->output_stride, 1},
-                          n_taps, packed);
-      for (ptrdiff_t tap = 0; tap < n_taps && !is_one_run; tap++) {
-        PanelSource source = {from + tap / conv->x.kernel * weights->y_stride +
-                                  tap % conv->x.kernel * weights->x_stride,
-                              channels, direct.inputs, weights->output_stride,
-                              weights->input_stride};
-        clika_panel_pack (&source, 1, packed + tap * tap_size);
-      }
-      packed += n_taps * tap_size;
-    }
+    source.data = weights->data + group * weights->group_stride;
+    pack_group (&direct, &source, group, packed);
   }
-  if (has_paired_terms (conv))
-    clika_panel_pair_terms (start, packed_size (conv));
+  if (direct.paired)
+    clika_panel_pair_terms (packed, packed_size (conv));
 }
 
 static bool

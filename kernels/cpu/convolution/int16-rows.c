@@ -8,7 +8,7 @@
 #include "kernels/cpu/vector-shuffle.h"
 
 /* As many as there are integer registers for. */
-#define GROUP_ROWS (VEC_LANES < 8 ? VEC_LANES : 8)
+#define GROUP_ROWS (VEC_LANES == 4 ? 4 : 8)
 /* A batch of rows fits the nearest cache. */
 #define MAX_BATCH_ROWS 64
 #define MAX_BATCH_FLOATS 4096
@@ -168,7 +168,8 @@ round_group (const FloatRows *from, ptrdiff_t first_row, int n_rows, const float
 
     /* Apart, so that each is compiled knowing how many vectors it has. */
     int rest = (int) (channels - c);
-    if (rest > VEC_LANES) /* NOLINT(bugprone-branch-clone) */
+    if (rest > VEC_LANES)
+      /* NOLINTNEXTLINE(bugprone-branch-clone) */
       round_channels (rows, n_rows, terms + c, equalisers + c, rest, factors, to + c / 2, stride);
     else if (rest > 0)
       round_channels (rows, n_rows, terms + c, equalisers + c, rest, factors, to + c / 2, stride);

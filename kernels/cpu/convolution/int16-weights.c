@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "kernels/cpu/convolution/int16.h"
+#include "kernels/cpu/convolution/zip.h"
 
 /* With fewer inputs, too little averages out. Layers with fewer outputs gain nothing, and are often
  * those that decode boxes. */
@@ -31,20 +32,19 @@ clika_int16_suits (const ClikaConv *conv)
 void
 clika_int16_equalise (const PanelSource *source, ptrdiff_t n_taps, float *equalisers)
 {
-  /* With the roles exchanged, the lanes run along the terms. */
-  PanelSource turned = {source->data, source->n_terms, source->n_channels, source->term_stride,
-                        source->channel_stride};
   ptrdiff_t tap = 0;
   double squares = 0;
 
   for (ptrdiff_t term = 0; term < source->n_terms; term += VEC_LANES) {
-    Vec sums = vec_zero (), square[VEC_LANES];
+    Vec by_channel[VEC_LANES] = {0}, terms[VEC_LANES];
 
     for (ptrdiff_t channel = 0; channel < source->n_channels; channel += VEC_LANES) {
-      clika_panel_load_square (&turned, channel, term, square);
-      for (int c = 0; c < VEC_LANES; c++)
-        sums = vec_fma (square[c], square[c], sums);
+      clika_panel_load_square (source, term, channel, terms);
+      for (int t = 0; t < VEC_LANES; t++)
+        by_channel[t] = vec_fma (terms[t], terms[t], by_channel[t]);
     }
+
+    Vec sums = sum_each (by_channel, VEC_LANES);
     for (int t = 0; t < vec_count (source->n_terms - term); t++) {
       squares += sums[t];
       if (++tap == n_taps) {

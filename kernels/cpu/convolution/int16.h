@@ -118,6 +118,6 @@ void clika_int16_quantise (const FloatRows *from, float *to, float *scales);
 static inline double
 estimate_scaling (ptrdiff_t n_taps, ptrdiff_t inputs, ptrdiff_t outputs)
 {
-  return 3 + 2.0 * (double) (n_taps * clika_ceil_div (inputs, VEC_LANES)) +
-         1.5 * (double) clika_ceil_div (outputs, VEC_LANES);
+  return 5 + 2.0 * (double) (n_taps * clika_ceil_div (inputs, VEC_LANES)) +
+         1.75 * (double) clika_ceil_div (outputs, VEC_LANES);
 }

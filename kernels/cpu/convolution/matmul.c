@@ -128,7 +128,7 @@ run_task (const void *args, ptrdiff_t task, int member)
     if (try_one_row (product, left, right, result, channels))
       continue;
     clika_panel_pack (
-        &(PanelSource){right, channels, product->depth, b->column_stride, b->row_stride}, 1,
+        &(PanelSource){right, channels, product->depth, b->column_stride, b->row_stride, NULL}, 1,
         packed);
     for (ptrdiff_t row = share.first_row; row < end_row; row += BLOCK_ROWS)
       clika_panel_multiply (&(PanelProduct){

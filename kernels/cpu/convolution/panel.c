@@ -38,32 +38,45 @@ transpose (Vec *square)
   }
 }
 
+static ptrdiff_t
+find_term (const PanelSource *source, ptrdiff_t term)
+{
+  const PanelTaps *taps = source->taps;
+
+  if (!taps)
+    return term * source->term_stride;
+  return term / taps->width / taps->height * source->term_stride +
+         term / taps->width % taps->height * taps->y_stride + term % taps->width * taps->x_stride;
+}
+
 void
 clika_panel_load_square (const PanelSource *source, ptrdiff_t term, ptrdiff_t channel, Vec *terms)
 {
-  const float *from = source->data + term * source->term_stride + channel * source->channel_stride;
+  const float *from = source->data + channel * source->channel_stride;
   int n_terms = vec_count (source->n_terms - term);
   int n_channels = vec_count (source->n_channels - channel);
 
   if (source->channel_stride == 1) {
     for (int t = 0; t < VEC_LANES; t++)
-      terms[t] =
-          t < n_terms ? vec_load_part (from + t * source->term_stride, n_channels) : vec_zero ();
-  } else if (source->term_stride == 1) {
+      terms[t] = t < n_terms ? vec_load_part (from + find_term (source, term + t), n_channels)
+                             : vec_zero ();
+  } else if (source->term_stride == 1 && !source->taps) {
     Vec square[VEC_LANES];
     VEC_UNROLL
     for (int c = 0; c < VEC_LANES; c++)
-      square[c] =
-          c < n_channels ? vec_load_part (from + c * source->channel_stride, n_terms) : vec_zero ();
+      square[c] = c < n_channels ? vec_load_part (from + c * source->channel_stride + term, n_terms)
+                                 : vec_zero ();
     transpose (square);
     VEC_UNROLL
     for (int t = 0; t < VEC_LANES; t++)
       terms[t] = square[t];
   } else {
     memset (terms, 0, VEC_LANES * sizeof *terms);
-    for (int c = 0; c < n_channels; c++)
-      for (int t = 0; t < n_terms; t++)
-        terms[t][c] = from[c * source->channel_stride + t * source->term_stride];
+    for (int t = 0; t < n_terms; t++) {
+      const float *weights = from + find_term (source, term + t);
+      for (int c = 0; c < n_channels; c++)
+        terms[t][c] = weights[c * source->channel_stride];
+    }
   }
 }
 

@@ -8,10 +8,16 @@
 #define clika_panel_pair_terms CLIKA_PER_SET (clika_panel_pair_terms)
 #define clika_panel_pack CLIKA_PER_SET (clika_panel_pack)
 
+typedef struct {
+  ptrdiff_t height, width, y_stride, x_stride;
+} PanelTaps;
+
 /* Weights for @n_channels output channels and @n_terms terms, wherever they lie. */
 typedef struct {
   const float *data;
   ptrdiff_t n_channels, n_terms, channel_stride, term_stride;
+  /* Optional: the terms come in runs of these taps, and @term_stride steps from run to run. */
+  const PanelTaps *taps;
 } PanelSource;
 
 /* How many vectors wide the panels of a product should be. The last may be narrower. */

@@ -82,7 +82,7 @@ pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
       clika_panel_pack (
           &(PanelSource){weights->data + ky * weights->y_stride + kx * weights->x_stride,
                          conv->output.channels, inputs, weights->output_stride,
-                         weights->input_stride},
+                         weights->input_stride, NULL},
           1, packed + (ky * count_run (conv) + kx * inputs) * width);
   if (is_paired (conv))
     clika_panel_pair_terms (packed, packed_size (conv));

@@ -4,7 +4,9 @@
 #include "kernels/cpu/convolution/zip.h"
 
 /* As many as there are integer registers for. */
-#define ROWS_AT_ONCE (VEC_LANES < 8 ? VEC_LANES : 8)
+#define ROWS_AT_ONCE (VEC_LANES == 4 ? 4 : 8)
+/* Their inputs stay in the nearest cache from one channel to the next. */
+#define BATCH_ROWS 80
 
 /* Lane i is the dot product of @weights with the row at @rows[i]. */
 VEC_INLINE Vec
@@ -26,42 +28,52 @@ multiply_rows (const PanelProduct *product, const ptrdiff_t *rows, const float *
 }
 
 VEC_INLINE void
-finish_channel (const PanelProduct *product, Vec sums, ptrdiff_t first_row, int n_rows,
-                ptrdiff_t channel)
+add_residuals (const Destination *to, ptrdiff_t first_row, ptrdiff_t n_rows, ptrdiff_t channel,
+               float *sums)
+{
+  for (ptrdiff_t r = 0; r < n_rows; r++)
+    sums[r] += to->residual[to->residual_pixels[first_row + r] + channel];
+}
+
+/* Each stage passes over all the rows, so that none waits for the one before. */
+static void
+compute_channel (const PanelProduct *product, const ptrdiff_t *rows, ptrdiff_t first_row,
+                 ptrdiff_t n_rows, ptrdiff_t channel)
 {
   const Destination *to = &product->to;
-  Vec residual = vec_zero ();
+  float bias = product->bias ? product->bias[channel] : 0;
+  int n_vectors = (int) clika_ceil_div (n_rows, VEC_LANES);
+  union {
+    Vec vectors[BATCH_ROWS / VEC_LANES];
+    float values[BATCH_ROWS];
+  } sums = {0};
 
-  if (product->bias)
-    sums += product->bias[channel];
-  for (int r = 0; to->residual && r < n_rows; r++)
-    residual[r] = to->residual[to->residual_pixels[first_row + r] + channel];
-  if (to->epilogue->residual_first)
-    sums = vec_activate (sums + residual, to->epilogue->activation);
-  else
-    sums = vec_activate (sums, to->epilogue->activation) + residual;
-
-  float values[VEC_LANES];
-  vec_store (values, sums);
-  for (int r = 0; r < n_rows; r++)
-    to->output[to->output_pixels[first_row + r] + channel] = values[r];
+  for (ptrdiff_t i = 0; i < n_vectors; i++)
+    sums.vectors[i] =
+        multiply_rows (product, rows + i * VEC_LANES, product->weights + channel * product->depth) +
+        bias;
+  if (to->residual && to->epilogue->residual_first)
+    add_residuals (to, first_row, n_rows, channel, sums.values);
+  clika_activate_vectors (sums.vectors, n_vectors, &to->epilogue->activation);
+  if (to->residual && !to->epilogue->residual_first)
+    add_residuals (to, first_row, n_rows, channel, sums.values);
+  for (ptrdiff_t r = 0; r < n_rows; r++)
+    to->output[to->output_pixels[first_row + r] + channel] = sums.values[r];
 }
 
 void
 clika_narrow_multiply (const PanelProduct *product)
 {
-  for (ptrdiff_t row = 0; row < product->n_rows; row += VEC_LANES) {
-    int n_rows = vec_count (product->n_rows - row);
+  for (ptrdiff_t row = 0; row < product->n_rows; row += BATCH_ROWS) {
+    ptrdiff_t n_rows = clika_min (BATCH_ROWS, product->n_rows - row), last_rows[BATCH_ROWS];
     const ptrdiff_t *rows = product->rows + row;
-    ptrdiff_t last_rows[VEC_LANES];
 
-    if (n_rows < VEC_LANES) {
-      for (int r = 0; r < VEC_LANES; r++)
+    if (n_rows % VEC_LANES != 0) {
+      for (ptrdiff_t r = 0; r < BATCH_ROWS; r++)
         last_rows[r] = rows[r < n_rows ? r : 0];
       rows = last_rows;
     }
     for (ptrdiff_t c = 0; c < product->channels; c++)
-      finish_channel (product, multiply_rows (product, rows, product->weights + c * product->depth),
-                      row, n_rows, c);
+      compute_channel (product, rows, row, n_rows, c);
   }
 }

@@ -116,13 +116,29 @@ get_algorithm (const ClikaConv *conv)
 static double
 estimate (const ClikaConv *conv)
 {
-  return conv->transposed ? 0 : INFINITY;
+  ClikaConv background;
+  double cycles = 0;
+
+  /* The background reads the first phase's weights as its own, which only float32 can. */
+  if (!conv->transposed || (conv->method.is_int16 && get_background (conv, &background)))
+    return INFINITY;
+  for (ptrdiff_t i = 0; i < count_parts (conv); i++) {
+    ClikaConv part = get_part (conv, i, NULL);
+    cycles += get_algorithm (conv)->estimate (&part);
+  }
+  return cycles;
 }
 
 static size_t
 packed_size (const ClikaConv *conv)
 {
-  return get_algorithm (conv)->packed_size (conv);
+  size_t size = 0;
+
+  for (ptrdiff_t i = 0; i < count_parts (conv); i++) {
+    ClikaConv part = get_part (conv, i, NULL);
+    size += get_algorithm (conv)->packed_size (&part);
+  }
+  return size;
 }
 
 static void
@@ -132,7 +148,7 @@ pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
     ClikaConvWeights taps = *weights;
     ClikaConv part = get_part (conv, i, &taps);
     get_algorithm (conv)->pack (&part, &taps, packed);
-    packed += packed_size (&part) / sizeof (float);
+    packed += get_algorithm (conv)->packed_size (&part) / sizeof (float);
   }
 }
 
@@ -164,9 +180,9 @@ run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
     part.packed = packed;
     if (count_pixels (&part.output) > 0)
       get_algorithm (conv)->run (&part, scratch, team);
-    packed += packed_size (&part) / sizeof (float);
+    packed += get_algorithm (conv)->packed_size (&part) / sizeof (float);
   }
 }
 
-const ClikaConvAlgorithm clika_conv_transposed = {"transposed", estimate, packed_size, pack,
-                                                  scratch_size, run,      NULL,        NULL};
+const ClikaConvAlgorithm clika_conv_transposed = {
+    "transposed", estimate, packed_size, pack, scratch_size, run, NULL, "transposed-int16"};

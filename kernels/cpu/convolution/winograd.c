@@ -177,8 +177,9 @@ static void
 pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
 {
   Winograd winograd = lay_out (conv);
-  PanelSource source = {weights->data, conv->output.channels, 9 * conv->input.channels,
-                        weights->output_stride, 1};
+  PanelSource source = {
+      weights->data, conv->output.channels, 9 * conv->input.channels, weights->output_stride, 1,
+      NULL};
 
   if (!conv->method.is_int16) {
     for (ptrdiff_t output = 0; output < conv->output.channels; output += VEC_LANES)
