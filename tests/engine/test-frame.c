@@ -345,15 +345,20 @@ test_refusals (void)
     const char *cause;
     ClikaFrame frame;
   } frames[] = {
-      {"pixel format", {99, 3, 3, {plane}, .strides = {3}}},
-      {"empty", {CLIKA_PIXEL_GRAY8, 0, 3, {plane}, .strides = {3}}},
-      {"at most", {CLIKA_PIXEL_GRAY8, 3, G_MAXINT, {plane}, .strides = {3}}},
-      {"no plane 1", {CLIKA_PIXEL_NV12, 3, 3, {plane}, .strides = {3}}},
-      {"plane 1 has a stride", {CLIKA_PIXEL_NV12, 3, 3, {plane, plane}, .strides = {3, 3}}},
-      {"crop", {CLIKA_PIXEL_GRAY8, 3, 3, {plane}, {3}, .crop = {1, 0, 3, 3}}},
-      {"crop", {CLIKA_PIXEL_GRAY8, 3, 3, {plane}, {3}, .crop = {0, G_MAXINT, 1, G_MAXINT}}},
-      {"aspect ratio", {CLIKA_PIXEL_GRAY8, 3, 3, {plane}, {3}, .pixel_aspect_ratio = NAN}},
-      {"luma weights", {CLIKA_PIXEL_GRAY8, 3, 3, {plane}, {3}, .kr = 0.5, .kb = 0.5}},
+      {"pixel format", {99, 3, 3, .planes = {plane}, .strides = {3}}},
+      {"empty", {CLIKA_PIXEL_GRAY8, 0, 3, .planes = {plane}, .strides = {3}}},
+      {"at most", {CLIKA_PIXEL_GRAY8, 3, G_MAXINT, .planes = {plane}, .strides = {3}}},
+      {"no plane 1", {CLIKA_PIXEL_NV12, 3, 3, .planes = {plane}, .strides = {3}}},
+      {"plane 1 has a stride",
+       {CLIKA_PIXEL_NV12, 3, 3, .planes = {plane, plane}, .strides = {3, 3}}},
+      {"crop", {CLIKA_PIXEL_GRAY8, 3, 3, .planes = {plane}, .strides = {3}, .crop = {1, 0, 3, 3}}},
+      {"crop",
+       {CLIKA_PIXEL_GRAY8, 3, 3, .planes = {plane}, .strides = {3},
+        .crop = {0, G_MAXINT, 1, G_MAXINT}}},
+      {"aspect ratio",
+       {CLIKA_PIXEL_GRAY8, 3, 3, .planes = {plane}, .strides = {3}, .pixel_aspect_ratio = NAN}},
+      {"luma weights",
+       {CLIKA_PIXEL_GRAY8, 3, 3, .planes = {plane}, .strides = {3}, .kr = 0.5, .kb = 0.5}},
   };
   ClikaFrame good = {CLIKA_PIXEL_GRAY8, 3, 3, .planes = {plane}, .strides = {3}};
 
