@@ -28,7 +28,7 @@ clika_context_new (const ClikaContextOptions *options, GError **error)
   const char *device_name = get_device_name (wanted.device);
   ClikaContext context = {
       .precision = wanted.precision,
-      .device_was_chosen = g_str_equal (device_name, "auto"),
+
       .cpu_kernels = find_cpu_kernels (wanted.instruction_set, error),
   };
 
@@ -43,22 +43,14 @@ clika_context_new (const ClikaContextOptions *options, GError **error)
 }
 
 ClikaContext *
-clika_context_widen (const ClikaContext *context)
+clika_context_widen (ClikaContext *context)
 {
-  ClikaContext *wider = g_atomic_rc_box_dup (sizeof *context, (ClikaContext *) context);
+  if (context->precision == CLIKA_PRECISION_EXACT)
+    return clika_context_ref (context);
+
+  ClikaContext *wider = g_atomic_rc_box_dup (sizeof *context, context);
   wider->precision = CLIKA_PRECISION_EXACT;
   return wider;
-}
-
-ClikaContext *
-clika_context_retreat (const ClikaContext *context)
-{
-  if (!context->device_was_chosen || context->device == context->host)
-    return NULL;
-
-  ClikaContext *on_host = g_atomic_rc_box_dup (sizeof *context, (ClikaContext *) context);
-  on_host->device = context->host;
-  return on_host;
 }
 
 ClikaContext *

@@ -8,14 +8,11 @@
 
 struct ClikaContext {
   const ClikaDevice *device;
-  const ClikaDevice *host;    /* runs what @device cannot; for the CPU, @device itself */
-  gboolean device_was_chosen; /* by "auto", not by name */
+  const ClikaDevice *host; /* runs what @device cannot; for the CPU, @device itself */
   ClikaPrecision precision;
   guint threads;
   const ClikaCpuKernels *cpu_kernels;
 };
 
-/* A context like @context for where that has failed: with exact precision, or on the CPU. The
- * latter is NULL unless the device is an accelerator that "auto" chose. */
-ClikaContext *clika_context_widen (const ClikaContext *context);
-ClikaContext *clika_context_retreat (const ClikaContext *context);
+/* A new reference to a context like @context, with exact precision. */
+ClikaContext *clika_context_widen (ClikaContext *context);

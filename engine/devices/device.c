@@ -10,22 +10,11 @@
 static const ClikaDeviceClass *const classes[] = {&clika_cpu_class, &clika_cuda_class,
                                                   &clika_reference_class};
 
-static const ClikaDevice *
-choose_device (GError **error)
-{
-  for (gsize i = 0; i < G_N_ELEMENTS (classes); i++) {
-    const ClikaDevice *device = classes[i]->volunteer ? classes[i]->volunteer () : NULL;
-    if (device)
-      return device;
-  }
-  return clika_cpu_class.open (0, error);
-}
-
 const ClikaDevice *
 clika_device_open (const char *name, GError **error)
 {
   if (g_str_equal (name, "auto"))
-    return choose_device (error);
+    return clika_cpu_class.open (0, error);
 
   g_auto (GStrv) parts = g_strsplit (name, ":", 2);
   guint64 index = 0;

@@ -49,8 +49,6 @@ struct ClikaDeviceClass {
   void (*describe) (GString *lines);
   /* Starts the device, unless it is running. */
   const ClikaDevice *(*open) (guint index, GError **error);
-  /* Optional: the device that "auto" should take, started, or NULL. */
-  const ClikaDevice *(*volunteer) (void);
   /* Optional. See clika_context_measure_peak(). */
   double (*measure_peak) (ClikaContext *context);
 

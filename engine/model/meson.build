@@ -1,1 +1,1 @@
-engine_sources += files('model.c', 'profile.c', 'request.c')
+engine_sources += files('model.c', 'outliers.c', 'profile.c', 'request.c')

@@ -15,7 +15,8 @@
 #define MAX_TRAILING_COPIES 16
 
 struct ClikaModel {
-  ClikaContext *context; /* the last of @contexts; read atomically, changed under the lock */
+  ClikaContext *context, *exact_context;
+  gint has_overflowed; /* atomic */
   char *path, *folder;
   int fd;
   ClikaSignature signature;
@@ -23,10 +24,9 @@ struct ClikaModel {
   GStrv last_operators; /* for each output */
   ClikaQuota quota;
 
-  GMutex lock;         /* guards the rest, and is held while compiling */
-  ClikaGraph *graph;   /* until the first plan takes it */
-  GPtrArray *contexts; /* all that it has had, since callers hold no reference to them */
-  GQueue plans;        /* the latest used first */
+  GMutex lock;       /* guards the rest, and is held while compiling */
+  ClikaGraph *graph; /* until the first plan takes it */
+  GQueue plans;      /* the latest used first */
 };
 
 static char *
@@ -105,9 +105,8 @@ clika_model_load (ClikaContext *context, const char *path, GError **error)
   g_autoptr (ClikaModel) model = g_atomic_rc_box_new0 (ClikaModel);
   g_autofree char *folder = g_path_get_dirname (path);
   g_autofree char *here = g_get_current_dir ();
-  model->context = context;
-  model->contexts = g_ptr_array_new_with_free_func ((GDestroyNotify) clika_context_unref);
-  g_ptr_array_add (model->contexts, clika_context_ref (context));
+  model->context = clika_context_ref (context);
+  model->exact_context = clika_context_widen (context);
   model->path = g_strdup (path);
   /* The application may change its working directory before the next plan is compiled. */
   model->folder =
@@ -141,7 +140,8 @@ model_clear (gpointer data)
   g_strfreev (model->last_operators);
   g_free (model->folder);
   g_free (model->path);
-  g_ptr_array_unref (model->contexts);
+  clika_context_unref (model->exact_context);
+  clika_context_unref (model->context);
 }
 
 ClikaModel *
@@ -190,23 +190,25 @@ take_graph (ClikaModel *model, GError **error)
 }
 
 ClikaPlan *
-clika_model_get_plan (ClikaModel *model, const ClikaFeed *feeds, GArray *dim_values, GError **error)
+clika_model_get_plan (ClikaModel *model, ClikaContext *context, const ClikaFeed *feeds,
+                      GArray *dim_values, GError **error)
 {
   if (!clika_model_check_support (model, error))
     return NULL;
 
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&model->lock);
   for (GList *link = model->plans.head; link; link = link->next)
-    if (clika_plan_serves (link->data, feeds, dim_values)) {
+    if (((ClikaPlan *) link->data)->context == context &&
+        clika_plan_serves (link->data, feeds, dim_values)) {
       g_queue_unlink (&model->plans, link);
       g_queue_push_head_link (&model->plans, link);
       return clika_plan_ref (link->data);
     }
 
   ClikaGraph *graph = take_graph (model, error);
-  ClikaPlan *plan = graph ? clika_plan_compile (model->context, graph,
-                                                clika_model_get_input (model, 0), feeds, error)
-                          : NULL;
+  ClikaPlan *plan =
+      graph ? clika_plan_compile (context, graph, clika_model_get_input (model, 0), feeds, error)
+            : NULL;
   if (!plan) {
     blame_file (model, error);
     return NULL;
@@ -218,22 +220,18 @@ clika_model_get_plan (ClikaModel *model, const ClikaFeed *feeds, GArray *dim_val
   return clika_plan_ref (plan);
 }
 
-gboolean
-clika_model_switch_context (ClikaModel *model, const ClikaContext *failed,
-                            ClikaContext *replacement)
+ClikaContext *
+clika_model_choose_context (ClikaModel *model, gboolean wants_exact)
 {
-  if (!replacement)
-    return FALSE;
+  return wants_exact || g_atomic_int_get (&model->has_overflowed) ? model->exact_context
+                                                                  : model->context;
+}
 
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&model->lock);
-  if (model->context == failed) {
-    g_ptr_array_add (model->contexts, replacement);
-    g_atomic_pointer_set (&model->context, replacement);
-    g_queue_clear_full (&model->plans, (GDestroyNotify) clika_plan_unref);
-  } else {
-    clika_context_unref (replacement);
-  }
-  return TRUE;
+void
+clika_model_note_overflow (ClikaModel *model)
+{
+  g_info ("\"%s\" overflows half precision; using float32 instead", model->path);
+  g_atomic_int_set (&model->has_overflowed, TRUE);
 }
 
 ClikaQuota *
@@ -251,7 +249,7 @@ clika_model_get_last_operator (const ClikaModel *model, guint slot)
 ClikaContext *
 clika_model_get_context (const ClikaModel *model)
 {
-  return g_atomic_pointer_get (&((ClikaModel *) model)->context);
+  return model->context;
 }
 
 const char *

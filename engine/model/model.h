@@ -4,15 +4,15 @@
 #include "engine/core/pool.h"
 #include "engine/plan/plan.h"
 
-/* A reference to a plan that serves @feeds, compiled now unless one is cached. @dim_values is as
- * for clika_plan_serves(). */
-ClikaPlan *clika_model_get_plan (ClikaModel *model, const ClikaFeed *feeds, GArray *dim_values,
-                                 GError **error);
+/* The context for a run: the model's own, or that with exact precision if @wants_exact or the
+ * model has ever overflowed. */
+ClikaContext *clika_model_choose_context (ClikaModel *model, gboolean wants_exact);
+void clika_model_note_overflow (ClikaModel *model);
 
-/* Compiles all later plans in @replacement, which it takes, unless the model has left @failed
- * already. Returns FALSE when @replacement is NULL. */
-gboolean clika_model_switch_context (ClikaModel *model, const ClikaContext *failed,
-                                     ClikaContext *replacement);
+/* A reference to a plan in such a context that serves @feeds, compiled now unless one is cached.
+ * @dim_values is as for clika_plan_serves(). */
+ClikaPlan *clika_model_get_plan (ClikaModel *model, ClikaContext *context, const ClikaFeed *feeds,
+                                 GArray *dim_values, GError **error);
 
 /* The cores that the model's requests share. */
 ClikaQuota *clika_model_get_quota (ClikaModel *model);

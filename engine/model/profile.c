@@ -85,7 +85,7 @@ clika_request_profile (ClikaRequest *request, guint runs, GError **error)
     request->step_seconds = seconds + run * steps->len;
     gboolean ran = clika_request_run (request, error) &&
                    (request->plan == plan ||
-                    CLIKA_FAIL (error, CANCELLED, "the model changed its context meanwhile"));
+                    CLIKA_FAIL (error, CANCELLED, "the model changed its precision meanwhile"));
     request->profiled = NULL;
     if (!ran)
       return NULL;

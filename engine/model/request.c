@@ -7,6 +7,7 @@
 #include "engine/graph/layout.h"
 #include "engine/media/frame.h"
 #include "engine/model/model.h"
+#include "engine/model/outliers.h"
 #include "engine/plan/execution.h"
 
 /* More than a pipeline's queues hold by default; past it, outputs are allocated and freed. */
@@ -137,7 +138,8 @@ find_plan (ClikaRequest *request, GError **error)
       return CLIKA_FAIL (error, INVALID_ARGUMENT, "input \"%s\" has not been given",
                          clika_model_get_input (request->model, slot)->name);
 
-  if (request->plan && request->plan->context == clika_model_get_context (request->model) &&
+  ClikaContext *context = clika_model_choose_context (request->model, request->wants_exact);
+  if (request->plan && request->plan->context == context &&
       (request->plan_serves ||
        clika_plan_serves (request->plan, request->feeds, request->dim_values)))
     return TRUE;
@@ -145,7 +147,8 @@ find_plan (ClikaRequest *request, GError **error)
   drop_plan (request);
   if (!clika_pool_start (error))
     return FALSE;
-  request->plan = clika_model_get_plan (request->model, request->feeds, request->dim_values, error);
+  request->plan =
+      clika_model_get_plan (request->model, context, request->feeds, request->dim_values, error);
   return request->plan &&
          clika_plan_add_request (request->plan, (gint64 *) request->dim_values->data, error);
 }
@@ -188,41 +191,25 @@ provide_output (ClikaRequest *request, guint slot, GError **error)
   return TRUE;
 }
 
-/* Whether to try again after @error, because the model has moved from a full GPU to the CPU. */
-static gboolean
-retreat (ClikaRequest *request, const ClikaContext *failed, GError **error)
-{
-  if (!g_error_matches (*error, CLIKA_ERROR, CLIKA_STATUS_OUT_OF_MEMORY) ||
-      !clika_model_switch_context (request->model, failed, clika_context_retreat (failed)))
-    return FALSE;
-  g_info ("%s; using the CPU instead", (*error)->message);
-  g_clear_error (error);
-  return TRUE;
-}
-
 gboolean
 clika_request_prepare (ClikaRequest *request, GError **error)
 {
-  const ClikaContext *context = clika_model_get_context (request->model);
-  GError *cause = NULL;
-  gboolean prepared = find_plan (request, &cause) ||
-                      (retreat (request, context, &cause) && find_plan (request, &cause));
+  gboolean prepared = find_plan (request, error);
 
   for (guint slot = 0; prepared && slot < clika_model_get_n_outputs (request->model); slot++)
-    prepared = provide_output (request, slot, &cause);
+    prepared = provide_output (request, slot, error);
   request->plan_serves = prepared;
   if (prepared)
     request->job.wants_team = request->plan->has_host_steps;
-  else
-    g_propagate_error (error, cause);
+
   return prepared;
 }
 
-/* Returns whether it has to be run again, in another context. */
+/* Returns whether it has to be run again, in float32. */
 static gboolean
 run_once (ClikaRequest *request, ClikaTeam *team)
 {
-  const ClikaContext *context = request->plan->context;
+
   ClikaRun run = {.dim_values = (gint64 *) request->dim_values->data,
                   .inputs = request->inputs,
                   .outputs = request->outputs,
@@ -230,19 +217,31 @@ run_once (ClikaRequest *request, ClikaTeam *team)
                   .cancelled = &request->cancelled,
                   .seconds = request->plan == request->profiled ? request->step_seconds : NULL};
 
-  if (!clika_plan_run (request->plan, &run, &request->error))
-    return retreat (request, context, &request->error);
-  if (!run.overflowed)
+  if (!clika_plan_run (request->plan, &run, &request->error) || !run.overflowed)
     return FALSE;
-  g_info ("\"%s\" overflows half precision; using float32 instead",
-          clika_model_get_path (request->model));
-  return clika_model_switch_context (request->model, context, clika_context_widen (context));
+  clika_model_note_overflow (request->model);
+  return TRUE;
+}
+
+/* Sixteen-bit arithmetic keeps an outlier's neighbours right in each layer, but a network blows its
+ * rounding error up until it spoils whatever sees it. Pictures cannot have one. */
+static gboolean
+needs_exact (const ClikaRequest *request)
+{
+  if (clika_model_get_context (request->model)->precision == CLIKA_PRECISION_EXACT)
+    return FALSE;
+  for (guint slot = 0; slot < clika_model_get_n_inputs (request->model); slot++)
+    if (request->inputs[slot] && clika_tensor_has_outlier (request->inputs[slot]))
+      return TRUE;
+  return FALSE;
 }
 
 static void
 run_job (ClikaPoolJob *job, ClikaTeam *team)
 {
   ClikaRequest *request = (ClikaRequest *) job;
+
+  request->wants_exact = needs_exact (request);
 
   while (clika_request_prepare (request, &request->error) && run_once (request, team))
     continue;

@@ -17,6 +17,7 @@ struct ClikaRequest {
   GArray *dim_values;
   gboolean plan_serves; /* FALSE once a feed has changed */
 
+  gboolean wants_exact; /* for the data of the last run */
   gint cancelled;
   GError *error;
   const ClikaPlan *profiled; /* while one is: its steps' times go to @step_seconds */

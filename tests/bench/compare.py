@@ -21,7 +21,8 @@ import onnxruntime
 import openvino
 import reference
 
-TOOL = Path(os.environ.get("CLIKA_BUILD_DIR", "build")) / "engine/cli/clika"
+BUILD = Path(os.environ.get("CLIKA_BUILD_DIR", "build"))
+TOOL = BUILD / "engine/cli/clika"
 # The peers' threads spin for a while after a run, which would slow whoever is next.
 SETTLE_SECONDS = 0.06
 
@@ -122,7 +123,8 @@ def time_pipeline(corpus, precision):
     ]
 
     def launch():
-        return subprocess.check_output(["gst-launch-1.0", "-q", *pipeline]).count(b"\n")
+        command = ["gst-launch-1.0", "-q", f"--gst-plugin-path={BUILD}/plugin", *pipeline]
+        return subprocess.check_output(command).count(b"\n")
 
     return launch(), time_calls(launch, 0) / 1e3
 
@@ -132,7 +134,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", help="names from the table, or ONNX files")
     parser.add_argument("--threads", type=int, action="append", help="default: 1 and all cores")
-    parser.add_argument("--precision", default="exact", choices=["exact", "auto"])
+    parser.add_argument("--precision", default="auto", choices=["exact", "auto"])
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=0.25, help="of one round of one runtime")
     options = parser.parse_args()

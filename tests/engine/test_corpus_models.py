@@ -101,8 +101,8 @@ def test_every_instruction_set(check, clika, case, threads, precision):
         check(case, "--threads", threads, precision=precision, env={"CLIKA_ISA": name})
 
 
-def add_outlier(pictures):
-    pictures[:, 5, 5, 0] = 255e4
+def add_outlier(pictures, times):
+    pictures[:, 5, 5, 0] = 255 * times
     return pictures
 
 
@@ -111,7 +111,9 @@ ALTERATIONS = {
     "black": np.zeros_like,
     "white": lambda pictures: np.full_like(pictures, 255),
     "flat": lambda pictures: np.full_like(pictures, 114),
-    "outlier": add_outlier,
+    # One that still gets int16, and one that gets float32.
+    "outlier": lambda pictures: add_outlier(pictures, 100),
+    "huge outlier": lambda pictures: add_outlier(pictures, 1e4),
 }
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from network import Network
+from onnx import helper, numpy_helper
 from reference import BOUNDS, EXACT, UNNATURAL, relative_error, run_onnxruntime
 
 CHANNELS, SIDE = 96, 32
@@ -47,7 +48,11 @@ def run(request, clika):
         pytest.skip(f"this CPU lacks {request.param}")
 
     def run_both(model, picture):
-        inputs = {"input": picture}
+        # The picture arises inside the graph, since an input with an outlier gets float32.
+        model.graph.initializer.append(numpy_helper.from_array(np.float32(picture), "picture"))
+        model.graph.node.insert(0, helper.make_node("Mul", ["ones", "picture"], ["input"]))
+        model.graph.input[0].name = "ones"
+        inputs = {"ones": np.ones(picture.shape, np.float32)}
         (ours,) = clika.run(model, inputs, env={"CLIKA_ISA": request.param})
         return ours, run_onnxruntime(model, inputs)[0]
 
@@ -124,3 +129,12 @@ def test_a_spectrum_keeps_its_quiet_bands(run):
     tone = np.float32(np.cos(phases[7]))[:, None, None]
     ours, expected = run(net.finish(net.node("Log", power)), tone + 1e-4 * noise())
     assert relative_error(ours, expected) <= 1e-3
+
+
+def test_only_a_run_with_an_outlier_gets_float32(open_model):
+    model, spiked = make_model(next(iter(LAYERS))), noise()
+    spiked[0, 3, 2, 2] = 1e6
+    with open_model(model, precision="auto") as auto, open_model(model) as exact:
+        (before,) = auto.run(noise())
+        np.testing.assert_array_equal(auto.run(spiked), exact.run(spiked))
+        np.testing.assert_array_equal(auto.run(noise())[0], before)

@@ -98,12 +98,6 @@ cuda_open (guint index, GError **error)
   return NULL;
 }
 
-static const ClikaDevice *
-cuda_volunteer (void)
-{
-  return NULL;
-}
-
 static gpointer
 cuda_allocate (const ClikaDevice *device, gsize size, GError **error)
 {
@@ -238,7 +232,7 @@ const ClikaDeviceClass clika_cuda_class = {
     .accelerator = &accelerator,
     .describe = cuda_describe,
     .open = cuda_open,
-    .volunteer = cuda_volunteer,
+
     .allocate = cuda_allocate,
     .free = cuda_free,
     .adopt = cuda_adopt,

@@ -27,9 +27,7 @@ CLIKA_API void clika_model_unref (ClikaModel *model);
 /* Fails with one message that names every unsupported operator, and a node that uses each. */
 CLIKA_API gboolean clika_model_check_support (const ClikaModel *model, GError **error);
 
-/* What these return belongs to the model. A slot out of range gives NULL. The context is the one in
- * use: a model leaves half precision if it overflows, and a GPU chosen by "auto" if that is full.
- */
+/* What these return belongs to the model. A slot out of range gives NULL. */
 CLIKA_API ClikaContext *clika_model_get_context (const ClikaModel *model);
 CLIKA_API const char *clika_model_get_path (const ClikaModel *model);
 CLIKA_API guint clika_model_get_n_inputs (const ClikaModel *model);

@@ -1,0 +1,6 @@
+#pragma once
+
+#include <clika/tensor.h>
+
+/* Whether @tensor is float32 and has an element, perhaps NaN, that dwarfs those that are not 0. */
+gboolean clika_tensor_has_outlier (const ClikaTensor *tensor);
