@@ -1,4 +1,7 @@
-"""Times Clika beside ONNX Runtime and OpenVINO in float32, and checks that the outputs agree.
+"""Times Clika beside ONNX Runtime and OpenVINO, and checks that the outputs agree.
+
+The speed-up is over the faster peer in float32. With `--precision auto` on a CPU that has bfloat16,
+OpenVINO is also timed in that.
 
 Every runtime gets the same file (widened first, if it is float16), input and number of threads.
 They take turns in short rounds, and each figure is the median of its rounds' medians.
@@ -45,9 +48,9 @@ def open_onnxruntime(model, inputs, threads):
     return lambda seconds: time_calls(lambda: session.run(None, inputs), seconds)
 
 
-def open_openvino(model, inputs, threads):
+def open_openvino(model, inputs, threads, precision):
     config = {
-        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_PRECISION_HINT": precision,
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_NUM_THREADS": threads,
         # Pinning would also bind this thread, and with it the other runtimes.
@@ -58,12 +61,23 @@ def open_openvino(model, inputs, threads):
     return lambda seconds: time_calls(lambda: request.infer(share_outputs=True), seconds)
 
 
+def hold_to_avx2():
+    """OpenVINO reads its variable once, so this comes before any use of it."""
+    os.environ.update(CLIKA_ISA="avx2", ONEDNN_MAX_CPU_ISA="AVX2")
+    print("Clika and OpenVINO are held to AVX2. ONNX Runtime cannot be: it uses all that the CPU")
+    print("has, and is left out of the speed-up.")
+
+
+def has_bfloat16():
+    return "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+
 def call_tool(*arguments):
     return subprocess.run([TOOL, *map(str, arguments)], check=True, stdout=subprocess.PIPE).stdout
 
 
 def compare(name, path, folder, options):
-    """Yields a row of the table for each number of threads."""
+    """Yields each runtime's milliseconds, and our error, for each number of threads."""
     model = reference.widen(onnx.load(path))
     wide_path = folder / "wide.onnx"
     onnx.save(model, wide_path)
@@ -83,18 +97,21 @@ def compare(name, path, folder, options):
             report = call_tool("bench", *arguments, f"--seconds={seconds}", "--json")
             return json.loads(report)["median_ms"]
 
-        runtimes = [
-            open_onnxruntime(wide_path, inputs, threads),
-            open_openvino(wide_path, inputs, threads),
-            time_clika,
-        ]
+        runtimes = {
+            "onnxruntime": open_onnxruntime(wide_path, inputs, threads),
+            "openvino": open_openvino(wide_path, inputs, threads, "f32"),
+            "clika": time_clika,
+        }
+        if options.bfloat16:
+            runtimes["bfloat16"] = open_openvino(wide_path, inputs, threads, "bf16")
         rounds = []
         for _ in range(options.rounds):
             rounds.append([])
-            for runtime in runtimes:
+            for runtime in runtimes.values():
                 time.sleep(SETTLE_SECONDS)
                 rounds[-1].append(runtime(options.seconds))
-        yield threads, np.median(rounds, axis=0), reference.worst_error(outputs, expected)
+        times = dict(zip(runtimes, np.median(rounds, axis=0), strict=True))
+        yield threads, times, reference.worst_error(outputs, expected)
 
 
 def fix_batch(model):
@@ -129,32 +146,58 @@ def time_pipeline(corpus, precision):
     return launch(), time_calls(launch, 0) / 1e3
 
 
+def print_row(*cells):
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def print_table(options):
+    """Returns whether every error is within the bound."""
+    peers = ["openvino"] if options.isa else ["onnxruntime", "openvino"]
+    titles = ["Threads", "ONNX Runtime, ms", "OpenVINO, ms", "Clika, ms", "Speed-up", "Error"]
+    if options.bfloat16:
+        titles += ["OpenVINO bfloat16, ms", "Speed-up over it"]
+    print_row("Model", *titles)
+    print_row("---", *["--:"] * len(titles))
+
+    speedups, agree = {threads: [] for threads in options.threads}, True
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        for name, path in list_models(folder, options.models):
+            for threads, times, error in compare(name, path, folder, options):
+                agree &= error <= reference.BOUNDS["cpu", options.precision]
+                ratios = [min(times[peer] for peer in peers) / times["clika"]]
+                cells = [f"{times[key]:.2f}" for key in ("onnxruntime", "openvino", "clika")]
+                cells += [f"{ratios[0]:.2f}×", f"{error:.0e}"]
+                if options.bfloat16:
+                    ratios.append(times["bfloat16"] / times["clika"])
+                    cells += [f"{times['bfloat16']:.2f}", f"{ratios[1]:.2f}×"]
+                speedups[threads].append(ratios)
+                print_row(name, threads, *cells)
+    for threads, rows in speedups.items():
+        means = [f"{statistics.geometric_mean(column):.2f}×" for column in zip(*rows, strict=True)]
+        over_bfloat16 = ["", means[1]] if options.bfloat16 else []
+        print_row("geometric mean", threads, "", "", "", means[0], "", *over_bfloat16)
+    return agree
+
+
 def main():
     cores = len(os.sched_getaffinity(0))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", help="names from the table, or ONNX files")
     parser.add_argument("--threads", type=int, action="append", help="default: 1 and all cores")
     parser.add_argument("--precision", default="auto", choices=["exact", "auto"])
+    parser.add_argument("--isa", choices=["avx2"], help="hold the runtimes to this instruction set")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=0.25, help="of one round of one runtime")
+    parser.add_argument("--seconds", type=float, default=0.1, help="of one round of one runtime")
     options = parser.parse_args()
     options.threads = options.threads or sorted({1, cores})
+    if options.isa:
+        hold_to_avx2()
+    options.bfloat16 = options.precision == "auto" and not options.isa and has_bfloat16()
 
     print(f"ONNX Runtime {onnxruntime.__version__}, OpenVINO {openvino.__version__.split('-')[0]}")
     print(call_tool("info").decode())
-    print("| Model | Threads | ONNX Runtime, ms | OpenVINO, ms | Clika, ms | Speed-up | Error |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
-    speedups, agree = {threads: [] for threads in options.threads}, True
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        for name, path in list_models(folder, options.models):
-            for threads, times, error in compare(name, path, folder, options):
-                speedups[threads].append(min(times[:2]) / times[2])
-                agree &= error <= reference.BOUNDS["cpu", options.precision]
-                cells = [f"{ms:.2f}" for ms in times] + [f"{speedups[threads][-1]:.2f}×"]
-                print(f"| {name} | {threads} | {' | '.join(cells)} | {error:.0e} |", flush=True)
-    for threads, ratios in speedups.items():
-        print(f"| geometric mean | {threads} | | | | {statistics.geometric_mean(ratios):.2f}× | |")
+    agree = print_table(options)
     if not options.models and (corpus := os.environ.get("CLIKA_CORPUS")):
         frames, seconds = time_pipeline(corpus, options.precision)
         print(

@@ -1,4 +1,4 @@
-"""The usual classifiers as ONNX graphs with seeded random weights, which will do for timing."""
+"""Well-known networks as ONNX graphs with seeded random weights, which will do for timing."""
 
 import numpy as np
 from network import Network
@@ -44,8 +44,116 @@ def mobilenet_v2():
     return classify(net, net.relu6(net.conv(x, 1280)))
 
 
+def silu(net, x):
+    return net.node("Mul", x, net.node("Sigmoid", x))
+
+
+def efficientnet_b0():
+    net = Network(PICTURE)
+    x = silu(net, net.conv("input", 32, 3, 2))
+    stages = [(1, 16, 3, 1, 1), (6, 24, 3, 2, 2), (6, 40, 5, 2, 2), (6, 80, 3, 3, 2)]
+    stages += [(6, 112, 5, 3, 1), (6, 192, 5, 4, 2), (6, 320, 3, 1, 1)]
+    for expansion, channels, kernel, depth, stride in stages:
+        for block in range(depth):
+            wide = net.channels[x] * expansion
+            y = silu(net, net.conv(x, wide)) if expansion > 1 else x
+            y = silu(net, net.conv(y, wide, kernel, 1 if block else stride, groups=wide))
+            squeezed = silu(net, net.conv(net.node("GlobalAveragePool", y), net.channels[x] // 4))
+            y = net.conv(
+                net.node("Mul", net.node("Sigmoid", net.conv(squeezed, wide)), y), channels
+            )
+            x = net.node("Add", y, x) if block else y
+    return classify(net, silu(net, net.conv(x, 1280)))
+
+
+def shufflenet_v2():
+    net = Network(PICTURE)
+
+    def filter_and_mix(x, channels, stride):
+        filtered = net.conv(x, net.channels[x], 3, stride, groups=net.channels[x], gain=1)
+        return net.relu(net.conv(filtered, channels))
+
+    x = net.relu(net.conv("input", 24, 3, 2))
+    x = net.node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+    for half, depth, size in [(58, 4, 28), (116, 8, 14), (232, 4, 7)]:
+        for block in range(depth):
+            kept, y = net.split(x, half, half) if block else (filter_and_mix(x, half, 2), x)
+            y = filter_and_mix(net.relu(net.conv(y, half)), half, 1 if block else 2)
+            x = net.node("Reshape", net.concat(kept, y), net.ints(-1, 2, half, size, size))
+            x = net.node("Transpose", x, perm=[0, 2, 1, 3, 4])
+            x = net.node("Reshape", x, net.ints(-1, 2 * half, size, size))
+    return classify(net, net.relu(net.conv(x, 1024)))
+
+
+def vit_small():
+    net = Network(PICTURE)
+    width, heads, tokens = 384, 6, 197
+
+    def linear(x, outputs):
+        weights = net.noise((net.channels[x], outputs), net.channels[x] ** -0.5)
+        product = net.node("MatMul", x, weights, channels=outputs)
+        return net.node("Add", net.noise(outputs, 0.1), product)
+
+    def normalize(x):
+        return net.node("LayerNormalization", x, net.noise(width, 0.1, 1), net.noise(width, 0.1))
+
+    def attend(x):
+        x = net.node("Reshape", linear(x, 3 * width), net.ints(-1, tokens, 3, heads, 64))
+        x = net.node("Transpose", x, perm=[2, 0, 3, 1, 4])
+        query, key, value = (net.node("Gather", x, net.constant(i, np.int64)) for i in range(3))
+        query = net.node("Mul", query, net.constant(64**-0.5))
+        scores = net.node("MatMul", query, net.node("Transpose", key, perm=[0, 1, 3, 2]))
+        x = net.node("MatMul", net.node("Softmax", scores, axis=-1), value)
+        x = net.node("Transpose", x, perm=[0, 2, 1, 3])
+        return linear(net.node("Reshape", x, net.ints(-1, tokens, width), channels=width), width)
+
+    def gelu(x):
+        erf = net.node("Erf", net.node("Div", x, net.constant(np.sqrt(2))))
+        gated = net.node("Mul", x, net.node("Add", erf, net.constant(1)))
+        return net.node("Mul", gated, net.constant(0.5))
+
+    x = net.node("Reshape", net.conv("input", width, 16, 16, pad=0), net.ints(0, width, -1))
+    x = net.node(
+        "Concat", net.noise((1, 1, width)), net.node("Transpose", x, perm=[0, 2, 1]), axis=1
+    )
+    x = net.node("Add", x, net.noise((1, tokens, width), 0.1))
+    for _ in range(12):
+        x = net.node("Add", x, attend(normalize(x)))
+        x = net.node("Add", x, linear(gelu(linear(normalize(x), 4 * width)), width))
+    x = net.node("Gather", normalize(x), net.constant(0, np.int64), axis=1)
+    weights = net.noise((1000, width), 0.03)
+    return net.finish(net.node("Gemm", x, weights, net.noise(1000, 0.1), transB=1))
+
+
+def fast_neural_style():
+    net = Network(PICTURE)
+
+    def conv(x, channels, kernel, stride=1):
+        padded = net.node("Pad", x, net.ints(*[0, 0, kernel // 2, kernel // 2] * 2), mode="reflect")
+        return net.conv(padded, channels, kernel, stride, pad=0)
+
+    def layer(x, channels, kernel=3, stride=1):
+        scale, bias = net.noise(channels, 0.1, 1), net.noise(channels, 0.1)
+        return net.node("InstanceNormalization", conv(x, channels, kernel, stride), scale, bias)
+
+    x = net.relu(layer("input", 32, 9))
+    for channels in (64, 128):
+        x = net.relu(layer(x, channels, stride=2))
+    for _ in range(5):
+        x = net.node("Add", layer(net.relu(layer(x, 128)), 128), x)
+    for channels in (64, 32):
+        nearest = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+        x = net.node("Resize", x, "", net.constant([1, 1, 2, 2]), **nearest)
+        x = net.relu(layer(x, channels))
+    return net.finish(conv(x, 3, 9))
+
+
 MAKERS = {
     "resnet-18": lambda: resnet([2, 2, 2, 2], bottleneck=False),
     "resnet-50": lambda: resnet([3, 4, 6, 3], bottleneck=True),
     "mobilenet-v2": mobilenet_v2,
+    "efficientnet-b0": efficientnet_b0,
+    "shufflenet-v2": shufflenet_v2,
+    "vit-s-16": vit_small,
+    "fast-neural-style": fast_neural_style,
 }
