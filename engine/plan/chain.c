@@ -11,13 +11,14 @@
 #include "kernels/cpu/cache.h"
 
 #define ROW_AXIS 2
+#define OWN_PLACE (-1)
 
 typedef struct {
   const ClikaStep *steps;
   const ClikaCall *calls;
   guint last;
-  gint64 band_rows; /* of the last step */
-  gint64 strips;    /* in each image */
+  gint64 band_rows[CLIKA_MAX_CHAIN]; /* the most that each step makes in one call */
+  gint64 strips;                     /* in each image */
   /* A member's scratch holds a band of each inner map, and from @offsets[last] on the kernels'. */
   gsize offsets[CLIKA_MAX_CHAIN];
 } Chain;
@@ -40,21 +41,36 @@ get_row_size (const ClikaView *map)
   return map->shape[1] * map->shape[3] * sizeof (float);
 }
 
+/* A band that keeps no rows for the next call is dead once the next step has read it, so all such
+ * bands take turns in two places. */
 static gsize
-lay_out_bands (Chain *chain)
+lay_out_bands (Chain *chain, gint64 last_rows)
 {
-  gint64 rows = chain->band_rows;
-  gsize size = 0;
+  gsize size = 0, shared_sizes[2] = {0};
+  int places[CLIKA_MAX_CHAIN];
 
+  chain->band_rows[chain->last] = last_rows;
+  places[chain->last] = OWN_PLACE;
   for (guint step = chain->last; step > 0; step--) {
     const ClikaWindow *window = chain->calls[step].params;
     const ClikaView *map = &chain->calls[step].inputs[0];
-    rows =
-        MIN ((rows - 1) * window->stride[0] + clika_window_span (window, 0), map->shape[ROW_AXIS]);
-    chain->offsets[step - 1] = size;
-    size += clika_align (rows * get_row_size (map));
+    gint64 height = map->shape[ROW_AXIS], advance = chain->band_rows[step] * window->stride[0];
+    gint64 kept = clika_window_span (window, 0) - window->stride[0];
+    gsize band_size = clika_align (MIN (advance + kept, height) * get_row_size (map));
+    int place = places[step - 1] = kept > 0 ? OWN_PLACE : places[step] == 0;
+
+    chain->band_rows[step - 1] = MIN (advance, height);
+    if (place == OWN_PLACE) {
+      chain->offsets[step - 1] = size;
+      size += band_size;
+    } else {
+      shared_sizes[place] = MAX (shared_sizes[place], band_size);
+    }
   }
-  return chain->offsets[chain->last] = size;
+  for (guint map = 0; map < chain->last; map++)
+    if (places[map] != OWN_PLACE)
+      chain->offsets[map] = size + places[map] * shared_sizes[0];
+  return chain->offsets[chain->last] = size + shared_sizes[0] + shared_sizes[1];
 }
 
 static Chain
@@ -64,9 +80,9 @@ plan_chain (const ClikaStep *steps, const ClikaCall *calls, int team_size)
   const ClikaView *output = &calls[chain.last].outputs[0];
 
   /* The rest of the cache is for the weights, and the input and output that stream through it. */
-  for (chain.band_rows = 8;
-       lay_out_bands (&chain) > (gsize) clika_cpu_get_cache_size () / 2 && chain.band_rows > 1;)
-    chain.band_rows /= 2;
+  gsize room = (gsize) clika_cpu_get_cache_size () * 3 / 4;
+  for (gint64 rows = 8; lay_out_bands (&chain, rows) > room && rows > 1;)
+    rows /= 2;
   chain.strips = output->shape[0] % team_size == 0 ? 1 : MIN (team_size, output->shape[ROW_AXIS]);
   return chain;
 }
@@ -96,7 +112,18 @@ run_alone (G_GNUC_UNUSED ClikaTeam *team, ClikaTask task, const void *args, ptrd
     task (args, i, 0);
 }
 
-static void produce (Walk *walk, guint step, Rows rows);
+static void produce_band (Walk *walk, guint step, Rows rows);
+
+/* At the top of a strip, a step is asked for more rows than later. Making them in one call would
+ * take larger bands in all the steps before it. */
+static void
+produce (Walk *walk, guint step, Rows rows)
+{
+  gint64 band_rows = walk->chain->band_rows[step];
+
+  for (gint64 row = rows.first; row < rows.end; row += band_rows)
+    produce_band (walk, step, (Rows){row, MIN (row + band_rows, rows.end)});
+}
 
 /* Has the band of an inner map hold @rows, keeping those that it has. */
 static void
@@ -111,12 +138,11 @@ fill_band (Walk *walk, guint map, Rows rows)
     memmove (band, band + (rows.first - held->first) * row_size, kept * row_size);
   }
   *held = rows;
-  if (rows.first + kept < rows.end)
-    produce (walk, map, (Rows){rows.first + kept, rows.end});
+  produce (walk, map, (Rows){rows.first + kept, rows.end});
 }
 
 static void
-produce (Walk *walk, guint step, Rows rows)
+produce_band (Walk *walk, guint step, Rows rows)
 {
   const Chain *chain = walk->chain;
   const ClikaNode *node = chain->steps[step].node;
@@ -175,10 +201,9 @@ walk_strip (Walk *walk, gint64 strip)
 {
   const Chain *chain = walk->chain;
   gint64 height = chain->calls[chain->last].outputs[0].shape[ROW_AXIS];
-  gint64 end = height * (strip + 1) / chain->strips;
 
-  for (gint64 row = height * strip / chain->strips; row < end; row += chain->band_rows)
-    produce (walk, chain->last, (Rows){row, MIN (row + chain->band_rows, end)});
+  produce (walk, chain->last,
+           (Rows){height * strip / chain->strips, height * (strip + 1) / chain->strips});
 }
 
 gsize
