@@ -6,6 +6,8 @@
  * N_SAMPLES, so there must be more of those. */
 #define OUTLIER_RATIO 500
 #define N_SAMPLES 1024
+/* Several vectors of comparisons, so that none waits for the one before. */
+#define N_LANES 16
 
 static double
 sample_mean_magnitude (const float *elements, gint64 count)
@@ -30,9 +32,15 @@ clika_tensor_has_outlier (const ClikaTensor *tensor)
   const float *elements = clika_tensor_get_data (tensor);
   gint64 count = clika_tensor_get_count (tensor);
   float limit = (float) (OUTLIER_RATIO * sample_mean_magnitude (elements, count));
-  int found = 0;
+  int found = 0, found_in_lane[N_LANES] = {0};
+  gint64 i = 0;
 
-  for (gint64 i = 0; i < count; i++)
+  for (; i + N_LANES <= count; i += N_LANES)
+    for (int lane = 0; lane < N_LANES; lane++)
+      found_in_lane[lane] |= !(fabsf (elements[i + lane]) < limit);
+  for (int lane = 0; lane < N_LANES; lane++)
+    found |= found_in_lane[lane];
+  for (; i < count; i++)
     found |= !(fabsf (elements[i]) < limit);
   return found;
 }
