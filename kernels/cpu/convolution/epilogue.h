@@ -57,6 +57,8 @@ activate_sums (Vec *sums, int count, const ClikaActivation *activation)
     activate_as (CLIKA_ACTIVATION_CLIP, sums, count, activation);
   } else if (__builtin_expect (activation->kind == CLIKA_ACTIVATION_SILU, 1)) {
     activate_as (CLIKA_ACTIVATION_SILU, sums, count, activation);
+  } else if (activation->kind == CLIKA_ACTIVATION_HARD_SWISH) {
+    activate_as (CLIKA_ACTIVATION_HARD_SWISH, sums, count, activation);
   } else {
     /* The rarer kinds share one copy of their code. Passing it @sums would pin them in memory. */
     Vec copy[MAX_SUMS];
