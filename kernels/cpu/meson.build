@@ -1,5 +1,6 @@
 # Compiled once for each instruction set.
 cpu_set_sources = files(
+  'convolution/across.c',
   'convolution/choose.c',
   'convolution/depthwise.c',
   'convolution/direct.c',

@@ -41,6 +41,7 @@ def check(clika, tmp_path):
         ("direct", "Conv", (1, 24, 9, 9), (48, 8, 1, 3), {"group": 3, "pads": [0, 2, 1, 0]}),
         ("direct", "Conv", (2, 20, 50), (32, 20, 5), {"dilations": [3], "pads": [12, 0]}),
         ("narrow", "Conv", (1, 64, 20, 20), (1, 64, 1, 1), {}),
+        ("across", "ConvTranspose", (2, 16, 9, 70), (16, 1, 2, 2), {"strides": [2, 2]}),
         ("winograd", "Conv", (2, 32, 30, 27), (40, 32, 3, 3), PADDED),
         ("winograd", "Conv", (1, 32, 32, 32), (32, 32, 3, 3), {"dilations": [2, 2]}),
         ("winograd", "Conv", (1, 64, 63, 64), (64, 64, 3, 3), {"strides": [2, 2], **PADDED}),

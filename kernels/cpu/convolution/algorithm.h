@@ -19,6 +19,7 @@ struct ClikaConvAlgorithm {
 
 #define clika_conv_direct CLIKA_PER_SET (clika_conv_direct)
 #define clika_conv_narrow CLIKA_PER_SET (clika_conv_narrow)
+#define clika_conv_across CLIKA_PER_SET (clika_conv_across)
 #define clika_conv_stem CLIKA_PER_SET (clika_conv_stem)
 #define clika_conv_depthwise CLIKA_PER_SET (clika_conv_depthwise)
 #define clika_conv_transposed CLIKA_PER_SET (clika_conv_transposed)
@@ -28,8 +29,9 @@ struct ClikaConvAlgorithm {
 
 #define N_WINOGRAD_VARIANTS 4
 
-extern const ClikaConvAlgorithm clika_conv_direct, clika_conv_narrow, clika_conv_stem,
-    clika_conv_depthwise, clika_conv_transposed, clika_conv_winograd[N_WINOGRAD_VARIANTS];
+extern const ClikaConvAlgorithm clika_conv_direct, clika_conv_narrow, clika_conv_across,
+    clika_conv_stem, clika_conv_depthwise, clika_conv_transposed,
+    clika_conv_winograd[N_WINOGRAD_VARIANTS];
 
 size_t clika_matmul_scratch_size (const ClikaMatMul *product, int team_size);
 void clika_matmul_run (const ClikaMatMul *product, void *scratch, ClikaTeam *team);

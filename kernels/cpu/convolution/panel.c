@@ -20,24 +20,6 @@ clika_panel_choose_vectors (ptrdiff_t channels, ptrdiff_t depth, ptrdiff_t cache
   return vectors % usual == 1 && vectors % widest != 1 ? widest : usual;
 }
 
-/* Zipping the halves log2 (VEC_LANES) times transposes the square. */
-VEC_INLINE void
-transpose (Vec *square)
-{
-  VEC_UNROLL
-  for (int round = 1; round < VEC_LANES; round *= 2) {
-    Vec zipped[VEC_LANES];
-    VEC_UNROLL
-    for (ptrdiff_t i = 0; i < VEC_LANES / 2; i++) {
-      zipped[2 * i] = zip_low (square[i], square[i + VEC_LANES / 2]);
-      zipped[2 * i + 1] = zip_high (square[i], square[i + VEC_LANES / 2]);
-    }
-    VEC_UNROLL
-    for (int i = 0; i < VEC_LANES; i++)
-      square[i] = zipped[i];
-  }
-}
-
 static ptrdiff_t
 find_term (const PanelSource *source, ptrdiff_t term)
 {
