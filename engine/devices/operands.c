@@ -73,3 +73,38 @@ clika_pad_by_copying (const ClikaCall *call, const ClikaView *fill, ClikaCopyFun
   }
   copy (call, &rest, &input);
 }
+
+/* Copies the input, and then grows the result along each axis in turn, a slice at a time. */
+void
+clika_pad_from_inside (const ClikaCall *call, ClikaCopyFunc copy)
+{
+  const ClikaPadParams *params = call->params;
+  const ClikaView *output = &call->outputs[0];
+  ClikaView input = call->inputs[0], done = *output;
+  gint64 begins[CLIKA_MAX_RANK] = {0};
+
+  if (clika_view_count (output) == 0)
+    return;
+  for (guint axis = 0; axis < output->rank; axis++) {
+    gint64 begin = begins[axis] = clika_dim_evaluate (params->begin[axis], call->dim_values);
+    gint64 start = MAX (begin, 0), end = MIN (begin + input.shape[axis], output->shape[axis]);
+
+    done = narrow (done, axis, start, end);
+    input = narrow (input, axis, start - begin, end - begin);
+  }
+  copy (call, &done, &input);
+
+  for (guint axis = 0; axis < output->rank; axis++) {
+    gint64 start = MAX (begins[axis], 0), kept = done.shape[axis];
+
+    done = narrow (done, axis, -start, output->shape[axis] - start);
+    for (gint64 i = 0; i < output->shape[axis] - kept; i++) {
+      gint64 position = i < start ? i : i + kept;
+      gint64 source = clika_pad_find_source (call, axis, position) + begins[axis];
+      ClikaView to = narrow (done, axis, position, position + 1);
+      ClikaView from = narrow (done, axis, source, source + 1);
+
+      copy (call, &to, &from);
+    }
+  }
+}

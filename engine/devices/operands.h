@@ -18,3 +18,6 @@ typedef void (*ClikaCopyFunc) (const ClikaCall *call, const ClikaView *to, const
 
 /* Runs a Pad whose constant is the scalar @fill. */
 void clika_pad_by_copying (const ClikaCall *call, const ClikaView *fill, ClikaCopyFunc copy);
+
+/* Runs a Pad of any other mode. */
+void clika_pad_from_inside (const ClikaCall *call, ClikaCopyFunc copy);

@@ -50,6 +50,7 @@ clika_product_get_stacks (const ClikaCall *call)
   if (result.rank == 2)
     insert_axis (&result, 0);
 
+  const ClikaView *residual = clika_call_input (call, CLIKA_PRODUCT_RESIDUAL);
   guint axis = result.rank - 3;
   left = stack_operand (left, params->transpose_a, result);
   right = stack_operand (right, params->transpose_b, result);
@@ -60,7 +61,8 @@ clika_product_get_stacks (const ClikaCall *call)
                        result.shape[axis],
                        result.shape[axis + 1],
                        left.shape[axis + 2],
-                       result.shape[axis + 2]};
+                       result.shape[axis + 2],
+                       residual ? clika_view_broadcast (residual, &result) : (ClikaView){0}};
 }
 
 void
@@ -74,6 +76,7 @@ clika_stacks_for_each (const ClikaCall *call, const ClikaStacks *stacks, guint n
     part.left.data = clika_view_at (&stacks->left, index);
     part.right.data = stacks->right.data ? clika_view_at (&stacks->right, index) : NULL;
     part.result.data = clika_view_at (&stacks->result, index);
+    part.residual.data = stacks->residual.data ? clika_view_at (&stacks->residual, index) : NULL;
     func (call, &part);
   } while (clika_index_next (index, stacks->result.shape, n_axes));
 }

@@ -4,17 +4,12 @@
 #include "engine/graph/call.h"
 #include "engine/operators/matrix.h"
 
-enum {
-  CLIKA_PRODUCT_LEFT,
-  CLIKA_PRODUCT_RIGHT,
-  CLIKA_PRODUCT_ADDEND,
-};
-
 /* The operands and the result as stacks of matrices. All have the same batch axes, at least one. */
 typedef struct {
   ClikaView left, right, result;
   guint last_batch_axis;
   gint64 batch, rows, depth, columns; /* @batch is the last batch axis alone */
+  ClikaView residual;                 /* its rank is 0 when there is none */
 } ClikaStacks;
 
 typedef void (*ClikaStacksFunc) (const ClikaCall *call, const ClikaStacks *stacks);

@@ -114,11 +114,9 @@ finish (const ClikaCall *call, double sum, gint64 channel, gint64 offset)
   const ClikaEpilogue *epilogue = &((const ClikaConvParams *) call->params)->epilogue;
   const ClikaView *bias = clika_call_input (call, CLIKA_CONV_BIAS);
   const ClikaView *residual = clika_call_input (call, CLIKA_CONV_RESIDUAL);
-  double added = residual ? clika_get_float (residual, offset) : 0;
 
   sum += bias ? clika_get_float (bias, channel) : 0;
-  return epilogue->residual_first ? clika_activation_apply (&epilogue->activation, sum + added)
-                                  : clika_activation_apply (&epilogue->activation, sum) + added;
+  return clika_epilogue_apply (epilogue, sum, residual ? clika_get_float (residual, offset) : 0);
 }
 
 static gboolean

@@ -9,3 +9,11 @@ typedef ClikaActivation ClikaActivationParams;
 
 /* The definition that every kernel's activations are tested against. */
 double clika_activation_apply (const ClikaActivation *activation, double x);
+
+/* Likewise for epilogues. @residual is 0 when there is none. */
+static inline double
+clika_epilogue_apply (const ClikaEpilogue *epilogue, double sum, double residual)
+{
+  return epilogue->residual_first ? clika_activation_apply (&epilogue->activation, sum + residual)
+                                  : clika_activation_apply (&epilogue->activation, sum) + residual;
+}

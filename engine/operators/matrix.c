@@ -1,4 +1,5 @@
 #include "engine/operators/matrix.h"
+#include "engine/operators/elementwise.h"
 #include "engine/operators/plain.h"
 #include "engine/operators/rule.h"
 
@@ -70,7 +71,7 @@ typedef struct {
   gint64 b, b_depth_step, b_column_step;
 } RowProduct;
 
-/* Fills output row @row. Only Gemm has an input 2. */
+/* Fills output row @row. MatMul has no input 2. */
 static void
 multiply_floats (const ClikaCall *call, const RowProduct *product, gint64 row, double alpha,
                  double beta)
@@ -148,10 +149,27 @@ run_matmul (const ClikaCall *call, GError **error G_GNUC_UNUSED)
                             .b_column_step = 1};
 
       if (clika_type_is_float (a.type))
-        multiply_floats (call, &product, batch.flat * rows + row, 1, 0);
+        multiply_floats (call, &product, batch.flat * rows + row, 1, 1);
       else
         multiply_integers (call, &product, batch.flat * rows + row);
     }
+  return TRUE;
+}
+
+static gboolean
+run_fused_matmul (const ClikaCall *call, GError **error)
+{
+  const ClikaGemmParams *params = call->params;
+  const ClikaView *residual = clika_call_input (call, CLIKA_PRODUCT_RESIDUAL);
+
+  if (!run_matmul (call, error))
+    return FALSE;
+  CLIKA_FOR_EACH (at, call->outputs) {
+    double sum = clika_get_float (call->outputs, at.flat);
+    double added = residual ? clika_get_float (residual, at.flat) : 0;
+
+    clika_set_float (call->outputs, at.flat, clika_epilogue_apply (&params->epilogue, sum, added));
+  }
   return TRUE;
 }
 
@@ -172,6 +190,9 @@ const ClikaOperator clika_matrix_operators[] = {
     {CLIKA_SCHEMA ("Gemm", 2, 3, 1), .params_size = sizeof (ClikaGemmParams), .infer = infer_gemm,
      .reference = run_gemm, .count_operations = count_gemm},
     {CLIKA_SCHEMA ("MatMul", 2, 2, 1), .infer = infer_matmul, .reference = run_matmul,
+     .count_operations = count_matmul},
+    {CLIKA_SCHEMA ("clika.FusedMatMul", 2, 4, 1), .tags = CLIKA_OPERATOR_INTERNAL,
+     .params_size = sizeof (ClikaGemmParams), .infer = infer_matmul, .reference = run_fused_matmul,
      .count_operations = count_matmul},
     {0},
 };

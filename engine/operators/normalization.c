@@ -100,16 +100,10 @@ run_batch (const ClikaCall *call, GError **error G_GNUC_UNUSED)
   return TRUE;
 }
 
-typedef struct {
-  float epsilon;
-  gint64 channels_in_group;
-  gboolean scales_groups; /* scale and bias have an entry for each group, not for each channel */
-} GroupParams;
-
 static gboolean
 infer_instance (ClikaNode *node, GError **error)
 {
-  *(GroupParams *) node->params = (GroupParams){read_epsilon (node), 1, FALSE};
+  *(ClikaGroupNormParams *) node->params = (ClikaGroupNormParams){read_epsilon (node), 1, FALSE};
   return infer_same_shape (node, 3, error) &&
          check_vectors (node, node->inputs[0]->shape.dims[1], error);
 }
@@ -117,7 +111,7 @@ infer_instance (ClikaNode *node, GError **error)
 static gboolean
 infer_group (ClikaNode *node, GError **error)
 {
-  GroupParams *params = node->params;
+  ClikaGroupNormParams *params = node->params;
   gint64 groups = clika_attribute_int (node, "num_groups", 0);
 
   if (!infer_same_shape (node, 2, error))
@@ -128,14 +122,14 @@ infer_group (ClikaNode *node, GError **error)
     return CLIKA_FAIL (error, INVALID_MODEL,
                        "num_groups is missing or does not divide %" G_GINT64_FORMAT " channels",
                        channels);
-  *params = (GroupParams){read_epsilon (node), channels / groups, node->opset < 21};
+  *params = (ClikaGroupNormParams){read_epsilon (node), channels / groups, node->opset < 21};
   return check_vectors (node, clika_dim (params->scales_groups ? groups : channels), error);
 }
 
 static gboolean
 run_group (const ClikaCall *call, GError **error G_GNUC_UNUSED)
 {
-  const GroupParams *params = call->params;
+  const ClikaGroupNormParams *params = call->params;
   const ClikaView *input = call->inputs;
   gint64 channels = input->shape[1], in_group = params->channels_in_group;
   gint64 size = clika_view_product (input, 2, input->rank);
@@ -242,9 +236,9 @@ run_response (const ClikaCall *call, GError **error G_GNUC_UNUSED)
 const ClikaOperator clika_normalization_operators[] = {
     {CLIKA_SCHEMA ("BatchNormalization", 5, 5, 5), .params_size = sizeof (ClikaBatchNormParams),
      .infer = infer_batch, .reference = run_batch},
-    {CLIKA_SCHEMA ("InstanceNormalization", 3, 3, 1), .params_size = sizeof (GroupParams),
+    {CLIKA_SCHEMA ("InstanceNormalization", 3, 3, 1), .params_size = sizeof (ClikaGroupNormParams),
      .infer = infer_instance, .reference = run_group},
-    {CLIKA_SCHEMA ("GroupNormalization", 3, 3, 1), .params_size = sizeof (GroupParams),
+    {CLIKA_SCHEMA ("GroupNormalization", 3, 3, 1), .params_size = sizeof (ClikaGroupNormParams),
      .infer = infer_group, .reference = run_group},
     {CLIKA_SCHEMA ("LayerNormalization", 2, 3, 3), .params_size = sizeof (ClikaLayerNormParams),
      .infer = infer_layer, .reference = run_layer},

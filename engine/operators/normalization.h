@@ -17,6 +17,13 @@ typedef struct {
   float epsilon;
 } ClikaBatchNormParams;
 
+/* Also for InstanceNormalization, with one channel in each group. */
+typedef struct {
+  float epsilon;
+  gint64 channels_in_group;
+  gboolean scales_groups; /* scale and bias have an entry for each group, not for each channel */
+} ClikaGroupNormParams;
+
 /* Scale and bias broadcast to the input. Outputs 1 and 2, which are optional, are the mean and
  * the inverse of the standard deviation. */
 typedef struct {

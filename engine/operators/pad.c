@@ -64,9 +64,8 @@ wrap (gint64 position, gint64 period)
   return position < 0 ? position + period : position;
 }
 
-/* The input position for output @position, or -1 for the constant. Cropping comes first. */
-static gint64
-find_source (const ClikaCall *call, guint axis, gint64 position)
+gint64
+clika_pad_find_source (const ClikaCall *call, guint axis, gint64 position)
 {
   const ClikaPadParams *params = call->params;
   gint64 begin = clika_dim_evaluate (params->begin[axis], call->dim_values);
@@ -100,7 +99,7 @@ run_pad (const ClikaCall *call, GError **error G_GNUC_UNUSED)
     gint64 offset = 0, source = 0;
 
     for (guint axis = 0; axis < input->rank && source >= 0; axis++) {
-      source = find_source (call, axis, at.index[axis]);
+      source = clika_pad_find_source (call, axis, at.index[axis]);
       offset += source * input->strides[axis];
     }
     if (source >= 0)

@@ -1,6 +1,7 @@
 /* Pad. All inputs but the first are read by the shape rule alone. */
 #pragma once
 
+#include "engine/graph/call.h"
 #include "engine/graph/graph.h"
 
 typedef enum {
@@ -16,3 +17,6 @@ typedef struct {
   double value;
   gint64 integer_value; /* the same, exact for an input of integers */
 } ClikaPadParams;
+
+/* The input position for output @position, or -1 for the constant. Cropping comes first. */
+gint64 clika_pad_find_source (const ClikaCall *call, guint axis, gint64 position);

@@ -1,10 +1,15 @@
-/* Moves activations and residual sums into the convolutions that feed them, where they happen in
- * registers. */
+/* Moves activations and residual sums into the layers that feed them, where they happen in
+ * registers. A layer is a convolution or a MatMul with a constant matrix, which also takes a bias.
+ */
 #include "engine/operators/convolution.h"
+#include "engine/operators/matrix.h"
 #include "engine/passes/rewrite.h"
 
 /* How many reshapes, transposes and concatenations an activation is moved through. */
 #define MAX_DEPTH 4
+
+#define RESIDUAL CLIKA_CONV_RESIDUAL
+G_STATIC_ASSERT ((int) CLIKA_PRODUCT_RESIDUAL == RESIDUAL);
 
 static gboolean
 is_transposed (const ClikaNode *node)
@@ -12,38 +17,57 @@ is_transposed (const ClikaNode *node)
   return clika_node_is (node, "ConvTranspose") || clika_node_is (node, "clika.FusedConvTranspose");
 }
 
-/* The convolution that gives @value to one user alone, or NULL. */
-static ClikaNode *
-match_convolution (const ClikaValue *value)
+static gboolean
+is_product (const ClikaNode *node)
 {
-  ClikaNode *node = value->producer;
-  gboolean convolves = clika_node_is (node, "Conv") || clika_node_is (node, "clika.FusedConv") ||
-                       is_transposed (node);
-  return convolves && clika_value_sole_user (value) && value->type == CLIKA_TYPE_FLOAT32 ? node
-                                                                                         : NULL;
+  if (!clika_node_is (node, "MatMul"))
+    return clika_node_is (node, "clika.FusedMatMul");
+
+  const ClikaValue *right = node->inputs[CLIKA_PRODUCT_RIGHT];
+  return right->constant && right->shape.rank == 2 && clika_value_has_elements (right);
 }
 
-static ClikaEpilogue *
-get_epilogue (const ClikaNode *conv)
+/* The layer that gives @value to one user alone, or NULL. */
+static ClikaNode *
+match_layer (const ClikaValue *value)
 {
-  return &((ClikaConvParams *) conv->params)->epilogue;
+  ClikaNode *node = value->producer;
+  gboolean is_layer = clika_node_is (node, "Conv") || clika_node_is (node, "clika.FusedConv") ||
+                      is_transposed (node) || is_product (node);
+  return is_layer && clika_value_sole_user (value) && value->type == CLIKA_TYPE_FLOAT32 ? node
+                                                                                        : NULL;
+}
+
+/* Not for a plain MatMul, which has no params. */
+static ClikaEpilogue *
+get_epilogue (const ClikaNode *layer)
+{
+  return is_product (layer) ? &((ClikaGemmParams *) layer->params)->epilogue
+                            : &((ClikaConvParams *) layer->params)->epilogue;
 }
 
 static void
-make_fused (ClikaNode *conv)
+make_fused (ClikaNode *layer)
 {
-  clika_node_become (conv, is_transposed (conv) ? "clika.FusedConvTranspose" : "clika.FusedConv");
+  if (clika_node_is (layer, "MatMul")) {
+    clika_node_become (layer, "clika.FusedMatMul");
+    layer->params = g_memdup2 (&(ClikaGemmParams){.alpha = 1, .beta = 1}, sizeof (ClikaGemmParams));
+  } else if (!is_product (layer)) {
+    clika_node_become (layer,
+                       is_transposed (layer) ? "clika.FusedConvTranspose" : "clika.FusedConv");
+  }
 }
 
-/* Whether every element of @value comes straight from convolutions with no activation yet. If
+/* Whether every element of @value comes straight from layers with no activation yet. If
  * @activation is not NULL, they get it. */
 static gboolean
-reach_convolutions (const ClikaValue *value, guint depth, const ClikaActivation *activation)
+reach_layers (const ClikaValue *value, guint depth, const ClikaActivation *activation)
 {
-  ClikaNode *node = match_convolution (value);
+  ClikaNode *node = match_layer (value);
 
   if (node) {
-    if (get_epilogue (node)->activation.kind != CLIKA_ACTIVATION_NONE)
+    if (!clika_node_is (node, "MatMul") &&
+        get_epilogue (node)->activation.kind != CLIKA_ACTIVATION_NONE)
       return FALSE;
     if (activation) {
       make_fused (node);
@@ -56,12 +80,26 @@ reach_convolutions (const ClikaValue *value, guint depth, const ClikaActivation 
   if (!node || depth == MAX_DEPTH || !clika_value_sole_user (value))
     return FALSE;
   if ((node->op->tags & CLIKA_OPERATOR_RESHAPES) || clika_node_is (node, "Transpose"))
-    return reach_convolutions (node->inputs[0], depth + 1, activation);
+    return reach_layers (node->inputs[0], depth + 1, activation);
   if (!clika_node_is (node, "Concat"))
     return FALSE;
   for (guint i = 0; i < node->n_inputs; i++)
-    if (!reach_convolutions (node->inputs[i], depth + 1, activation))
+    if (!reach_layers (node->inputs[i], depth + 1, activation))
       return FALSE;
+  return TRUE;
+}
+
+static gboolean
+fuse_bias (ClikaGraph *graph, ClikaNode *add)
+{
+  ClikaValue *sum, *bias = clika_match_column_constant (add, &sum);
+  ClikaNode *layer = match_layer (sum);
+
+  if (!bias || !clika_node_is (layer, "MatMul"))
+    return FALSE;
+  make_fused (layer);
+  clika_node_set_input (layer, CLIKA_PRODUCT_ADDEND, bias);
+  clika_graph_bypass (graph, add, sum);
   return TRUE;
 }
 
@@ -70,17 +108,17 @@ fuse_residual (ClikaGraph *graph, ClikaNode *add)
 {
   for (guint side = 0; side < 2; side++) {
     ClikaValue *sum = add->inputs[side], *residual = add->inputs[1 - side];
-    ClikaNode *conv = match_convolution (sum);
-    if (!conv || clika_node_input (conv, CLIKA_CONV_RESIDUAL) ||
+    ClikaNode *layer = match_layer (sum);
+    if (!layer || clika_node_input (layer, RESIDUAL) ||
         !clika_shape_equal (&sum->shape, &residual->shape))
       continue;
 
-    make_fused (conv);
-    get_epilogue (conv)->residual_first = FALSE;
-    clika_node_set_input (conv, CLIKA_CONV_RESIDUAL, residual);
-    /* The residual may be computed later than the convolution was. */
-    g_queue_unlink (&graph->nodes, &conv->link);
-    g_queue_insert_before_link (&graph->nodes, &add->link, &conv->link);
+    make_fused (layer);
+    get_epilogue (layer)->residual_first = FALSE;
+    clika_node_set_input (layer, RESIDUAL, residual);
+    /* The residual may be computed later than the layer was. */
+    g_queue_unlink (&graph->nodes, &layer->link);
+    g_queue_insert_before_link (&graph->nodes, &add->link, &layer->link);
     clika_graph_bypass (graph, add, sum);
     return;
   }
@@ -92,10 +130,11 @@ clika_rewrite_fuse_epilogue (ClikaGraph *graph, ClikaNode *node, G_GNUC_UNUSED G
   ClikaActivation activation;
 
   if (clika_node_is (node, "Add")) {
-    fuse_residual (graph, node);
+    if (!fuse_bias (graph, node))
+      fuse_residual (graph, node);
   } else if (clika_node_as_activation (node, &activation) &&
-             reach_convolutions (node->inputs[0], 0, NULL)) {
-    reach_convolutions (node->inputs[0], 0, &activation);
+             reach_layers (node->inputs[0], 0, NULL)) {
+    reach_layers (node->inputs[0], 0, &activation);
     clika_graph_bypass (graph, node, node->inputs[0]);
   }
   return TRUE;

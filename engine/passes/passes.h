@@ -18,7 +18,9 @@ typedef gboolean (*ClikaRewrite) (ClikaGraph *graph, ClikaNode *node, GError **e
 
 gboolean clika_rewrite_identity (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_rejoin_split (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_gather_slice (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_batch_norm (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_layer_norm (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_activation (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_fold_affine (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_fold_pad (ClikaGraph *graph, ClikaNode *node, GError **error);

@@ -17,6 +17,20 @@ clika_match_scalar (const ClikaValue *value, float *scalar)
   return TRUE;
 }
 
+ClikaValue *
+clika_match_column_constant (const ClikaNode *node, ClikaValue **rows)
+{
+  guint side = node->inputs[0]->constant != NULL;
+  ClikaValue *operand = node->inputs[1 - side];
+  const ClikaShape *shape = &node->inputs[side]->shape;
+
+  *rows = node->inputs[side];
+  return operand->constant && operand->shape.rank == 1 && shape->rank > 0 &&
+                 clika_dim_equal (operand->shape.dims[0], shape->dims[shape->rank - 1])
+             ? operand
+             : NULL;
+}
+
 gboolean
 clika_keeps_shape (const ClikaNode *node, const ClikaValue *input)
 {

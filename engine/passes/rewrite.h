@@ -11,6 +11,10 @@ ClikaNode *clika_match_private (const ClikaValue *value, const char *op_name);
 /* Whether @value is a float32 constant of one element. */
 gboolean clika_match_scalar (const ClikaValue *value, float *scalar);
 
+/* The operand of binary @node that is a constant with an element for each column of the other, or
+ * NULL. That other is given in @rows. */
+ClikaValue *clika_match_column_constant (const ClikaNode *node, ClikaValue **rows);
+
 /* Whether broadcasting leaves @input of @node with the shape that it has. */
 gboolean clika_keeps_shape (const ClikaNode *node, const ClikaValue *input);
 

@@ -4,7 +4,9 @@
 static const ClikaRewrite rewrites[] = {
     clika_rewrite_identity,
     clika_rewrite_rejoin_split,
+    clika_rewrite_gather_slice,
     clika_rewrite_batch_norm,
+    clika_rewrite_layer_norm,
     /* Before folding, which would take the "+ 3" of a spelled-out hard sigmoid for a bias. */
     clika_rewrite_activation,
     clika_rewrite_fold_affine,

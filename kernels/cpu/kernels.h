@@ -6,6 +6,7 @@
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/frame.h"
+#include "kernels/cpu/instance-norm.h"
 #include "kernels/cpu/pool.h"
 #include "kernels/cpu/resize.h"
 #include "kernels/cpu/rows.h"
@@ -22,6 +23,7 @@ typedef struct {
   const ClikaCopyKernels *copy;
   const ClikaElementwiseKernels *elementwise;
   const ClikaFrameKernels *frame;
+  const ClikaInstanceNormKernels *instance_norm;
   const ClikaPoolKernels *pool;
   const ClikaResizeKernels *resize;
   const ClikaRowKernels *rows;

@@ -18,6 +18,7 @@ cpu_set_sources = files(
   'copy.c',
   'elementwise.c',
   'frame.c',
+  'instance-norm.c',
   'pool.c',
   'resize.c',
   'rows.c',

@@ -6,6 +6,7 @@ extern const ClikaConvKernels CLIKA_PER_SET (clika_conv_kernels);
 extern const ClikaCopyKernels CLIKA_PER_SET (clika_copy_kernels);
 extern const ClikaElementwiseKernels CLIKA_PER_SET (clika_elementwise_kernels);
 extern const ClikaFrameKernels CLIKA_PER_SET (clika_frame_kernels);
+extern const ClikaInstanceNormKernels CLIKA_PER_SET (clika_instance_norm_kernels);
 extern const ClikaPoolKernels CLIKA_PER_SET (clika_pool_kernels);
 extern const ClikaResizeKernels CLIKA_PER_SET (clika_resize_kernels);
 extern const ClikaRowKernels CLIKA_PER_SET (clika_row_kernels);
@@ -43,6 +44,7 @@ const ClikaCpuKernels CLIKA_PER_SET (clika_cpu_kernels) = {
     .copy = &CLIKA_PER_SET (clika_copy_kernels),
     .elementwise = &CLIKA_PER_SET (clika_elementwise_kernels),
     .frame = &CLIKA_PER_SET (clika_frame_kernels),
+    .instance_norm = &CLIKA_PER_SET (clika_instance_norm_kernels),
     .pool = &CLIKA_PER_SET (clika_pool_kernels),
     .resize = &CLIKA_PER_SET (clika_resize_kernels),
     .rows = &CLIKA_PER_SET (clika_row_kernels),

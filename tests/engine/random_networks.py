@@ -21,7 +21,7 @@ class RandomNetwork(Network):
     def width(self):
         return self.pick(1, 5, 8, 16, 24, 32, 40, 64, 85, 136)
 
-    def activate(self, x):
+    def activate(self, x, per_channel=True):
         node, number = self.node, self.constant
 
         def shifted():
@@ -36,7 +36,9 @@ class RandomNetwork(Network):
             lambda: self.relu6(x),
             lambda: node("Tanh", x),
             lambda: node("LeakyRelu", x, alpha=0.1),
-            lambda: node("PRelu", x, self.noise((self.channels[x], 1, 1), 0.3)),
+            lambda: node(
+                "PRelu", x, self.noise((self.channels[x], 1, 1) if per_channel else 1, 0.3)
+            ),
             lambda: node("Mul", x, node("Sigmoid", x)),
             lambda: node("Mul", node("HardSigmoid", x), x),
             lambda: node("Div", node("Mul", x, shifted()), number(6)),
@@ -139,17 +141,54 @@ class RandomNetwork(Network):
         rows = self.node("Reshape", x, self.ints(0, self.channels[x], -1))
         return self.node("Transpose", rows, perm=[0, 2, 1])
 
+    def normalize_rows(self, rows):
+        node, n = self.node, self.channels[rows]
+        scale, bias = self.noise(n, 0.1, 1), self.noise(n, 0.1)
+        if self.pick(True, False, False):
+            return node("LayerNormalization", rows, scale, bias)
+        centered = node("Sub", rows, node("ReduceMean", rows, axes=[-1]))
+        squares = node(*self.pick(("Pow", centered, self.constant(2)), ("Mul", centered, centered)))
+        # Over more axes than the mean, it is no layer normalisation.
+        variance = node("ReduceMean", squares, axes=self.pick([-1], [-1], [-1], [-2, -1]))
+        deviation = node("Sqrt", node("Add", variance, self.constant(self.pick(1e-5, 0.1))))
+        scaled = node("Mul", node("Div", centered, deviation), scale)
+        return node("Add", scaled, bias) if self.pick(True, True, False) else scaled
+
     def attended(self, x, size):
         if size[0] * size[1] > 400:
             return self.strided(x, size)
         node, n = self.node, self.pick(12, 32)
-        tokens = self.tokens(self.conv(x, n))
-        tokens = node("LayerNormalization", tokens, self.noise(n, 0.1, 1), self.noise(n, 0.1))
+        tokens = self.normalize_rows(self.tokens(self.conv(x, n)))
         query, key = (node("MatMul", tokens, self.noise((n, 16), 0.5 / n**0.5)) for _ in range(2))
         scores = node("MatMul", query, node("Transpose", key, perm=[0, 2, 1]))
         mixed = node("Add", tokens, node("MatMul", node("Softmax", scores), tokens))
         mixed = node("Transpose", mixed, perm=[0, 2, 1])
         return node("Reshape", mixed, self.ints(0, n, *size)), size
+
+    def mixed(self, x, size):
+        """A transformer's feed-forward half, on rows or on channels-last pixels."""
+        node, n = self.node, self.pick(12, 32)
+
+        def linear(rows, outputs):
+            weights = self.noise((self.channels[rows], outputs), self.channels[rows] ** -0.5)
+            product = node("MatMul", rows, weights, channels=outputs)
+            bias = self.noise(self.pick(outputs, outputs, 1), 0.3)
+            operands = self.pick((), (bias, product), (product, bias))
+            return node("Add", *operands) if operands else product
+
+        x = self.conv(x, n)
+        rows = self.pick(self.tokens, lambda x: node("Transpose", x, perm=[0, 2, 3, 1]))(x)
+        y = linear(self.activate(linear(rows, self.width()), per_channel=False), n)
+        y = node("Add", *self.pick((rows, y), (y, rows)))
+        y = node("Reshape", self.activate(y, per_channel=False), self.ints(0, *size, n))
+        return node("Transpose", y, perm=[0, 3, 1, 2]), size
+
+    def selected(self, x, size):
+        x = self.node("Reshape", self.conv(x, 24), self.ints(0, 3, 8, *size), channels=8)
+        parts = [self.node("Gather", x, self.constant(i, np.int64), axis=1) for i in (0, 1, -1)]
+        return self.node(
+            "Add", self.node("Mul", parts[0], self.node("Tanh", parts[1])), parts[2]
+        ), size
 
     def foreign(self, x, size):
         """An operator that only the reference kernels have."""
@@ -176,6 +215,7 @@ class RandomNetwork(Network):
     def generate(self):
         blocks = [self.plain, self.strided, self.grouped, self.padded, self.residual, self.excited]
         blocks += [self.cross_stage, self.shuffled, self.pooled, self.enlarged, self.focused]
+        blocks += [self.mixed, self.selected]
         x, size, maps = "input", self.shape[1:], []
         for _ in range(self.random.integers(2, 7)):
             x, size = self.pick(*blocks, self.attended, self.foreign)(x, size)

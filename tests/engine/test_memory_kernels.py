@@ -141,11 +141,32 @@ def pad(case, rng):
     return case.model("Pad", [case.input(shape), case.constant(pads, np.int64), case.constant(7)])
 
 
+def pad_from_inside(case, rng):
+    shape = random_shape(rng, rng.integers(1, 5))
+    pads = [pick(rng, 0, min(size // 4, 3), -(size // 4), (size - 1) // 2) for size in shape * 2]
+    inputs = [case.input(shape), case.constant(pads, np.int64)]
+    return case.model("Pad", inputs, mode=pick(rng, "reflect", "edge", "wrap"))
+
+
+def instance_norm(case, rng):
+    shape = [*random_shape(rng, pick(rng, 2, 3)), pick(rng, 7, 300)]
+    weights = [case.constant(rng.standard_normal(shape[1])) for _ in range(2)]
+    return case.model("InstanceNormalization", [case.input(shape), *weights])
+
+
+def selection(case, rng):
+    shape = random_shape(rng, rng.integers(1, 5))
+    axis = int(rng.integers(len(shape)))
+    index = np.full(pick(rng, (), (1,), (1, 1)), rng.integers(-shape[axis], shape[axis]))
+    return case.model("Gather", [case.input(shape), case.constant(index, np.int64)], axis=axis)
+
+
+BUILDERS = [binary, power, activation, pool, global_pool, reduction, resize, softmax, layer_norm]
+BUILDERS += [pad, pad_from_inside, instance_norm, selection]
+
+
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize(
-    "build",
-    [binary, power, activation, pool, global_pool, reduction, resize, softmax, layer_norm, pad],
-)
+@pytest.mark.parametrize("build", BUILDERS)
 def test_agrees_with_onnxruntime(clika, tmp_path, build, seed):
     case = Case(seed)
     path = tmp_path / "model.onnx"

@@ -173,3 +173,18 @@ def test_a_file_that_changes_while_in_use(open_model, tmp_path, how):
         else:
             check(session, model, noise(net, 2))
         check(session, model, noise(net))
+
+
+def test_a_spelled_out_feed_forward_block_takes_three_steps(open_model):
+    net = Network((5, 32))
+    node = net.node
+    centered = node("Sub", "input", node("ReduceMean", "input", axes=[-1]))
+    variance = node("ReduceMean", node("Pow", centered, net.constant(2)), axes=[-1])
+    x = node("Div", centered, node("Sqrt", node("Add", variance, net.constant(1e-5))))
+    x = node("Add", node("Mul", x, net.noise(32)), net.noise(32))
+    x = net.relu(node("Add", net.noise(48), node("MatMul", x, net.noise((32, 48)))))
+    x = node("Add", net.noise(32), node("MatMul", x, net.noise((48, 32))))
+    model = net.finish(node("Add", "input", x))
+    with open_model(model) as session:
+        check(session, model, noise(net, 2))
+        assert [step.op for step in session.steps()] == [b"LayerNormalization", *[b"MatMul"] * 2]

@@ -3,6 +3,7 @@ kernel_tests = [
   'convolution',
   'dispatch',
   'frame',
+  'instance-norm',
   'pool',
   'resize',
   'rows',

@@ -1,4 +1,4 @@
-/* Operators that only move elements: clika.Copy, and Pad with a constant. */
+/* Operators that only move elements: clika.Copy and Pad. */
 #include "engine/devices/cpu/cpu.h"
 #include "engine/devices/cpu/operands.h"
 #include "engine/operators/pad.h"
@@ -31,6 +31,20 @@ run_pad (const ClikaCall *call, G_GNUC_UNUSED GError **error)
   return TRUE;
 }
 
+static gboolean
+supports_pad_from_inside (const ClikaNode *node)
+{
+  return ((const ClikaPadParams *) node->params)->mode != CLIKA_PAD_CONSTANT &&
+         node->inputs[0]->type == CLIKA_TYPE_FLOAT32;
+}
+
+static gboolean
+run_pad_from_inside (const ClikaCall *call, G_GNUC_UNUSED GError **error)
+{
+  clika_pad_from_inside (call, copy_view);
+  return TRUE;
+}
+
 const ClikaKernel clika_cpu_copy_kernels[] = {
     {
         .op = "clika.Copy",
@@ -48,6 +62,15 @@ const ClikaKernel clika_cpu_copy_kernels[] = {
         .output_rule = CLIKA_LAYOUT_ANY,
         .prepare = clika_cpu_prepare_plain,
         .run = run_pad,
+    },
+    {
+        .op = "Pad",
+        .label = "pad",
+        .supports = supports_pad_from_inside,
+        .input_rule = clika_inputs_any,
+        .output_rule = CLIKA_LAYOUT_ANY,
+        .prepare = clika_cpu_prepare_plain,
+        .run = run_pad_from_inside,
     },
     {0},
 };

@@ -62,30 +62,36 @@ get_constant_rule (G_GNUC_UNUSED const ClikaNode *node, guint index)
   return index == CLIKA_PRODUCT_RIGHT ? CLIKA_LAYOUT_PACKED : CLIKA_LAYOUT_ROWS;
 }
 
-/* Whether the addend has the result's columns and needs no scaling, like a residual. */
+/* Whether the addend has the result's columns and needs no scaling, like a bias or a residual. */
 static gboolean
-can_add_residual (const ClikaCall *call)
+can_add_in_registers (const ClikaCall *call)
 {
   const ClikaGemmParams *params = clika_product_get_params (call->params);
-  const ClikaView *addend = clika_call_input (call, CLIKA_PRODUCT_ADDEND);
+  const ClikaView *addend = clika_call_input (call, CLIKA_PRODUCT_ADDEND), *result = call->outputs;
 
   return addend && params->alpha == 1 && params->beta == 1 && addend->rank > 0 &&
-         addend->shape[addend->rank - 1] == call->outputs[0].shape[1];
+         addend->shape[addend->rank - 1] == result->shape[result->rank - 1];
 }
 
 static ClikaConv
 describe_conv (const ClikaCall *call, const ClikaStacks *stacks)
 {
+  const ClikaView *addend =
+      can_add_in_registers (call) ? &call->inputs[CLIKA_PRODUCT_ADDEND] : NULL;
+  ClikaView residual = stacks->residual;
   ClikaConv conv = {.y = {1, 1, 1, 0},
                     .x = {1, 1, 1, 0},
                     .groups = 1,
                     .input = clika_stack_to_image (&stacks->left),
-                    .output = clika_stack_to_image (&stacks->result)};
+                    .output = clika_stack_to_image (&stacks->result),
+                    .epilogue = clika_product_get_params (call->params)->epilogue};
 
-  if (can_add_residual (call)) {
-    ClikaView addend = clika_view_broadcast (&call->inputs[CLIKA_PRODUCT_ADDEND], &stacks->result);
-    conv.residual = clika_stack_to_image (&addend);
-  }
+  if (addend && addend->rank == 1)
+    conv.bias = addend->data;
+  else if (addend)
+    residual = clika_view_broadcast (addend, &stacks->result);
+  if (residual.rank > 0)
+    conv.residual = clika_stack_to_image (&residual);
   if (call->prepared) {
     const ClikaLayer *layer = call->prepared;
     conv.method = layer->conv.method;
@@ -133,7 +139,7 @@ run_constant (const ClikaCall *call, G_GNUC_UNUSED GError **error)
   ClikaStacks stacks = clika_product_get_stacks (call);
 
   clika_stacks_for_each (call, &stacks, stacks.last_batch_axis, multiply_by_constant);
-  if (!can_add_residual (call))
+  if (!can_add_in_registers (call))
     scale_and_add (call);
   return TRUE;
 }
@@ -227,15 +233,15 @@ run_float64 (const ClikaCall *call, G_GNUC_UNUSED GError **error)
   return TRUE;
 }
 
+#define CONSTANT_KERNEL(name)                                                                    \
+  {                                                                                              \
+    .op = (name), .label = "matrix product", .supports = supports_constant,                      \
+    .input_rule = get_constant_rule, .output_rule = CLIKA_LAYOUT_ROWS,                           \
+    .prepare = prepare_constant, .scratch_size = get_constant_scratch_size, .run = run_constant, \
+  }
+
 #define KERNELS(name)                                                                       \
-  {.op = (name),                                                                            \
-   .label = "matrix product",                                                               \
-   .supports = supports_constant,                                                           \
-   .input_rule = get_constant_rule,                                                         \
-   .output_rule = CLIKA_LAYOUT_ROWS,                                                        \
-   .prepare = prepare_constant,                                                             \
-   .scratch_size = get_constant_scratch_size,                                               \
-   .run = run_constant},                                                                    \
+  CONSTANT_KERNEL (name),                                                                   \
       {.op = (name),                                                                        \
        .label = "matrix product",                                                           \
        .supports = supports_float32,                                                        \
@@ -249,4 +255,9 @@ run_float64 (const ClikaCall *call, G_GNUC_UNUSED GError **error)
     .input_rule = clika_inputs_dense, .output_rule = CLIKA_LAYOUT_DENSE, .run = run_float64 \
   }
 
-const ClikaKernel clika_cpu_matrix_kernels[] = {KERNELS ("Gemm"), KERNELS ("MatMul"), {0}};
+const ClikaKernel clika_cpu_matrix_kernels[] = {
+    KERNELS ("Gemm"),
+    KERNELS ("MatMul"),
+    CONSTANT_KERNEL ("clika.FusedMatMul"),
+    {0},
+};

@@ -1,4 +1,4 @@
-/* Softmax and LayerNormalization. */
+/* Softmax, LayerNormalization and InstanceNormalization. */
 #include "engine/operators/normalization.h"
 #include "engine/devices/cpu/cpu.h"
 #include "engine/devices/cpu/operands.h"
@@ -47,6 +47,44 @@ run_layer_norm (const ClikaCall *call, G_GNUC_UNUSED GError **error)
   return TRUE;
 }
 
+static gboolean
+supports_instance_norm (const ClikaNode *node)
+{
+  const ClikaValue *input = node->inputs[CLIKA_NORM_INPUT];
+
+  return clika_node_takes_floats (node) && input->shape.rank <= 4 &&
+         clika_value_has_elements (input);
+}
+
+static ClikaLayoutRule
+get_instance_norm_rule (G_GNUC_UNUSED const ClikaNode *node, guint index)
+{
+  return index == CLIKA_NORM_INPUT ? CLIKA_LAYOUT_PIXELS : CLIKA_LAYOUT_DENSE;
+}
+
+static gsize
+get_instance_norm_scratch_size (const ClikaCall *call, G_GNUC_UNUSED int team_size)
+{
+  ClikaImage input = clika_view_to_image (&call->inputs[CLIKA_NORM_INPUT]);
+
+  return clika_cpu_plain_kernels (call)->instance_norm->scratch_size (&input);
+}
+
+static gboolean
+run_instance_norm (const ClikaCall *call, G_GNUC_UNUSED GError **error)
+{
+  ClikaInstanceNorm norm = {
+      .input = clika_view_to_image (&call->inputs[CLIKA_NORM_INPUT]),
+      .output = clika_view_to_image (&call->outputs[0]),
+      .scale = call->inputs[CLIKA_NORM_SCALE].data,
+      .bias = call->inputs[CLIKA_NORM_BIAS].data,
+      .epsilon = ((const ClikaGroupNormParams *) call->params)->epsilon,
+  };
+
+  clika_cpu_plain_kernels (call)->instance_norm->run (&norm, call->scratch, call->team);
+  return TRUE;
+}
+
 const ClikaKernel clika_cpu_normalization_kernels[] = {
     {
         .op = "Softmax",
@@ -76,6 +114,16 @@ const ClikaKernel clika_cpu_normalization_kernels[] = {
         .output_rule = CLIKA_LAYOUT_DENSE,
         .prepare = clika_cpu_prepare_plain,
         .run = run_layer_norm,
+    },
+    {
+        .op = "InstanceNormalization",
+        .label = "instance norm",
+        .supports = supports_instance_norm,
+        .input_rule = get_instance_norm_rule,
+        .output_rule = CLIKA_LAYOUT_PIXELS,
+        .prepare = clika_cpu_prepare_plain,
+        .scratch_size = get_instance_norm_scratch_size,
+        .run = run_instance_norm,
     },
     {0},
 };

@@ -35,7 +35,8 @@ is_convolution (const ClikaNode *node)
 static gboolean
 has_constant_matrix (const ClikaNode *node)
 {
-  return (clika_node_is (node, "Gemm") || clika_node_is (node, "MatMul")) &&
+  return (clika_node_is (node, "Gemm") || clika_node_is (node, "MatMul") ||
+          clika_node_is (node, "clika.FusedMatMul")) &&
          node->inputs[CLIKA_PRODUCT_RIGHT]->constant &&
          node->inputs[CLIKA_PRODUCT_RIGHT]->shape.rank == 2;
 }
@@ -177,7 +178,8 @@ supports_constant_matrix (const ClikaNode *node)
 static ClikaLayoutRule
 get_constant_matrix_rule (G_GNUC_UNUSED const ClikaNode *node, guint index)
 {
-  return index == CLIKA_PRODUCT_LEFT ? CLIKA_LAYOUT_ROWS : CLIKA_LAYOUT_PACKED;
+  return index == CLIKA_PRODUCT_LEFT || index == CLIKA_PRODUCT_RESIDUAL ? CLIKA_LAYOUT_ROWS
+                                                                        : CLIKA_LAYOUT_PACKED;
 }
 
 static gboolean
@@ -221,9 +223,12 @@ multiply_by_constant (const ClikaCall *call, const ClikaStacks *stacks)
   ClikaCudaConvolution convolution = {
       .input = stack_to_image (&stacks->left),
       .output = stack_to_image (&stacks->result),
+      .residual =
+          stacks->residual.rank > 0 ? stack_to_image (&stacks->residual) : (ClikaCudaImage){0},
       .filter = layer->filter,
       .window = clika_cuda_window (&(ClikaWindow){0}, NULL),
       .packed = layer->packed,
+      .epilogue = clika_product_get_params (call->params)->epilogue,
   };
 
   clika_cuda->convolve (call->queue, &convolution);
