@@ -1,4 +1,5 @@
 /* Connects what a request gives to the inputs that the model declares. */
+#include "engine/core/element.h"
 #include "engine/core/error.h"
 #include "engine/graph/attribute.h"
 #include "engine/passes/rewrite.h"
@@ -85,6 +86,9 @@ prepend_conversions (ClikaGraph *graph, guint slot, const ClikaFeed *feed, GErro
     return FALSE;
   if (!has_pictures (feed))
     return TRUE;
+  /* Cast alone would round down, and darken the picture. */
+  if (!clika_type_is_float (wanted))
+    prepend_node (graph, slot, "Round");
 
   ClikaNode *node = prepend_node (graph, slot, "clika.FrameToInput");
   return add_int_attribute (node, "width", feed->picture.width, error) &&

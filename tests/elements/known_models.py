@@ -48,9 +48,9 @@ def constant_model(
     return save(folder, helper.make_graph(nodes, "constant", [picture], ports, constants), metadata)
 
 
-def identity_model(folder, shape, metadata=None):
+def identity_model(folder, shape, metadata=None, element=TensorProto.FLOAT):
     """A model that gives its input back."""
-    given, back = (helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name in "xy")
+    given, back = (helper.make_tensor_value_info(name, element, shape) for name in "xy")
     node = helper.make_node("Identity", ["x"], ["y"])
     return save(folder, helper.make_graph([node], "identity", [given], [back]), metadata)
 

@@ -336,3 +336,10 @@ def test_ultralytics_classifier(infer, tmp_path):
     model = constant_model(tmp_path, {"output0": np.array([[0.7, 0.1, 0.2]])}, metadata=metadata)
     (line,) = infer(model, "top=1")
     assert line["classes"] == [{"label": "cat", "class": 0, "score": pytest.approx(0.7)}]
+
+
+def test_a_picture_of_bytes_is_rounded_to_the_nearest(infer, tmp_path):
+    model = identity_model(tmp_path, (1, 1, 8, 8), element=TensorProto.UINT8)
+    # 0.299 * 200 + 0.587 * 100 + 0.114 * 55 is 124.77.
+    (line,) = infer(model, "task=raw", source=flat().replace("c86432", "c86437"))
+    assert set(line["tensors"][0]["data"]) == {125}
