@@ -7,6 +7,7 @@ folder of real models and media; the tests that need it are skipped when it is u
 import os
 import re
 import shlex
+import signal
 import subprocess
 from pathlib import Path
 
@@ -22,14 +23,24 @@ os.environ["CLIKA_DEVICE"] = "cpu"
 
 
 def run(command, env):
-    return subprocess.run(
-        [str(word) for word in command],
-        env=os.environ | env,
-        capture_output=True,
-        encoding="utf-8",
-        timeout=TIMEOUT,
-        check=False,
-    )
+    words = [str(word) for word in command]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen(words, env=os.environ | env, **pipes) as process:
+        try:
+            interrupted = False
+            for _ in range(TIMEOUT // 5):
+                try:
+                    output = process.communicate(timeout=5)
+                    return subprocess.CompletedProcess(words, process.returncode, *output)
+                except subprocess.TimeoutExpired as waiting:
+                    # gst-launch-1.0 can miss any element's early error. This only ends its main
+                    # loop, so a pipeline that cannot stop still times out.
+                    if not interrupted and b"ERROR: from element" in (waiting.stderr or b""):
+                        process.send_signal(signal.SIGINT)
+                        interrupted = True
+            raise subprocess.TimeoutExpired(words, TIMEOUT)
+        finally:
+            process.kill()
 
 
 class Refusal(Exception):

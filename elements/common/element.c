@@ -113,3 +113,12 @@ clika_element_expect_results (gpointer element, GstBuffer *buffer, const GstVide
   }
   return results;
 }
+
+void
+clika_hold_early_error (GstMessage *message, gint64 started)
+{
+  gint64 left = started + 100 * G_TIME_SPAN_MILLISECOND - g_get_monotonic_time ();
+
+  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR && left > 0)
+    g_usleep (left);
+}

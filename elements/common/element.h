@@ -30,3 +30,8 @@ void clika_query_answer_caps (GstQuery *query, GstCaps *caps);
  * is a warning on the bus, and sets *@warned. */
 ClikaResults *clika_element_expect_results (gpointer element, GstBuffer *buffer,
                                             const GstVideoInfo *info, gboolean *warned);
+
+/* gst-launch-1.0 prints an error that comes before its main loop runs, and then waits for ever.
+ * So if @message is an error, this returns only once the element has run for a moment. Call it
+ * before posting; @started is the monotonic time at which the element started, or 0. */
+void clika_hold_early_error (GstMessage *message, gint64 started);

@@ -13,6 +13,7 @@ G_DECLARE_FINAL_TYPE (ClikaDecode, clika_decode, CLIKA, DECODE, GstBin)
 
 struct _ClikaDecode {
   GstBin parent;
+  _Atomic gint64 started; /* the monotonic time */
   GstPad *sink_pad;
   GstElement *decodebin; /* NULL if it is not installed */
   GstElement *upright;
@@ -378,6 +379,13 @@ start (ClikaDecode *self, GError **error)
   return TRUE;
 }
 
+static gboolean
+post_message (GstElement *element, GstMessage *message)
+{
+  clika_hold_early_error (message, CLIKA_DECODE (element)->started);
+  return GST_ELEMENT_CLASS (clika_decode_parent_class)->post_message (element, message);
+}
+
 static GstStateChangeReturn
 change_state (GstElement *element, GstStateChange transition)
 {
@@ -389,6 +397,8 @@ change_state (GstElement *element, GstStateChange transition)
     return GST_STATE_CHANGE_FAILURE;
   }
 
+  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED)
+    self->started = g_get_monotonic_time ();
   GstStateChangeReturn result =
       GST_ELEMENT_CLASS (clika_decode_parent_class)->change_state (element, transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY ||
@@ -462,6 +472,7 @@ clika_decode_class_init (ClikaDecodeClass *klass)
   object_class->get_property = get_property;
   object_class->finalize = finalize;
   element_class->change_state = change_state;
+  element_class->post_message = post_message;
   GST_BIN_CLASS (klass)->handle_message = handle_message;
 
   g_object_class_install_property (

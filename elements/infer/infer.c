@@ -15,6 +15,7 @@ G_DECLARE_FINAL_TYPE (ClikaInfer, clika_infer, CLIKA, INFER, GstElement)
 
 struct _ClikaInfer {
   GstElement parent;
+  _Atomic gint64 started; /* the monotonic time */
   GstPad *sink_pad, *src_pad;
   ClikaSettings *settings;
   ClikaQueue *queue; /* from start to stop; set with the object and sink stream locks */
@@ -418,6 +419,13 @@ stop (ClikaInfer *self)
   clika_settings_stop (self->settings);
 }
 
+static gboolean
+post_message (GstElement *element, GstMessage *message)
+{
+  clika_hold_early_error (message, CLIKA_INFER (element)->started);
+  return GST_ELEMENT_CLASS (clika_infer_parent_class)->post_message (element, message);
+}
+
 static GstStateChangeReturn
 change_state (GstElement *element, GstStateChange transition)
 {
@@ -426,6 +434,8 @@ change_state (GstElement *element, GstStateChange transition)
   if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && !start (self))
     return GST_STATE_CHANGE_FAILURE;
 
+  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED)
+    self->started = g_get_monotonic_time ();
   GstStateChangeReturn result =
       GST_ELEMENT_CLASS (clika_infer_parent_class)->change_state (element, transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
@@ -507,6 +517,7 @@ clika_infer_class_init (ClikaInferClass *klass)
   object_class->get_property = get_property;
   object_class->finalize = finalize;
   element_class->change_state = change_state;
+  element_class->post_message = post_message;
 
   g_object_class_install_property (
       object_class, PROP_INTERVAL,
