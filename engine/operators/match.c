@@ -15,6 +15,19 @@ clika_node_is (const ClikaNode *node, const char *op_name)
 }
 
 gboolean
+clika_node_is_transposed_convolution (const ClikaNode *node)
+{
+  return clika_node_is (node, "ConvTranspose") || clika_node_is (node, "clika.FusedConvTranspose");
+}
+
+gboolean
+clika_node_is_convolution (const ClikaNode *node)
+{
+  return clika_node_is (node, "Conv") || clika_node_is (node, "clika.FusedConv") ||
+         clika_node_is_transposed_convolution (node);
+}
+
+gboolean
 clika_node_reads (const ClikaNode *node, guint index)
 {
   return node->inputs[index] && (index >= 32 || !(node->op->shape_inputs >> index & 1));

@@ -34,12 +34,6 @@ read_numbers (ClikaNode *node, const char *name, guint count, gint64 least, gint
   return TRUE;
 }
 
-static gint64
-extent_of (const ClikaWindow *window, guint axis)
-{
-  return (window->kernel[axis] - 1) * window->dilation[axis] + 1;
-}
-
 static gboolean
 read_window (ClikaNode *node, const ClikaShape *weights, ClikaWindow *window, guint *auto_pad,
              GError **error)
@@ -70,7 +64,7 @@ read_window (ClikaNode *node, const ClikaShape *weights, ClikaWindow *window, gu
   for (guint i = 0; i < rank; i++) {
     if (weights && window->kernel[i] != weights->dims[2 + i].hint)
       return CLIKA_FAIL (error, INVALID_MODEL, "kernel_shape is not that of the weights");
-    if (extent_of (window, i) > MAX_WINDOW)
+    if (clika_window_span (window, i) > MAX_WINDOW)
       return CLIKA_FAIL (error, LIMIT_EXCEEDED, "the dilated kernel is longer than %d", MAX_WINDOW);
     if (clika_dim_less (input->shape.dims[2 + i], clika_dim (1)))
       return CLIKA_FAIL (error, SHAPE_MISMATCH, "the input is empty along axis %u", 2 + i);
@@ -114,7 +108,7 @@ static ClikaDim
 pad_for_same (ClikaWindow *window, guint axis, ClikaDim size, AutoPad auto_pad)
 {
   ClikaDim stride = clika_dim (window->stride[axis]);
-  ClikaDim total = clika_dim (extent_of (window, axis) - stride.hint);
+  ClikaDim total = clika_dim (clika_window_span (window, axis) - stride.hint);
 
   /* With a stride of 1 the pads do not depend on the size. */
   if (stride.hint > 1) {
@@ -132,8 +126,8 @@ count_windows (const ClikaWindow *window, guint axis, ClikaDim size, gboolean ce
 {
   ClikaDim stride = clika_dim (window->stride[axis]);
   gint64 begin = window->pad_begin[axis].hint, end = window->pad_end[axis].hint;
-  ClikaDim room =
-      clika_dim_add (size, clika_dim (begin + end - extent_of (window, axis) + stride.hint));
+  ClikaDim room = clika_dim_add (
+      size, clika_dim (begin + end - clika_window_span (window, axis) + stride.hint));
 
   if (!ceil_mode)
     return clika_dim_floor_div (room, stride);
@@ -182,7 +176,7 @@ clika_window_infer_transposed (ClikaNode *node, const ClikaShape *weights, Clika
   for (guint i = 0; i < window->rank; i++) {
     ClikaDim *size = &output->dims[2 + i];
     ClikaDim scaled = clika_dim_mul (*size, clika_dim (window->stride[i]));
-    ClikaDim excess = clika_dim (extent_of (window, i) - window->stride[i] + extra[i]);
+    ClikaDim excess = clika_dim (clika_window_span (window, i) - window->stride[i] + extra[i]);
 
     if (n_wanted > 0) {
       *size = clika_dim (wanted[skipped + i]);

@@ -12,12 +12,6 @@
 G_STATIC_ASSERT ((int) CLIKA_PRODUCT_RESIDUAL == RESIDUAL);
 
 static gboolean
-is_transposed (const ClikaNode *node)
-{
-  return clika_node_is (node, "ConvTranspose") || clika_node_is (node, "clika.FusedConvTranspose");
-}
-
-static gboolean
 is_product (const ClikaNode *node)
 {
   if (!clika_node_is (node, "MatMul"))
@@ -32,8 +26,7 @@ static ClikaNode *
 match_layer (const ClikaValue *value)
 {
   ClikaNode *node = value->producer;
-  gboolean is_layer = clika_node_is (node, "Conv") || clika_node_is (node, "clika.FusedConv") ||
-                      is_transposed (node) || is_product (node);
+  gboolean is_layer = clika_node_is_convolution (node) || is_product (node);
   return is_layer && clika_value_sole_user (value) && value->type == CLIKA_TYPE_FLOAT32 ? node
                                                                                         : NULL;
 }
@@ -53,8 +46,9 @@ make_fused (ClikaNode *layer)
     clika_node_become (layer, "clika.FusedMatMul");
     layer->params = g_memdup2 (&(ClikaGemmParams){.alpha = 1, .beta = 1}, sizeof (ClikaGemmParams));
   } else if (!is_product (layer)) {
-    clika_node_become (layer,
-                       is_transposed (layer) ? "clika.FusedConvTranspose" : "clika.FusedConv");
+    clika_node_become (layer, clika_node_is_transposed_convolution (layer)
+                                  ? "clika.FusedConvTranspose"
+                                  : "clika.FusedConv");
   }
 }
 

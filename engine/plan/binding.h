@@ -47,8 +47,3 @@ gboolean clika_execution_can_record (const ClikaExecution *execution, guint step
 /* Fills in the stretches. */
 gboolean clika_execution_record (ClikaExecution *execution, GError **error);
 void clika_execution_drop_recordings (ClikaExecution *execution);
-
-/* Which steps of a stretch each must follow directly, counted from @first: a GArray of guint for
- * each of the @n_steps. */
-GPtrArray *clika_execution_order_steps (const ClikaExecution *execution, guint first,
-                                        guint n_steps);

@@ -53,8 +53,10 @@ must_follow (const ClikaExecution *execution, const ClikaNode *later, const Clik
   return FALSE;
 }
 
-GPtrArray *
-clika_execution_order_steps (const ClikaExecution *execution, guint first, guint n_steps)
+/* Which steps of a stretch each must follow directly, counted from @first: a GArray of guint for
+ * each of the @n_steps. */
+static GPtrArray *
+order_steps (const ClikaExecution *execution, guint first, guint n_steps)
 {
   GPtrArray *order = g_ptr_array_new_with_free_func ((GDestroyNotify) g_array_unref);
   /* Row i says which steps step i follows, directly or not. */
@@ -81,7 +83,7 @@ static gboolean
 record_stretch (ClikaExecution *execution, guint first, guint n_steps, GError **error)
 {
   const ClikaAccelerator *accelerator = execution->plan->accelerator;
-  g_autoptr (GPtrArray) order = clika_execution_order_steps (execution, first, n_steps);
+  g_autoptr (GPtrArray) order = order_steps (execution, first, n_steps);
 
   accelerator->record_begin (execution->queue);
   for (guint i = 0; i < n_steps; i++) {

@@ -12,20 +12,14 @@ store_shared (unsigned to, uint4 bits)
                : "memory");
 }
 
-/* Copies 16 bytes, or zeros unless @wanted. With @REUSED they also stay in L1. */
-template <bool REUSED>
+/* Copies 16 bytes, or zeros unless @wanted. */
 static __device__ __forceinline__ void
 copy_async (unsigned to, const void *from, bool wanted)
 {
 #if __CUDA_ARCH__ >= 800
-  if constexpr (REUSED)
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
-                 "r"(wanted ? 16 : 0)
-                 : "memory");
-  else
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
-                 "r"(wanted ? 16 : 0)
-                 : "memory");
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
+               "r"(wanted ? 16 : 0)
+               : "memory");
 #else
   store_shared (to, wanted ? *(const uint4 *) from : uint4{});
 #endif

@@ -107,10 +107,9 @@ struct Tile {
         break;
       int column = min (first_column + row + pass * ROWS_AT_ONCE, packing.outputs - 1);
       bool wanted = DEPTH == PANEL || k < packing.depth;
-      copy_async<false> (
-          to + pass * ROWS_AT_ONCE * 128,
-          weights + ((group * packing.outputs + column) * packing.depth + (wanted ? k : 0)),
-          wanted);
+      copy_async (to + pass * ROWS_AT_ONCE * 128,
+                  weights + ((group * packing.outputs + column) * packing.depth + (wanted ? k : 0)),
+                  wanted);
     }
   }
 
@@ -154,9 +153,9 @@ struct Tile {
 #pragma unroll
       for (int pass = 0; pass < INPUT_PASSES; pass++) {
         bool wanted = k < args.depth && sees (pass, tap);
-        copy_async<false> (
-            to + pass * ROWS_AT_ONCE * 128,
-            (const __half *) args.input.data + (wanted ? corner_offset[pass] + offset : 0), wanted);
+        copy_async (to + pass * ROWS_AT_ONCE * 128,
+                    (const __half *) args.input.data + (wanted ? corner_offset[pass] + offset : 0),
+                    wanted);
       }
     }
   }

@@ -3,7 +3,6 @@
 Both run the same ONNX graph, from launch to completion, with input and outputs on the device.
 """
 
-import argparse
 import multiprocessing
 import os
 import statistics
@@ -130,21 +129,15 @@ def time_both(path, batch, ready, turn):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--save", type=Path, help="only write the models to this folder")
-    options = parser.parse_args()
-
     models = {name: networks.MAKERS[name]() for name in ["resnet-50", "mobilenet-v2"]}
     if corpus := os.environ.get("CLIKA_CORPUS"):
         models["yolov8n"] = open_batch(onnx.load(Path(corpus, "models/yolov8n-dequant.onnx")))
     cases = [(name, batch) for batch in BATCHES for name in models]
     processes = multiprocessing.get_context("spawn")
     with tempfile.TemporaryDirectory() as temporary, processes.Manager() as manager:
-        folder = options.save or Path(temporary)
+        folder = Path(temporary)
         for name, model in models.items():
             onnx.save(model, folder / f"{name}.onnx")
-        if options.save:
-            return
         locks = manager.Barrier(len(cases)), manager.Lock()
         with processes.Pool(len(cases)) as pool:
             jobs = [(folder / f"{name}.onnx", batch, *locks) for name, batch in cases]

@@ -1,6 +1,7 @@
 /* Conv and ConvTranspose in one or two dimensions, with or without an epilogue. */
 #include "engine/operators/convolution.h"
 
+#include "engine/core/memory.h"
 #include "engine/devices/cpu/layer.h"
 #include "engine/devices/cpu/operands.h"
 #include "engine/operators/operator.h"
@@ -76,7 +77,7 @@ prepare (ClikaKernelSetup *setup, GError **error)
   ptrdiff_t inputs = conv.input.channels / conv.groups,
             outputs = conv.output.channels / conv.groups;
 
-  conv.transposed = g_str_has_suffix (setup->node->op->name, "Transpose");
+  conv.transposed = clika_node_is_transposed_convolution (setup->node);
   ClikaConvWeights weights = {
       .data = setup->call->inputs[CLIKA_CONV_WEIGHTS].data,
       .group_stride = outputs * inputs * n_taps,
@@ -108,7 +109,7 @@ get_conv (const ClikaCall *call)
 static gsize
 get_packing_size (const ClikaLayer *layer)
 {
-  return layer->conv.packed ? 0 : (layer->kernels->packed_size (&layer->conv) + 63) / 64 * 64;
+  return layer->conv.packed ? 0 : clika_align (layer->kernels->packed_size (&layer->conv));
 }
 
 static gsize

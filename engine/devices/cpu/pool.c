@@ -81,7 +81,7 @@ prepare_window (ClikaKernelSetup *setup, G_GNUC_UNUSED GError **error)
   const ClikaPoolParams *params = setup->node->params;
   Prepared prepared = {clika_cpu_get_kernels (setup->context), CLIKA_POOL_MAX, describe_window};
 
-  if (!g_str_equal (setup->node->op->name, "MaxPool"))
+  if (!clika_node_is (setup->node, "MaxPool"))
     prepared.kind = params->count_pads ? CLIKA_POOL_MEAN_WITH_PADS : CLIKA_POOL_MEAN;
   setup->takes_bands = TRUE;
   setup->prepared = g_memdup2 (&prepared, sizeof prepared);

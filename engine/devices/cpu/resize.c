@@ -1,9 +1,8 @@
 /* Resize and Upsample, nearest and linear, along the spatial axes of an image. */
 #include "engine/operators/resize.h"
+#include "engine/core/memory.h"
 #include "engine/devices/cpu/cpu.h"
 #include "engine/devices/cpu/operands.h"
-
-#define SCRATCH_ALIGNMENT 64
 
 static ClikaResizing
 describe (const ClikaCall *call)
@@ -21,9 +20,7 @@ describe (const ClikaCall *call)
 static gsize
 get_taps_size (const ClikaImage *output)
 {
-  gsize size = (output->height + output->width) * sizeof (ClikaResizeTaps);
-
-  return (size + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
+  return clika_align ((output->height + output->width) * sizeof (ClikaResizeTaps));
 }
 
 static gsize

@@ -20,19 +20,6 @@ typedef struct {
 } Layer;
 
 static gboolean
-is_transposed (const ClikaNode *node)
-{
-  return clika_node_is (node, "ConvTranspose") || clika_node_is (node, "clika.FusedConvTranspose");
-}
-
-static gboolean
-is_convolution (const ClikaNode *node)
-{
-  return clika_node_is (node, "Conv") || clika_node_is (node, "clika.FusedConv") ||
-         is_transposed (node);
-}
-
-static gboolean
 has_constant_matrix (const ClikaNode *node)
 {
   return (clika_node_is (node, "Gemm") || clika_node_is (node, "MatMul") ||
@@ -45,13 +32,13 @@ static gint64
 count_outputs (const ClikaNode *node)
 {
   const ClikaShape *shape = &node->outputs[0]->shape;
-  return shape->dims[is_convolution (node) ? 1 : shape->rank - 1].hint;
+  return shape->dims[clika_node_is_convolution (node) ? 1 : shape->rank - 1].hint;
 }
 
 gboolean
 clika_cuda_is_wide_product (const ClikaNode *node)
 {
-  return (is_convolution (node) || has_constant_matrix (node)) &&
+  return (clika_node_is_convolution (node) || has_constant_matrix (node)) &&
          count_outputs (node) >= MIN_WIDE_OUTPUTS;
 }
 
@@ -94,7 +81,7 @@ prepare_layer (ClikaKernelSetup *setup, Layer *layer, GError **error)
 static gboolean
 supports_convolution (const ClikaNode *node)
 {
-  if (!is_convolution (node))
+  if (!clika_node_is_convolution (node))
     return FALSE;
 
   const ClikaConvParams *params = node->params;
@@ -123,7 +110,7 @@ prepare_convolution (ClikaKernelSetup *setup, GError **error)
   ptrdiff_t n_taps = (ptrdiff_t) window.kernel[0] * window.kernel[1];
   ptrdiff_t inputs = call->inputs[CLIKA_CONV_INPUT].shape[1] / params->groups;
   ptrdiff_t outputs = call->outputs[0].shape[1] / params->groups;
-  gboolean transposed = is_transposed (setup->node);
+  gboolean transposed = clika_node_is_transposed_convolution (setup->node);
   Layer layer = {
       .filter = {.groups = (int) params->groups,
                  .inputs = (int) inputs,

@@ -31,7 +31,6 @@ get_copy_groups ()
   return groups[threadIdx.x];
 }
 
-template <bool REUSED>
 static inline void
 copy_async (unsigned to, const void *from, bool wanted)
 {
