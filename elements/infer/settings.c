@@ -11,37 +11,6 @@ struct ClikaSettings {
   ClikaAnalyzer *analyzer;
 };
 
-/* The properties that go to the model's description, under the same names. */
-static const struct {
-  const char *name;
-  const char *blurb;
-  GType type;
-  int maximum; /* of a number */
-} describing[] = {
-    {"task", "What the outputs mean: auto, raw, classify or detect", G_TYPE_STRING, 0},
-    {"family", "A built-in description by name, where recognition is ambiguous", G_TYPE_STRING, 0},
-    {"labels", "A file with the names of the classes", G_TYPE_STRING, 0},
-    {"classes", "The labels to keep, separated by commas", G_TYPE_STRING, 0},
-    {"threshold", "The lowest score to report (-1 = default)", G_TYPE_DOUBLE, 1},
-    {"iou", "The most that two boxes of a class may overlap (-1 = default)", G_TYPE_DOUBLE, 1},
-    {"top", "The most objects or classes to report (-1 = default)", G_TYPE_INT, G_MAXINT},
-    {"size", "WxH of the input, for a model with open dimensions", G_TYPE_STRING, 0},
-    {"stride", "What the sides of size must be multiples of (-1 = default)", G_TYPE_INT, G_MAXINT},
-    {"channels", "Where the input has its channels: first or last", G_TYPE_STRING, 0},
-    {"resize", "How a frame fits: letterbox, letterbox-corner, stretch or crop", G_TYPE_STRING, 0},
-    {"fill", "The gray of letterbox borders (-1 = default)", G_TYPE_DOUBLE, 255},
-    {"color", "The channels of the input: rgb, bgr or gray", G_TYPE_STRING, 0},
-    {"normalize", "none (0..255), unit (0..1), symmetric (-1..1) or imagenet", G_TYPE_STRING, 0},
-    {"mean", "Taken from each channel: a,b,c in 0..255 and the order of color", G_TYPE_STRING, 0},
-    {"std", "Divides each channel: a,b,c in 0..255 and the order of color", G_TYPE_STRING, 0},
-    {"layout", "How a detector's outputs are arranged, such as yolov8 or list", G_TYPE_STRING, 0},
-    {"outputs", "The names of the outputs to read, separated by commas", G_TYPE_STRING, 0},
-    {"columns", "For layout=list: the order of x1, y1, x2, y2, score and class", G_TYPE_STRING, 0},
-    {"coordinates", "The unit of a detector's boxes: pixels or fractions", G_TYPE_STRING, 0},
-    {"class-count", "The number of classes (-1 = from the shape)", G_TYPE_INT, G_MAXINT},
-    {"scores", "What a classifier gives: probabilities or logits", G_TYPE_STRING, 0},
-};
-
 static GType
 register_precision_type (void)
 {
@@ -52,6 +21,21 @@ register_precision_type (void)
   };
 
   return g_enum_register_static ("ClikaInferPrecision", values);
+}
+
+static GParamSpec *
+new_describing_property (const ClikaSettingInfo *info)
+{
+  GParamFlags flags = info->live ? CLIKA_PARAM_LIVE : CLIKA_PARAM_AT_START;
+
+  if (info->form == CLIKA_SETTING_TEXT)
+    return g_param_spec_string (info->name, NULL, info->about, NULL, flags);
+
+  g_autofree char *blurb = g_strconcat (info->about, " (-1 = default)", NULL);
+  flags &= ~G_PARAM_STATIC_BLURB;
+  if (info->form == CLIKA_SETTING_COUNT)
+    return g_param_spec_int (info->name, NULL, blurb, UNSET, G_MAXINT, UNSET, flags);
+  return g_param_spec_double (info->name, NULL, blurb, UNSET, info->maximum, UNSET, flags);
 }
 
 void
@@ -70,20 +54,9 @@ clika_settings_install_properties (GObjectClass *object_class, guint first_id)
 
   for (gsize i = 0; i < G_N_ELEMENTS (choosing); i++)
     g_object_class_install_property (object_class, id++, choosing[i]);
-  for (gsize i = 0; i < G_N_ELEMENTS (describing); i++) {
-    const char *name = describing[i].name, *blurb = describing[i].blurb;
-    int maximum = describing[i].maximum;
-    GParamFlags flags = clika_setting_is_live (name) ? CLIKA_PARAM_LIVE : CLIKA_PARAM_AT_START;
-    GParamSpec *spec;
-
-    if (describing[i].type == G_TYPE_DOUBLE)
-      spec = g_param_spec_double (name, NULL, blurb, UNSET, maximum, UNSET, flags);
-    else if (describing[i].type == G_TYPE_INT)
-      spec = g_param_spec_int (name, NULL, blurb, UNSET, maximum, UNSET, flags);
-    else
-      spec = g_param_spec_string (name, NULL, blurb, NULL, flags);
-    g_object_class_install_property (object_class, id++, spec);
-  }
+  ClikaSettingInfo info;
+  for (guint i = 0; clika_setting_get_info (i, &info); i++)
+    g_object_class_install_property (object_class, id++, new_describing_property (&info));
 }
 
 static void
@@ -181,12 +154,13 @@ clika_settings_start (ClikaSettings *settings, GError **error)
     return NULL;
 
   g_autoptr (GHashTable) texts = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);
-  for (gsize i = 0; i < G_N_ELEMENTS (describing); i++) {
-    const GValue *value = g_hash_table_lookup (settings->values, describing[i].name);
+  ClikaSettingInfo info;
+  for (guint i = 0; clika_setting_get_info (i, &info); i++) {
+    const GValue *value = g_hash_table_lookup (settings->values, info.name);
     char *text = value ? value_to_text (value) : NULL;
 
     if (text)
-      g_hash_table_insert (texts, (gpointer) describing[i].name, text);
+      g_hash_table_insert (texts, (gpointer) info.name, text);
   }
   settings->analyzer = clika_analyzer_new (model, texts, error);
   return settings->analyzer;

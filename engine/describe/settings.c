@@ -23,6 +23,7 @@ struct Key {
   const char *choices[5];
   guint limit;
   gboolean live;
+  const char *about; /* one line, for gst-inspect-1.0 */
 };
 
 static GPtrArray *list_choices (const Key *key);
@@ -128,39 +129,62 @@ parse_columns (G_GNUC_UNUSED const Key *key, const char *text, ClikaSetting *set
 
 /* Choices are in the order of their enumerations. */
 static const Key keys[CLIKA_N_KEYS] = {
-    [CLIKA_KEY_TASK] = {"task", ANY_TASK, parse_choice, .choices = {"raw", "classify", "detect"}},
-    [CLIKA_KEY_FAMILY] = {"family", ANY_TASK, .parse = parse_choice},
+    [CLIKA_KEY_TASK] = {"task", ANY_TASK, parse_choice, .choices = {"raw", "classify", "detect"},
+                        .about = "What the outputs mean"},
+    [CLIKA_KEY_FAMILY] = {"family", ANY_TASK, .parse = parse_choice,
+                          .about =
+                              "A built-in description by name, where recognition is ambiguous"},
     [CLIKA_KEY_SIZE] = {"size", ANY_TASK, parse_size,
                         "WIDTHxHEIGHT, such as 224x224 or 640x480, each at most " G_STRINGIFY (
                             CLIKA_MAX_INPUT_SIDE),
-                        .limit = CLIKA_MAX_INPUT_SIDE},
-    [CLIKA_KEY_STRIDE] = {"stride", ANY_TASK, parse_count, .limit = CLIKA_MAX_INPUT_SIDE},
-    [CLIKA_KEY_CHANNELS] = {"channels", ANY_TASK, parse_choice, .choices = {"first", "last"}},
+                        .limit = CLIKA_MAX_INPUT_SIDE,
+                        .about = "WxH of the input, for a model with open dimensions"},
+    [CLIKA_KEY_STRIDE] = {"stride", ANY_TASK, parse_count, .limit = CLIKA_MAX_INPUT_SIDE,
+                          .about = "What the sides of size must be multiples of"},
+    [CLIKA_KEY_CHANNELS] = {"channels", ANY_TASK, parse_choice, .choices = {"first", "last"},
+                            .about = "Where the input has its channels: first or last"},
     [CLIKA_KEY_RESIZE] = {"resize", ANY_TASK, parse_choice,
-                          .choices = {"stretch", "letterbox", "letterbox-corner", "crop"}},
-    [CLIKA_KEY_FILL] = {"fill", ANY_TASK, parse_number, .limit = 255},
-    [CLIKA_KEY_COLOR] = {"color", ANY_TASK, parse_choice, .choices = {"rgb", "bgr", "gray"}},
+                          .choices = {"stretch", "letterbox", "letterbox-corner", "crop"},
+                          .about =
+                              "How a frame fits: letterbox, letterbox-corner, stretch or crop"},
+    [CLIKA_KEY_FILL] = {"fill", ANY_TASK, parse_number, .limit = 255,
+                        .about = "The gray of letterbox borders"},
+    [CLIKA_KEY_COLOR] = {"color", ANY_TASK, parse_choice, .choices = {"rgb", "bgr", "gray"},
+                         .about = "The channels of the input: rgb, bgr or gray"},
     [CLIKA_KEY_NORMALIZE] = {"normalize", ANY_TASK, parse_choice,
-                             .choices = {"none", "unit", "symmetric", "imagenet"}},
+                             .choices = {"none", "unit", "symmetric", "imagenet"},
+                             .about = "none (0..255), unit (0..1), symmetric (-1..1) or imagenet"},
     [CLIKA_KEY_MEAN] = {"mean", ANY_TASK, parse_channels,
-                        .form = "one number or three, in units of 0..255"},
+                        .form = "one number or three, in units of 0..255",
+                        .about = "Taken from each channel: a,b,c in 0..255 and the order of color"},
     [CLIKA_KEY_STD] = {"std", ANY_TASK, parse_deviations,
-                       .form = "one positive number or three, in units of 0..255"},
-    [CLIKA_KEY_LAYOUT] = {"layout", DETECT, .parse = parse_choice},
-    [CLIKA_KEY_OUTPUTS] = {"outputs", .tasks = CLASSIFY | DETECT},
+                       .form = "one positive number or three, in units of 0..255",
+                       .about = "Divides each channel: a,b,c in 0..255 and the order of color"},
+    [CLIKA_KEY_LAYOUT] = {"layout", DETECT, .parse = parse_choice,
+                          .about = "How a detector's outputs are arranged, such as yolov8 or list"},
+    [CLIKA_KEY_OUTPUTS] = {"outputs", .tasks = CLASSIFY | DETECT,
+                           .about = "The names of the outputs to read, separated by commas"},
     [CLIKA_KEY_COLUMNS] =
         {"columns", DETECT, parse_columns,
-         .form = "x1, y1, x2, y2, score and class, in their order, with - for any other"},
+         .form = "x1, y1, x2, y2, score and class, in their order, with - for any other",
+         .about = "For layout=list: the order of x1, y1, x2, y2, score and class"},
     [CLIKA_KEY_COORDINATES] = {"coordinates", DETECT, parse_choice,
-                               .choices = {"pixels", "fractions"}},
-    [CLIKA_KEY_CLASS_COUNT] = {"class-count", DETECT, parse_count, .limit = CLIKA_MAX_CLASSES},
-    [CLIKA_KEY_SCORES] = {"scores", CLASSIFY, parse_choice, .choices = {"probabilities", "logits"}},
-    [CLIKA_KEY_LABELS] = {"labels", CLASSIFY | DETECT, .live = TRUE},
-    [CLIKA_KEY_CLASSES] = {"classes", CLASSIFY | DETECT, .live = TRUE},
-    [CLIKA_KEY_THRESHOLD] = {"threshold", CLASSIFY | DETECT, parse_number, .limit = 1,
-                             .live = TRUE},
-    [CLIKA_KEY_IOU] = {"iou", DETECT, parse_number, .limit = 1, .live = TRUE},
-    [CLIKA_KEY_TOP] = {"top", CLASSIFY | DETECT, parse_count, .limit = MAX_TOP, .live = TRUE},
+                               .choices = {"pixels", "fractions"},
+                               .about = "The unit of a detector's boxes: pixels or fractions"},
+    [CLIKA_KEY_CLASS_COUNT] = {"class-count", DETECT, parse_count, .limit = CLIKA_MAX_CLASSES,
+                               .about = "The number of classes, where the shape leaves it open"},
+    [CLIKA_KEY_SCORES] = {"scores", CLASSIFY, parse_choice, .choices = {"probabilities", "logits"},
+                          .about = "What a classifier gives: probabilities or logits"},
+    [CLIKA_KEY_LABELS] = {"labels", CLASSIFY | DETECT, .live = TRUE,
+                          .about = "A file with the names of the classes"},
+    [CLIKA_KEY_CLASSES] = {"classes", CLASSIFY | DETECT, .live = TRUE,
+                           .about = "The labels to keep, separated by commas"},
+    [CLIKA_KEY_THRESHOLD] = {"threshold", CLASSIFY | DETECT, parse_number, .limit = 1, .live = TRUE,
+                             .about = "The lowest score to report"},
+    [CLIKA_KEY_IOU] = {"iou", DETECT, parse_number, .limit = 1, .live = TRUE,
+                       .about = "The most that two boxes of a class may overlap"},
+    [CLIKA_KEY_TOP] = {"top", CLASSIFY | DETECT, parse_count, .limit = MAX_TOP, .live = TRUE,
+                       .about = "The most objects or classes to report"},
 };
 
 static GPtrArray *
@@ -315,4 +339,19 @@ clika_setting_is_live (const char *name)
   ClikaKey key;
 
   return clika_key_find (name, &key, NULL) && keys[key].live;
+}
+
+gboolean
+clika_setting_get_info (guint index, ClikaSettingInfo *info)
+{
+  if (index >= CLIKA_N_KEYS)
+    return FALSE;
+
+  const Key *key = &keys[index];
+  *info = (ClikaSettingInfo){key->name, key->about, CLIKA_SETTING_TEXT, key->limit, key->live};
+  if (key->parse == parse_count)
+    info->form = CLIKA_SETTING_COUNT;
+  else if (key->parse == parse_number)
+    info->form = CLIKA_SETTING_NUMBER;
+  return TRUE;
 }

@@ -38,6 +38,23 @@ CLIKA_API char *clika_description_to_string (const ClikaDescription *description
 /* Checks what can be checked of one setting without a model: its name and its value's form. */
 CLIKA_API gboolean clika_setting_check (const char *name, const char *value, GError **error);
 
+typedef enum {
+  CLIKA_SETTING_TEXT,
+  CLIKA_SETTING_COUNT,  /* a whole number, from 1 */
+  CLIKA_SETTING_NUMBER, /* from 0 */
+} ClikaSettingForm;
+
+/* What a program needs to offer a setting to its users. The strings are static. */
+typedef struct {
+  const char *name, *about;
+  ClikaSettingForm form;
+  guint maximum; /* of a count or a number */
+  gboolean live; /* see clika_setting_is_live() */
+} ClikaSettingInfo;
+
+/* Lists the settings, from @index 0 until it returns FALSE. */
+CLIKA_API gboolean clika_setting_get_info (guint index, ClikaSettingInfo *info);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (ClikaDescription, clika_description_unref)
 
 G_END_DECLS
