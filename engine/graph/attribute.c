@@ -65,6 +65,13 @@ clika_attribute_string (ClikaNode *node, const char *name, const char *fallback)
   return attribute ? attribute->string : fallback;
 }
 
+const char *
+clika_attribute_strings (ClikaNode *node, const char *name, const char *fallback)
+{
+  const ClikaAttribute *attribute = find_kind (node, name, CLIKA_ATTRIBUTE_STRINGS);
+  return attribute ? attribute->string : fallback;
+}
+
 const gint64 *
 clika_attribute_ints (ClikaNode *node, const char *name, gsize *count)
 {

@@ -11,6 +11,8 @@ gboolean clika_attribute_present (const ClikaNode *node, const char *name);
 gint64 clika_attribute_int (ClikaNode *node, const char *name, gint64 fallback);
 float clika_attribute_float (ClikaNode *node, const char *name, float fallback);
 const char *clika_attribute_string (ClikaNode *node, const char *name, const char *fallback);
+/* A list of strings, with commas between. */
+const char *clika_attribute_strings (ClikaNode *node, const char *name, const char *fallback);
 
 /* When absent these give NULL, and a @count of 0. */
 const gint64 *clika_attribute_ints (ClikaNode *node, const char *name, gsize *count);

@@ -50,6 +50,7 @@ typedef enum {
   CLIKA_ATTRIBUTE_STRING,
   CLIKA_ATTRIBUTE_INTS,
   CLIKA_ATTRIBUTE_FLOATS,
+  CLIKA_ATTRIBUTE_STRINGS, /* as one string, with commas between */
   CLIKA_ATTRIBUTE_TENSOR,
   CLIKA_ATTRIBUTE_OTHER, /* a kind that no operator reads */
 } ClikaAttributeKind;

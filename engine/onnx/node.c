@@ -13,6 +13,7 @@ enum {
   STORED_TENSOR = 4,
   STORED_FLOATS = 6,
   STORED_INTS = 7,
+  STORED_STRINGS = 8,
 };
 
 static gboolean
@@ -29,6 +30,16 @@ set_numbers (ClikaAttribute *attribute, ClikaAttributeKind kind, gconstpointer n
     memcpy (clika_tensor_get_data (attribute->tensor), numbers,
             clika_tensor_get_size (attribute->tensor));
   return attribute->tensor != NULL;
+}
+
+static char *
+join_strings (const Clika__Onnx__Attribute *message)
+{
+  g_autoptr (GString) joined = g_string_new (NULL);
+
+  for (gsize i = 0; i < message->n_strings; i++)
+    g_string_append_printf (joined, "%s%s", i ? "," : "", message->strings[i]);
+  return g_utf8_make_valid (joined->str, -1);
 }
 
 static gboolean
@@ -49,6 +60,10 @@ read_content (ClikaOnnxReader *reader, Clika__Onnx__Attribute *message, ClikaAtt
     attribute->kind = CLIKA_ATTRIBUTE_STRING;
     attribute->string = g_utf8_make_valid (clika_onnx_text ((const char *) message->s.data),
                                            (gssize) message->s.len);
+    return TRUE;
+  case STORED_STRINGS:
+    attribute->kind = CLIKA_ATTRIBUTE_STRINGS;
+    attribute->string = join_strings (message);
     return TRUE;
   case STORED_TENSOR:
     if (message->n_t != 1)

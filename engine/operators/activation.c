@@ -5,14 +5,6 @@
 #include "engine/operators/plain.h"
 #include "engine/operators/rule.h"
 
-typedef double (*Function) (double x, const ClikaActivation *coefficients);
-
-typedef struct {
-  ClikaActivation activation; /* with the default coefficients */
-  Function function;          /* for one that kernels have no name for, whose kind is NONE */
-  const char *alpha, *beta;   /* the attributes that hold the coefficients */
-} Variant;
-
 static double
 clip (double x, double low, double high)
 {
@@ -90,19 +82,61 @@ tanh_gelu (double x, const ClikaActivation *coefficients G_GNUC_UNUSED)
   return x / 2 * (1 + tanh (sqrt (2 / G_PI) * (x + 0.044715 * x * x * x)));
 }
 
+static double
+softplus (double x, const ClikaActivation *coefficients G_GNUC_UNUSED)
+{
+  return fmax (x, 0) + log1p (exp (-fabs (x)));
+}
+
+static double
+softsign (double x, const ClikaActivation *coefficients G_GNUC_UNUSED)
+{
+  return x / (1 + fabs (x));
+}
+
+static double
+mish (double x, const ClikaActivation *coefficients)
+{
+  return x * tanh (softplus (x, coefficients));
+}
+
+static double
+affine (double x, const ClikaActivation *coefficients)
+{
+  return coefficients->alpha * x + coefficients->beta;
+}
+
+static double
+scaled_tanh (double x, const ClikaActivation *coefficients)
+{
+  return coefficients->alpha * tanh (coefficients->beta * x);
+}
+
+static double
+parametric_softplus (double x, const ClikaActivation *coefficients)
+{
+  return coefficients->alpha * softplus (coefficients->beta * x, coefficients);
+}
+
+static double
+scale (double x, const ClikaActivation *coefficients)
+{
+  return coefficients->alpha * x;
+}
+
 static gboolean
 infer_activation (ClikaNode *node, GError **error)
 {
-  Variant *params = node->params;
+  ClikaFunction *params = node->params;
   ClikaActivation *activation = &params->activation;
 
-  *params = *(const Variant *) node->op->variant;
+  *params = *(const ClikaFunction *) node->op->variant;
   if (params->alpha)
     activation->alpha = clika_attribute_float (node, params->alpha, activation->alpha);
   if (params->beta)
     activation->beta = clika_attribute_float (node, params->beta, activation->beta);
   if (params->function == swish && activation->alpha == 1)
-    *params = (Variant){.activation.kind = CLIKA_ACTIVATION_SILU};
+    *params = (ClikaFunction){.activation.kind = CLIKA_ACTIVATION_SILU};
   return clika_rule_check_types (
              node, 0, 1, activation->kind == CLIKA_ACTIVATION_CLIP ? CLIKA_NUMBERS : CLIKA_FLOATS,
              error) &&
@@ -119,7 +153,7 @@ infer_gelu (ClikaNode *node, GError **error)
                           error))
     return FALSE;
   if (approximate)
-    *(Variant *) node->params = (Variant){.function = tanh_gelu};
+    *(ClikaFunction *) node->params = (ClikaFunction){.function = tanh_gelu};
   return TRUE;
 }
 
@@ -131,7 +165,7 @@ infer_internal (ClikaNode *node, GError **error)
 }
 
 static gboolean
-apply (const ClikaCall *call, Function function, const ClikaActivation *activation)
+apply (const ClikaCall *call, const ClikaFunction *function)
 {
   const ClikaView *input = &call->inputs[0], *output = &call->outputs[0];
   gboolean is_float = clika_type_is_float (input->type);
@@ -142,8 +176,7 @@ apply (const ClikaCall *call, Function function, const ClikaActivation *activati
     if (!is_float) /* Relu, exact beyond a double's 53 bits */
       clika_set_int (output, i, x < 0 ? 0 : clika_get_int (input, i));
     else
-      clika_set_float (
-          output, i, function ? function (x, activation) : clika_activation_apply (activation, x));
+      clika_set_float (output, i, clika_function_apply (function, x));
   }
   return TRUE;
 }
@@ -151,15 +184,13 @@ apply (const ClikaCall *call, Function function, const ClikaActivation *activati
 static gboolean
 run_activation (const ClikaCall *call, GError **error G_GNUC_UNUSED)
 {
-  const Variant *params = call->params;
-
-  return apply (call, params->function, &params->activation);
+  return apply (call, call->params);
 }
 
 static gboolean
 run_internal (const ClikaCall *call, GError **error G_GNUC_UNUSED)
 {
-  return apply (call, NULL, call->params);
+  return apply (call, &(ClikaFunction){.activation = *(const ClikaActivation *) call->params});
 }
 
 /* Both kinds of params start with the activation. */
@@ -173,9 +204,9 @@ as_activation (const ClikaNode *node, ClikaActivation *activation)
 #define ENTRY(op_name, rule, ...)                                                                 \
   {                                                                                               \
     CLIKA_SCHEMA (op_name, 1, 1, 1), .tags = CLIKA_OPERATOR_ELEMENTWISE,                          \
-                                     .params_size = sizeof (Variant), .infer = (rule),            \
+                                     .params_size = sizeof (ClikaFunction), .infer = (rule),      \
                                      .reference = run_activation, .as_activation = as_activation, \
-                                     .variant = &(const Variant){__VA_ARGS__},                    \
+                                     .variant = &(const ClikaFunction){__VA_ARGS__},              \
   }
 #define ACTIVATION(op_name, ...) ENTRY (op_name, infer_activation, __VA_ARGS__)
 
@@ -199,9 +230,29 @@ const ClikaOperator clika_activation_operators[] = {
     ACTIVATION ("ThresholdedRelu", .function = thresholded_relu, .activation.alpha = 1,
                 .alpha = "alpha"),
     ACTIVATION ("Swish", .function = swish, .activation.alpha = 1, .alpha = "alpha"),
+    ACTIVATION ("Softplus", .function = softplus),
+    ACTIVATION ("Softsign", .function = softsign),
+    ACTIVATION ("Mish", .function = mish),
+    ACTIVATION ("Affine", .function = affine, .activation.alpha = 1, .alpha = "alpha",
+                .beta = "beta"),
+    ACTIVATION ("ScaledTanh", .function = scaled_tanh, .alpha = "alpha", .beta = "beta"),
+    ACTIVATION ("ParametricSoftplus", .function = parametric_softplus, .alpha = "alpha",
+                .beta = "beta"),
+    ACTIVATION ("Scale", .function = scale, .activation.alpha = 1, .alpha = "scale"),
     {CLIKA_SCHEMA ("clika.Activation", 1, 1, 1),
      .tags = CLIKA_OPERATOR_ELEMENTWISE | CLIKA_OPERATOR_INTERNAL,
      .params_size = sizeof (ClikaActivationParams), .infer = infer_internal,
      .reference = run_internal, .as_activation = as_activation},
     {0},
 };
+
+gboolean
+clika_function_find (const char *name, ClikaFunction *function, GError **error)
+{
+  for (const ClikaOperator *op = clika_activation_operators; op->name; op++)
+    if (op->variant && g_ascii_strcasecmp (op->name, name) == 0) {
+      *function = *(const ClikaFunction *) op->variant;
+      return TRUE;
+    }
+  return CLIKA_FAIL (error, INVALID_MODEL, "there is no activation \"%s\"", name);
+}

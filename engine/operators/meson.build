@@ -14,6 +14,7 @@ engine_sources += files(
   'pad.c',
   'plain.c',
   'pooling.c',
+  'recurrent.c',
   'reduce.c',
   'resample.c',
   'reshape.c',

@@ -13,6 +13,8 @@ typedef enum {
   CLIKA_OPERATOR_ELEMENTWISE = 1 << 1,
   /* Made by the passes; a model cannot name it. */
   CLIKA_OPERATOR_INTERNAL = 1 << 2,
+  /* A model may leave output 0 out. The node then gets one that nothing reads. */
+  CLIKA_OPERATOR_OPTIONAL_OUTPUTS = 1 << 8,
 } ClikaOperatorTags;
 
 #define CLIKA_ANY_NUMBER G_MAXUINT
@@ -42,6 +44,9 @@ struct ClikaOperator {
 
   /* The plain kernel. Its operands are dense and row-major. */
   ClikaRunFunc reference;
+
+  /* Optional: the bytes of ClikaCall.scratch that the plain kernel needs. */
+  gsize (*scratch_size) (const ClikaCall *call);
 
   /* Optional: whether this node is one of the activations, on input 0 alone. */
   gboolean (*as_activation) (const ClikaNode *node, ClikaActivation *activation);

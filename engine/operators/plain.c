@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "engine/core/error.h"
 #include "engine/operators/plain.h"
 
 gint64
@@ -11,6 +12,16 @@ clika_view_product (const ClikaView *view, guint from, guint to)
   for (guint axis = from; axis < to; axis++)
     product *= view->shape[axis];
   return (gint64) product;
+}
+
+gboolean
+clika_check_sequence_length (gint64 length, gint64 longest, GError **error)
+{
+  return (length >= 0 && length <= longest) ||
+         CLIKA_FAIL (error, INVALID_ARGUMENT,
+                     "a sequence has the length %" G_GINT64_FORMAT
+                     ", which must be from 0 to %" G_GINT64_FORMAT,
+                     length, longest);
 }
 
 #define ORDER_OF(a, b) \

@@ -75,6 +75,9 @@ clika_copy_elements (const ClikaView *to, gint64 to_offset, const ClikaView *fro
 /* The product of the sizes of axes @from to @to - 1. */
 gint64 clika_view_product (const ClikaView *view, guint from, guint to);
 
+/* Fails unless @length, of one sequence in a batch, is from 0 to @longest. */
+gboolean clika_check_sequence_length (gint64 length, gint64 longest, GError **error);
+
 /* Bits, so that a comparison is the set of those for which it holds. */
 typedef enum {
   CLIKA_ORDER_LESS = 1 << 0,

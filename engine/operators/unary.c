@@ -29,24 +29,6 @@ sign (double x)
   return x == 0 || isnan (x) ? x : copysign (1, x);
 }
 
-static double
-softplus (double x)
-{
-  return fmax (x, 0) + log1p (exp (-fabs (x)));
-}
-
-static double
-softsign (double x)
-{
-  return x / (1 + fabs (x));
-}
-
-static double
-mish (double x)
-{
-  return x * tanh (softplus (x));
-}
-
 static guint64
 integer_abs (guint64 x, gboolean negative)
 {
@@ -162,9 +144,6 @@ const ClikaOperator clika_unary_operators[] = {
     REAL ("Asinh", asinh),
     REAL ("Acosh", acosh),
     REAL ("Atanh", atanh),
-    REAL ("Softplus", softplus),
-    REAL ("Softsign", softsign),
-    REAL ("Mish", mish),
     ENTRY ("IsNaN", Specials, infer_special, run_special, TRUE, FALSE, FALSE),
     ENTRY ("IsInf", Specials, infer_special, run_special, FALSE, TRUE, TRUE),
     {0},

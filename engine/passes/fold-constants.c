@@ -51,5 +51,13 @@ clika_node_fold (ClikaNode *node, GError **error)
                     .n_outputs = node->n_outputs,
                     .inputs = inputs,
                     .outputs = outputs};
-  return !has_work || node->op->reference (&call, error);
+  if (!has_work)
+    return TRUE;
+
+  gint64 scratch_size = node->op->scratch_size ? (gint64) node->op->scratch_size (&call) : 0;
+  g_autoptr (ClikaTensor) scratch = clika_tensor_new (CLIKA_TYPE_UINT8, 1, &scratch_size, error);
+  if (!scratch)
+    return FALSE;
+  call.scratch = clika_tensor_get_data (scratch);
+  return node->op->reference (&call, error);
 }

@@ -159,6 +159,8 @@ visit (ClikaGraph *graph, ClikaNode *node, GError **error)
 {
   guint n_left;
 
+  if ((node->op->tags & CLIKA_OPERATOR_OPTIONAL_OUTPUTS) && node->n_outputs && !node->outputs[0])
+    clika_node_set_output (node, 0, clika_graph_add_value (graph, node->name));
   if (!clika_node_infer (node, error) || !detach_known_outputs (node, &n_left, error))
     return FALSE;
   if (n_left > 0) {

@@ -1,6 +1,7 @@
 #include "engine/plan/execution.h"
 
 #include "engine/graph/layout.h"
+#include "engine/operators/operator.h"
 #include "engine/passes/passes.h"
 #include "engine/plan/binding.h"
 #include "engine/plan/chain.h"
@@ -124,6 +125,9 @@ bind_sizes (ClikaExecution *execution)
     execution->runs[i] = step->chain_length > 0 && has_work (call) ? step->run : NULL;
     if (execution->runs[i] && step->chain_length == 1 && kernel && kernel->scratch_size) {
       gsize needed = kernel->scratch_size (call, (int) plan->context->threads);
+      scratch = MAX (scratch, needed);
+    } else if (execution->runs[i] && !kernel && step->node->op->scratch_size) {
+      gsize needed = step->node->op->scratch_size (call);
       scratch = MAX (scratch, needed);
     }
   }
