@@ -28,10 +28,7 @@ clika_analyzer_new (ClikaModel *model, GHashTable *settings, GError **error)
   if (!check_support (model, error))
     return NULL;
   g_autoptr (ClikaDescription) description = clika_description_new (model, settings, error);
-  if (!description)
-    return NULL;
-  g_autoptr (ClikaRequest) trial = clika_picture_prepare (&description->picture, model, error);
-  if (!trial)
+  if (!description || !clika_description_compile (description, model, error))
     return NULL;
 
   ClikaAnalyzer *analyzer = g_atomic_rc_box_new0 (ClikaAnalyzer);

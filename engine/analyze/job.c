@@ -44,6 +44,10 @@ clika_job_new (ClikaAnalyzer *analyzer, GError **error)
   job->description = clika_analyzer_get_description (analyzer);
   job->output_names = copy_output_names (model);
   job->outputs = g_new0 (ClikaTensor *, job->output_names->count);
+  if (job->description->medium != CLIKA_MEDIUM_PICTURE) {
+    (void) CLIKA_FAIL (error, INVALID_ARGUMENT, "the model does not take pictures");
+    return NULL;
+  }
   job->request = clika_picture_prepare (&job->description->picture, model, error);
   if (!job->request ||
       !clika_scratch_reserve (&job->scratch, job->description->decoder.n_rows, error))

@@ -3,29 +3,74 @@
 #include <clika/analyzer.h>
 
 #include "engine/core/error.h"
-#include "engine/describe/text.h"
 
-/* A model with open sides is tried at this size, which every usual stride divides, to see what
- * family it is. */
-#define TRIAL_SIDE 640
-#define IMAGENET_CLASSES 1000
+static const ClikaMediumClass *const media_classes[] = {
+    [CLIKA_MEDIUM_PICTURE] = &clika_picture_medium,
+    [CLIKA_MEDIUM_SOUND] = &clika_sound_medium,
+    [CLIKA_MEDIUM_TENSORS] = &clika_tensor_medium,
+};
 
-static const char defaults[] = "[clika]\n"
-                               "resize=stretch\nfill=114\ncolor=rgb\n"
-                               "columns=x1,y1,x2,y2,score,class\ncoordinates=pixels\n"
-                               "threshold=0.25\niou=0.45\ntop=300\n";
-static const char classifier_defaults[] = "[clika]\nthreshold=0\ntop=5\n";
-
-static const ClikaSetting *
-get (const ClikaDescription *description, ClikaKey key)
+const ClikaSetting *
+clika_description_get (const ClikaDescription *description, ClikaKey key)
 {
   return clika_setting_stack_get (&description->settings, key);
 }
 
-static void
-reveal (ClikaDescription *description, ClikaKey key, const char *text)
+gboolean
+clika_description_uses (const ClikaDescription *description, ClikaKey key)
+{
+  return clika_key_applies (key, description->medium, description->task);
+}
+
+void
+clika_description_reveal (ClikaDescription *description, ClikaKey key, const char *text)
 {
   clika_setting_stack_set (&description->settings, CLIKA_SOURCE_MODEL, key, text, NULL);
+}
+
+void
+clika_description_take_outputs (ClikaDescription *description, const ClikaModel *model,
+                                const ClikaRequest *request)
+{
+  g_array_set_size (description->outputs, 0);
+  for (guint slot = 0; slot < clika_model_get_n_outputs (model); slot++) {
+    const ClikaTensor *tensor = clika_request_get_output (request, slot);
+    ClikaPort port = *clika_model_get_output (model, slot);
+
+    port.type = clika_tensor_get_element_type (tensor);
+    port.rank = (int) clika_tensor_get_rank (tensor);
+    for (int axis = 0; axis < port.rank; axis++)
+      port.shape[axis] = clika_tensor_get_shape (tensor)[axis];
+    g_array_append_val (description->outputs, port);
+  }
+}
+
+void
+clika_description_ask_for (GPtrArray *missing, ClikaKey key, const char *remark)
+{
+  g_autofree char *values = clika_key_explain (key);
+
+  g_ptr_array_add (missing, g_strdup_printf ("%s (%s%s)", clika_key_name (key), values, remark));
+}
+
+gboolean
+clika_description_check_missing (GPtrArray *missing, GError **error)
+{
+  if (missing->len == 0)
+    return TRUE;
+
+  g_ptr_array_add (missing, NULL);
+  g_autofree char *list = g_strjoinv ("; ", (char **) missing->pdata);
+  return CLIKA_FAIL (error, INCOMPLETE_DESCRIPTION,
+                     "the model does not reveal how to use it; set %s", list);
+}
+
+gboolean
+clika_description_refuse_task (const ClikaDescription *description, GError **error)
+{
+  return CLIKA_FAIL (error, INVALID_ARGUMENT, "task=%s is not for a model that takes %s",
+                     clika_description_get (description, CLIKA_KEY_TASK)->text,
+                     media_classes[description->medium]->noun);
 }
 
 static gboolean
@@ -43,213 +88,20 @@ gather_settings (ClikaSettingStack *settings, const ClikaModel *model, GHashTabl
           !clika_setting_stack_set (settings, CLIKA_SOURCE_CALLER, key, value, error))
         return FALSE;
   }
-  return clika_setting_stack_parse (settings, CLIKA_SOURCE_DEFAULT, defaults, NULL, error) &&
-         clika_setting_stack_read_modelinfo (settings, clika_model_get_path (model), error) &&
-         clika_picture_examine (model, settings, error) &&
-         clika_setting_stack_read_metadata (settings, model, error);
+  return clika_setting_stack_read_modelinfo (settings, clika_model_get_path (model), error);
 }
 
-static gboolean
-is_open (const ClikaPort *port)
+static ClikaMedium
+choose_medium (const ClikaDescription *description, const ClikaModel *model)
 {
-  for (int axis = 0; axis < port->rank; axis++)
-    if (port->shape[axis] < 0)
-      return TRUE;
-  return port->rank < 0;
-}
+  const ClikaSetting *media = clika_description_get (description, CLIKA_KEY_MEDIA);
 
-static void
-take_shape (ClikaPort *port, const ClikaTensor *tensor)
-{
-  port->type = clika_tensor_get_element_type (tensor);
-  port->rank = (int) clika_tensor_get_rank (tensor);
-  for (int axis = 0; axis < port->rank; axis++)
-    port->shape[axis] = clika_tensor_get_shape (tensor)[axis];
-}
-
-/* Finds the outputs' shapes at the picture's size: by compiling, unless the file settles them. */
-static gboolean
-measure_outputs (ClikaDescription *description, ClikaModel *model, GError **error)
-{
-  gboolean open = is_open (clika_model_get_input (model, 0));
-
-  g_array_set_size (description->outputs, 0);
-  for (guint slot = 0; slot < clika_model_get_n_outputs (model); slot++) {
-    ClikaPort port = *clika_model_get_output (model, slot);
-
-    if (port.type == CLIKA_TYPE_FLOAT16)
-      port.type = CLIKA_TYPE_FLOAT32;
-    open |= is_open (&port);
-    g_array_append_val (description->outputs, port);
-  }
-  if (description->outputs->len == 0)
-    return CLIKA_FAIL (error, INVALID_MODEL, "the model has no outputs");
-  if (!open)
-    return TRUE;
-
-  g_autoptr (ClikaRequest) request = clika_picture_prepare (&description->picture, model, error);
-  for (guint slot = 0; request && slot < description->outputs->len; slot++)
-    take_shape (&g_array_index (description->outputs, ClikaPort, slot),
-                clika_request_get_output (request, slot));
-  return request != NULL;
-}
-
-static gboolean
-has_size (const ClikaDescription *description)
-{
-  return description->picture.input.width > 0 && description->picture.input.height > 0;
-}
-
-/* Settles the family, the picture and the outputs, which each depend on the others. Returns TRUE
- * with no size if none is known. @possible gets the families that might apply. */
-static gboolean
-settle_family (ClikaDescription *description, ClikaModel *model, GPtrArray *possible,
-               GError **error)
-{
-  const ClikaSetting *family = get (description, CLIKA_KEY_FAMILY);
-  ClikaPicture *picture = &description->picture;
-
-  if (family)
-    clika_description_take_family (description, family->choice);
-  if (!clika_picture_configure (picture, model, &description->settings, error))
-    return FALSE;
-
-  const gboolean on_trial = !has_size (description) || !get (description, CLIKA_KEY_CHANNELS);
-  const int width = picture->input.width ? picture->input.width : TRIAL_SIDE;
-  const int height = picture->input.height ? picture->input.height : TRIAL_SIDE;
-  g_autoptr (GError) failure = NULL;
-
-  picture->input.width = width;
-  picture->input.height = height;
-  if (measure_outputs (description, model, &failure) && !family)
-    clika_description_recognise (description, possible);
-  /* A size that does not suit the family explains a failure better than the node that met it. */
-  if (!clika_picture_configure (picture, model, &description->settings, error) ||
-      (failure && !clika_model_check_support (model, error)))
-    return FALSE;
-  if (failure && !on_trial) {
-    g_propagate_prefixed_error (error, g_steal_pointer (&failure), "at size=%dx%d: ", width,
-                                height);
-    return FALSE;
-  }
-  if (failure)
-    g_array_set_size (description->outputs, 0);
-  else if (has_size (description) &&
-           (picture->input.width != width || picture->input.height != height))
-    return measure_outputs (description, model, error);
-  return TRUE;
-}
-
-/* One vector of numbers may as well be an embedding or a regression, so there must be more to it:
- * labels, probabilities or ImageNet's length, with or without a background class. */
-static gboolean
-infer_task (ClikaDescription *description, ClikaModel *model, GError **error)
-{
-  if (get (description, CLIKA_KEY_TASK))
-    return TRUE;
-  if (get (description, CLIKA_KEY_LAYOUT)) {
-    reveal (description, CLIKA_KEY_TASK, "detect");
-    return TRUE;
-  }
-  if (!has_size (description) || !clika_description_fit (description, &clika_layout_classes, NULL))
-    return TRUE;
-
-  const guint n_classes = description->decoder.n_classes;
-  gboolean classifies = get (description, CLIKA_KEY_LABELS) ||
-                        get (description, CLIKA_KEY_SCORES) || n_classes == IMAGENET_CLASSES ||
-                        n_classes == IMAGENET_CLASSES + 1;
-  if (!classifies && !clika_description_find_probabilities (description, model, &classifies, error))
-    return FALSE;
-  if (classifies)
-    reveal (description, CLIKA_KEY_TASK, "classify");
-  return TRUE;
-}
-
-static void
-ask_for (GPtrArray *missing, ClikaKey key, const char *remark)
-{
-  g_autofree char *values = clika_key_explain (key);
-
-  g_ptr_array_add (missing, g_strdup_printf ("%s (%s%s)", clika_key_name (key), values, remark));
-}
-
-static void
-ask_about_outputs (const ClikaDescription *description, GPtrArray *possible, GPtrArray *missing)
-{
-  const GArray *ports = description->outputs;
-  g_autofree char *outputs = clika_text_list_ports ((ClikaPort *) ports->data, ports->len);
-  g_autofree char *families = clika_text_list_choices (g_ptr_array_ref (possible));
-  g_autofree char *layouts = clika_key_explain (CLIKA_KEY_LAYOUT);
-
-  if (ports->len == 0)
-    ask_for (missing, CLIKA_KEY_TASK, "");
-  else if (possible->len > 0)
-    g_ptr_array_add (missing, g_strdup_printf ("family (%s, which could give %s), or else task=raw",
-                                               families, outputs));
-  else if (description->decoder.layout)
-    g_ptr_array_add (missing, g_strdup_printf ("task (classify or raw, for %s)", outputs));
-  else
-    g_ptr_array_add (missing, g_strdup_printf ("task=raw, or layout (%s), since no family gives %s",
-                                               layouts, outputs));
-}
-
-static gboolean
-check_complete (const ClikaDescription *description, GPtrArray *possible, GError **error)
-{
-  const ClikaSetting *task = get (description, CLIKA_KEY_TASK);
-  g_autoptr (GPtrArray) missing = g_ptr_array_new_with_free_func (g_free);
-
-  if (!task || (task->choice == CLIKA_TASK_DETECT && !get (description, CLIKA_KEY_LAYOUT)))
-    ask_about_outputs (description, possible, missing);
-  if (!has_size (description))
-    ask_for (missing, CLIKA_KEY_SIZE, "");
-  if (!get (description, CLIKA_KEY_CHANNELS))
-    ask_for (missing, CLIKA_KEY_CHANNELS, "");
-  if (!get (description, CLIKA_KEY_NORMALIZE) && !get (description, CLIKA_KEY_MEAN) &&
-      !get (description, CLIKA_KEY_STD)) {
-    ask_for (missing, CLIKA_KEY_NORMALIZE, "; or mean and std");
-    if (get (description, CLIKA_KEY_COLOR)->source == CLIKA_SOURCE_DEFAULT)
-      g_ptr_array_add (missing, g_strdup ("color (bgr, if not rgb)"));
-    if (get (description, CLIKA_KEY_RESIZE)->source == CLIKA_SOURCE_DEFAULT)
-      g_ptr_array_add (missing,
-                       g_strdup ("resize (letterbox, letterbox-corner or crop, if not stretch)"));
-  }
-  if (missing->len == 0)
-    return TRUE;
-
-  g_ptr_array_add (missing, NULL);
-  g_autofree char *list = g_strjoinv ("; ", (char **) missing->pdata);
-  return CLIKA_FAIL (error, INCOMPLETE_DESCRIPTION,
-                     "the model does not reveal how to use it; set %s", list);
-}
-
-static gboolean
-configure_classifier (ClikaDescription *description, ClikaModel *model, GError **error)
-{
-  gboolean probabilities;
-
-  if (!clika_description_fit (description, &clika_layout_classes, error))
-    return FALSE;
-  if (!get (description, CLIKA_KEY_SCORES)) {
-    if (!clika_description_find_probabilities (description, model, &probabilities, error))
-      return FALSE;
-    reveal (description, CLIKA_KEY_SCORES, probabilities ? "probabilities" : "logits");
-  }
-  description->decoder.logits = get (description, CLIKA_KEY_SCORES)->choice == CLIKA_SCORES_LOGITS;
-  return clika_setting_stack_parse (&description->settings, CLIKA_SOURCE_DEFAULT,
-                                    classifier_defaults, NULL, error);
-}
-
-static gboolean
-configure_detector (ClikaDescription *description, GError **error)
-{
-  const guint layout = get (description, CLIKA_KEY_LAYOUT)->choice;
-
-  if (!clika_description_fit (description, clika_detector_layouts[layout], error))
-    return FALSE;
-  description->decoder.fractions =
-      get (description, CLIKA_KEY_COORDINATES)->choice == CLIKA_COORDINATES_FRACTIONS;
-  return TRUE;
+  if (media)
+    return media->choice;
+  for (guint medium = 0; medium < G_N_ELEMENTS (media_classes); medium++)
+    if (media_classes[medium]->claims && media_classes[medium]->claims (description, model))
+      return medium;
+  return CLIKA_MEDIUM_PICTURE;
 }
 
 static gboolean
@@ -257,12 +109,14 @@ configure_live (ClikaDescription *description, gboolean new_labels, GError **err
 {
   ClikaDecoder *decoder = &description->decoder;
 
-  if (description->task == CLIKA_TASK_RAW)
+  if (!clika_description_uses (description, CLIKA_KEY_THRESHOLD))
     return TRUE;
-  decoder->threshold = get (description, CLIKA_KEY_THRESHOLD)->number;
-  decoder->iou =
-      description->task == CLIKA_TASK_DETECT ? get (description, CLIKA_KEY_IOU)->number : 1;
-  decoder->top = get (description, CLIKA_KEY_TOP)->count;
+  decoder->threshold = clika_description_get (description, CLIKA_KEY_THRESHOLD)->number;
+  decoder->iou = clika_description_uses (description, CLIKA_KEY_IOU)
+                     ? clika_description_get (description, CLIKA_KEY_IOU)->number
+                     : 1;
+  if (clika_description_uses (description, CLIKA_KEY_TOP))
+    decoder->top = clika_description_get (description, CLIKA_KEY_TOP)->count;
   return (!new_labels || clika_description_load_labels (description, error)) &&
          clika_description_choose_classes (description, error);
 }
@@ -270,19 +124,20 @@ configure_live (ClikaDescription *description, gboolean new_labels, GError **err
 static gboolean
 describe (ClikaDescription *description, ClikaModel *model, GHashTable *settings, GError **error)
 {
-  g_autoptr (GPtrArray) possible = g_ptr_array_new ();
+  if (!gather_settings (&description->settings, model, settings, error))
+    return FALSE;
+  clika_description_match_signature (description, model);
+  description->medium = choose_medium (description, model);
+  return media_classes[description->medium]->describe (description, model, error) &&
+         configure_live (description, TRUE, error);
+}
 
-  if (!gather_settings (&description->settings, model, settings, error) ||
-      !settle_family (description, model, possible, error) ||
-      !infer_task (description, model, error) || !check_complete (description, possible, error))
-    return FALSE;
+gboolean
+clika_description_compile (const ClikaDescription *description, ClikaModel *model, GError **error)
+{
+  const ClikaMediumClass *medium = media_classes[description->medium];
 
-  description->task = get (description, CLIKA_KEY_TASK)->choice;
-  if (description->task == CLIKA_TASK_CLASSIFY && !configure_classifier (description, model, error))
-    return FALSE;
-  if (description->task == CLIKA_TASK_DETECT && !configure_detector (description, error))
-    return FALSE;
-  return configure_live (description, TRUE, error);
+  return !medium->compile || medium->compile (description, model, error);
 }
 
 ClikaDescription *
@@ -314,6 +169,8 @@ clika_description_change (const ClikaDescription *description, const char *name,
   *changed = *description;
   clika_setting_stack_copy (&changed->settings, &description->settings);
   g_array_ref (changed->outputs);
+  if (changed->details)
+    g_atomic_rc_box_acquire (changed->details);
   changed->decoder.wanted = NULL;
   if (changed->decoder.labels)
     clika_labels_ref (changed->decoder.labels);
@@ -338,12 +195,21 @@ clear_description (gpointer data)
   g_array_unref (description->outputs);
   g_clear_pointer (&description->decoder.labels, clika_labels_unref);
   g_free (description->decoder.wanted);
+  if (description->details)
+    g_atomic_rc_box_release_full (description->details,
+                                  media_classes[description->medium]->clear_details);
 }
 
 void
 clika_description_unref (ClikaDescription *description)
 {
   g_atomic_rc_box_release_full (description, clear_description);
+}
+
+ClikaMedium
+clika_description_get_medium (const ClikaDescription *description)
+{
+  return description->medium;
 }
 
 ClikaTaskKind

@@ -5,13 +5,49 @@
 
 struct ClikaDescription {
   ClikaSettingStack settings;
+  ClikaMedium medium;
   ClikaTaskKind task;
   ClikaPicture picture;
+  gpointer details; /* the medium's own: NULL, or a GAtomicRcBox that changed copies share */
   /* ClikaPort: the model's outputs as they are at the input's size. The names are the model's, so
    * only those who hold the model may read them. */
   GArray *outputs;
   ClikaDecoder decoder; /* without a layout for CLIKA_TASK_RAW */
 };
+
+/* What differs between the kinds of input. */
+typedef struct {
+  const char *noun; /* for messages */
+  /* Optional. Whether the model is of this kind, when no setting or family says. */
+  gboolean (*claims) (const ClikaDescription *description, const ClikaModel *model);
+  /* Fills all but what the live settings steer. The caller's settings, the model's file and a
+   * family that was named or has the model's signature are on the stack already. */
+  gboolean (*describe) (ClikaDescription *description, ClikaModel *model, GError **error);
+  /* Optional. Compiles the model for the input that was described. */
+  gboolean (*compile) (const ClikaDescription *description, ClikaModel *model, GError **error);
+  GDestroyNotify clear_details;
+} ClikaMediumClass;
+
+extern const ClikaMediumClass clika_picture_medium, clika_sound_medium, clika_tensor_medium;
+
+/* The value in force, or NULL. */
+const ClikaSetting *clika_description_get (const ClikaDescription *description, ClikaKey key);
+/* Whether the setting means anything for the medium and the task. */
+gboolean clika_description_uses (const ClikaDescription *description, ClikaKey key);
+/* Notes something that the model itself shows. */
+void clika_description_reveal (ClikaDescription *description, ClikaKey key, const char *text);
+/* Takes the outputs' types and shapes from a prepared request. */
+void clika_description_take_outputs (ClikaDescription *description, const ClikaModel *model,
+                                     const ClikaRequest *request);
+/* Adds "name (its values and @remark)" to @missing, an array that frees its strings. */
+void clika_description_ask_for (GPtrArray *missing, ClikaKey key, const char *remark);
+/* Fails with one message for all of @missing, unless it is empty. */
+gboolean clika_description_check_missing (GPtrArray *missing, GError **error);
+/* Fails, because the task is one for another medium. */
+gboolean clika_description_refuse_task (const ClikaDescription *description, GError **error);
+/* Shows whatever is wrong with the model for its input, before the first run. */
+gboolean clika_description_compile (const ClikaDescription *description, ClikaModel *model,
+                                    GError **error);
 
 /* A copy of @description in which a live setting has another value. */
 ClikaDescription *clika_description_change (const ClikaDescription *description, const char *name,
@@ -26,6 +62,11 @@ void clika_description_recognise (ClikaDescription *description, GPtrArray *poss
 /* Sets the decoder up to read the outputs with @layout. */
 gboolean clika_description_fit (ClikaDescription *description, const ClikaOutputLayout *layout,
                                 GError **error);
+
+/* signature.c */
+
+/* Takes the family that is named, or else the first whose "signature" the model's ports match. */
+void clika_description_match_signature (ClikaDescription *description, const ClikaModel *model);
 
 /* scores.c */
 

@@ -103,6 +103,7 @@ clika_description_take_family (ClikaDescription *description, guint family)
 {
   ClikaSettingStack *settings = &description->settings;
 
+  clika_setting_stack_clear_source (settings, CLIKA_SOURCE_FAMILY);
   clika_setting_stack_parse (settings, CLIKA_SOURCE_FAMILY, clika_builtin_families[family].text,
                              NULL, NULL);
 }

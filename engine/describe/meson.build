@@ -17,5 +17,6 @@ endforeach
 engine_sources += configure_file(input: 'builtin.c.in', output: 'builtin.c',
   configuration: builtin_tables)
 engine_sources += files('description.c', 'family.c', 'label-file.c', 'label-yaml.c', 'metadata.c',
-  'modelinfo.c', 'picture.c', 'print.c', 'scores.c', 'settings.c', 'text.c', 'vocabulary.c')
+  'modelinfo.c', 'picture.c', 'picture-medium.c', 'print.c', 'scores.c', 'settings.c',
+  'signature.c', 'tensor-medium.c', 'text.c', 'vocabulary.c')
 engine_deps += dependency('yaml-0.1')

@@ -8,6 +8,14 @@
 #define EXTENSION ".modelinfo"
 
 static gboolean
+names_file (ClikaKey key, const char *value)
+{
+  if (key == CLIKA_KEY_LABELS)
+    return !clika_builtin_find (clika_builtin_labels, value);
+  return key == CLIKA_KEY_CMVN && !g_strv_contains (clika_cmvn_words, value);
+}
+
+static gboolean
 take_entry (ClikaSettingStack *settings, ClikaSource source, const char *name, const char *value,
             const char *folder, GError **error)
 {
@@ -16,8 +24,7 @@ take_entry (ClikaSettingStack *settings, ClikaSource source, const char *name, c
 
   if (!clika_key_find (name, &key, error))
     return FALSE;
-  if (key == CLIKA_KEY_LABELS && folder && *value && !g_path_is_absolute (value) &&
-      !clika_builtin_find (clika_builtin_labels, value))
+  if (folder && *value && names_file (key, value) && !g_path_is_absolute (value))
     path = g_build_filename (folder, value, NULL);
   return clika_setting_stack_set (settings, source, key, path ? path : value, error);
 }

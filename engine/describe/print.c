@@ -16,7 +16,7 @@ has_effect (const ClikaDescription *description, const ClikaSetting *setting, Cl
       clika_setting_stack_get (&description->settings, CLIKA_KEY_NORMALIZE);
   const ClikaResize resize = description->picture.input.resize;
 
-  if (!setting || !clika_key_applies (key, description->task))
+  if (!setting || !clika_description_uses (description, key))
     return FALSE;
   switch (key) {
   case CLIKA_KEY_FILL:

@@ -8,10 +8,21 @@
 #include "engine/describe/text.h"
 
 #define MAX_TOP 10000
+#define MAX_BINS 1024
+#define MAX_SECONDS 3600
 
 #define CLASSIFY (1 << CLIKA_TASK_CLASSIFY)
 #define DETECT (1 << CLIKA_TASK_DETECT)
+#define VAD (1 << CLIKA_TASK_VAD)
+#define EVENTS (1 << CLIKA_TASK_SOUND)
+#define TRANSCRIBE (1 << CLIKA_TASK_TRANSCRIBE)
+#define SCORED (CLASSIFY | DETECT | VAD | EVENTS)
 #define ANY_TASK (~0U)
+
+#define PICTURE (1 << CLIKA_MEDIUM_PICTURE)
+#define SOUND (1 << CLIKA_MEDIUM_SOUND)
+
+const char *const clika_cmvn_words[] = {"none", "mean", "mean-variance", NULL};
 
 typedef struct Key Key;
 struct Key {
@@ -20,9 +31,10 @@ struct Key {
   /* NULL for free text. */
   gboolean (*parse) (const Key *key, const char *text, ClikaSetting *setting);
   const char *form; /* for messages, unless there are choices or a limit */
-  const char *choices[5];
+  const char *choices[16];
   guint limit;
   gboolean live;
+  guint media;       /* 0 for all */
   const char *about; /* one line, for gst-inspect-1.0 */
 };
 
@@ -129,40 +141,110 @@ parse_columns (G_GNUC_UNUSED const Key *key, const char *text, ClikaSetting *set
 
 /* Choices are in the order of their enumerations. */
 static const Key keys[CLIKA_N_KEYS] = {
-    [CLIKA_KEY_TASK] = {"task", ANY_TASK, parse_choice, .choices = {"raw", "classify", "detect"},
+    [CLIKA_KEY_SIGNATURE] = {"signature", .tasks = 0},
+    [CLIKA_KEY_TASK] = {"task", ANY_TASK, parse_choice,
+                        .choices = {"raw", "classify", "detect", "segment", "pose", "oriented",
+                                    "semantic", "embed", "image", "text", "vad", "sound", "enhance",
+                                    "transcribe"},
                         .about = "What the outputs mean"},
     [CLIKA_KEY_FAMILY] = {"family", ANY_TASK, .parse = parse_choice,
                           .about =
                               "A built-in description by name, where recognition is ambiguous"},
+    [CLIKA_KEY_MEDIA] =
+        {"media", ANY_TASK, parse_choice, .choices = {"picture", "sound", "tensors"},
+         .about =
+             "What the model takes, where its input does not show it: picture, sound or tensors"},
+    [CLIKA_KEY_STATE] = {"state", .tasks = ANY_TASK,
+                         .about = "input=output,... carried from one run to the next, or none"},
+    [CLIKA_KEY_INPUTS] = {"inputs", .tasks = ANY_TASK,
+                          .about = "name=value or name=file.npy,... for constant side inputs"},
     [CLIKA_KEY_SIZE] = {"size", ANY_TASK, parse_size,
                         "WIDTHxHEIGHT, such as 224x224 or 640x480, each at most " G_STRINGIFY (
                             CLIKA_MAX_INPUT_SIDE),
                         .limit = CLIKA_MAX_INPUT_SIDE,
-                        .about = "WxH of the input, for a model with open dimensions"},
+                        .about = "WxH of the input, for a model with open dimensions",
+                        .media = PICTURE},
     [CLIKA_KEY_STRIDE] = {"stride", ANY_TASK, parse_count, .limit = CLIKA_MAX_INPUT_SIDE,
-                          .about = "What the sides of size must be multiples of"},
+                          .about = "What the sides of size must be multiples of", .media = PICTURE},
     [CLIKA_KEY_CHANNELS] = {"channels", ANY_TASK, parse_choice, .choices = {"first", "last"},
-                            .about = "Where the input has its channels: first or last"},
+                            .about = "Where the input has its channels: first or last",
+                            .media = PICTURE},
     [CLIKA_KEY_RESIZE] = {"resize", ANY_TASK, parse_choice,
                           .choices = {"stretch", "letterbox", "letterbox-corner", "crop"},
-                          .about =
-                              "How a frame fits: letterbox, letterbox-corner, stretch or crop"},
+                          .about = "How a frame fits: letterbox, letterbox-corner, stretch or crop",
+                          .media = PICTURE},
     [CLIKA_KEY_FILL] = {"fill", ANY_TASK, parse_number, .limit = 255,
-                        .about = "The gray of letterbox borders"},
+                        .about = "The gray of letterbox borders", .media = PICTURE},
     [CLIKA_KEY_COLOR] = {"color", ANY_TASK, parse_choice, .choices = {"rgb", "bgr", "gray"},
-                         .about = "The channels of the input: rgb, bgr or gray"},
+                         .about = "The channels of the input: rgb, bgr or gray", .media = PICTURE},
     [CLIKA_KEY_NORMALIZE] = {"normalize", ANY_TASK, parse_choice,
                              .choices = {"none", "unit", "symmetric", "imagenet"},
-                             .about = "none (0..255), unit (0..1), symmetric (-1..1) or imagenet"},
+                             .about = "none (0..255), unit (0..1), symmetric (-1..1) or imagenet",
+                             .media = PICTURE},
     [CLIKA_KEY_MEAN] = {"mean", ANY_TASK, parse_channels,
                         .form = "one number or three, in units of 0..255",
-                        .about = "Taken from each channel: a,b,c in 0..255 and the order of color"},
+                        .about = "Taken from each channel: a,b,c in 0..255 and the order of color",
+                        .media = PICTURE},
     [CLIKA_KEY_STD] = {"std", ANY_TASK, parse_deviations,
                        .form = "one positive number or three, in units of 0..255",
-                       .about = "Divides each channel: a,b,c in 0..255 and the order of color"},
+                       .about = "Divides each channel: a,b,c in 0..255 and the order of color",
+                       .media = PICTURE},
+    [CLIKA_KEY_RATE] = {"rate", ANY_TASK, parse_count, .limit = CLIKA_MAX_RATE, .media = SOUND,
+                        .about = "The samples a second that the model takes"},
+    [CLIKA_KEY_WINDOW] = {"window", ANY_TASK, parse_count, .limit = CLIKA_MAX_WINDOW,
+                          .about =
+                              "What one run sees: samples, or frames of features or of a clip"},
+    [CLIKA_KEY_HOP] = {"hop", ANY_TASK, parse_count, .limit = CLIKA_MAX_WINDOW,
+                       .about = "How far the window moves from run to run, in its unit"},
+    [CLIKA_KEY_FEATURES] = {"features", ANY_TASK, parse_choice,
+                            .choices = {"pcm", "stft", "log-mel", "fbank"}, .media = SOUND,
+                            .about = "What the model takes of sound: pcm, stft, log-mel or fbank"},
+    [CLIKA_KEY_SCALE] = {"scale", ANY_TASK, parse_count, .limit = 1U << 31, .media = SOUND,
+                         .about =
+                             "What a sample at full level is to the model, such as 1 or 32768"},
+    [CLIKA_KEY_FRAME_LENGTH] = {"frame-length", ANY_TASK, parse_count,
+                                .limit = CLIKA_MAX_FRAME_LENGTH, .media = SOUND,
+                                .about = "The samples in a frame of log-mel or fbank"},
+    [CLIKA_KEY_FRAME_HOP] = {"frame-hop", ANY_TASK, parse_count, .limit = CLIKA_MAX_FRAME_LENGTH,
+                             .media = SOUND,
+                             .about = "The samples from one frame of log-mel or fbank to the next"},
+    [CLIKA_KEY_TAPER] =
+        {"taper", ANY_TASK, parse_choice,
+         .choices = {"hann", "sqrt-hann", "hamming", "povey", "vorbis", "rectangular"},
+         .media = SOUND,
+         .about =
+             "A frame's window function: hann, sqrt-hann, hamming, povey, vorbis or rectangular"},
+    [CLIKA_KEY_BINS] = {"bins", ANY_TASK, parse_count, .limit = MAX_BINS, .media = SOUND,
+                        .about = "The mel bands of log-mel or fbank"},
+    [CLIKA_KEY_LOW_FREQUENCY] = {"low-frequency", ANY_TASK, parse_number,
+                                 .limit = CLIKA_MAX_RATE / 2, .media = SOUND,
+                                 .about = "Where the mel bands start, in Hz"},
+    [CLIKA_KEY_HIGH_FREQUENCY] = {"high-frequency", ANY_TASK, parse_number,
+                                  .limit = CLIKA_MAX_RATE / 2, .media = SOUND,
+                                  .about = "Where the mel bands end, in Hz"},
+    [CLIKA_KEY_CMVN] =
+        {"cmvn", ANY_TASK, .media = SOUND,
+         .about =
+             "A Kaldi statistics file; or none, mean or mean-variance, for each window by itself"},
+    [CLIKA_KEY_HYSTERESIS] = {"hysteresis", VAD | EVENTS, parse_number, .limit = 1, .live = TRUE,
+                              .about =
+                                  "How far below the threshold a score must fall to end a segment"},
+    [CLIKA_KEY_MIN_DURATION] = {"min-duration", VAD | EVENTS, parse_number, .limit = MAX_SECONDS,
+                                .live = TRUE,
+                                .about = "The seconds that a segment must last to be reported"},
+    [CLIKA_KEY_MIN_GAP] = {"min-gap", VAD | EVENTS, parse_number, .limit = MAX_SECONDS,
+                           .live = TRUE, .about = "The seconds of low scores that end a segment"},
+    [CLIKA_KEY_RESET_AFTER] =
+        {"reset-after", VAD | EVENTS, parse_number, .limit = MAX_SECONDS, .live = TRUE,
+         .about = "The seconds without a segment after which the state starts afresh; 0 for never"},
+    [CLIKA_KEY_LANGUAGE] =
+        {"language", .tasks = TRANSCRIBE,
+         .about = "The language that is spoken, such as en; found by the model if not given"},
+    [CLIKA_KEY_TRANSLATE] = {"translate", TRANSCRIBE, parse_choice, .choices = {"false", "true"},
+                             .about = "Whether to translate speech into English: true or false"},
     [CLIKA_KEY_LAYOUT] = {"layout", DETECT, .parse = parse_choice,
                           .about = "How a detector's outputs are arranged, such as yolov8 or list"},
-    [CLIKA_KEY_OUTPUTS] = {"outputs", .tasks = CLASSIFY | DETECT,
+    [CLIKA_KEY_OUTPUTS] = {"outputs", .tasks = ANY_TASK & ~(1U << CLIKA_TASK_RAW),
                            .about = "The names of the outputs to read, separated by commas"},
     [CLIKA_KEY_COLUMNS] =
         {"columns", DETECT, parse_columns,
@@ -173,18 +255,19 @@ static const Key keys[CLIKA_N_KEYS] = {
                                .about = "The unit of a detector's boxes: pixels or fractions"},
     [CLIKA_KEY_CLASS_COUNT] = {"class-count", DETECT, parse_count, .limit = CLIKA_MAX_CLASSES,
                                .about = "The number of classes, where the shape leaves it open"},
-    [CLIKA_KEY_SCORES] = {"scores", CLASSIFY, parse_choice, .choices = {"probabilities", "logits"},
+    [CLIKA_KEY_SCORES] = {"scores", CLASSIFY | VAD | EVENTS, parse_choice,
+                          .choices = {"probabilities", "logits"},
                           .about = "What a classifier gives: probabilities or logits"},
-    [CLIKA_KEY_LABELS] = {"labels", CLASSIFY | DETECT, .live = TRUE,
+    [CLIKA_KEY_LABELS] = {"labels", SCORED, .live = TRUE,
                           .about = "A file with the names of the classes"},
-    [CLIKA_KEY_CLASSES] = {"classes", CLASSIFY | DETECT, .live = TRUE,
+    [CLIKA_KEY_CLASSES] = {"classes", SCORED, .live = TRUE,
                            .about = "The labels to keep, separated by commas"},
-    [CLIKA_KEY_THRESHOLD] = {"threshold", CLASSIFY | DETECT, parse_number, .limit = 1, .live = TRUE,
+    [CLIKA_KEY_THRESHOLD] = {"threshold", SCORED, parse_number, .limit = 1, .live = TRUE,
                              .about = "The lowest score to report"},
     [CLIKA_KEY_IOU] = {"iou", DETECT, parse_number, .limit = 1, .live = TRUE,
                        .about = "The most that two boxes of a class may overlap"},
-    [CLIKA_KEY_TOP] = {"top", CLASSIFY | DETECT, parse_count, .limit = MAX_TOP, .live = TRUE,
-                       .about = "The most objects or classes to report"},
+    [CLIKA_KEY_TOP] = {"top", CLASSIFY | DETECT | EVENTS, parse_count, .limit = MAX_TOP,
+                       .live = TRUE, .about = "The most objects or classes to report"},
 };
 
 static GPtrArray *
@@ -240,9 +323,9 @@ clika_key_name (ClikaKey key)
 }
 
 gboolean
-clika_key_applies (ClikaKey key, ClikaTaskKind task)
+clika_key_applies (ClikaKey key, ClikaMedium medium, ClikaTaskKind task)
 {
-  return (keys[key].tasks & 1U << task) != 0;
+  return keys[key].tasks & 1U << task && (!keys[key].media || keys[key].media & 1U << medium);
 }
 
 static gboolean
@@ -344,10 +427,10 @@ clika_setting_is_live (const char *name)
 gboolean
 clika_setting_get_info (guint index, ClikaSettingInfo *info)
 {
-  if (index >= CLIKA_N_KEYS)
+  if (index >= CLIKA_N_KEYS - CLIKA_KEY_TASK)
     return FALSE;
 
-  const Key *key = &keys[index];
+  const Key *key = &keys[CLIKA_KEY_TASK + index];
   *info = (ClikaSettingInfo){key->name, key->about, CLIKA_SETTING_TEXT, key->limit, key->live};
   if (key->parse == parse_count)
     info->form = CLIKA_SETTING_COUNT;

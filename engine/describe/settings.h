@@ -8,8 +8,12 @@
 #include "engine/tasks/decoder.h"
 
 typedef enum {
+  CLIKA_KEY_SIGNATURE, /* only for built-in families; the rest are for everyone */
   CLIKA_KEY_TASK,
   CLIKA_KEY_FAMILY,
+  CLIKA_KEY_MEDIA,
+  CLIKA_KEY_STATE,
+  CLIKA_KEY_INPUTS,
   CLIKA_KEY_SIZE,
   CLIKA_KEY_STRIDE,
   CLIKA_KEY_CHANNELS,
@@ -19,6 +23,24 @@ typedef enum {
   CLIKA_KEY_NORMALIZE,
   CLIKA_KEY_MEAN,
   CLIKA_KEY_STD,
+  CLIKA_KEY_RATE,
+  CLIKA_KEY_WINDOW,
+  CLIKA_KEY_HOP,
+  CLIKA_KEY_FEATURES,
+  CLIKA_KEY_SCALE,
+  CLIKA_KEY_FRAME_LENGTH,
+  CLIKA_KEY_FRAME_HOP,
+  CLIKA_KEY_TAPER,
+  CLIKA_KEY_BINS,
+  CLIKA_KEY_LOW_FREQUENCY,
+  CLIKA_KEY_HIGH_FREQUENCY,
+  CLIKA_KEY_CMVN,
+  CLIKA_KEY_HYSTERESIS,
+  CLIKA_KEY_MIN_DURATION,
+  CLIKA_KEY_MIN_GAP,
+  CLIKA_KEY_RESET_AFTER,
+  CLIKA_KEY_LANGUAGE,
+  CLIKA_KEY_TRANSLATE,
   CLIKA_KEY_LAYOUT,
   CLIKA_KEY_OUTPUTS,
   CLIKA_KEY_COLUMNS,
@@ -64,7 +86,13 @@ enum {
   CLIKA_NORMALIZE_IMAGENET,
 };
 
+/* What "cmvn" takes in place of a file. */
+extern const char *const clika_cmvn_words[];
+
 #define CLIKA_MAX_INPUT_SIDE 16384
+#define CLIKA_MAX_RATE 384000
+#define CLIKA_MAX_WINDOW (1 << 24)
+#define CLIKA_MAX_FRAME_LENGTH 16384
 
 typedef struct {
   char *text; /* NULL when it is not set */
@@ -102,7 +130,7 @@ const ClikaSetting *clika_setting_stack_get_from (const ClikaSettingStack *setti
 /* Names are matched in any letter case, and with "_" for "-". */
 gboolean clika_key_find (const char *name, ClikaKey *key, GError **error);
 const char *clika_key_name (ClikaKey key);
-gboolean clika_key_applies (ClikaKey key, ClikaTaskKind task);
+gboolean clika_key_applies (ClikaKey key, ClikaMedium medium, ClikaTaskKind task);
 /* The values that it takes, in words. Free with g_free(). */
 char *clika_key_explain (ClikaKey which);
 

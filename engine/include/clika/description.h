@@ -17,7 +17,25 @@ typedef enum {
   CLIKA_TASK_RAW, /* the output tensors, undecoded */
   CLIKA_TASK_CLASSIFY,
   CLIKA_TASK_DETECT,
+  CLIKA_TASK_SEGMENT,
+  CLIKA_TASK_POSE,
+  CLIKA_TASK_ORIENTED,
+  CLIKA_TASK_SEMANTIC,
+  CLIKA_TASK_EMBED,
+  CLIKA_TASK_IMAGE,
+  CLIKA_TASK_TEXT,
+  CLIKA_TASK_VAD,
+  CLIKA_TASK_SOUND, /* events and keywords */
+  CLIKA_TASK_ENHANCE,
+  CLIKA_TASK_TRANSCRIBE,
 } ClikaTaskKind;
+
+/* What the model is fed with. */
+typedef enum {
+  CLIKA_MEDIUM_PICTURE,
+  CLIKA_MEDIUM_SOUND,
+  CLIKA_MEDIUM_TENSORS, /* its inputs, ready-made */
+} ClikaMedium;
 
 /* @settings maps names to values, both strings, and may be NULL. An empty value, or "auto",
  * leaves the choice to the sources below. Fails with CLIKA_STATUS_INCOMPLETE_DESCRIPTION, naming
@@ -27,6 +45,7 @@ CLIKA_API ClikaDescription *clika_description_new (const ClikaModel *model, GHas
 CLIKA_API ClikaDescription *clika_description_ref (ClikaDescription *description);
 CLIKA_API void clika_description_unref (ClikaDescription *description);
 
+CLIKA_API ClikaMedium clika_description_get_medium (const ClikaDescription *description);
 CLIKA_API ClikaTaskKind clika_description_get_task (const ClikaDescription *description);
 /* What the model's picture input wants. It belongs to the description. */
 CLIKA_API const ClikaFrameInput *
