@@ -3,7 +3,7 @@ gst_video_dep = dependency('gstreamer-video-1.0', version: gst_version)
 gstclika_include = include_directories('include')
 
 # The types that it registers cannot be taken back, hence nodelete.
-libgstclika = shared_library('gstclika-1.0', 'meta/meta.c',
+libgstclika = shared_library('gstclika-1.0', 'meta/meta.c', 'meta/sound.c',
   include_directories: gstclika_include,
   dependencies: [clika_dep, gst_video_dep, m_dep],
   gnu_symbol_visibility: 'hidden',

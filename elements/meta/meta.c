@@ -150,15 +150,23 @@ set_results (GstBuffer *buffer, ClikaResults *results, guint crop_x, guint crop_
 }
 
 void
-clika_buffer_add_results (GstBuffer *buffer, ClikaResults *results)
+clika_buffer_set_results (GstBuffer *buffer, ClikaResults *results)
 {
   g_return_if_fail (gst_buffer_is_writable (buffer) && results);
 
   const GstVideoCropMeta *crop = gst_buffer_get_video_crop_meta (buffer);
+  set_results (buffer, clika_results_ref (results), crop ? crop->x : 0, crop ? crop->y : 0);
+}
+
+void
+clika_buffer_add_results (GstBuffer *buffer, ClikaResults *results)
+{
+  g_return_if_fail (gst_buffer_is_writable (buffer) && results);
+
   g_autoptr (ClikaResults) earlier = get_current_results (buffer, clika_results_get_width (results),
                                                           clika_results_get_height (results));
-  set_results (buffer, clika_results_merge (earlier, results), crop ? crop->x : 0,
-               crop ? crop->y : 0);
+  g_autoptr (ClikaResults) merged = clika_results_merge (earlier, results);
+  clika_buffer_set_results (buffer, merged);
 }
 
 static gboolean

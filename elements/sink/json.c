@@ -7,6 +7,8 @@
 #define PIXELS "%.1f"
 #define SCORE "%.4f"
 #define SECONDS "%.6f"
+#define RADIANS "%.4f"
+#define EXACT_FLOAT "%.9g"
 
 /* Room for the largest float in fixed notation. */
 enum {
@@ -73,14 +75,29 @@ append_decimal (GString *json, const char *format, double value)
     g_string_truncate (json, json->len - 1);
 }
 
+/* Leaves out a member whose @text is NULL. */
+static void
+append_text_member (GString *json, const char *key, const char *text)
+{
+  if (!text)
+    return;
+  append_item (json, key);
+  append_string (json, text);
+}
+
+static void
+append_integer_member (GString *json, const char *key, gint64 value)
+{
+  append_item (json, key);
+  append_integer (json, value);
+}
+
 /* Leaves the object open. */
 static void
 begin_class (GString *json, const ClikaClass *category)
 {
-  append_item (json, "{\"label\":");
-  append_string (json, category->label);
-  append_item (json, "\"class\":");
-  append_integer (json, category->index);
+  append_text_member (json, "{\"label\":", category->label);
+  append_integer_member (json, "\"class\":", category->index);
   append_item (json, "\"score\":");
   append_decimal (json, SCORE, category->score);
 }
@@ -115,22 +132,6 @@ append_keypoints (GString *json, const ClikaObject *object)
     append_decimal (json, PIXELS, object->keypoints[i].y);
     append_decimal (json, SCORE, object->keypoints[i].score);
     g_string_append_c (json, ']');
-  }
-  g_string_append_c (json, ']');
-}
-
-static void
-append_objects (GString *json, const ClikaResults *results)
-{
-  append_item (json, "\"objects\":[");
-  for (guint i = 0; i < clika_results_get_n_objects (results); i++) {
-    const ClikaObject *object = clika_results_get_object (results, i);
-
-    begin_class (json, &object->category);
-    append_box (json, &object->box);
-    if (object->n_keypoints > 0)
-      append_keypoints (json, object);
-    g_string_append_c (json, '}');
   }
   g_string_append_c (json, ']');
 }
@@ -179,7 +180,7 @@ append_elements (GString *json, ClikaTensor *tensor)
   append_item (json, "[");
   for (gint64 i = 0; i < count; i++) {
     if (type == CLIKA_TYPE_FLOAT32) {
-      append_number (json, "%.9g", ((const float *) data)[i]);
+      append_number (json, EXACT_FLOAT, ((const float *) data)[i]);
     } else if (type == CLIKA_TYPE_FLOAT64) {
       append_number (json, "%.17g", ((const double *) data)[i]);
     } else if (type == CLIKA_TYPE_INT64) {
@@ -199,10 +200,9 @@ append_tensors (GString *json, const ClikaResults *results)
   for (guint i = 0; i < clika_results_get_n_tensors (results); i++) {
     const ClikaNamedTensor *output = clika_results_get_tensor (results, i);
 
-    append_item (json, "{\"name\":");
-    append_string (json, output->name);
-    append_item (json, "\"dtype\":");
-    append_string (json, clika_type_name (clika_tensor_get_element_type (output->tensor)));
+    append_text_member (json, "{\"name\":", output->name);
+    append_text_member (
+        json, "\"dtype\":", clika_type_name (clika_tensor_get_element_type (output->tensor)));
     append_item (json, "\"shape\":[");
     for (guint axis = 0; axis < clika_tensor_get_rank (output->tensor); axis++)
       append_integer (json, clika_tensor_get_shape (output->tensor)[axis]);
@@ -213,40 +213,191 @@ append_tensors (GString *json, const ClikaResults *results)
   g_string_append_c (json, ']');
 }
 
+static void
+append_embedding (GString *json, const float *values, guint length)
+{
+  append_item (json, "\"embedding\":[");
+  for (guint i = 0; i < length; i++)
+    append_number (json, EXACT_FLOAT, values[i]);
+  g_string_append_c (json, ']');
+}
+
+/* What is said of a whole frame, of an object or of a stretch of sound alike. */
+static void
+append_findings (GString *json, const ClikaResults *results)
+{
+  ClikaResultsFlags flags = clika_results_get_flags (results);
+  guint length;
+  const float *embedding = clika_results_get_embedding (results, &length);
+
+  if (flags & CLIKA_RESULTS_CLASSES)
+    append_classes (json, results);
+  if (embedding)
+    append_embedding (json, embedding, length);
+  append_text_member (json, "\"text\":", clika_results_get_text (results));
+  if (flags & CLIKA_RESULTS_TENSORS)
+    append_tensors (json, results);
+}
+
+static void
+append_polygon (GString *json, const ClikaObject *object)
+{
+  append_item (json, "\"polygon\":[");
+  for (guint i = 0; i < object->n_polygon; i++) {
+    append_item (json, "[");
+    append_decimal (json, PIXELS, object->polygon[i].x);
+    append_decimal (json, PIXELS, object->polygon[i].y);
+    g_string_append_c (json, ']');
+  }
+  g_string_append_c (json, ']');
+}
+
+static void
+append_object (GString *json, const ClikaResults *results, const ClikaObject *object)
+{
+  begin_class (json, &object->category);
+  append_box (json, object->oriented ? &object->unturned : &object->box);
+  if (object->oriented) {
+    append_item (json, "\"angle\":");
+    append_decimal (json, RADIANS, object->angle);
+  }
+  if (object->parent)
+    append_integer_member (json,
+                           "\"parent\":", clika_results_find_object (results, object->parent));
+  if (object->track)
+    append_integer_member (json, "\"track\":", (gint64) object->track);
+  if (object->predicted)
+    append_item (json, "\"predicted\":true");
+  if (object->n_keypoints > 0)
+    append_keypoints (json, object);
+  if (object->n_polygon > 0)
+    append_polygon (json, object);
+  if (object->findings)
+    append_findings (json, object->findings);
+  g_string_append_c (json, '}');
+}
+
+static void
+append_objects (GString *json, const ClikaResults *results)
+{
+  append_item (json, "\"objects\":[");
+  for (guint i = 0; i < clika_results_get_n_objects (results); i++)
+    append_object (json, results, clika_results_get_object (results, i));
+  g_string_append_c (json, ']');
+}
+
+static void
+append_seconds (GString *json, const char *key, gint64 nanoseconds)
+{
+  append_item (json, key);
+  append_decimal (json, SECONDS, (double) nanoseconds / GST_SECOND);
+}
+
+static void
+append_events (GString *json, const ClikaResults *results, const char *snapshot)
+{
+  static const char *const types[] = {
+      [CLIKA_EVENT_CROSS] = "cross", [CLIKA_EVENT_ENTER] = "enter", [CLIKA_EVENT_LEAVE] = "leave"};
+
+  append_item (json, "\"events\":[");
+  for (guint i = 0; i < clika_results_get_n_events (results); i++) {
+    const ClikaEvent *event = clika_results_get_event (results, i);
+
+    append_text_member (json, "{\"type\":", types[event->type]);
+    append_text_member (json, "\"name\":", event->name);
+    if (event->type == CLIKA_EVENT_CROSS)
+      append_text_member (json, "\"direction\":", event->inwards ? "in" : "out");
+    append_integer_member (json, "\"track\":", (gint64) event->track);
+    append_text_member (json, "\"label\":", event->label);
+    if (event->type == CLIKA_EVENT_LEAVE)
+      append_seconds (json, "\"dwell\":", event->dwell);
+    append_text_member (json, "\"snapshot\":", snapshot);
+    g_string_append_c (json, '}');
+  }
+  g_string_append_c (json, ']');
+}
+
+static void
+append_counts (GString *json, const ClikaResults *results)
+{
+  append_item (json, "\"counts\":{");
+  for (guint i = 0; i < clika_results_get_n_counters (results); i++) {
+    const ClikaCounter *counter = clika_results_get_counter (results, i);
+
+    append_string (json, counter->name);
+    g_string_append (json, ":{");
+    append_integer_member (json, "\"in\":", (gint64) counter->in);
+    append_integer_member (json, "\"out\":", (gint64) counter->out);
+    if (counter->is_zone)
+      append_integer_member (json, "\"occupancy\":", counter->occupancy);
+    g_string_append_c (json, '}');
+  }
+  g_string_append_c (json, '}');
+}
+
+/* After a seek, the first buffer may begin before the segment does. The last may end after it. */
+static void
+append_stream_time (GString *json, const char *key, const GstSegment *segment, GstClockTime time)
+{
+  guint64 stream_time;
+
+  if (segment->format == GST_FORMAT_TIME && GST_CLOCK_TIME_IS_VALID (time) &&
+      gst_segment_to_stream_time_full (segment, GST_FORMAT_TIME, MAX (time, segment->start),
+                                       &stream_time) > 0)
+    append_seconds (json, key, (gint64) stream_time);
+}
+
+static void
+append_segment (GString *json, const ClikaFrameStamp *stamp, const ClikaSegment *heard)
+{
+  append_item (json, "\"segment\":");
+  append_text_member (json, "{\"label\":", heard->category.label);
+  append_stream_time (json, "\"start\":", stamp->segment, MAX (heard->span.start, 0));
+  append_stream_time (json, "\"end\":", stamp->segment, MAX (heard->span.end, 0));
+  g_string_append_c (json, '}');
+}
+
+static void
+append_stamp (GString *json, const ClikaFrameStamp *stamp, const ClikaResults *results)
+{
+  const ClikaSpan *span = clika_results_get_span (results);
+
+  append_text_member (json, "\"stream\":", stamp->stream);
+  append_stream_time (json, "\"pts\":", stamp->segment,
+                      span ? (GstClockTime) MAX (span->start, 0) : stamp->pts);
+  if (span)
+    append_seconds (json, "\"duration\":", span->end - span->start);
+  else
+    append_integer_member (json, "\"frame\":", (gint64) stamp->frame);
+  if (clika_results_get_width (results) > 0) {
+    append_integer_member (json, "\"width\":", clika_results_get_width (results));
+    append_integer_member (json, "\"height\":", clika_results_get_height (results));
+  }
+  if (stamp->captured) {
+    g_autofree char *time = g_date_time_format (stamp->captured, "%Y-%m-%dT%H:%M:%S.%fZ");
+
+    append_text_member (json, "\"time\":", time);
+  }
+}
+
 void
 clika_json_append_line (GString *json, const ClikaFrameStamp *stamp, const ClikaResults *results)
 {
   ClikaResultsFlags flags = clika_results_get_flags (results);
+  const ClikaSegment *heard = clika_results_get_segment (results);
 
   g_string_append_c (json, '{');
-  if (stamp->stream) {
-    append_item (json, "\"stream\":");
-    append_string (json, stamp->stream);
-  }
-  if (GST_CLOCK_TIME_IS_VALID (stamp->pts)) {
-    append_item (json, "\"pts\":");
-    append_decimal (json, SECONDS, (double) stamp->pts / GST_SECOND);
-  }
-  append_item (json, "\"frame\":");
-  append_integer (json, (gint64) stamp->frame);
-  append_item (json, "\"width\":");
-  append_integer (json, clika_results_get_width (results));
-  append_item (json, "\"height\":");
-  append_integer (json, clika_results_get_height (results));
-  if (stamp->captured) {
-    g_autofree char *time = g_date_time_format (stamp->captured, "%Y-%m-%dT%H:%M:%S.%fZ");
-
-    append_item (json, "\"time\":");
-    append_string (json, time);
-  }
-
+  append_stamp (json, stamp, results);
   if (flags & CLIKA_RESULTS_SKIPPED)
     append_item (json, "\"skipped\":true");
   if (flags & CLIKA_RESULTS_OBJECTS)
     append_objects (json, results);
-  if (flags & CLIKA_RESULTS_CLASSES)
-    append_classes (json, results);
-  if (flags & CLIKA_RESULTS_TENSORS)
-    append_tensors (json, results);
+  append_findings (json, results);
+  if (heard && !heard->open)
+    append_segment (json, stamp, heard);
+  if (clika_results_get_n_events (results) > 0)
+    append_events (json, results, stamp->snapshot);
+  if (clika_results_get_n_counters (results) > 0)
+    append_counts (json, results);
   g_string_append (json, "}\n");
 }

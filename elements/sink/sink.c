@@ -54,10 +54,8 @@ is_wanted (ClikaSink *self, const ClikaResults *results)
   Emit emit = self->emit;
   GST_OBJECT_UNLOCK (self);
 
-  gboolean found = clika_results_get_n_objects (results) > 0 ||
-                   clika_results_get_n_classes (results) > 0 ||
-                   clika_results_get_n_tensors (results) > 0;
-  return emit == EMIT_ALL || (emit == EMIT_RESULTS && found);
+  return emit == EMIT_ALL || (emit == EMIT_RESULTS ? clika_results_found_something (results)
+                                                   : clika_results_have_news (results));
 }
 
 /* A live source stamps a frame with the running time at which it was captured. */
@@ -98,8 +96,10 @@ static GstFlowReturn
 render (GstBaseSink *sink, GstBuffer *buffer)
 {
   ClikaSink *self = CLIKA_SINK (sink);
-  ClikaFrameStamp stamp = {
-      .stream = self->stream_in_use, .pts = GST_CLOCK_TIME_NONE, .frame = self->n_frames++};
+  ClikaFrameStamp stamp = {.stream = self->stream_in_use,
+                           .segment = &sink->segment,
+                           .pts = GST_BUFFER_PTS (buffer),
+                           .frame = self->n_frames++};
   g_autoptr (ClikaResults) results =
       clika_element_expect_results (self, buffer, &self->info, &self->warned);
   g_autoptr (GDateTime) captured = NULL;
@@ -107,14 +107,8 @@ render (GstBaseSink *sink, GstBuffer *buffer)
   if (!results || !is_wanted (self, results))
     return GST_FLOW_OK;
 
-  if (sink->segment.format == GST_FORMAT_TIME) {
-    /* After a seek, the first frame may begin before the segment does. */
-    GstClockTime pts = MAX (GST_BUFFER_PTS (buffer), sink->segment.start);
-
-    stamp.pts = gst_segment_to_stream_time (&sink->segment, GST_FORMAT_TIME, pts);
-    if (self->live)
-      captured = get_capture_time (sink, pts);
-  }
+  if (self->live && sink->segment.format == GST_FORMAT_TIME)
+    captured = get_capture_time (sink, MAX (stamp.pts, sink->segment.start));
   stamp.captured = captured;
   g_string_truncate (self->line, 0);
   clika_json_append_line (self->line, &stamp, results);

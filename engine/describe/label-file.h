@@ -1,7 +1,7 @@
 /* Reading labels in the forms that people have them in. */
 #pragma once
 
-#include "engine/tasks/labels.h"
+#include "engine/results/labels.h"
 
 /* @n_classes, which may be 0, only tells whether a list numbered from 1 starts at the first class.
  * Whether the count is right is for the caller to say. */

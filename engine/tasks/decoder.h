@@ -5,7 +5,7 @@
 
 #include <clika/model.h>
 
-#include "engine/tasks/results.h"
+#include "engine/results/builder.h"
 
 #define CLIKA_MAX_LAYOUT_OUTPUTS 12
 #define CLIKA_MAX_KEYPOINTS 5

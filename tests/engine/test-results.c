@@ -1,7 +1,7 @@
 /* Results: clipping, transforms, merging and lifetimes. */
 #include <math.h>
 
-#include "engine/tasks/results.h"
+#include "engine/results/builder.h"
 
 static const ClikaAffine unchanged = {.xx = 1, .yy = 1};
 
@@ -10,7 +10,8 @@ static void
 add_box (ClikaResults *results, const char *label, ClikaBox box)
 {
   const ClikaKeypoint corner = {box.x, box.y, 1};
-  const ClikaObject object = {{label, 0, 0.5f}, box, &corner, 1};
+  const ClikaObject object = {
+      .category = {label, 0, 0.5f}, .box = box, .keypoints = &corner, .n_keypoints = 1};
 
   clika_results_add_object (results, &object, &unchanged);
 }

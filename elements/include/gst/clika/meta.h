@@ -15,9 +15,22 @@ CLIKA_API GType clika_results_meta_api_get_type (void);
  * in the picture as the buffer shows it now: within its crop, if it has a GstVideoCropMeta. */
 CLIKA_API void clika_buffer_add_results (GstBuffer *buffer, ClikaResults *results);
 
+/* The same, but in place of those that it has: for results that were made from them. */
+CLIKA_API void clika_buffer_set_results (GstBuffer *buffer, ClikaResults *results);
+
 /* A new reference to the buffer's results, in pixels of the picture as the buffer shows it now.
  * @info describes the buffer's caps. NULL when it has none, or when they belong to a picture that
  * has since been changed in an unknown way. */
 CLIKA_API ClikaResults *clika_buffer_get_results (GstBuffer *buffer, const GstVideoInfo *info);
+
+/* A buffer of sound has the results that were complete when it passed: none or several, each with
+ * its own span of time. They follow conversion and resampling. */
+#define CLIKA_SOUND_META_API_TYPE (clika_sound_meta_api_get_type ())
+CLIKA_API GType clika_sound_meta_api_get_type (void);
+
+/* Appends @results to those of the writable @buffer, and keeps a reference. */
+CLIKA_API void clika_buffer_add_sound_results (GstBuffer *buffer, ClikaResults *results);
+/* They belong to the buffer. NULL once @index is past the last. */
+CLIKA_API ClikaResults *clika_buffer_peek_sound_results (GstBuffer *buffer, guint index);
 
 G_END_DECLS

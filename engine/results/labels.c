@@ -1,4 +1,4 @@
-#include "engine/tasks/labels.h"
+#include "engine/results/labels.h"
 
 ClikaLabels *
 clika_labels_new (GPtrArray *names)

@@ -1,0 +1,112 @@
+/* Reading results. */
+#include "engine/results/private.h"
+
+ClikaResultsFlags
+clika_results_get_flags (const ClikaResults *results)
+{
+  return results->flags;
+}
+
+int
+clika_results_get_width (const ClikaResults *results)
+{
+  return results->width;
+}
+
+int
+clika_results_get_height (const ClikaResults *results)
+{
+  return results->height;
+}
+
+gboolean
+clika_results_have_news (const ClikaResults *results)
+{
+  return results->events->len > 0 || (results->single.text && *results->single.text) ||
+         (results->single.segment && !results->single.segment->open);
+}
+
+gboolean
+clika_results_found_something (const ClikaResults *results)
+{
+  return results->objects->len + results->classes->len + results->tensors->len > 0 ||
+         results->maps->len > 0 || results->single.embedding || clika_results_have_news (results);
+}
+
+gboolean
+clika_results_cover_label (const ClikaResults *results, const char *label)
+{
+  for (guint i = 0; i < results->labels->len; i++) {
+    const ClikaLabels *labels = results->labels->pdata[i];
+
+    if (g_strv_contains ((const char *const *) labels->names, label))
+      return TRUE;
+  }
+  return results->flags & CLIKA_RESULTS_IMPORTED && !(results->flags & CLIKA_RESULTS_SKIPPED);
+}
+
+#define DEFINE_LIST(Type, one, many)                                                        \
+  guint clika_results_get_n_##many (const ClikaResults *results)                            \
+  {                                                                                         \
+    return results->many->len;                                                              \
+  }                                                                                         \
+  const Type *clika_results_get_##one (const ClikaResults *results, guint index)            \
+  {                                                                                         \
+    return index < results->many->len ? &g_array_index (results->many, Type, index) : NULL; \
+  }
+
+DEFINE_LIST (ClikaObject, object, objects)
+DEFINE_LIST (ClikaClass, class, classes)
+DEFINE_LIST (ClikaNamedTensor, tensor, tensors)
+DEFINE_LIST (ClikaMap, map, maps)
+DEFINE_LIST (ClikaCounter, counter, counters)
+DEFINE_LIST (ClikaEvent, event, events)
+
+static int
+compare_ids (gconstpointer a, gconstpointer b)
+{
+  const guint first = ((const ClikaObject *) a)->id, second = ((const ClikaObject *) b)->id;
+
+  return (first > second) - (first < second);
+}
+
+int
+clika_results_find_object (const ClikaResults *results, guint id)
+{
+  guint index;
+
+  return g_array_binary_search (results->objects, &(ClikaObject){.id = id}, compare_ids, &index)
+             ? (int) index
+             : -1;
+}
+
+const float *
+clika_results_get_embedding (const ClikaResults *results, guint *length)
+{
+  *length = results->single.embedding_length;
+  return results->single.embedding;
+}
+
+const char *
+clika_results_get_text (const ClikaResults *results)
+{
+  return results->single.text;
+}
+
+const ClikaSpan *
+clika_results_get_span (const ClikaResults *results)
+{
+  return results->single.span;
+}
+
+const ClikaSegment *
+clika_results_get_segment (const ClikaResults *results)
+{
+  return results->single.segment;
+}
+
+const ClikaSound *
+clika_results_get_sound (const ClikaResults *results)
+{
+  return results->single.sound;
+}
