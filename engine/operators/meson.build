@@ -1,6 +1,7 @@
 engine_sources += files(
   'activation.c',
   'arithmetic.c',
+  'builder.c',
   'cast.c',
   'compare.c',
   'convolution.c',

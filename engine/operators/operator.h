@@ -23,6 +23,8 @@ typedef enum {
 #define CLIKA_OLDEST_OPSET 7
 #define CLIKA_NEWEST_OPSET 29
 
+typedef struct ClikaBuilder ClikaBuilder;
+
 struct ClikaOperator {
   const char *name; /* as ClikaNode.op_name */
   /* The first @min_inputs inputs and output 0 are present when the shape rule runs. */
@@ -37,6 +39,10 @@ struct ClikaOperator {
    * `dims`, and the node is then dropped. The caller refuses negative and overflowing sizes, and
    * puts the node's name in front of an error. */
   gboolean (*infer) (ClikaNode *node, GError **error);
+
+  /* For an operator that is a graph of others, in place of the shape rule and the kernel: checks
+   * the node and builds what replaces it, down to each of its outputs. See builder.h. */
+  gboolean (*expand) (ClikaBuilder *builder, ClikaNode *node, GError **error);
 
   /* For an operator that only selects and reorders elements of input 0, in place of a kernel:
    * changes the offset and strides in @layout from the input's to those of output @index. */

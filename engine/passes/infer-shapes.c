@@ -1,6 +1,7 @@
 /* Gives every value its type and shape, and drops the nodes whose results that already reveals. */
 #include "engine/core/element.h"
 #include "engine/core/error.h"
+#include "engine/operators/builder.h"
 #include "engine/operators/match.h"
 #include "engine/operators/operator.h"
 #include "engine/passes/passes.h"
@@ -55,6 +56,17 @@ check_size (const ClikaValue *value, GError **error)
   return TRUE;
 }
 
+/* Returns @checked, unless the node's rule asked for an attribute as the wrong kind. */
+static gboolean
+check_attributes (const ClikaNode *node, gboolean checked, GError **error)
+{
+  if (!node->bad_attribute)
+    return checked;
+  g_clear_error (error);
+  return CLIKA_FAIL (error, INVALID_MODEL, "attribute \"%s\" has the wrong type",
+                     node->bad_attribute);
+}
+
 gboolean
 clika_node_infer (ClikaNode *node, GError **error)
 {
@@ -63,12 +75,7 @@ clika_node_infer (ClikaNode *node, GError **error)
 
   g_free (node->params);
   node->params = g_malloc0 (node->op->params_size);
-  gboolean inferred = node->op->infer (node, error);
-  if (node->bad_attribute) {
-    g_clear_error (error);
-    return CLIKA_FAIL (error, INVALID_MODEL, "attribute \"%s\" has the wrong type",
-                       node->bad_attribute);
-  }
+  gboolean inferred = check_attributes (node, node->op->infer (node, error), error);
   for (guint i = 0; inferred && i < node->n_outputs; i++)
     inferred = !node->outputs[i] || check_size (node->outputs[i], error);
   return inferred;
@@ -176,6 +183,26 @@ visit (ClikaGraph *graph, ClikaNode *node, GError **error)
   return TRUE;
 }
 
+/* Replaces @node, and sets @next to the first of the nodes that take its place. */
+static gboolean
+expand (ClikaGraph *graph, ClikaNode *node, GList **next, GError **error)
+{
+  ClikaBuilder builder = {graph, node, NULL};
+  const GList *before = node->link.prev;
+  gboolean built = check_operands (node, error) &&
+                   check_attributes (node, node->op->expand (&builder, node, error), error);
+
+  if (builder.error) {
+    g_clear_error (error);
+    g_propagate_error (error, builder.error);
+  }
+  if (!built || builder.error)
+    return FALSE;
+  drop_node (graph, node);
+  *next = before ? before->next : graph->nodes.head;
+  return TRUE;
+}
+
 gboolean
 clika_pass_infer_shapes (ClikaGraph *graph, GError **error)
 {
@@ -184,9 +211,11 @@ clika_pass_infer_shapes (ClikaGraph *graph, GError **error)
       return FALSE;
 
   for (GList *link = graph->nodes.head, *next; link; link = next) {
+    ClikaNode *node = link->data;
+
     next = link->next;
-    if (!visit (graph, link->data, error))
-      return clika_node_blame (link->data, error);
+    if (!(node->op->expand ? expand (graph, node, &next, error) : visit (graph, node, error)))
+      return clika_node_blame (node, error);
   }
 
   for (guint i = 0; i < graph->outputs->len; i++)

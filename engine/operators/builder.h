@@ -1,0 +1,50 @@
+/* For an operator that is defined as a small graph of others: see ClikaOperator.expand.
+ *
+ * The nodes follow the newest opset. Their shape rules run after the expansion, so the values that
+ * these functions return have no type or shape yet. */
+#pragma once
+
+#include "engine/operators/rule.h"
+
+struct ClikaBuilder {
+  ClikaGraph *graph;
+  ClikaNode *node; /* the one being replaced; what is added comes before it */
+  GError *error;   /* the first failure to allocate a constant */
+};
+
+/* Adds a node with one output, and returns that. An input may be NULL. */
+#define clika_build(builder, op_name, ...)                           \
+  clika_build_node (builder, op_name, (ClikaValue *[]){__VA_ARGS__}, \
+                    sizeof ((ClikaValue *[]){__VA_ARGS__}) / sizeof (ClikaValue *), 1)
+
+/* Returns output 0. The others are those of its producer. */
+ClikaValue *clika_build_node (ClikaBuilder *builder, const char *op_name, ClikaValue *const *inputs,
+                              guint n_inputs, guint n_outputs);
+
+/* These give an attribute to the producer of @value, and return @value. */
+ClikaValue *clika_build_with_int (ClikaBuilder *builder, ClikaValue *value, const char *name,
+                                  gint64 number);
+ClikaValue *clika_build_with_ints (ClikaBuilder *builder, ClikaValue *value, const char *name,
+                                   const gint64 *numbers, guint count);
+ClikaValue *clika_build_with_float (ClikaBuilder *builder, ClikaValue *value, const char *name,
+                                    float number);
+ClikaValue *clika_build_with_string (ClikaValue *value, const char *name, const char *string);
+
+/* Makes @value the replaced node's output @index, if it has one. */
+void clika_build_output (ClikaBuilder *builder, guint index, ClikaValue *value);
+
+/* A constant of rank 0. */
+ClikaValue *clika_build_scalar (ClikaBuilder *builder, ClikaType type, double number);
+/* Sizes as int64, of rank 0 and 1. They may be symbolic. */
+ClikaValue *clika_build_dim (ClikaBuilder *builder, ClikaDim dim);
+ClikaValue *clika_build_dims (ClikaBuilder *builder, const ClikaDim *dims, guint count);
+
+ClikaValue *clika_build_cast (ClikaBuilder *builder, ClikaValue *value, ClikaType type);
+ClikaValue *clika_build_reshape (ClikaBuilder *builder, ClikaValue *value, const ClikaShape *shape);
+ClikaValue *clika_build_concat (ClikaBuilder *builder, ClikaValue *first, ClikaValue *second,
+                                int axis);
+/* Positions @start to @end - 1 along @axis. */
+ClikaValue *clika_build_slice (ClikaBuilder *builder, ClikaValue *value, int axis, ClikaDim start,
+                               ClikaDim end);
+/* @order has a digit for each axis of the result, which names that of @value: "0213". */
+ClikaValue *clika_build_transpose (ClikaBuilder *builder, ClikaValue *value, const char *order);
