@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "engine/core/error.h"
+#include "engine/model/hub.h"
 #include "engine/onnx/reader.h"
 
 #define MAX_CACHED_PLANS 8
@@ -101,6 +102,12 @@ clika_model_load (ClikaContext *context, const char *path, GError **error)
                  context ? "model" : "context");
     return NULL;
   }
+
+  g_autofree char *found = NULL;
+  if (g_file_test (path, G_FILE_TEST_IS_DIR))
+    path = found = clika_hub_find_model (path, error);
+  if (!path)
+    return NULL;
 
   g_autoptr (ClikaModel) model = g_atomic_rc_box_new0 (ClikaModel);
   g_autofree char *folder = g_path_get_dirname (path);

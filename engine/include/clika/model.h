@@ -18,8 +18,9 @@ typedef struct {
   const char *symbols[CLIKA_MAX_RANK]; /* an open dimension's name, or NULL */
 } ClikaPort;
 
-/* Reads and checks the file. A model with unsupported operators loads, so that it can be
- * inspected; clika_model_check_support() and every request then fail. */
+/* Reads and checks an ONNX file, or the main one of a folder as a hub serves it. A model with
+ * unsupported operators loads, so that it can be inspected; clika_model_check_support() and every
+ * request then fail. */
 CLIKA_API ClikaModel *clika_model_load (ClikaContext *context, const char *path, GError **error);
 CLIKA_API ClikaModel *clika_model_ref (ClikaModel *model);
 CLIKA_API void clika_model_unref (ClikaModel *model);
