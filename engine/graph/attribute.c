@@ -90,3 +90,19 @@ clika_attribute_tensor (ClikaNode *node, const char *name)
   const ClikaAttribute *attribute = find_kind (node, name, CLIKA_ATTRIBUTE_TENSOR);
   return attribute ? attribute->tensor : NULL;
 }
+
+ClikaGraph *
+clika_attribute_graph (ClikaNode *node, const char *name)
+{
+  const ClikaAttribute *attribute = find_kind (node, name, CLIKA_ATTRIBUTE_GRAPH);
+  return attribute ? attribute->graph : NULL;
+}
+
+guint
+clika_node_count_declared_inputs (const ClikaNode *node)
+{
+  for (guint i = 0; i < node->attributes->len; i++)
+    if (clika_node_body (node, i))
+      return clika_node_body (node, i)->first_capture;
+  return node->n_inputs;
+}

@@ -4,7 +4,7 @@
 
 #include "engine/graph/graph.h"
 
-/* Takes the attribute's name, string and tensor. */
+/* Takes the attribute's name and content. */
 void clika_node_add_attribute (ClikaNode *node, ClikaAttribute attribute);
 
 gboolean clika_attribute_present (const ClikaNode *node, const char *name);
@@ -18,3 +18,14 @@ const char *clika_attribute_strings (ClikaNode *node, const char *name, const ch
 const gint64 *clika_attribute_ints (ClikaNode *node, const char *name, gsize *count);
 const float *clika_attribute_floats (ClikaNode *node, const char *name, gsize *count);
 ClikaTensor *clika_attribute_tensor (ClikaNode *node, const char *name);
+ClikaGraph *clika_attribute_graph (ClikaNode *node, const char *name);
+
+/* The graph that attribute @index holds, or NULL. */
+static inline ClikaGraph *
+clika_node_body (const ClikaNode *node, guint index)
+{
+  return g_array_index (node->attributes, ClikaAttribute, index).graph;
+}
+
+/* The node's inputs before those that its bodies capture. */
+guint clika_node_count_declared_inputs (const ClikaNode *node);

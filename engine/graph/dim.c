@@ -17,7 +17,8 @@ struct ClikaExpression {
   ClikaDim a, b;
   ClikaSymbols *symbols;
   guint index;
-  gint64 hint; /* for EQUAL and LESS, which are the guards: the answer that was given */
+  gint64 hint;  /* for EQUAL and LESS, which are the guards: the answer that was given */
+  gint64 probe; /* its value if all symbols were much larger */
 };
 
 struct ClikaSymbols {
@@ -88,6 +89,18 @@ append (ClikaSymbols *symbols, ClikaExpression expression)
   return kept;
 }
 
+static gint64
+get_probe (ClikaDim dim)
+{
+  return dim.expression ? dim.expression->probe : dim.hint;
+}
+
+gboolean
+clika_dim_seems_constant (ClikaDim dim)
+{
+  return get_probe (dim) == dim.hint;
+}
+
 static ClikaDim
 combine (Operation operation, ClikaDim a, ClikaDim b)
 {
@@ -98,6 +111,7 @@ combine (Operation operation, ClikaDim a, ClikaDim b)
   ClikaSymbols *symbols = (a.expression ? a.expression : b.expression)->symbols;
   ClikaExpression *expression = g_hash_table_lookup (symbols->interned, &wanted);
   if (!expression) {
+    wanted.probe = compute (operation, get_probe (a), get_probe (b));
     expression = append (symbols, wanted);
     g_hash_table_add (symbols->interned, expression);
   }
@@ -239,7 +253,9 @@ clika_symbols_free (ClikaSymbols *symbols)
 ClikaDim
 clika_symbols_add (ClikaSymbols *symbols, gint64 hint, guint *index)
 {
-  ClikaExpression *symbol = append (symbols, (ClikaExpression){SYMBOL, .hint = hint});
+  gint64 probe = compute (MUL, compute (ADD, hint, 1), 64);
+  ClikaExpression *symbol =
+      append (symbols, (ClikaExpression){SYMBOL, .hint = hint, .probe = probe});
   *index = symbol->index;
   return (ClikaDim){hint, symbol};
 }

@@ -44,6 +44,9 @@ ClikaDim clika_dim_max (ClikaDim a, ClikaDim b);
 /* Whether they are equal for all inputs, as far as their form shows. It records no guard. */
 gboolean clika_dim_same (ClikaDim a, ClikaDim b);
 
+/* Whether the symbols seem to cancel out of @dim, so that fixing it would cost nothing. */
+gboolean clika_dim_seems_constant (ClikaDim dim);
+
 /* These three record a guard that keeps their answer true. */
 gboolean clika_dim_equal (ClikaDim a, ClikaDim b);
 gboolean clika_dim_less (ClikaDim a, ClikaDim b);

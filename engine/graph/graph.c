@@ -16,6 +16,7 @@ attribute_clear (gpointer data)
 {
   ClikaAttribute *attribute = data;
   clika_tensor_unref (attribute->tensor);
+  g_clear_pointer (&attribute->graph, clika_graph_unref);
   g_free (attribute->string);
   g_free (attribute->name);
 }
@@ -36,22 +37,36 @@ node_free (ClikaNode *node)
 ClikaGraph *
 clika_graph_new (void)
 {
-  ClikaGraph *graph = g_new0 (ClikaGraph, 1);
+  ClikaGraph *graph = g_atomic_rc_box_new0 (ClikaGraph);
   graph->values = g_ptr_array_new_with_free_func (value_free);
   graph->inputs = g_ptr_array_new ();
   graph->outputs = g_ptr_array_new ();
   return graph;
 }
 
-void
-clika_graph_free (ClikaGraph *graph)
+static void
+graph_clear (gpointer data)
 {
+  ClikaGraph *graph = data;
+
   while (graph->nodes.head)
     node_free (g_queue_pop_head_link (&graph->nodes)->data);
   g_ptr_array_unref (graph->values);
   g_ptr_array_unref (graph->inputs);
   g_ptr_array_unref (graph->outputs);
-  g_free (graph);
+  g_clear_pointer (&graph->output_ports, g_array_unref);
+}
+
+ClikaGraph *
+clika_graph_ref (ClikaGraph *graph)
+{
+  return g_atomic_rc_box_acquire (graph);
+}
+
+void
+clika_graph_unref (ClikaGraph *graph)
+{
+  g_atomic_rc_box_release_full (graph, graph_clear);
 }
 
 ClikaValue *

@@ -40,6 +40,7 @@ typedef struct {
   ClikaNode *producer;   /* NULL for an input or a constant */
   GArray *uses;          /* of ClikaUse */
   gboolean is_output;
+  gboolean decides_shape; /* a shape rule needs its elements, or those of something made from it */
   ClikaLayout layout;
   ClikaType narrowed; /* the type that it is stored as, where an accelerator chose another */
 } ClikaValue;
@@ -52,6 +53,7 @@ typedef enum {
   CLIKA_ATTRIBUTE_FLOATS,
   CLIKA_ATTRIBUTE_STRINGS, /* as one string, with commas between */
   CLIKA_ATTRIBUTE_TENSOR,
+  CLIKA_ATTRIBUTE_GRAPH,
   CLIKA_ATTRIBUTE_OTHER, /* a kind that no operator reads */
 } ClikaAttributeKind;
 
@@ -59,7 +61,8 @@ typedef struct {
   char *name;
   ClikaAttributeKind kind;
   char *string;
-  ClikaTensor *tensor; /* of every kind but STRING and OTHER: int64 and float32, rank 0 or 1 */
+  ClikaTensor *tensor; /* also of numbers: int64 and float32, rank 0 or 1 */
+  ClikaGraph *graph;   /* shared between copies of the node */
 } ClikaAttribute;
 
 struct ClikaNode {
@@ -84,10 +87,16 @@ struct ClikaGraph {
   GPtrArray *values;  /* owns them */
   GPtrArray *inputs;  /* of ClikaValue, without the initializers */
   GPtrArray *outputs; /* of ClikaValue */
+
+  /* For the body of a node. Its first inputs are those that it declares. The others are what it
+   * uses of the graphs around it, and stand for the node's inputs from @first_capture on. */
+  guint n_declared, first_capture;
+  GArray *output_ports; /* of ClikaPort, without their strings */
 };
 
 ClikaGraph *clika_graph_new (void);
-void clika_graph_free (ClikaGraph *graph);
+ClikaGraph *clika_graph_ref (ClikaGraph *graph);
+void clika_graph_unref (ClikaGraph *graph);
 
 ClikaValue *clika_graph_add_value (ClikaGraph *graph, const char *name);
 /* Takes @tensor, and sets the value's type and shape from it. */
@@ -117,4 +126,4 @@ clika_node_input (const ClikaNode *node, guint index)
 /* The one node that uses @value, once; NULL if there are more or it is an output of the graph. */
 ClikaNode *clika_value_sole_user (const ClikaValue *value);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (ClikaGraph, clika_graph_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (ClikaGraph, clika_graph_unref)

@@ -1,1 +1,1 @@
-engine_sources += files('attribute.c', 'dim.c', 'graph.c', 'layout.c')
+engine_sources += files('attribute.c', 'copy.c', 'dim.c', 'graph.c', 'layout.c')

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "engine/core/error.h"
+#include "engine/graph/attribute.h"
 #include "engine/model/hub.h"
 #include "engine/onnx/reader.h"
 
@@ -30,18 +31,27 @@ struct ClikaModel {
   GQueue plans;      /* the latest used first */
 };
 
+static void
+find_unsupported (const ClikaGraph *graph, GHashTable *seen, GString *list)
+{
+  for (const GList *link = graph->nodes.head; link; link = link->next) {
+    const ClikaNode *node = link->data;
+    if (!node->op && g_hash_table_add (seen, node->op_name))
+      g_string_append_printf (list, "%s%s of opset %d (node \"%s\")", list->len ? ", " : "",
+                              node->op_name, node->opset, node->name);
+    for (guint i = 0; i < node->attributes->len; i++)
+      if (clika_node_body (node, i))
+        find_unsupported (clika_node_body (node, i), seen, list);
+  }
+}
+
 static char *
 list_unsupported (const ClikaGraph *graph)
 {
   g_autoptr (GHashTable) seen = g_hash_table_new (g_str_hash, g_str_equal);
   g_autoptr (GString) list = g_string_new (NULL);
 
-  for (const GList *link = graph->nodes.head; link; link = link->next) {
-    const ClikaNode *node = link->data;
-    if (!node->op && g_hash_table_add (seen, node->op_name))
-      g_string_append_printf (list, "%s%s of opset %d (node \"%s\")", list->len ? ", " : "",
-                              node->op_name, node->opset, node->name);
-  }
+  find_unsupported (graph, seen, list);
   if (list->len == 0)
     return NULL;
   return g_strdup_printf ("unsupported operator%s %s", g_hash_table_size (seen) > 1 ? "s" : "",
@@ -138,7 +148,7 @@ model_clear (gpointer data)
   ClikaModel *model = data;
 
   g_queue_clear_full (&model->plans, (GDestroyNotify) clika_plan_unref);
-  g_clear_pointer (&model->graph, clika_graph_free);
+  g_clear_pointer (&model->graph, clika_graph_unref);
   g_mutex_clear (&model->lock);
   clika_signature_clear (&model->signature);
   if (model->fd >= 0)
@@ -198,7 +208,7 @@ take_graph (ClikaModel *model, GError **error)
 
 ClikaPlan *
 clika_model_get_plan (ClikaModel *model, ClikaContext *context, const ClikaFeed *feeds,
-                      GArray *dim_values, GError **error)
+                      ClikaTensor *const *inputs, GArray *dim_values, GError **error)
 {
   if (!clika_model_check_support (model, error))
     return NULL;
@@ -206,21 +216,21 @@ clika_model_get_plan (ClikaModel *model, ClikaContext *context, const ClikaFeed 
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&model->lock);
   for (GList *link = model->plans.head; link; link = link->next)
     if (((ClikaPlan *) link->data)->context == context &&
-        clika_plan_serves (link->data, feeds, dim_values)) {
+        clika_plan_serves (link->data, feeds, inputs, dim_values)) {
       g_queue_unlink (&model->plans, link);
       g_queue_push_head_link (&model->plans, link);
       return clika_plan_ref (link->data);
     }
 
   ClikaGraph *graph = take_graph (model, error);
-  ClikaPlan *plan =
-      graph ? clika_plan_compile (context, graph, clika_model_get_input (model, 0), feeds, error)
-            : NULL;
+  ClikaPlan *plan = graph ? clika_plan_compile (context, graph, clika_model_get_input (model, 0),
+                                                feeds, inputs, error)
+                          : NULL;
   if (!plan) {
     blame_file (model, error);
     return NULL;
   }
-  clika_plan_serves (plan, feeds, dim_values);
+  clika_plan_serves (plan, feeds, inputs, dim_values);
   g_queue_push_head (&model->plans, plan);
   if (model->plans.length > MAX_CACHED_PLANS)
     clika_plan_unref (g_queue_pop_tail (&model->plans));

@@ -12,7 +12,7 @@ void clika_model_note_overflow (ClikaModel *model);
 /* A reference to a plan in such a context that serves @feeds, compiled now unless one is cached.
  * @dim_values is as for clika_plan_serves(). */
 ClikaPlan *clika_model_get_plan (ClikaModel *model, ClikaContext *context, const ClikaFeed *feeds,
-                                 GArray *dim_values, GError **error);
+                                 ClikaTensor *const *inputs, GArray *dim_values, GError **error);
 
 /* The cores that the model's requests share. */
 ClikaQuota *clika_model_get_quota (ClikaModel *model);

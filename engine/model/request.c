@@ -139,16 +139,18 @@ find_plan (ClikaRequest *request, GError **error)
                          clika_model_get_input (request->model, slot)->name);
 
   ClikaContext *context = clika_model_choose_context (request->model, request->wants_exact);
+  if (request->plan && request->plan->reads_elements)
+    request->plan_serves = FALSE;
   if (request->plan && request->plan->context == context &&
       (request->plan_serves ||
-       clika_plan_serves (request->plan, request->feeds, request->dim_values)))
+       clika_plan_serves (request->plan, request->feeds, request->inputs, request->dim_values)))
     return TRUE;
 
   drop_plan (request);
   if (!clika_pool_start (error))
     return FALSE;
-  request->plan =
-      clika_model_get_plan (request->model, context, request->feeds, request->dim_values, error);
+  request->plan = clika_model_get_plan (request->model, context, request->feeds, request->inputs,
+                                        request->dim_values, error);
   return request->plan &&
          clika_plan_add_request (request->plan, (gint64 *) request->dim_values->data, error);
 }

@@ -11,6 +11,7 @@ enum {
   STORED_INT = 2,
   STORED_STRING = 3,
   STORED_TENSOR = 4,
+  STORED_GRAPH = 5,
   STORED_FLOATS = 6,
   STORED_INTS = 7,
   STORED_STRINGS = 8,
@@ -43,8 +44,8 @@ join_strings (const Clika__Onnx__Attribute *message)
 }
 
 static gboolean
-read_content (ClikaOnnxReader *reader, Clika__Onnx__Attribute *message, ClikaAttribute *attribute,
-              GError **error)
+read_content (ClikaOnnxScope *scope, ClikaNode *node, const Clika__Onnx__Attribute *message,
+              ClikaAttribute *attribute, GError **error)
 {
   switch (message->type) {
   case STORED_FLOAT:
@@ -69,8 +70,12 @@ read_content (ClikaOnnxReader *reader, Clika__Onnx__Attribute *message, ClikaAtt
     if (message->n_t != 1)
       return CLIKA_FAIL (error, INVALID_MODEL, "it holds %zu tensors, not one", message->n_t);
     attribute->kind = CLIKA_ATTRIBUTE_TENSOR;
-    attribute->tensor = clika_onnx_read_tensor (reader, message->t[0], error);
+    attribute->tensor = clika_onnx_read_tensor (scope->reader, message->t[0], error);
     return attribute->tensor != NULL;
+  case STORED_GRAPH:
+    attribute->kind = CLIKA_ATTRIBUTE_GRAPH;
+    attribute->graph = clika_onnx_read_body (scope, node, message, error);
+    return attribute->graph != NULL;
   default:
     attribute->kind = CLIKA_ATTRIBUTE_OTHER;
     return TRUE;
@@ -78,22 +83,50 @@ read_content (ClikaOnnxReader *reader, Clika__Onnx__Attribute *message, ClikaAtt
 }
 
 static gboolean
-read_attribute (ClikaOnnxReader *reader, ClikaNode *node, Clika__Onnx__Attribute *message,
+read_attribute (ClikaOnnxScope *scope, ClikaNode *node, const Clika__Onnx__Attribute *spelled,
                 GError **error)
 {
-  const char *name = clika_onnx_text (message->name);
+  const Clika__Onnx__Attribute *given = clika_onnx_resolve_attribute (scope, spelled);
+  const char *name = clika_onnx_text (spelled->name);
   ClikaAttribute attribute = {0};
 
+  if (!given)
+    return TRUE;
+
+  if (given != spelled &&
+      !clika_onnx_count_expansion (scope->reader, clika__onnx__attribute__get_packed_size (given),
+                                   error))
+    return FALSE;
+
+  Clika__Onnx__Attribute message = *given;
   if (g_str_equal (node->op_name, "Cast") && g_str_equal (name, "to") &&
-      message->i == CLIKA_TYPE_FLOAT16)
-    message->i = CLIKA_TYPE_FLOAT32;
-  if (!read_content (reader, message, &attribute, error)) {
+      message.i == CLIKA_TYPE_FLOAT16)
+    message.i = CLIKA_TYPE_FLOAT32;
+  if (!read_content (scope, node, &message, &attribute, error)) {
     g_prefix_error (error, "attribute \"%s\": ", name);
     return FALSE;
   }
   attribute.name = g_utf8_make_valid (name, -1);
   clika_node_add_attribute (node, attribute);
   return TRUE;
+}
+
+gboolean
+clika_onnx_read_attributes (ClikaOnnxScope *scope, ClikaNode *node,
+                            const Clika__Onnx__Node *message, GError **error)
+{
+  for (gsize i = 0; i < message->n_attribute; i++)
+    if (!read_attribute (scope, node, message->attribute[i], error))
+      return FALSE;
+  return TRUE;
+}
+
+static int
+find_opset (const ClikaOnnxScope *scope, const char *domain)
+{
+  gpointer version = scope->opsets ? g_hash_table_lookup (scope->opsets, domain) : NULL;
+
+  return GPOINTER_TO_INT (version ? version : g_hash_table_lookup (scope->reader->opsets, domain));
 }
 
 const char *
@@ -105,24 +138,21 @@ clika_onnx_node_name (const Clika__Onnx__Node *node)
 }
 
 ClikaNode *
-clika_onnx_read_node (ClikaOnnxReader *reader, Clika__Onnx__Node *message, GError **error)
+clika_onnx_read_node (ClikaOnnxScope *scope, const Clika__Onnx__Node *message)
 {
   const char *domain = clika_onnx_text (message->domain);
   gboolean is_standard = !*domain || g_str_equal (domain, "ai.onnx");
-  int opset = GPOINTER_TO_INT (g_hash_table_lookup (reader->opsets, is_standard ? "" : domain));
+  int opset = find_opset (scope, is_standard ? "" : domain);
   g_autofree char *spelled = g_strconcat (is_standard ? "" : domain, is_standard ? "" : ".",
                                           clika_onnx_text (message->op_type), NULL);
   g_autofree char *op_name = g_utf8_make_valid (spelled, -1);
   g_autofree char *name = g_utf8_make_valid (clika_onnx_node_name (message), -1);
-  ClikaNode *node = clika_graph_add_node (reader->graph, NULL, name, op_name, opset,
+  ClikaNode *node = clika_graph_add_node (scope->graph, scope->next, name, op_name, opset,
                                           message->n_input, message->n_output);
 
   node->op = clika_operator_find (op_name);
   if (node->op && ((node->op->tags & CLIKA_OPERATOR_INTERNAL) || opset < CLIKA_OLDEST_OPSET ||
                    opset > CLIKA_NEWEST_OPSET))
     node->op = NULL;
-  for (gsize i = 0; i < message->n_attribute; i++)
-    if (!read_attribute (reader, node, message->attribute[i], error))
-      return NULL;
   return node;
 }

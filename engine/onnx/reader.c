@@ -1,11 +1,14 @@
-/* Builds the graph: defines every name, then connects the uses. */
+/* Builds each graph: defines every name, then connects the uses. */
 #include <string.h>
 #include <xxhash.h>
 
 #include "engine/onnx/parts.h"
 
-static guint
-hash_name (gconstpointer name)
+#define MAX_DEPTH 64
+#define MAX_NODES 1000000
+
+guint
+clika_onnx_hash_name (gconstpointer name)
 {
   return (guint) XXH3_64bits (name, strlen (name));
 }
@@ -13,45 +16,73 @@ hash_name (gconstpointer name)
 GHashTable *
 clika_onnx_new_name_table (void)
 {
-  return g_hash_table_new (hash_name, g_str_equal);
+  return g_hash_table_new (clika_onnx_hash_name, g_str_equal);
 }
 
-static void
-read_opsets (ClikaOnnxReader *reader, const Clika__Onnx__Model *model)
+GHashTable *
+clika_onnx_read_opsets (Clika__Onnx__OperatorSet *const *sets, gsize count)
 {
-  for (gsize i = 0; i < model->n_opset_import; i++) {
-    const Clika__Onnx__OperatorSet *set = model->opset_import[i];
-    const char *domain = clika_onnx_text (set->domain);
+  GHashTable *opsets = clika_onnx_new_name_table ();
 
-    g_hash_table_insert (reader->opsets, (gpointer) (g_str_equal (domain, "ai.onnx") ? "" : domain),
-                         GINT_TO_POINTER (CLAMP (set->version, 0, G_MAXINT)));
+  for (gsize i = 0; i < count; i++) {
+    const char *domain = clika_onnx_text (sets[i]->domain);
+
+    g_hash_table_insert (opsets, (gpointer) (g_str_equal (domain, "ai.onnx") ? "" : domain),
+                         GINT_TO_POINTER (CLAMP (sets[i]->version, 0, G_MAXINT)));
   }
+  return opsets;
+}
+
+gboolean
+clika_onnx_check_depth (const ClikaOnnxScope *scope, GError **error)
+{
+  return scope->depth <= MAX_DEPTH ||
+         CLIKA_FAIL (error, LIMIT_EXCEEDED, "graphs and function calls nest more than %d deep",
+                     MAX_DEPTH);
 }
 
 static ClikaValue *
-define (ClikaOnnxReader *reader, const char *name, GError **error)
+define (ClikaOnnxScope *scope, const char *name, GError **error)
 {
-  if (g_hash_table_contains (reader->values, name)) {
+  if (g_hash_table_contains (scope->values, name)) {
     (void) CLIKA_FAIL (error, INVALID_MODEL, "\"%s\" is defined twice", name);
     return NULL;
   }
 
   g_autofree char *valid = g_utf8_make_valid (name, -1);
-  ClikaValue *value = clika_graph_add_value (reader->graph, valid);
-  g_hash_table_insert (reader->values, (gpointer) name, value);
+  ClikaValue *value = clika_graph_add_value (scope->graph, valid);
+  g_hash_table_insert (scope->values, (gpointer) name, value);
   return value;
 }
 
+/* A name from further out is captured by every body on the way. */
 static gboolean
-define_initializers (ClikaOnnxReader *reader, const Clika__Onnx__Graph *graph, GError **error)
+look_up (ClikaOnnxScope *scope, const char *name, ClikaValue **value)
+{
+  if (g_hash_table_lookup_extended (scope->values, name, NULL, (gpointer *) value))
+    return TRUE;
+  if (!scope->outer || !look_up (scope->outer, name, value))
+    return FALSE;
+  if (*value) {
+    clika_node_set_input (scope->owner, scope->owner->n_inputs, *value);
+    *value = clika_graph_add_value (scope->graph, (*value)->name);
+    g_ptr_array_add (scope->graph->inputs, *value);
+    /* The name has to last as long as the table does. */
+    g_hash_table_insert (scope->values, g_string_chunk_insert (scope->reader->names, name), *value);
+  }
+  return TRUE;
+}
+
+static gboolean
+define_initializers (ClikaOnnxScope *scope, const Clika__Onnx__Graph *graph, GError **error)
 {
   if (graph->n_sparse_initializer > 0)
     return CLIKA_FAIL (error, UNSUPPORTED, "sparse initializers are not supported");
   for (gsize i = 0; i < graph->n_initializer; i++) {
     const char *name = clika_onnx_text (graph->initializer[i]->name);
-    ClikaValue *value = define (reader, name, error);
+    ClikaValue *value = define (scope, name, error);
     ClikaTensor *tensor =
-        value ? clika_onnx_read_tensor (reader, graph->initializer[i], error) : NULL;
+        value ? clika_onnx_read_tensor (scope->reader, graph->initializer[i], error) : NULL;
 
     if (!tensor) {
       g_prefix_error (error, "initializer \"%s\": ", name);
@@ -63,106 +94,141 @@ define_initializers (ClikaOnnxReader *reader, const Clika__Onnx__Graph *graph, G
 }
 
 static gboolean
-define_inputs (ClikaOnnxReader *reader, const Clika__Onnx__Graph *graph, GError **error)
+define_inputs (ClikaOnnxScope *scope, const Clika__Onnx__Graph *graph, GError **error)
 {
-  GPtrArray *inputs = reader->graph->inputs;
-
   for (gsize i = 0; i < graph->n_input; i++) {
     const char *name = clika_onnx_text (graph->input[i]->name);
-    ClikaValue *value = g_hash_table_lookup (reader->values, name);
+    ClikaValue *value = g_hash_table_lookup (scope->values, name);
 
     if (value && value->constant)
       continue;
-    value = define (reader, name, error);
+    value = define (scope, name, error);
     if (!value)
       return FALSE;
-    value->type =
-        clika_onnx_widen (g_array_index (reader->signature->inputs, ClikaPort, inputs->len).type);
-    g_ptr_array_add (inputs, value);
+    value->type = clika_onnx_widen (clika_onnx_read_inner_port (graph->input[i]).type);
+    g_ptr_array_add (scope->graph->inputs, value);
   }
+  scope->graph->n_declared = scope->graph->inputs->len;
   return TRUE;
 }
 
-static gboolean
-define_node (ClikaOnnxReader *reader, Clika__Onnx__Node *message, GError **error)
+static ClikaNode *
+define_node (ClikaOnnxScope *scope, const Clika__Onnx__Node *message, GError **error)
 {
-  ClikaNode *node = clika_onnx_read_node (reader, message, error);
+  if (++scope->reader->n_nodes > MAX_NODES) {
+    (void) CLIKA_FAIL (error, LIMIT_EXCEEDED, "the model has more than %d nodes", MAX_NODES);
+    return NULL;
+  }
 
-  if (!node)
-    return FALSE;
+  ClikaNode *node = clika_onnx_read_node (scope, message);
   for (guint i = 0; i < node->n_outputs; i++) {
     if (!*message->output[i])
       continue;
 
-    ClikaValue *value = define (reader, message->output[i], error);
+    ClikaValue *value = define (scope, message->output[i], error);
     if (!value)
-      return FALSE;
+      return NULL;
     clika_node_set_output (node, i, value);
   }
-  return TRUE;
+  return node;
 }
 
 static gboolean
-define_nodes (ClikaOnnxReader *reader, const Clika__Onnx__Graph *graph, GError **error)
+connect_node (ClikaOnnxScope *scope, ClikaNode *node, const Clika__Onnx__Node *message,
+              GError **error)
 {
-  for (gsize i = 0; i < graph->n_node; i++)
-    if (!define_node (reader, graph->node[i], error)) {
-      g_prefix_error (error, "node \"%s\": ", clika_onnx_node_name (graph->node[i]));
-      return FALSE;
-    }
-  return TRUE;
-}
+  for (guint i = 0; i < node->n_inputs; i++) {
+    ClikaValue *value = NULL;
 
-static gboolean
-connect_inputs (ClikaOnnxReader *reader, const Clika__Onnx__Graph *graph, GError **error)
-{
-  Clika__Onnx__Node **message = graph->node;
-
-  for (GList *link = reader->graph->nodes.head; link; link = link->next, message++) {
-    ClikaNode *node = link->data;
-
-    for (guint i = 0; i < node->n_inputs; i++) {
-      const char *name = (*message)->input[i];
-
-      if (!*name)
-        continue;
-
-      ClikaValue *value = g_hash_table_lookup (reader->values, name);
-      if (!value)
-        return CLIKA_FAIL (error, INVALID_MODEL, "node \"%s\": its input \"%s\" is not defined",
-                           node->name, name);
-      clika_node_set_input (node, i, value);
-    }
+    if (*message->input[i] && !look_up (scope, message->input[i], &value))
+      return CLIKA_FAIL (error, INVALID_MODEL, "its input \"%s\" is not defined",
+                         message->input[i]);
+    clika_node_set_input (node, i, value);
   }
+
+  const Clika__Onnx__Function *function =
+      node->op ? NULL : clika_onnx_find_function (scope->reader, message);
+  return function ? clika_onnx_expand_call (scope, node, message, function, error)
+                  : clika_onnx_read_attributes (scope, node, message, error);
+}
+
+static gboolean
+blame (const Clika__Onnx__Node *message, GError **error)
+{
+  g_prefix_error (error, "node \"%s\": ", clika_onnx_node_name (message));
+  return FALSE;
+}
+
+gboolean
+clika_onnx_read_nodes (ClikaOnnxScope *scope, Clika__Onnx__Node *const *messages, gsize count,
+                       GError **error)
+{
+  g_autofree ClikaNode **nodes = g_new (ClikaNode *, count);
+
+  for (gsize i = 0; i < count; i++) {
+    nodes[i] = define_node (scope, messages[i], error);
+    if (!nodes[i])
+      return blame (messages[i], error);
+  }
+  for (gsize i = 0; i < count; i++)
+    if (!connect_node (scope, nodes[i], messages[i], error))
+      return blame (messages[i], error);
   return TRUE;
 }
 
 static gboolean
-connect_outputs (ClikaOnnxReader *reader, const Clika__Onnx__Graph *graph, GError **error)
+connect_outputs (ClikaOnnxScope *scope, const Clika__Onnx__Graph *graph, GError **error)
 {
   if (graph->n_output == 0)
     return CLIKA_FAIL (error, INVALID_MODEL, "the graph has no outputs");
   for (gsize i = 0; i < graph->n_output; i++) {
     const char *name = clika_onnx_text (graph->output[i]->name);
-    ClikaValue *value = g_hash_table_lookup (reader->values, name);
+    ClikaValue *value = NULL;
 
-    if (!value)
+    if (!look_up (scope, name, &value) || !value)
       return CLIKA_FAIL (error, INVALID_MODEL, "the graph's output \"%s\" is not defined", name);
-    clika_graph_add_output (reader->graph, value);
+    clika_graph_add_output (scope->graph, value);
   }
   return TRUE;
 }
 
 static gboolean
-read_model (ClikaOnnxReader *reader, const Clika__Onnx__Model *model, GError **error)
+read_flow (ClikaOnnxScope *scope, const Clika__Onnx__Graph *graph, GError **error)
 {
-  const Clika__Onnx__Graph *graph = model->graph[0];
+  return define_inputs (scope, graph, error) &&
+         clika_onnx_read_nodes (scope, graph->node, graph->n_node, error) &&
+         connect_outputs (scope, graph, error) && clika_onnx_sort (scope->graph, error);
+}
 
-  read_opsets (reader, model);
-  return define_initializers (reader, graph, error) &&
-         clika_onnx_read_signature (reader, model, error) && define_inputs (reader, graph, error) &&
-         define_nodes (reader, graph, error) && connect_inputs (reader, graph, error) &&
-         connect_outputs (reader, graph, error) && clika_onnx_sort (reader->graph, error);
+ClikaGraph *
+clika_onnx_read_body (ClikaOnnxScope *scope, ClikaNode *node,
+                      const Clika__Onnx__Attribute *attribute, GError **error)
+{
+  g_autoptr (ClikaGraph) body = clika_graph_new ();
+  g_autoptr (GHashTable) values = clika_onnx_new_name_table ();
+  ClikaOnnxScope inner = {scope->reader, scope->depth + 1, body,  NULL, values,
+                          scope->opsets, scope->arguments, scope, node};
+
+  if (!clika_onnx_check_depth (&inner, error))
+    return NULL;
+
+  Clika__Onnx__Graph *graph =
+      clika__onnx__graph__unpack (NULL, attribute->g.len, attribute->g.data);
+  if (!graph) {
+    (void) CLIKA_FAIL (error, INVALID_MODEL, "the graph is damaged");
+    return NULL;
+  }
+
+  body->first_capture = node->n_inputs;
+  body->output_ports = g_array_new (FALSE, FALSE, sizeof (ClikaPort));
+  for (gsize i = 0; i < graph->n_output; i++) {
+    ClikaPort port = clika_onnx_read_inner_port (graph->output[i]);
+    port.type = clika_onnx_widen (port.type);
+    g_array_append_val (body->output_ports, port);
+  }
+  gboolean read = define_initializers (&inner, graph, error) && read_flow (&inner, graph, error);
+  clika__onnx__graph__free_unpacked (graph, NULL);
+  return read ? g_steal_pointer (&body) : NULL;
 }
 
 ClikaGraph *
@@ -175,11 +241,17 @@ clika_onnx_read (int fd, const char *folder, ClikaSignature *signature, GError *
     return NULL;
 
   g_autoptr (GHashTable) values = clika_onnx_new_name_table ();
-  g_autoptr (GHashTable) opsets = clika_onnx_new_name_table ();
-  ClikaOnnxReader reader = {folder, signature, clika_graph_new (), values, opsets};
+  g_autoptr (GHashTable) opsets =
+      clika_onnx_read_opsets (model->opset_import, model->n_opset_import);
+  g_autoptr (GHashTable) functions = clika_onnx_list_functions (model);
+  g_autoptr (GStringChunk) names = g_string_chunk_new (4096);
+  ClikaOnnxReader reader = {folder, signature, opsets, functions, .names = names};
+  ClikaOnnxScope scope = {&reader, .graph = clika_graph_new (), .values = values};
 
-  if (!read_model (&reader, model, error)) {
-    g_clear_pointer (&reader.graph, clika_graph_free);
+  if (!define_initializers (&scope, model->graph[0], error) ||
+      !clika_onnx_read_signature (&scope, model, error) ||
+      !read_flow (&scope, model->graph[0], error)) {
+    g_clear_pointer (&scope.graph, clika_graph_unref);
     clika_signature_clear (signature);
     /* Messages quote the file's own bytes. */
     if (error) {
@@ -188,5 +260,5 @@ clika_onnx_read (int fd, const char *folder, ClikaSignature *signature, GError *
     }
   }
   clika__onnx__model__free_unpacked (model, NULL);
-  return reader.graph;
+  return scope.graph;
 }

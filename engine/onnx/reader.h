@@ -15,6 +15,7 @@ void clika_signature_clear (ClikaSignature *signature);
 
 /* Reads the model in @fd, with pread(), never mapping it. External data is looked for in @folder.
  *
+ * Calls of the model's own functions are replaced with their nodes.
  * The graph's nodes are sorted and have their operators looked up. Its values have no type or
  * shape yet, except the constants. Float16 is widened to float32 throughout the graph. */
 ClikaGraph *clika_onnx_read (int fd, const char *folder, ClikaSignature *signature, GError **error);

@@ -9,6 +9,7 @@ keep_text (ClikaSignature *signature, const char *text)
   return g_string_chunk_insert (signature->strings, valid);
 }
 
+/* Without @signature, the names of open dimensions are left out. */
 static gboolean
 read_port_type (ClikaSignature *signature, const Clika__Onnx__Type *type, ClikaPort *port,
                 GError **error)
@@ -32,10 +33,20 @@ read_port_type (ClikaSignature *signature, const Clika__Onnx__Type *type, ClikaP
     const Clika__Onnx__Dimension *dim = shape->dim[axis];
 
     port->shape[axis] = dim->has_dim_value ? MAX (dim->dim_value, -1) : -1;
-    if (port->shape[axis] < 0 && *clika_onnx_text (dim->dim_param))
+    if (signature && port->shape[axis] < 0 && *clika_onnx_text (dim->dim_param))
       port->symbols[axis] = keep_text (signature, dim->dim_param);
   }
   return TRUE;
+}
+
+ClikaPort
+clika_onnx_read_inner_port (const Clika__Onnx__ValueInfo *info)
+{
+  ClikaPort port = {.rank = -1};
+
+  if (info->n_type > 0)
+    read_port_type (NULL, info->type[0], &port, NULL);
+  return port;
 }
 
 static gboolean
@@ -55,9 +66,9 @@ add_port (ClikaSignature *signature, GArray *ports, const Clika__Onnx__ValueInfo
 }
 
 gboolean
-clika_onnx_read_signature (ClikaOnnxReader *reader, const Clika__Onnx__Model *model, GError **error)
+clika_onnx_read_signature (ClikaOnnxScope *scope, const Clika__Onnx__Model *model, GError **error)
 {
-  ClikaSignature *signature = reader->signature;
+  ClikaSignature *signature = scope->reader->signature;
   const Clika__Onnx__Graph *graph = model->graph[0];
 
   signature->inputs = g_array_new (FALSE, FALSE, sizeof (ClikaPort));
@@ -66,7 +77,7 @@ clika_onnx_read_signature (ClikaOnnxReader *reader, const Clika__Onnx__Model *mo
   signature->strings = g_string_chunk_new (256);
 
   for (gsize i = 0; i < graph->n_input; i++)
-    if (!g_hash_table_contains (reader->values, clika_onnx_text (graph->input[i]->name)) &&
+    if (!g_hash_table_contains (scope->values, clika_onnx_text (graph->input[i]->name)) &&
         !add_port (signature, signature->inputs, graph->input[i], error))
       return FALSE;
   for (gsize i = 0; i < graph->n_output; i++)

@@ -1,5 +1,4 @@
 /* Tensors, from any of the three places where a file can keep their elements. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "engine/onnx/parts.h"
@@ -75,18 +74,13 @@ check_size (ClikaOnnxReader *reader, const Clika__Onnx__Tensor *tensor, gsize *s
 }
 
 static ClikaTensor *
-read_as_stored (ClikaOnnxReader *reader, Clika__Onnx__Tensor *tensor, GError **error)
+read_as_stored (ClikaOnnxReader *reader, const Clika__Onnx__Tensor *tensor, GError **error)
 {
   gboolean external = tensor->data_location == DATA_LOCATION_EXTERNAL;
   gsize size = 0;
 
   if (!check_size (reader, tensor, &size, error))
     return NULL;
-  if (!external && tensor->raw_data.len > 0) {
-    gpointer data = g_steal_pointer (&tensor->raw_data.data);
-    return clika_tensor_wrap (tensor->data_type, tensor->n_dims, tensor->dims, data, free, data,
-                              error);
-  }
 
   g_autoptr (ClikaTensor) result =
       clika_tensor_new (tensor->data_type, tensor->n_dims, tensor->dims, error);
@@ -98,6 +92,11 @@ read_as_stored (ClikaOnnxReader *reader, Clika__Onnx__Tensor *tensor, GError **e
     return clika_onnx_read_external (reader, tensor, data, size, error) ? g_steal_pointer (&result)
                                                                         : NULL;
 
+  if (tensor->raw_data.len > 0) {
+    memcpy (data, tensor->raw_data.data, size);
+    return g_steal_pointer (&result);
+  }
+
   Field field = typed_field (tensor);
   gsize element_size = clika_type_size (tensor->data_type);
   for (gsize i = 0; i < field.count; i++)
@@ -107,7 +106,7 @@ read_as_stored (ClikaOnnxReader *reader, Clika__Onnx__Tensor *tensor, GError **e
 }
 
 ClikaTensor *
-clika_onnx_read_tensor (ClikaOnnxReader *reader, Clika__Onnx__Tensor *tensor, GError **error)
+clika_onnx_read_tensor (ClikaOnnxReader *reader, const Clika__Onnx__Tensor *tensor, GError **error)
 {
   g_autoptr (ClikaTensor) stored = read_as_stored (reader, tensor, error);
 

@@ -9,6 +9,11 @@ set_result (ClikaNode *node, ClikaType type)
   gboolean fits = input->dims != NULL;
 
   clika_rule_set_output (node, 0, type, &input->shape);
+  if (fits && type == CLIKA_TYPE_BOOL) {
+    for (gint64 i = 0, count = clika_rule_begin_dims (node); i < count; i++)
+      node->outputs[0]->dims[i] = clika_dim (!clika_dim_equal (input->dims[i], clika_dim (0)));
+    return;
+  }
   for (gint64 i = 0; fits && i < clika_value_count (input); i++)
     fits = clika_dim_fits (input->dims[i], type);
   if (fits)

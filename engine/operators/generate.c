@@ -140,6 +140,17 @@ run_range (const ClikaCall *call, GError **error G_GNUC_UNUSED)
   return TRUE;
 }
 
+/* The params are the elements, as ClikaDim. */
+static gboolean
+run_sizes (const ClikaCall *call, GError **error G_GNUC_UNUSED)
+{
+  const ClikaDim *elements = call->params;
+
+  for (gint64 i = 0, count = clika_view_count (call->outputs); i < count; i++)
+    clika_set_int (call->outputs, i, clika_dim_evaluate (elements[i], call->dim_values));
+  return TRUE;
+}
+
 const ClikaOperator clika_generate_operators[] = {
     {CLIKA_SCHEMA ("Constant", 0, 0, 1), .infer = infer_constant},
     {CLIKA_SCHEMA ("Shape", 1, 1, 1), .infer = infer_shape},
@@ -148,5 +159,7 @@ const ClikaOperator clika_generate_operators[] = {
      .params_size = sizeof (gint64), .infer = infer_fill, .reference = run_fill},
     {CLIKA_SCHEMA ("Range", 3, 3, 1), .shape_inputs = CLIKA_INPUTS_FROM (0),
      .params_size = sizeof (RangeParams), .infer = infer_range, .reference = run_range},
+    {CLIKA_SCHEMA ("clika.Sizes", 0, 0, 1), .tags = CLIKA_OPERATOR_INTERNAL,
+     .reference = run_sizes},
     {0},
 };

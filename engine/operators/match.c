@@ -34,6 +34,13 @@ clika_node_reads (const ClikaNode *node, guint index)
 }
 
 gboolean
+clika_node_ignores_elements (const ClikaNode *node, guint index)
+{
+  return clika_node_is (node, "Shape") || clika_node_is (node, "Size") ||
+         (clika_node_is (node, "CastLike") && index == 1);
+}
+
+gboolean
 clika_node_takes_floats (const ClikaNode *node)
 {
   for (guint i = 0; i < node->n_inputs; i++)

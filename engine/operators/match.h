@@ -15,6 +15,9 @@ gboolean clika_node_is_transposed_convolution (const ClikaNode *node);
 /* Whether the node's kernel, and not only its shape rule, reads that input. */
 gboolean clika_node_reads (const ClikaNode *node, guint index);
 
+/* Whether only the type and shape of that input matter. */
+gboolean clika_node_ignores_elements (const ClikaNode *node, guint index);
+
 /* The rest are the common cases of operators, which devices have kernels for. All are float32. */
 
 /* Whether every input that is present is float32. */

@@ -2,6 +2,7 @@ engine_sources += files(
   'activation.c',
   'arithmetic.c',
   'builder.c',
+  'branch.c',
   'cast.c',
   'compare.c',
   'convolution.c',

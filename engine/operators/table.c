@@ -3,6 +3,7 @@
 
 extern const ClikaOperator clika_activation_operators[];
 extern const ClikaOperator clika_arithmetic_operators[];
+extern const ClikaOperator clika_branch_operators[];
 extern const ClikaOperator clika_cast_operators[];
 extern const ClikaOperator clika_compare_operators[];
 extern const ClikaOperator clika_convolution_operators[];
@@ -25,14 +26,14 @@ extern const ClikaOperator clika_transpose_operators[];
 extern const ClikaOperator clika_unary_operators[];
 
 static const ClikaOperator *const families[] = {
-    clika_activation_operators, clika_arithmetic_operators,    clika_cast_operators,
-    clika_compare_operators,    clika_convolution_operators,   clika_frame_operators,
-    clika_gather_operators,     clika_generate_operators,      clika_join_operators,
-    clika_matrix_operators,     clika_normalization_operators, clika_pad_operators,
-    clika_pooling_operators,    clika_recurrent_operators,     clika_reduce_operators,
-    clika_reshape_operators,    clika_resize_operators,        clika_scan_operators,
-    clika_slice_operators,      clika_softmax_operators,       clika_transpose_operators,
-    clika_unary_operators,
+    clika_activation_operators, clika_arithmetic_operators, clika_branch_operators,
+    clika_cast_operators,       clika_compare_operators,    clika_convolution_operators,
+    clika_frame_operators,      clika_gather_operators,     clika_generate_operators,
+    clika_join_operators,       clika_matrix_operators,     clika_normalization_operators,
+    clika_pad_operators,        clika_pooling_operators,    clika_recurrent_operators,
+    clika_reduce_operators,     clika_reshape_operators,    clika_resize_operators,
+    clika_scan_operators,       clika_slice_operators,      clika_softmax_operators,
+    clika_transpose_operators,  clika_unary_operators,
 };
 
 const ClikaOperator *

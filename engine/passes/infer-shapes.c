@@ -117,6 +117,51 @@ fix_elements (ClikaValue *value, GError **error)
 }
 
 static gboolean
+seems_constant (const ClikaValue *value)
+{
+  for (gint64 i = 0, count = count_elements (value); i < count; i++)
+    if (!clika_dim_seems_constant (value->dims[i]))
+      return FALSE;
+  return TRUE;
+}
+
+/* Gives the result of shape arithmetic elements that a kernel can read before @next. Unless they
+ * @must_be_constant, a node writes them on each run, so that the plan serves other sizes too. */
+static gboolean
+provide_elements (ClikaGraph *graph, ClikaNode *next, ClikaValue *value, gboolean must_be_constant,
+                  GError **error)
+{
+  if (!value->dims || value->constant)
+    return TRUE;
+  if (must_be_constant || seems_constant (value)) {
+    if (value->producer)
+      clika_graph_remove_node (graph, value->producer);
+    return fix_elements (value, error);
+  }
+  if (!value->producer) {
+    ClikaNode *node =
+        clika_graph_add_node (graph, next, value->name, "clika.Sizes", G_MAXINT, 0, 1);
+
+    node->op = clika_operator_find (node->op_name);
+    node->params = g_memdup2 (value->dims, count_elements (value) * sizeof (ClikaDim));
+    clika_node_set_output (node, 0, value);
+  }
+  return TRUE;
+}
+
+static gboolean
+provide_inputs (ClikaGraph *graph, ClikaNode *node, GError **error)
+{
+  gboolean must_fold = clika_node_decides_shape (node);
+
+  for (guint i = 0; i < node->n_inputs; i++)
+    if (node->inputs[i] && (must_fold || clika_node_reads (node, i)) &&
+        !provide_elements (graph, node, node->inputs[i], must_fold, error))
+      return FALSE;
+  return TRUE;
+}
+
+static gboolean
 is_known (const ClikaValue *value)
 {
   return value->constant || value->dims;
@@ -171,9 +216,8 @@ visit (ClikaGraph *graph, ClikaNode *node, GError **error)
   if (!clika_node_infer (node, error) || !detach_known_outputs (node, &n_left, error))
     return FALSE;
   if (n_left > 0) {
-    for (guint i = 0; i < node->n_inputs; i++)
-      if (clika_node_reads (node, i) && !fix_elements (node->inputs[i], error))
-        return FALSE;
+    if (!provide_inputs (graph, node, error))
+      return FALSE;
     if (!can_fold (node))
       return TRUE;
     if (!clika_node_fold (node, error))
@@ -219,7 +263,7 @@ clika_pass_infer_shapes (ClikaGraph *graph, GError **error)
   }
 
   for (guint i = 0; i < graph->outputs->len; i++)
-    if (!fix_elements (graph->outputs->pdata[i], error))
+    if (!provide_elements (graph, NULL, graph->outputs->pdata[i], FALSE, error))
       return FALSE;
   return TRUE;
 }

@@ -6,6 +6,11 @@
 /* Far above any memory, and low enough that sums of sizes cannot overflow. */
 #define CLIKA_MAX_VALUE_BYTES ((gint64) 1 << 40)
 
+/* Sets ClikaValue.decides_shape, also inside bodies. */
+void clika_pass_mark_deciders (ClikaGraph *graph);
+/* Whether any output does. */
+gboolean clika_node_decides_shape (const ClikaNode *node);
+
 /* Runs every shape rule, given the inputs' shapes, and folds what is constant on the way. */
 gboolean clika_pass_infer_shapes (ClikaGraph *graph, GError **error);
 

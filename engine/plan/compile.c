@@ -100,11 +100,12 @@ prepare_steps (ClikaPlan *plan, GError **error)
 
 ClikaPlan *
 clika_plan_compile (ClikaContext *context, ClikaGraph *graph, const ClikaPort *ports,
-                    const ClikaFeed *feeds, GError **error)
+                    const ClikaFeed *feeds, ClikaTensor *const *inputs, GError **error)
 {
   g_autoptr (ClikaPlan) plan = clika_plan_new (context, graph);
 
-  if (!clika_plan_connect_feeds (plan, ports, feeds, error) ||
+  clika_pass_mark_deciders (graph);
+  if (!clika_plan_connect_feeds (plan, ports, feeds, inputs, error) ||
       !clika_pass_infer_shapes (graph, error))
     return NULL;
   clika_pass_remove_dead (graph);

@@ -1,9 +1,16 @@
 /* Connects what a request gives to the inputs that the model declares. */
+#include <string.h>
+
 #include "engine/core/element.h"
 #include "engine/core/error.h"
 #include "engine/graph/attribute.h"
 #include "engine/passes/rewrite.h"
 #include "engine/plan/plan.h"
+
+/* The most elements of an input that a plan is specialised on. */
+#define MAX_DECIDING_ELEMENTS 4096
+/* No size is this large. Beyond it lie the numbers by which Slice says "to the end". */
+#define MAX_SYMBOL ((gint64) 1 << 48)
 
 static gboolean
 has_pictures (const ClikaFeed *feed)
@@ -57,8 +64,9 @@ prepend_node (ClikaGraph *graph, guint slot, const char *op_name)
                                           op_name, G_MAXINT, 1, 1);
 
   clika_node_become (node, op_name);
-  graph->inputs->pdata[slot] = clika_graph_add_value (graph, result->name);
-  clika_node_set_input (node, 0, graph->inputs->pdata[slot]);
+  ClikaValue *input = graph->inputs->pdata[slot] = clika_graph_add_value (graph, result->name);
+  input->decides_shape = result->decides_shape;
+  clika_node_set_input (node, 0, input);
   clika_node_set_output (node, 0, result);
   return node;
 }
@@ -97,32 +105,102 @@ prepend_conversions (ClikaGraph *graph, guint slot, const ClikaFeed *feed, GErro
          add_int_attribute (node, "channels_last", feed->picture.channels_last, error);
 }
 
-gboolean
-clika_plan_connect_feeds (ClikaPlan *plan, const ClikaPort *ports, const ClikaFeed *feeds,
-                          GError **error)
+static ClikaDim
+add_unknown (ClikaPlan *plan, ClikaUnknown unknown, gint64 hint)
+{
+  ClikaDim symbol = clika_symbols_add (plan->symbols, hint, &unknown.index);
+
+  g_array_append_val (plan->unknowns, unknown);
+  plan->reads_elements |= unknown.is_element;
+  return symbol;
+}
+
+gint64
+clika_feed_read_element (const ClikaTensor *input, guint position)
+{
+  ClikaType type = clika_tensor_get_element_type (input);
+  const char *data = clika_tensor_get_data (input);
+  gint64 bits = 0;
+
+  if (!clika_type_is_float (type))
+    return clika_element_get_int (type, data, position);
+  memcpy (&bits, data + position * clika_type_size (type), clika_type_size (type));
+  return bits;
+}
+
+/* Lets shape rules read the input in @slot. Integers become symbols, as sizes do. The plan is tied
+ * to the very elements of other types. */
+static gboolean
+reveal_elements (ClikaPlan *plan, guint slot, const ClikaTensor *tensor, GError **error)
+{
+  ClikaValue *input = plan->graph->inputs->pdata[slot];
+  ClikaValue *known = clika_graph_add_value (plan->graph, input->name);
+  gboolean is_symbolic = input->type == CLIKA_TYPE_INT64 || input->type == CLIKA_TYPE_INT32 ||
+                         input->type == CLIKA_TYPE_BOOL;
+  guint count = clika_tensor_get_count (tensor);
+
+  known->type = input->type;
+  known->shape = input->shape;
+  known->dims = g_new0 (ClikaDim, MAX (count, 1));
+  for (guint i = 0; i < count; i++) {
+    ClikaDim element =
+        add_unknown (plan, (ClikaUnknown){slot, TRUE, i, 0}, clika_feed_read_element (tensor, i));
+    gboolean stays_open = is_symbolic && element.hint > -MAX_SYMBOL && element.hint < MAX_SYMBOL;
+
+    known->dims[i] = stays_open ? element : clika_dim (clika_dim_fix (element));
+  }
+  clika_graph_replace_value (plan->graph, input, known);
+  if (is_symbolic && count > 0)
+    return TRUE;
+
+  ClikaTensor *copy =
+      clika_tensor_new (input->type, input->shape.rank, clika_tensor_get_shape (tensor), error);
+  if (!copy)
+    return FALSE;
+  if (count > 0)
+    memcpy (clika_tensor_get_data (copy), clika_tensor_get_data (tensor),
+            clika_tensor_get_size (tensor));
+  g_clear_pointer (&known->dims, g_free);
+  clika_value_set_constant (known, copy);
+  return TRUE;
+}
+
+static gboolean
+connect_feed (ClikaPlan *plan, guint slot, const ClikaPort *port, const ClikaTensor *tensor,
+              GError **error)
 {
   ClikaGraph *graph = plan->graph;
+  ClikaFeed *feed = &plan->feeds[slot];
 
-  plan->feeds = g_memdup2 (feeds, graph->inputs->len * sizeof *feeds);
-  for (guint slot = 0; slot < graph->inputs->len; slot++) {
-    const ClikaPort *port = &ports[slot];
-    ClikaFeed *feed = &plan->feeds[slot];
-    if (!check_feed (port, graph->inputs->pdata[slot], feed, error) ||
-        !prepend_conversions (graph, slot, feed, error))
-      return FALSE;
+  if (!check_feed (port, graph->inputs->pdata[slot], feed, error) ||
+      !prepend_conversions (graph, slot, feed, error))
+    return FALSE;
 
-    ClikaValue *input = graph->inputs->pdata[slot];
-    input->type = feed->type;
-    input->shape.rank = feed->rank;
-    for (guint axis = 0; axis < feed->rank; axis++) {
-      input->shape.dims[axis] = clika_dim (feed->shape[axis]);
-      if ((port->rank >= 0 && port->shape[axis] >= 0) || (has_pictures (feed) && axis > 0))
-        continue;
-      ClikaOpenAxis open = {.slot = slot, .axis = axis};
-      input->shape.dims[axis] = clika_symbols_add (plan->symbols, feed->shape[axis], &open.index);
-      g_array_append_val (plan->open_axes, open);
-      feed->shape[axis] = -1;
-    }
+  ClikaValue *input = graph->inputs->pdata[slot];
+  gboolean is_revealed = input->decides_shape && !has_pictures (feed) &&
+                         clika_tensor_get_count (tensor) <= MAX_DECIDING_ELEMENTS;
+
+  input->type = feed->type;
+  input->shape.rank = feed->rank;
+  for (guint axis = 0; axis < feed->rank; axis++) {
+    input->shape.dims[axis] = clika_dim (feed->shape[axis]);
+    if (is_revealed || (port->rank >= 0 && port->shape[axis] >= 0) ||
+        (has_pictures (feed) && axis > 0))
+      continue;
+    input->shape.dims[axis] =
+        add_unknown (plan, (ClikaUnknown){slot, FALSE, axis, 0}, feed->shape[axis]);
+    feed->shape[axis] = -1;
   }
+  return !is_revealed || reveal_elements (plan, slot, tensor, error);
+}
+
+gboolean
+clika_plan_connect_feeds (ClikaPlan *plan, const ClikaPort *ports, const ClikaFeed *feeds,
+                          ClikaTensor *const *inputs, GError **error)
+{
+  plan->feeds = g_memdup2 (feeds, plan->graph->inputs->len * sizeof *feeds);
+  for (guint slot = 0; slot < plan->graph->inputs->len; slot++)
+    if (!connect_feed (plan, slot, &ports[slot], inputs[slot], error))
+      return FALSE;
   return TRUE;
 }

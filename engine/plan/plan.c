@@ -24,7 +24,7 @@ clika_plan_new (ClikaContext *context, ClikaGraph *graph)
   plan->optimised = context->device->klass->kernels != NULL;
   plan->graph = graph;
   plan->symbols = clika_symbols_new ();
-  plan->open_axes = g_array_new (FALSE, FALSE, sizeof (ClikaOpenAxis));
+  plan->unknowns = g_array_new (FALSE, FALSE, sizeof (ClikaUnknown));
   plan->storages = g_ptr_array_new_with_free_func (g_free);
   plan->steps = g_array_new (FALSE, FALSE, sizeof (ClikaStep));
   g_array_set_clear_func (plan->steps, step_clear);
@@ -44,10 +44,10 @@ plan_clear (gpointer data)
   g_ptr_array_unref (plan->weights);
   g_array_unref (plan->steps);
   g_ptr_array_unref (plan->storages);
-  g_array_unref (plan->open_axes);
+  g_array_unref (plan->unknowns);
   g_free (plan->feeds);
   clika_symbols_free (plan->symbols);
-  clika_graph_free (plan->graph);
+  clika_graph_unref (plan->graph);
   clika_context_unref (plan->context);
 }
 
@@ -76,16 +76,19 @@ feed_fits (const ClikaFeed *wanted, const ClikaFeed *given)
 }
 
 gboolean
-clika_plan_serves (const ClikaPlan *plan, const ClikaFeed *feeds, GArray *dim_values)
+clika_plan_serves (const ClikaPlan *plan, const ClikaFeed *feeds, ClikaTensor *const *inputs,
+                   GArray *dim_values)
 {
   for (guint slot = 0; slot < plan->graph->inputs->len; slot++)
     if (!feed_fits (&plan->feeds[slot], &feeds[slot]))
       return FALSE;
 
   g_array_set_size (dim_values, clika_symbols_count_values (plan->symbols));
-  for (guint i = 0; i < plan->open_axes->len; i++) {
-    const ClikaOpenAxis *open = &g_array_index (plan->open_axes, ClikaOpenAxis, i);
-    g_array_index (dim_values, gint64, open->index) = feeds[open->slot].shape[open->axis];
+  for (guint i = 0; i < plan->unknowns->len; i++) {
+    const ClikaUnknown *unknown = &g_array_index (plan->unknowns, ClikaUnknown, i);
+    g_array_index (dim_values, gint64, unknown->index) =
+        unknown->is_element ? clika_feed_read_element (inputs[unknown->slot], unknown->position)
+                            : feeds[unknown->slot].shape[unknown->position];
   }
   return clika_symbols_evaluate (plan->symbols, (gint64 *) dim_values->data);
 }

@@ -27,10 +27,13 @@ typedef struct {
   guint chain_length;   /* the steps that run as one from here: 0 for those that are not first */
 } ClikaStep;
 
-/* Where the size of an input's open axis goes among the values of the dimensions. */
+/* What a symbol stands for: the size of an input's axis, or one of its elements. */
 typedef struct {
-  guint slot, axis, index;
-} ClikaOpenAxis;
+  guint slot;
+  gboolean is_element;
+  guint position;
+  guint index; /* among the values of the dimensions */
+} ClikaUnknown;
 
 struct ClikaPlan {
   ClikaContext *context;
@@ -40,20 +43,22 @@ struct ClikaPlan {
   gboolean optimised; /* FALSE on a device that has only the reference kernels */
   ClikaGraph *graph;  /* without the elements of its constants */
   ClikaSymbols *symbols;
-  ClikaFeed *feeds;    /* those that it was compiled for, with -1 for open axes */
-  GArray *open_axes;   /* of ClikaOpenAxis */
-  GPtrArray *storages; /* of ClikaStorage */
-  GArray *steps;       /* of ClikaStep */
-  GPtrArray *weights;  /* of ClikaWeights, one reference each */
+  ClikaFeed *feeds;        /* those that it was compiled for, with -1 for open axes */
+  GArray *unknowns;        /* of ClikaUnknown */
+  gboolean reads_elements; /* whether any of those is an element */
+  GPtrArray *storages;     /* of ClikaStorage */
+  GArray *steps;           /* of ClikaStep */
+  GPtrArray *weights;      /* of ClikaWeights, one reference each */
 
   GMutex lock; /* guards the rest */
   GQueue idle_executions;
   guint n_executions, n_requests;
 };
 
-/* Takes @graph, fresh from the reader. @ports and @feeds have an entry for each of its inputs. */
+/* Takes @graph, fresh from the reader. @ports, @feeds and @inputs have an entry for each of its
+ * inputs. */
 ClikaPlan *clika_plan_compile (ClikaContext *context, ClikaGraph *graph, const ClikaPort *ports,
-                               const ClikaFeed *feeds, GError **error);
+                               const ClikaFeed *feeds, ClikaTensor *const *inputs, GError **error);
 
 /* An empty plan, for clika_plan_compile() to fill. */
 ClikaPlan *clika_plan_new (ClikaContext *context, ClikaGraph *graph);
@@ -61,10 +66,14 @@ ClikaPlan *clika_plan_ref (ClikaPlan *plan);
 void clika_plan_unref (ClikaPlan *plan);
 
 /* Whether the plan serves @feeds. If so, @dim_values, of gint64, holds all its dimensions. */
-gboolean clika_plan_serves (const ClikaPlan *plan, const ClikaFeed *feeds, GArray *dim_values);
+gboolean clika_plan_serves (const ClikaPlan *plan, const ClikaFeed *feeds,
+                            ClikaTensor *const *inputs, GArray *dim_values);
 
 /* For clika_plan_compile(): gives the graph's inputs their shapes, with symbols for open axes. */
 gboolean clika_plan_connect_feeds (ClikaPlan *plan, const ClikaPort *ports, const ClikaFeed *feeds,
-                                   GError **error);
+                                   ClikaTensor *const *inputs, GError **error);
+
+/* An element as the value of a symbol: an integer itself, or a float's bits. */
+gint64 clika_feed_read_element (const ClikaTensor *input, guint position);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (ClikaPlan, clika_plan_unref)

@@ -64,7 +64,7 @@ def test_a_wrong_node(clika, op, constants, attributes, code, cause):
 
 
 @pytest.mark.parametrize(
-    ("op", "cause"), [("Reshape", "UNSUPPORTED.*depends on data"), ("Div", "divided by zero")]
+    ("op", "cause"), [("Reshape", "entry 1 of the new shape"), ("Div", "divided by zero")]
 )
 def test_wrong_data(clika, op, cause):
     inputs = {"x": ints(1, 0)}

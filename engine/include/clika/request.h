@@ -30,7 +30,8 @@ CLIKA_API gboolean clika_request_set_frames (ClikaRequest *request, guint slot,
 
 /* Compiles the model for the inputs' shapes, unless a plan for them is cached, and allocates what
  * a run needs. The outputs then have their shapes. Running does this by itself; calling it first
- * moves the cost and the errors to a time of the caller's choosing. It reads no input data. */
+ * moves the cost and the errors to a time of the caller's choosing. It reads only those inputs
+ * whose elements decide a shape or a branch. */
 CLIKA_API gboolean clika_request_prepare (ClikaRequest *request, GError **error);
 
 /* Runs on the calling thread, helped by idle workers. */

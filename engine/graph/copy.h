@@ -1,0 +1,23 @@
+/* Copying from graphs whose shape rules have not run. Constants and bodies are shared. */
+#pragma once
+
+#include "engine/graph/graph.h"
+
+/* @copies holds the values of @graph by those that they were copied from. */
+
+/* The copy of @value, which is made now if there is none. It has no producer then. */
+ClikaValue *clika_graph_copy_value (ClikaGraph *graph, const ClikaValue *value, GHashTable *copies);
+
+/* Adds a copy of @node before @next or, if that is NULL, at the end. */
+ClikaNode *clika_graph_copy_node (ClikaGraph *graph, ClikaNode *next, const ClikaNode *node,
+                                  GHashTable *copies);
+
+ClikaGraph *clika_graph_copy (const ClikaGraph *graph);
+
+/* Adds a node before @next that gives @to the elements of @from. */
+void clika_graph_add_identity (ClikaGraph *graph, ClikaNode *next, ClikaValue *from,
+                               ClikaValue *to);
+
+/* Adds a copy of @body, which declares no inputs, before @node, and makes it produce the node's
+ * outputs. */
+void clika_graph_inline_body (ClikaGraph *graph, ClikaNode *node, const ClikaGraph *body);
