@@ -141,8 +141,10 @@ def test_chains(open_model, seed, threads):
 
 
 def make_model_that_needs_a_plan_for_each_batch(net):
+    """The scales of a Resize are compiled in."""
     batch = net.node("Cast", net.node("Shape", "input", end=1), to=onnx.TensorProto.FLOAT)
-    return net.finish(net.node("Mul", net.conv("input", 8, 3), batch))
+    scales = net.node("Concat", net.constant([1, 1, 1]), batch, axis=0)
+    return net.finish(net.node("Resize", net.conv("input", 8, 3), "", scales))
 
 
 def test_more_shapes_than_the_cache_holds(open_model):

@@ -105,7 +105,7 @@ def test_every_truncation(clika, tmp_path):
         assert "truncated" in refusal(clika, tmp_path / "cut.onnx"), length
 
 
-def test_deeply_nested_graphs_are_not_followed(clika, tmp_path):
+def test_deeply_nested_graphs_are_refused(clika, tmp_path):
     def field(number, content):
         length, size = b"", len(content)
         while size > 127:
@@ -114,12 +114,12 @@ def test_deeply_nested_graphs_are_not_followed(clika, tmp_path):
 
     nodes = b""
     for _ in range(20000):
-        nodes = field(1, field(4, b"If") + field(5, field(6, nodes)))
+        nodes = field(1, field(4, b"If") + field(5, b"\xa0\x01\x05" + field(6, nodes)))
     model = adding()
     graph = model.graph.SerializeToString() + nodes
     model.ClearField("graph")
     (tmp_path / "deep.onnx").write_bytes(model.SerializeToString() + field(7, graph))
-    assert "unsupported operator If" in refusal(clika, tmp_path / "deep.onnx")
+    assert "nest more than 64 deep" in refusal(clika, tmp_path / "deep.onnx")
 
 
 def test_names_that_are_not_text(clika, tmp_path):
@@ -148,9 +148,9 @@ def test_a_broken_graph(clika, nodes, cause):
     ("nodes", "opset", "names"),
     [
         (
-            [node("NonZero", "x", "a"), node("Odd", "a", name="last")],
+            [node("Even", "x", "a"), node("Odd", "a", name="last")],
             18,
-            ["NonZero", "Odd", "last"],
+            ["Even", "Odd", "last"],
         ),
         ([node("Relu", "x", domain="com.example")], 18, ["com.example.Relu"]),
         ([node("Copy", "x", domain="clika")], 18, ["clika.Copy"]),
