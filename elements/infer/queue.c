@@ -1,38 +1,31 @@
 #include "elements/infer/queue.h"
 
-#include "elements/common/picture.h"
+/* A model that keeps up on average may work off a burst of frames, until they are this stale. */
+#define MAX_WAIT (250 * G_TIME_SPAN_MILLISECOND)
 
-typedef struct {
-  ClikaQueue *queue;
-  ClikaQueueItem item;
-  /* Set while the engine has the frame, or its outcome. */
-  ClikaJob *job;
-  ClikaPicture picture;
-  gboolean ready; /* guarded by the queue's lock */
-} Slot;
+enum {
+  WAITING,
+  RUNNING,
+  OVER,
+};
 
 struct ClikaQueue {
-  ClikaAnalyzer *analyzer;
-  guint capacity;
-  Slot *slots; /* a ring */
-
-  GMutex lock;
+  GMutex lock; /* guards the rest, and the stage and times of the works in it */
   GCond adder_wakes, taker_wakes;
-  guint first, length, depth;
+  ClikaQueueLimits limits;
+  GQueue works;
+  guint n_waiting, n_running;
+  gboolean starting; /* some thread is in start_works() */
   gboolean taker_is_busy, flushing;
-  /* A stack, so that a short queue keeps using the same jobs and their memory. */
-  GPtrArray *idle_jobs;
+  gint64 usual_time; /* a moving mean of how long a frame runs */
 };
 
 ClikaQueue *
-clika_queue_new (ClikaAnalyzer *analyzer, guint capacity)
+clika_queue_new (void)
 {
   ClikaQueue *queue = g_new0 (ClikaQueue, 1);
 
-  queue->analyzer = clika_analyzer_ref (analyzer);
-  queue->capacity = queue->depth = capacity;
-  queue->slots = g_new0 (Slot, capacity);
-  queue->idle_jobs = g_ptr_array_new_full (capacity, (GDestroyNotify) clika_job_free);
+  queue->limits = (ClikaQueueLimits){.depth = 1, .at_once = 1};
   queue->flushing = TRUE;
   g_mutex_init (&queue->lock);
   g_cond_init (&queue->adder_wakes);
@@ -44,26 +37,17 @@ void
 clika_queue_free (ClikaQueue *queue)
 {
   clika_queue_clear (queue, NULL);
-  g_ptr_array_unref (queue->idle_jobs);
-  clika_analyzer_unref (queue->analyzer);
   g_cond_clear (&queue->adder_wakes);
   g_cond_clear (&queue->taker_wakes);
   g_mutex_clear (&queue->lock);
-  g_free (queue->slots);
   g_free (queue);
 }
 
-static Slot *
-get_slot (const ClikaQueue *queue, guint position)
-{
-  return &queue->slots[(queue->first + position) % queue->capacity];
-}
-
 void
-clika_queue_set_depth (ClikaQueue *queue, guint depth)
+clika_queue_set_limits (ClikaQueue *queue, ClikaQueueLimits limits)
 {
   g_mutex_lock (&queue->lock);
-  queue->depth = CLAMP (depth, 1, queue->capacity);
+  queue->limits = limits;
   g_mutex_unlock (&queue->lock);
 }
 
@@ -77,122 +61,184 @@ clika_queue_set_flushing (ClikaQueue *queue, gboolean flushing)
   g_mutex_unlock (&queue->lock);
 }
 
-/* Puts @object at the end of the queue, not yet ready. */
-static Slot *
-append (ClikaQueue *queue, gpointer object)
-{
-  Slot *slot = NULL;
-
-  g_mutex_lock (&queue->lock);
-  while (!queue->flushing && queue->length >= queue->depth)
-    g_cond_wait (&queue->adder_wakes, &queue->lock);
-  if (!queue->flushing) {
-    slot = get_slot (queue, queue->length++);
-    *slot = (Slot){.queue = queue, .item.object = object};
-  }
-  g_mutex_unlock (&queue->lock);
-
-  if (!slot)
-    gst_mini_object_unref (object);
-  return slot;
-}
-
 static void
-mark_ready (ClikaJob *job G_GNUC_UNUSED, gpointer user_data)
+drop (ClikaWork *work)
 {
-  Slot *slot = user_data;
-  ClikaQueue *queue = slot->queue;
-
-  g_mutex_lock (&queue->lock);
-  slot->ready = TRUE;
-  if (slot == get_slot (queue, 0))
-    g_cond_signal (&queue->taker_wakes);
-  g_mutex_unlock (&queue->lock);
+  work->dropped = TRUE;
+  if (!work->event)
+    work->handler->klass->finish (work);
+  clika_work_free (work);
 }
 
-static ClikaJob *
-get_idle_job (ClikaQueue *queue, GError **error)
-{
-  GPtrArray *jobs = queue->idle_jobs;
+/* Choosing and starting works. All of it needs the lock. */
 
-  g_mutex_lock (&queue->lock);
-  ClikaJob *job = jobs->len > 0 ? g_ptr_array_steal_index (jobs, jobs->len - 1) : NULL;
-  g_mutex_unlock (&queue->lock);
-  return job ? job : clika_job_new (queue->analyzer, error);
+static gboolean
+first_is_over (const ClikaQueue *queue)
+{
+  return queue->works.head && ((ClikaWork *) queue->works.head->data)->stage == OVER;
 }
 
-gboolean
-clika_queue_add_frame (ClikaQueue *queue, GstBuffer *buffer, const GstVideoInfo *info,
-                       gboolean analyse)
+static ClikaWork *
+find_waiting (const GList *from)
 {
-  Slot *slot = append (queue, buffer);
-  if (!slot)
+  while (from && ((ClikaWork *) from->data)->stage != WAITING)
+    from = from->next;
+  return from ? from->data : NULL;
+}
+
+/* Whether running @frame would leave the stream further behind than it is. */
+static gboolean
+is_overtaken (const ClikaQueue *queue, const ClikaWork *frame, gint64 now)
+{
+  const ClikaWork *next = find_waiting (frame->link.next);
+  if (!frame->buffer || !next || !next->buffer)
     return FALSE;
 
-  if (clika_picture_map (&slot->picture, buffer, info, GST_MAP_READ, &slot->item.error)) {
-    slot->item.bytes_copied = slot->picture.bytes_copied;
-    if (analyse)
-      slot->job = get_idle_job (queue, &slot->item.error);
-    else
-      slot->item.results = clika_results_new_skipped (slot->picture.view.w, slot->picture.view.h);
-    if (!slot->job)
-      clika_picture_unmap (&slot->picture);
-  }
+  GstClockTime time = GST_BUFFER_PTS (frame->buffer), next_time = GST_BUFFER_PTS (next->buffer);
+  gboolean keeps_up = GST_CLOCK_TIME_IS_VALID (time) && GST_CLOCK_TIME_IS_VALID (next_time) &&
+                      GST_CLOCK_DIFF (time, next_time) >= queue->usual_time * GST_USECOND;
+  if (keeps_up && now - frame->arrived <= MAX_WAIT)
+    return FALSE;
 
-  if (slot->job) {
-    ClikaFrame frame;
-
-    clika_picture_to_frame (&slot->picture, &frame);
-    clika_job_submit (slot->job, &frame, mark_ready, slot);
-  } else {
-    mark_ready (NULL, slot);
-  }
-  return TRUE;
+  /* Several models in a row had better look at the same frames. */
+  while (!frame->skipped_earlier && next && next->skipped_earlier)
+    next = find_waiting (next->link.next);
+  return next != NULL;
 }
 
-gboolean
-clika_queue_add_event (ClikaQueue *queue, GstEvent *event)
-{
-  Slot *slot = append (queue, event);
-
-  if (slot)
-    mark_ready (NULL, slot);
-  return slot != NULL;
-}
-
-/* Needs the lock, and the first slot ready. */
+/* One thread at a time does this for all, so works start in order, and one that ends at once does
+ * not nest the start of the next. */
 static void
-remove_first (ClikaQueue *queue, ClikaQueueItem *item)
+start_works (ClikaQueue *queue)
 {
-  Slot *slot = get_slot (queue, 0);
-
-  *item = slot->item;
-  if (slot->job) {
-    item->results = clika_job_finish (slot->job, &item->seconds, &item->error);
-    clika_picture_unmap (&slot->picture);
-    g_ptr_array_add (queue->idle_jobs, slot->job);
+  if (queue->starting) {
+    if (first_is_over (queue))
+      g_cond_signal (&queue->taker_wakes);
+    return;
   }
-  queue->first = (queue->first + 1) % queue->capacity;
-  queue->length--;
+
+  queue->starting = TRUE;
+  while (!queue->flushing && queue->n_waiting > 0 && queue->n_running < queue->limits.at_once) {
+    ClikaWork *work = find_waiting (queue->works.head);
+
+    queue->n_waiting--;
+    work->started = g_get_monotonic_time ();
+    if (queue->limits.may_skip && is_overtaken (queue, work, work->started)) {
+      work->skipped = TRUE;
+      work->stage = OVER;
+      continue;
+    }
+    work->stage = RUNNING;
+    queue->n_running++;
+    /* The work may end, and leave, before the call returns. */
+    ClikaHandler *handler = clika_handler_ref (work->handler);
+    g_mutex_unlock (&queue->lock);
+    handler->klass->start (work);
+    clika_handler_unref (handler);
+    g_mutex_lock (&queue->lock);
+  }
+  queue->starting = FALSE;
+  if (first_is_over (queue) || queue->flushing)
+    g_cond_signal (&queue->taker_wakes);
+  if (queue->works.length == 0)
+    g_cond_signal (&queue->adder_wakes);
+}
+
+void
+clika_work_end (ClikaWork *work)
+{
+  ClikaQueue *queue = work->queue;
+
+  g_mutex_lock (&queue->lock);
+  work->stage = OVER;
+  work->ended = g_get_monotonic_time ();
+  if (work->buffer) {
+    gint64 change = work->ended - work->started - queue->usual_time;
+    queue->usual_time += queue->usual_time > 0 ? change / 4 : change;
+  }
+  queue->n_running--;
+  start_works (queue);
+  g_mutex_unlock (&queue->lock);
+}
+
+/* Adding and taking */
+
+/* Takes out the frame that is least missed: a skipped one or else the oldest that waits. */
+static ClikaWork *
+remove_spare_frame (ClikaQueue *queue)
+{
+  for (GList *link = queue->works.head; link; link = link->next) {
+    ClikaWork *work = link->data;
+
+    if (work->buffer && (work->skipped || work->stage == WAITING)) {
+      queue->n_waiting -= work->stage == WAITING;
+      g_queue_unlink (&queue->works, link);
+      return work;
+    }
+  }
+  return NULL;
+}
+
+/* Needs the lock. Returns a frame that had to make way, if any. */
+static ClikaWork *
+wait_for_room (ClikaQueue *queue)
+{
+  while (!queue->flushing && queue->works.length >= queue->limits.depth) {
+    const ClikaWork *first = queue->works.head->data;
+    gboolean model_holds_up = queue->limits.may_skip && first->stage == RUNNING;
+    gint64 deadline = first->started + MAX_WAIT;
+    ClikaWork *spare;
+
+    if (model_holds_up && g_get_monotonic_time () < deadline)
+      g_cond_wait_until (&queue->adder_wakes, &queue->lock, deadline);
+    else if (model_holds_up && (spare = remove_spare_frame (queue)))
+      return spare;
+    else
+      g_cond_wait (&queue->adder_wakes, &queue->lock);
+  }
+  return NULL;
 }
 
 gboolean
-clika_queue_take (ClikaQueue *queue, ClikaQueueItem *item)
+clika_queue_add (ClikaQueue *queue, ClikaWork *work, guint *n_dropped)
+{
+  g_mutex_lock (&queue->lock);
+  ClikaWork *spare = wait_for_room (queue);
+  gboolean added = !queue->flushing;
+  if (added) {
+    work->queue = queue;
+    work->arrived = g_get_monotonic_time ();
+    work->stage = work->event || work->skipped || work->error ? OVER : WAITING;
+    queue->n_waiting += work->stage == WAITING;
+    g_queue_push_tail_link (&queue->works, &work->link);
+    start_works (queue);
+  }
+  g_mutex_unlock (&queue->lock);
+
+  *n_dropped = spare != NULL;
+  if (spare)
+    drop (spare);
+  if (!added)
+    drop (work);
+  return added;
+}
+
+ClikaWork *
+clika_queue_take (ClikaQueue *queue)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&queue->lock);
 
   queue->taker_is_busy = FALSE;
-  if (queue->length == 0)
+  if (queue->works.length == 0)
     g_cond_signal (&queue->adder_wakes);
-  while (!queue->flushing && !(queue->length > 0 && get_slot (queue, 0)->ready))
+  while (!queue->flushing && !first_is_over (queue))
     g_cond_wait (&queue->taker_wakes, &queue->lock);
   if (queue->flushing)
-    return FALSE;
+    return NULL;
 
-  remove_first (queue, item);
   queue->taker_is_busy = TRUE;
   g_cond_signal (&queue->adder_wakes);
-  return TRUE;
+  return g_queue_pop_head_link (&queue->works)->data;
 }
 
 gboolean
@@ -200,40 +246,49 @@ clika_queue_drain (ClikaQueue *queue)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&queue->lock);
 
-  while (!queue->flushing && (queue->length > 0 || queue->taker_is_busy))
+  while (!queue->flushing && (queue->works.length > 0 || queue->taker_is_busy || queue->starting))
     g_cond_wait (&queue->adder_wakes, &queue->lock);
   return !queue->flushing;
 }
 
 static gboolean
-outlasts_flush (gpointer object)
+outlasts_flush (const GstEvent *event)
 {
-  return GST_IS_EVENT (object) && GST_EVENT_IS_STICKY (object) &&
-         GST_EVENT_TYPE (object) != GST_EVENT_SEGMENT && GST_EVENT_TYPE (object) != GST_EVENT_EOS;
+  return event && GST_EVENT_IS_STICKY (event) && GST_EVENT_TYPE (event) != GST_EVENT_SEGMENT &&
+         GST_EVENT_TYPE (event) != GST_EVENT_EOS;
 }
 
 void
 clika_queue_clear (ClikaQueue *queue, GstPad *pad)
 {
-  /* Without the lock, which the callback of a cancelled job takes. */
-  for (guint i = 0; i < queue->length; i++)
-    if (get_slot (queue, i)->job)
-      clika_job_cancel (get_slot (queue, i)->job);
+  ClikaHandler *cancelled = NULL;
 
-  while (queue->length > 0) {
-    ClikaQueueItem item;
+  g_mutex_lock (&queue->lock);
+  while (queue->starting)
+    g_cond_wait (&queue->taker_wakes, &queue->lock);
+  g_mutex_unlock (&queue->lock);
 
-    g_mutex_lock (&queue->lock);
-    while (!get_slot (queue, 0)->ready)
-      g_cond_wait (&queue->taker_wakes, &queue->lock);
-    remove_first (queue, &item);
-    g_mutex_unlock (&queue->lock);
+  /* Without the lock, which a cancelled work takes as it ends. */
+  for (const GList *link = queue->works.head; link; link = link->next) {
+    ClikaHandler *handler = ((ClikaWork *) link->data)->handler;
 
-    if (pad && outlasts_flush (item.object))
-      gst_pad_store_sticky_event (pad, GST_EVENT_CAST (item.object));
-    gst_mini_object_unref (item.object);
-    g_clear_pointer (&item.results, clika_results_unref);
-    g_clear_error (&item.error);
+    if (handler != cancelled && handler->klass->cancel)
+      handler->klass->cancel (handler);
+    cancelled = handler;
   }
+
+  g_mutex_lock (&queue->lock);
+  while (queue->n_running > 0)
+    g_cond_wait (&queue->taker_wakes, &queue->lock);
+  queue->n_waiting = 0;
   queue->taker_is_busy = FALSE;
+  g_mutex_unlock (&queue->lock);
+
+  while (queue->works.head) {
+    ClikaWork *work = g_queue_pop_head_link (&queue->works)->data;
+
+    if (pad && outlasts_flush (work->event))
+      gst_pad_store_sticky_event (pad, work->event);
+    drop (work);
+  }
 }

@@ -1,42 +1,39 @@
-/* clikainfer's bounded queue. Frames are analysed while they wait in it, several at once, and
- * leave in the order they came, with the events between them. One thread adds and one takes. */
+/* clikainfer's bounded queue. Works run while they wait in it, and leave in the order they came,
+ * with the events between them. One thread adds and one takes.
+ *
+ * Of a live stream's frames one runs at a time, and those that arrive meanwhile wait behind it. If
+ * the model cannot catch up with them, all but the newest are skipped. */
 #pragma once
 
-#include <clika/analyzer.h>
-#include <gst/video/video.h>
+#include "elements/infer/handler.h"
 
 typedef struct ClikaQueue ClikaQueue;
 
-/* What leaves the queue; the taker owns all of it. */
 typedef struct {
-  GstMiniObject *object; /* a buffer or an event */
-  ClikaResults *results; /* for a buffer: these, or an error */
-  GError *error;
-  ClikaJobSeconds seconds;
-  gsize bytes_copied;
-} ClikaQueueItem;
+  guint depth;   /* the most works that it holds */
+  guint at_once; /* the most that run */
+  gboolean may_skip;
+} ClikaQueueLimits;
 
-/* It holds up to @capacity items, and begins as flushing. */
-ClikaQueue *clika_queue_new (ClikaAnalyzer *analyzer, guint capacity);
+/* It begins as flushing. */
+ClikaQueue *clika_queue_new (void);
 void clika_queue_free (ClikaQueue *queue);
 
-/* Holds fewer items from now on, or more again, up to the capacity. */
-void clika_queue_set_depth (ClikaQueue *queue, guint depth);
+void clika_queue_set_limits (ClikaQueue *queue, ClikaQueueLimits limits);
 
-/* These wait for room and take @buffer or @event. They fail when the queue is flushing. A frame
- * that is not to be analysed leaves with the results of a skipped one. */
-gboolean clika_queue_add_frame (ClikaQueue *queue, GstBuffer *buffer, const GstVideoInfo *info,
-                                gboolean analyse);
-gboolean clika_queue_add_event (ClikaQueue *queue, GstEvent *event);
+/* Waits for room and takes @work. Fails when the queue is flushing. If it may skip, it does not
+ * wait long for the model: it drops a frame instead, and counts that in *@n_dropped. */
+gboolean clika_queue_add (ClikaQueue *queue, ClikaWork *work, guint *n_dropped);
 
-/* Waits until the oldest item is ready. Fails when the queue is flushing. */
-gboolean clika_queue_take (ClikaQueue *queue, ClikaQueueItem *item);
+/* Waits until the oldest work is over, and hands it on, not yet finished. NULL when the queue is
+ * flushing. */
+ClikaWork *clika_queue_take (ClikaQueue *queue);
 
-/* Waits until the taker has dealt with every item and has come back for more. Fails when the queue
+/* Waits until the taker has dealt with every work and has come back for more. Fails when the queue
  * is flushing. */
 gboolean clika_queue_drain (ClikaQueue *queue);
 
-/* While the queue is flushing, every wait fails at once. */
+/* While the queue is flushing, every wait fails at once and no work starts. */
 void clika_queue_set_flushing (ClikaQueue *queue, gboolean flushing);
 
 /* Cancels and drops everything, once both threads have left. Sticky events that outlast a flush

@@ -1,77 +1,33 @@
 #include "elements/infer/settings.h"
 
-#include "elements/common/element.h"
-
-/* A number that leaves the choice to the description. */
-#define UNSET (-1)
+#include "elements/infer/properties.h"
 
 struct ClikaSettings {
-  GMutex lock;
-  GHashTable *values; /* from a property's name to its GValue, if it was set */
-  ClikaAnalyzer *analyzer;
+  GstElement *element;
+  GstPad *sink_pad;
+
+  GMutex lock; /* guards the rest */
+  GHashTable *accepted;
+  GHashTable *proposed;  /* the changes that come with a new model, until it takes over */
+  GHashTable *staged;    /* those that have not been committed */
+  ClikaHandler *handler; /* from start to stop */
+  ClikaHandler *_Atomic successor;
+  guint proposal; /* counts changes to @proposed, so that a load can tell that it is stale */
+  gboolean loading;
+  GQueue warnings; /* posted once the lock is free, since a handler may read a property */
 };
 
-static GType
-register_precision_type (void)
-{
-  static const GEnumValue values[] = {
-      {CLIKA_PRECISION_AUTO, "The fastest arithmetic within the error bounds", "auto"},
-      {CLIKA_PRECISION_EXACT, "Float32 throughout", "exact"},
-      {0},
-  };
-
-  return g_enum_register_static ("ClikaInferPrecision", values);
-}
-
-static GParamSpec *
-new_describing_property (const ClikaSettingInfo *info)
-{
-  GParamFlags flags = info->live ? CLIKA_PARAM_LIVE : CLIKA_PARAM_AT_START;
-
-  if (info->form == CLIKA_SETTING_TEXT)
-    return g_param_spec_string (info->name, NULL, info->about, NULL, flags);
-
-  g_autofree char *blurb = g_strconcat (info->about, " (-1 = default)", NULL);
-  flags &= ~G_PARAM_STATIC_BLURB;
-  if (info->form == CLIKA_SETTING_COUNT)
-    return g_param_spec_int (info->name, NULL, blurb, UNSET, G_MAXINT, UNSET, flags);
-  return g_param_spec_double (info->name, NULL, blurb, UNSET, info->maximum, UNSET, flags);
-}
-
-void
-clika_settings_install_properties (GObjectClass *object_class, guint first_id)
-{
-  GParamSpec *choosing[] = {
-      g_param_spec_string ("model", NULL, "The path of an ONNX file", NULL, CLIKA_PARAM_AT_START),
-      g_param_spec_string ("device", NULL, "Where the model runs: auto, cpu, cuda or cuda:N",
-                           "auto", CLIKA_PARAM_AT_START),
-      g_param_spec_enum ("precision", NULL, "The arithmetic that the model runs in",
-                         register_precision_type (), CLIKA_PRECISION_AUTO, CLIKA_PARAM_AT_START),
-      g_param_spec_uint ("threads", NULL, "The most cores to keep busy (0 = all that are allowed)",
-                         0, 1024, 0, CLIKA_PARAM_AT_START),
-  };
-  guint id = first_id;
-
-  for (gsize i = 0; i < G_N_ELEMENTS (choosing); i++)
-    g_object_class_install_property (object_class, id++, choosing[i]);
-  ClikaSettingInfo info;
-  for (guint i = 0; clika_setting_get_info (i, &info); i++)
-    g_object_class_install_property (object_class, id++, new_describing_property (&info));
-}
-
-static void
-free_value (gpointer value)
-{
-  g_boxed_free (G_TYPE_VALUE, value);
-}
-
 ClikaSettings *
-clika_settings_new (void)
+clika_settings_new (GstElement *element, GstPad *sink_pad)
 {
   ClikaSettings *settings = g_new0 (ClikaSettings, 1);
 
+  settings->element = element;
+  settings->sink_pad = sink_pad;
   g_mutex_init (&settings->lock);
-  settings->values = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, free_value);
+  settings->accepted = clika_properties_new ();
+  settings->proposed = clika_properties_new ();
+  settings->staged = clika_properties_new ();
   return settings;
 }
 
@@ -79,91 +35,159 @@ void
 clika_settings_free (ClikaSettings *settings)
 {
   clika_settings_stop (settings);
-  g_hash_table_unref (settings->values);
+  g_hash_table_unref (settings->staged);
+  g_hash_table_unref (settings->proposed);
+  g_hash_table_unref (settings->accepted);
   g_mutex_clear (&settings->lock);
   g_free (settings);
 }
 
-/* NULL for a value that leaves the choice to the description. */
-static char *
-value_to_text (const GValue *value)
+static void
+unlock_and_warn (ClikaSettings *settings)
 {
-  char text[G_ASCII_DTOSTR_BUF_SIZE];
+  GQueue warnings = settings->warnings;
 
-  if (G_VALUE_HOLDS_STRING (value))
-    return g_value_dup_string (value);
-
-  double number = G_VALUE_HOLDS_INT (value) ? g_value_get_int (value) : g_value_get_double (value);
-  return number == UNSET ? NULL : g_strdup (g_ascii_formatd (text, sizeof text, "%.10g", number));
+  g_queue_init (&settings->warnings);
+  g_mutex_unlock (&settings->lock);
+  while (warnings.head) {
+    g_autofree char *text = g_queue_pop_head (&warnings);
+    GST_ELEMENT_WARNING (settings->element, RESOURCE, SETTINGS, ("%s", text), (NULL));
+  }
 }
 
-gboolean
-clika_settings_set (ClikaSettings *settings, const GParamSpec *spec, const GValue *value,
-                    GError **error)
+/* From here to the public functions, everything needs the lock. */
+
+static void
+refuse (ClikaSettings *settings, const char *name, const GError *error)
+{
+  g_queue_push_tail (&settings->warnings,
+                     g_strdup_printf ("%s stays as it was: %s", name, error->message));
+}
+
+static void
+move_values (GHashTable *to, GHashTable *from)
+{
+  clika_properties_update (to, from);
+  g_hash_table_remove_all (from);
+}
+
+static void
+forget_successor (ClikaSettings *settings)
+{
+  ClikaHandler *successor = settings->successor;
+
+  settings->proposal++;
+  settings->successor = NULL;
+  g_clear_pointer (&successor, clika_handler_unref);
+}
+
+static void
+reject_proposal (ClikaSettings *settings, const GError *error)
+{
+  refuse (settings, "model", error);
+  g_hash_table_remove_all (settings->proposed);
+}
+
+static void
+change_running_handler (ClikaSettings *settings)
+{
+  GHashTableIter iter;
+  gpointer name, value;
+
+  g_hash_table_iter_init (&iter, settings->staged);
+  while (g_hash_table_iter_next (&iter, &name, &value)) {
+    if (!clika_setting_is_live (name))
+      continue;
+
+    g_autofree char *text = clika_property_to_text (value);
+    g_autoptr (GError) error = NULL;
+    if (!settings->handler->klass->set (settings->handler, name, text, &error)) {
+      refuse (settings, name, error);
+      g_hash_table_iter_remove (&iter);
+    }
+  }
+}
+
+/* Drops the lock while it loads. */
+static void
+load_proposal (ClikaSettings *settings)
+{
+  g_autoptr (GHashTable) values = clika_properties_new ();
+  g_autoptr (GError) error = NULL;
+  guint proposal = settings->proposal;
+
+  clika_properties_update (values, settings->accepted);
+  clika_properties_update (values, settings->proposed);
+  g_mutex_unlock (&settings->lock);
+  g_autoptr (ClikaHandler) handler = clika_properties_open (values, settings->sink_pad, &error);
+  g_mutex_lock (&settings->lock);
+
+  if (proposal != settings->proposal)
+    return;
+  if (handler)
+    settings->successor = g_steal_pointer (&handler);
+  else
+    reject_proposal (settings, error);
+}
+
+static void
+load_in_background (GstElement *element G_GNUC_UNUSED, gpointer data)
+{
+  ClikaSettings *settings = data;
+
+  g_mutex_lock (&settings->lock);
+  while (g_hash_table_size (settings->proposed) > 0 && !settings->successor)
+    load_proposal (settings);
+  settings->loading = FALSE;
+  unlock_and_warn (settings);
+}
+
+void
+clika_settings_set (ClikaSettings *settings, const GParamSpec *spec, const GValue *value)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&settings->lock);
 
-  if (settings->analyzer && spec->flags & GST_PARAM_MUTABLE_PLAYING) {
-    g_autofree char *text = value_to_text (value);
+  clika_properties_set (settings->handler ? settings->staged : settings->accepted, spec->name,
+                        value);
+}
 
-    if (!clika_analyzer_set (settings->analyzer, spec->name, text, error))
-      return FALSE;
+void
+clika_settings_commit (ClikaSettings *settings)
+{
+  g_mutex_lock (&settings->lock);
+  if (g_hash_table_contains (settings->staged, "model") ||
+      (g_hash_table_size (settings->staged) > 0 && g_hash_table_size (settings->proposed) > 0)) {
+    move_values (settings->proposed, settings->staged);
+    forget_successor (settings);
+    if (!settings->loading)
+      gst_element_call_async (settings->element, load_in_background, settings, NULL);
+    settings->loading = TRUE;
+  } else {
+    change_running_handler (settings);
+    move_values (settings->accepted, settings->staged);
   }
-  g_hash_table_insert (settings->values, (gpointer) spec->name, g_boxed_copy (G_TYPE_VALUE, value));
-  return TRUE;
+  unlock_and_warn (settings);
 }
 
 void
 clika_settings_get (ClikaSettings *settings, GParamSpec *spec, GValue *value)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&settings->lock);
-  const GValue *stored = g_hash_table_lookup (settings->values, spec->name);
+  GHashTable *tables[] = {settings->staged, settings->proposed, settings->accepted};
+  const GValue *stored = NULL;
 
+  for (gsize i = 0; !stored && i < G_N_ELEMENTS (tables); i++)
+    stored = g_hash_table_lookup (tables[i], spec->name);
   g_value_copy (stored ? stored : g_param_spec_get_default_value (spec), value);
 }
 
-static ClikaModel *
-load_model (GHashTable *values, GError **error)
-{
-  const GValue *model = g_hash_table_lookup (values, "model");
-  const GValue *device = g_hash_table_lookup (values, "device");
-  const GValue *threads = g_hash_table_lookup (values, "threads");
-  const GValue *precision = g_hash_table_lookup (values, "precision");
-  const char *path = model ? g_value_get_string (model) : NULL;
-  ClikaContextOptions options = {
-      .device = device ? g_value_get_string (device) : NULL,
-      .threads = threads ? g_value_get_uint (threads) : 0,
-      .precision = precision ? g_value_get_enum (precision) : CLIKA_PRECISION_AUTO,
-  };
-
-  if (!path || !*path) {
-    g_set_error (error, CLIKA_ERROR, CLIKA_STATUS_INVALID_ARGUMENT,
-                 "clikainfer has no model: set model= to the path of an ONNX file");
-    return NULL;
-  }
-  g_autoptr (ClikaContext) context = clika_context_new (&options, error);
-  return context ? clika_model_load (context, path, error) : NULL;
-}
-
-ClikaAnalyzer *
+ClikaHandler *
 clika_settings_start (ClikaSettings *settings, GError **error)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&settings->lock);
-  g_autoptr (ClikaModel) model = load_model (settings->values, error);
-  if (!model)
-    return NULL;
 
-  g_autoptr (GHashTable) texts = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);
-  ClikaSettingInfo info;
-  for (guint i = 0; clika_setting_get_info (i, &info); i++) {
-    const GValue *value = g_hash_table_lookup (settings->values, info.name);
-    char *text = value ? value_to_text (value) : NULL;
-
-    if (text)
-      g_hash_table_insert (texts, (gpointer) info.name, text);
-  }
-  settings->analyzer = clika_analyzer_new (model, texts, error);
-  return settings->analyzer;
+  settings->handler = clika_properties_open (settings->accepted, settings->sink_pad, error);
+  return settings->handler ? clika_handler_ref (settings->handler) : NULL;
 }
 
 void
@@ -171,5 +195,35 @@ clika_settings_stop (ClikaSettings *settings)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&settings->lock);
 
-  g_clear_pointer (&settings->analyzer, clika_analyzer_unref);
+  forget_successor (settings);
+  move_values (settings->accepted, settings->proposed);
+  move_values (settings->accepted, settings->staged);
+  g_clear_pointer (&settings->handler, clika_handler_unref);
+}
+
+gboolean
+clika_settings_has_successor (ClikaSettings *settings)
+{
+  return settings->successor != NULL;
+}
+
+ClikaHandler *
+clika_settings_take_successor (ClikaSettings *settings, GstCaps *caps)
+{
+  g_autoptr (GError) error = NULL;
+  ClikaHandler *taken = NULL;
+
+  g_mutex_lock (&settings->lock);
+  g_autoptr (ClikaHandler) successor = settings->successor;
+  settings->successor = NULL;
+  if (successor && caps && !clika_handler_set_caps (successor, caps, &error)) {
+    reject_proposal (settings, error);
+  } else if (successor) {
+    move_values (settings->accepted, settings->proposed);
+    clika_handler_unref (settings->handler);
+    settings->handler = clika_handler_ref (successor);
+    taken = g_steal_pointer (&successor);
+  }
+  unlock_and_warn (settings);
+  return taken;
 }

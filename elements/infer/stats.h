@@ -1,17 +1,18 @@
 /* What clikainfer has done since it started, and the latency that follows from it. */
 #pragma once
 
-#include "elements/infer/queue.h"
+#include "elements/infer/handler.h"
 
 /* Zero is the initial state. */
 typedef struct {
-  guint64 frames, skips, bytes_copied;
+  guint64 frames, skips, drops, bytes_copied;
   ClikaJobSeconds seconds;
-  double recent_seconds; /* a moving mean of the time that a frame takes */
+  double waiting_seconds;
+  double recent_delay; /* a moving mean of the seconds that an analysed buffer is held */
   GstClockTime latency;
 } ClikaStats;
 
-/* Counts a frame that has results. Returns whether the latency changed. */
-gboolean clika_stats_add (ClikaStats *stats, const ClikaQueueItem *item);
+/* Counts a finished work. Returns whether the latency changed. */
+gboolean clika_stats_add (ClikaStats *stats, const ClikaWork *work);
 
 GstStructure *clika_stats_to_structure (const ClikaStats *stats, const char *device);

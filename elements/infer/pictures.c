@@ -1,0 +1,190 @@
+/* Frames of video: each is read in place by a job, and leaves with that job's results. */
+#include <gst/clika/meta.h>
+
+#include "elements/infer/handler.h"
+
+#define GST_CAT_DEFAULT clika_infer_debug
+
+typedef struct {
+  ClikaHandler handler;
+  ClikaAnalyzer *analyzer;
+  GstVideoInfo info;
+
+  GMutex lock; /* guards the rest */
+  GPtrArray *jobs;
+  GPtrArray *idle_jobs; /* a stack, so that a short queue keeps using the same memory */
+} Pictures;
+
+typedef struct {
+  ClikaWork work;
+  ClikaPicture picture;
+  gboolean mapped;
+  ClikaJob *job;
+  ClikaResults *results;
+} Frame;
+
+static gboolean
+open_pictures (ClikaHandler *handler, const ClikaHandlerSource *source, GError **error)
+{
+  Pictures *self = (Pictures *) handler;
+
+  g_mutex_init (&self->lock);
+  self->jobs = g_ptr_array_new_with_free_func ((GDestroyNotify) clika_job_free);
+  self->idle_jobs = g_ptr_array_new ();
+  self->analyzer = clika_analyzer_new (source->model, source->settings, error);
+  if (!self->analyzer)
+    return FALSE;
+
+  g_autoptr (ClikaDescription) description = clika_analyzer_get_description (self->analyzer);
+  g_autofree char *settings = clika_description_to_string (description);
+  GST_INFO ("%s is used with\n%s", clika_model_get_path (source->model), settings);
+  return TRUE;
+}
+
+static void
+close_pictures (ClikaHandler *handler)
+{
+  Pictures *self = (Pictures *) handler;
+
+  g_ptr_array_unref (self->idle_jobs);
+  g_ptr_array_unref (self->jobs);
+  g_clear_pointer (&self->analyzer, clika_analyzer_unref);
+  g_mutex_clear (&self->lock);
+}
+
+static gboolean
+set_setting (ClikaHandler *handler, const char *name, const char *value, GError **error)
+{
+  return clika_analyzer_set (((Pictures *) handler)->analyzer, name, value, error);
+}
+
+static gboolean
+set_caps (ClikaHandler *handler, GstCaps *caps, GError **error)
+{
+  if (gst_video_info_from_caps (&((Pictures *) handler)->info, caps))
+    return TRUE;
+
+  g_autofree char *text = gst_caps_to_string (caps);
+  g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT, "These are not frames: %s", text);
+  return FALSE;
+}
+
+static void
+reset (ClikaHandler *handler G_GNUC_UNUSED)
+{
+}
+
+static void
+accept_frame (ClikaWork *work)
+{
+  Frame *frame = (Frame *) work;
+  const GstVideoInfo *info = &((Pictures *) work->handler)->info;
+
+  frame->mapped =
+      clika_picture_map (&frame->picture, work->buffer, info, GST_MAP_READ, &work->error);
+  work->bytes_copied = frame->picture.bytes_copied;
+}
+
+static ClikaJob *
+take_job (Pictures *self, GError **error)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  if (self->idle_jobs->len > 0)
+    return g_ptr_array_steal_index (self->idle_jobs, self->idle_jobs->len - 1);
+
+  g_clear_pointer (&locker, g_mutex_locker_free);
+  ClikaJob *job = clika_job_new (self->analyzer, error);
+  locker = g_mutex_locker_new (&self->lock);
+  if (job)
+    g_ptr_array_add (self->jobs, job);
+  return job;
+}
+
+static void
+give_job_back (Frame *frame)
+{
+  Pictures *self = (Pictures *) frame->work.handler;
+
+  if (!frame->job)
+    return;
+  g_mutex_lock (&self->lock);
+  g_ptr_array_add (self->idle_jobs, g_steal_pointer (&frame->job));
+  g_mutex_unlock (&self->lock);
+}
+
+static void
+collect_results (ClikaJob *job, gpointer user_data)
+{
+  Frame *frame = user_data;
+
+  frame->results = clika_job_finish (job, &frame->work.seconds, &frame->work.error);
+  /* A live stream's next frame starts now, and one job serves them all. A file's frames keep
+   * theirs, so that every job it will need exists once its queue has filled. */
+  if (frame->work.live)
+    give_job_back (frame);
+  clika_work_end (&frame->work);
+}
+
+static void
+start_frame (ClikaWork *work)
+{
+  Frame *frame = (Frame *) work;
+  ClikaFrame pixels;
+
+  frame->job = work->buffer ? take_job ((Pictures *) work->handler, &work->error) : NULL;
+  if (!frame->job) {
+    clika_work_end (work);
+    return;
+  }
+  clika_picture_to_frame (&frame->picture, &pixels);
+  clika_job_submit (frame->job, &pixels, collect_results, work);
+}
+
+static void
+cancel_frames (ClikaHandler *handler)
+{
+  Pictures *self = (Pictures *) handler;
+
+  g_mutex_lock (&self->lock);
+  for (guint i = 0; i < self->jobs->len; i++)
+    clika_job_cancel (self->jobs->pdata[i]);
+  g_mutex_unlock (&self->lock);
+}
+
+static void
+finish_frame (ClikaWork *work)
+{
+  Frame *frame = (Frame *) work;
+  g_autoptr (ClikaResults) results = frame->results;
+
+  give_job_back (frame);
+  if (!frame->mapped)
+    return;
+  clika_picture_unmap (&frame->picture);
+  if (work->dropped || work->error)
+    return;
+
+  if (work->skipped)
+    results = clika_results_new_skipped (frame->picture.view.w, frame->picture.view.h);
+  work->non_finite = (clika_results_get_flags (results) & CLIKA_RESULTS_NON_FINITE) != 0;
+  clika_work_make_writable (work);
+  clika_buffer_add_results (work->buffer, results);
+}
+
+const ClikaHandlerClass clika_pictures = {
+    .name = "a picture",
+    .caps = CLIKA_PICTURE_CAPS,
+    .size = sizeof (Pictures),
+    .work_size = sizeof (Frame),
+    .has_frames = TRUE,
+    .open = open_pictures,
+    .close = close_pictures,
+    .set = set_setting,
+    .set_caps = set_caps,
+    .reset = reset,
+    .accept = accept_frame,
+    .start = start_frame,
+    .cancel = cancel_frames,
+    .finish = finish_frame,
+};

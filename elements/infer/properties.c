@@ -1,0 +1,136 @@
+#include "elements/infer/properties.h"
+
+#include "elements/common/element.h"
+
+/* A number that leaves the choice to the description. */
+#define UNSET (-1)
+
+static GType
+register_precision_type (void)
+{
+  static const GEnumValue values[] = {
+      {CLIKA_PRECISION_AUTO, "The fastest arithmetic within the error bounds", "auto"},
+      {CLIKA_PRECISION_EXACT, "Float32 throughout", "exact"},
+      {0},
+  };
+
+  return g_enum_register_static ("ClikaInferPrecision", values);
+}
+
+static GParamSpec *
+new_describing_property (const ClikaSettingInfo *info)
+{
+  GParamFlags flags = info->live ? CLIKA_PARAM_LIVE : CLIKA_PARAM_AT_START;
+
+  if (info->form == CLIKA_SETTING_TEXT)
+    return g_param_spec_string (info->name, NULL, info->about, NULL, flags);
+
+  g_autofree char *blurb = g_strconcat (info->about, " (-1 = default)", NULL);
+  flags &= ~G_PARAM_STATIC_BLURB;
+  if (info->form == CLIKA_SETTING_COUNT)
+    return g_param_spec_int (info->name, NULL, blurb, UNSET, G_MAXINT, UNSET, flags);
+  return g_param_spec_double (info->name, NULL, blurb, UNSET, info->maximum, UNSET, flags);
+}
+
+void
+clika_properties_install (GObjectClass *object_class, guint first_id)
+{
+  GParamSpec *choosing[] = {
+      g_param_spec_string ("model", NULL, "The path of an ONNX file", NULL, CLIKA_PARAM_LIVE),
+      g_param_spec_string ("device", NULL, "Where the model runs: auto, cpu, cuda or cuda:N",
+                           "auto", CLIKA_PARAM_AT_START),
+      g_param_spec_enum ("precision", NULL, "The arithmetic that the model runs in",
+                         register_precision_type (), CLIKA_PRECISION_AUTO, CLIKA_PARAM_AT_START),
+      g_param_spec_uint ("threads", NULL, "The most cores to keep busy (0 = all that are allowed)",
+                         0, 1024, 0, CLIKA_PARAM_AT_START),
+  };
+  guint id = first_id;
+
+  for (gsize i = 0; i < G_N_ELEMENTS (choosing); i++)
+    g_object_class_install_property (object_class, id++, choosing[i]);
+  ClikaSettingInfo info;
+  for (guint i = 0; clika_setting_get_info (i, &info); i++)
+    g_object_class_install_property (object_class, id++, new_describing_property (&info));
+}
+
+static void
+free_value (gpointer value)
+{
+  g_boxed_free (G_TYPE_VALUE, value);
+}
+
+GHashTable *
+clika_properties_new (void)
+{
+  return g_hash_table_new_full (g_str_hash, g_str_equal, NULL, free_value);
+}
+
+void
+clika_properties_set (GHashTable *values, const char *name, const GValue *value)
+{
+  g_hash_table_insert (values, (gpointer) name, g_boxed_copy (G_TYPE_VALUE, value));
+}
+
+void
+clika_properties_update (GHashTable *values, GHashTable *changes)
+{
+  GHashTableIter iter;
+  gpointer name, value;
+
+  for (g_hash_table_iter_init (&iter, changes); g_hash_table_iter_next (&iter, &name, &value);)
+    clika_properties_set (values, name, value);
+}
+
+char *
+clika_property_to_text (const GValue *value)
+{
+  char text[G_ASCII_DTOSTR_BUF_SIZE];
+
+  if (G_VALUE_HOLDS_STRING (value))
+    return g_value_dup_string (value);
+
+  double number = G_VALUE_HOLDS_INT (value) ? g_value_get_int (value) : g_value_get_double (value);
+  return number == UNSET ? NULL : g_strdup (g_ascii_formatd (text, sizeof text, "%.10g", number));
+}
+
+static ClikaModel *
+load_model (GHashTable *values, GError **error)
+{
+  const GValue *model = g_hash_table_lookup (values, "model");
+  const GValue *device = g_hash_table_lookup (values, "device");
+  const GValue *threads = g_hash_table_lookup (values, "threads");
+  const GValue *precision = g_hash_table_lookup (values, "precision");
+  const char *path = model ? g_value_get_string (model) : NULL;
+  ClikaContextOptions options = {
+      .device = device ? g_value_get_string (device) : NULL,
+      .threads = threads ? g_value_get_uint (threads) : 0,
+      .precision = precision ? g_value_get_enum (precision) : CLIKA_PRECISION_AUTO,
+  };
+
+  if (!path || !*path) {
+    g_set_error (error, CLIKA_ERROR, CLIKA_STATUS_INVALID_ARGUMENT,
+                 "clikainfer has no model: set model= to the path of an ONNX file");
+    return NULL;
+  }
+  g_autoptr (ClikaContext) context = clika_context_new (&options, error);
+  return context ? clika_model_load (context, path, error) : NULL;
+}
+
+ClikaHandler *
+clika_properties_open (GHashTable *values, GstPad *sink_pad, GError **error)
+{
+  g_autoptr (ClikaModel) model = load_model (values, error);
+  if (!model)
+    return NULL;
+
+  g_autoptr (GHashTable) texts = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);
+  ClikaSettingInfo info;
+  for (guint i = 0; clika_setting_get_info (i, &info); i++) {
+    const GValue *value = g_hash_table_lookup (values, info.name);
+    char *text = value ? clika_property_to_text (value) : NULL;
+
+    if (text)
+      g_hash_table_insert (texts, (gpointer) info.name, text);
+  }
+  return clika_handler_open (&(ClikaHandlerSource){model, texts, sink_pad}, error);
+}
