@@ -6,7 +6,8 @@ static gboolean
 register_elements (GstPlugin *plugin)
 {
   return GST_ELEMENT_REGISTER (clikadecode, plugin) && GST_ELEMENT_REGISTER (clikainfer, plugin) &&
-         GST_ELEMENT_REGISTER (clikaoverlay, plugin) && GST_ELEMENT_REGISTER (clikasink, plugin);
+         GST_ELEMENT_REGISTER (clikaoverlay, plugin) && GST_ELEMENT_REGISTER (clikasink, plugin) &&
+         GST_ELEMENT_REGISTER (clikatrack, plugin);
 }
 
 GST_PLUGIN_DEFINE (GST_VERSION_MAJOR, GST_VERSION_MINOR, clika, "Neural networks on ONNX models",

@@ -18,7 +18,7 @@ clika_results_add_flags (ClikaResults *results, ClikaResultsFlags flags)
 void
 clika_results_hold_labels (ClikaResults *results, ClikaLabels *labels)
 {
-  if (!g_ptr_array_find (results->labels, labels, NULL))
+  if (!clika_results_has_labels (results, labels))
     g_ptr_array_add (results->labels, clika_labels_ref (labels));
 }
 

@@ -28,6 +28,13 @@ void clika_results_hold_labels (ClikaResults *results, ClikaLabels *labels);
 void clika_results_hold_tensor (ClikaResults *results, ClikaTensor *tensor);
 void clika_results_hold (ClikaResults *results, ClikaResults *other);
 
+/* The labels held, one table for each model that looked. NULL once @index is past the last. */
+ClikaLabels *clika_results_get_labels (const ClikaResults *results, guint index);
+gboolean clika_results_has_labels (const ClikaResults *results, const ClikaLabels *labels);
+/* The table that the label of @category lies in, or NULL. */
+const ClikaLabels *clika_results_find_labels (const ClikaResults *results,
+                                              const ClikaClass *category);
+
 /* Copies @object, taking its positions through @affine into the frame of @results, and gives it an
  * id. An oriented object's box and polygon are worked out here. Returns the copy, which may be
  * changed until the next is added; or NULL for an object that falls outside the frame, or has a

@@ -1,1 +1,2 @@
-engine_sources += files('builder.c', 'geometry.c', 'labels.c', 'results.c', 'storage.c')
+engine_sources += files('builder.c', 'geometry.c', 'label-filter.c', 'labels.c',
+  'results.c', 'storage.c')

@@ -33,16 +33,29 @@ clika_results_found_something (const ClikaResults *results)
          results->maps->len > 0 || results->single.embedding || clika_results_have_news (results);
 }
 
+ClikaLabels *
+clika_results_get_labels (const ClikaResults *results, guint index)
+{
+  return index < results->labels->len ? results->labels->pdata[index] : NULL;
+}
+
 gboolean
-clika_results_cover_label (const ClikaResults *results, const char *label)
+clika_results_has_labels (const ClikaResults *results, const ClikaLabels *labels)
+{
+  return g_ptr_array_find (results->labels, labels, NULL);
+}
+
+const ClikaLabels *
+clika_results_find_labels (const ClikaResults *results, const ClikaClass *category)
 {
   for (guint i = 0; i < results->labels->len; i++) {
     const ClikaLabels *labels = results->labels->pdata[i];
 
-    if (g_strv_contains ((const char *const *) labels->names, label))
-      return TRUE;
+    if ((guint) category->index < labels->count &&
+        labels->names[category->index] == category->label)
+      return labels;
   }
-  return results->flags & CLIKA_RESULTS_IMPORTED && !(results->flags & CLIKA_RESULTS_SKIPPED);
+  return NULL;
 }
 
 #define DEFINE_LIST(Type, one, many)                                                        \

@@ -5,9 +5,11 @@
 #include <clika/context.h>
 #include <clika/description.h>
 #include <clika/frame.h>
+#include <clika/label-filter.h>
 #include <clika/model.h>
 #include <clika/npy.h>
 #include <clika/request.h>
 #include <clika/results.h>
 #include <clika/status.h>
 #include <clika/tensor.h>
+#include <clika/tracker.h>

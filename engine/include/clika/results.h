@@ -170,9 +170,6 @@ CLIKA_API int clika_results_get_height (const ClikaResults *results);
 CLIKA_API gboolean clika_results_found_something (const ClikaResults *results);
 /* Whether they hold an event, a closed segment or text. */
 CLIKA_API gboolean clika_results_have_news (const ClikaResults *results);
-/* Whether an object with this label would be among them: a model that knows the label ran on the
- * frame, or the tracker stands in for one. */
-CLIKA_API gboolean clika_results_cover_label (const ClikaResults *results, const char *label);
 
 /* Each model's objects and classes come best first. An index out of range gives NULL. */
 CLIKA_API guint clika_results_get_n_objects (const ClikaResults *results);

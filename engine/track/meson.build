@@ -1,0 +1,2 @@
+engine_sources += files('assignment.c', 'association.c', 'fence-text.c', 'fences.c', 'motion.c',
+  'tracker.c')
