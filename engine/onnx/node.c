@@ -151,8 +151,8 @@ clika_onnx_read_node (ClikaOnnxScope *scope, const Clika__Onnx__Node *message)
                                           message->n_input, message->n_output);
 
   node->op = clika_operator_find (op_name);
-  if (node->op && ((node->op->tags & CLIKA_OPERATOR_INTERNAL) || opset < CLIKA_OLDEST_OPSET ||
-                   opset > CLIKA_NEWEST_OPSET))
+  if (node->op && ((node->op->tags & CLIKA_OPERATOR_INTERNAL) ||
+                   (is_standard && (opset < CLIKA_OLDEST_OPSET || opset > CLIKA_NEWEST_OPSET))))
     node->op = NULL;
   return node;
 }

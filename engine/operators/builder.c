@@ -73,6 +73,20 @@ clika_build_with_string (ClikaValue *value, const char *name, const char *string
       value, name, (ClikaAttribute){.kind = CLIKA_ATTRIBUTE_STRING, .string = g_strdup (string)});
 }
 
+ClikaValue *
+clika_build_with_own_attributes (ClikaBuilder *builder, ClikaValue *value)
+{
+  for (guint i = 0; i < builder->node->attributes->len; i++) {
+    ClikaAttribute attribute = g_array_index (builder->node->attributes, ClikaAttribute, i);
+
+    attribute.string = g_strdup (attribute.string);
+    if (attribute.tensor)
+      clika_tensor_ref (attribute.tensor);
+    add_attribute (value, attribute.name, attribute);
+  }
+  return value;
+}
+
 void
 clika_build_output (ClikaBuilder *builder, guint index, ClikaValue *value)
 {

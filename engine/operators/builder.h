@@ -29,6 +29,8 @@ ClikaValue *clika_build_with_ints (ClikaBuilder *builder, ClikaValue *value, con
 ClikaValue *clika_build_with_float (ClikaBuilder *builder, ClikaValue *value, const char *name,
                                     float number);
 ClikaValue *clika_build_with_string (ClikaValue *value, const char *name, const char *string);
+/* All those of the replaced node. One that was given earlier takes precedence. */
+ClikaValue *clika_build_with_own_attributes (ClikaBuilder *builder, ClikaValue *value);
 
 /* Makes @value the replaced node's output @index, if it has one. */
 void clika_build_output (ClikaBuilder *builder, guint index, ClikaValue *value);

@@ -16,6 +16,8 @@ engine_sources += files(
   'pad.c',
   'plain.c',
   'pooling.c',
+  'quantise.c',
+  'quantised.c',
   'recurrent.c',
   'reduce.c',
   'resample.c',

@@ -15,6 +15,8 @@ extern const ClikaOperator clika_matrix_operators[];
 extern const ClikaOperator clika_normalization_operators[];
 extern const ClikaOperator clika_pad_operators[];
 extern const ClikaOperator clika_pooling_operators[];
+extern const ClikaOperator clika_quantise_operators[];
+extern const ClikaOperator clika_quantised_operators[];
 extern const ClikaOperator clika_recurrent_operators[];
 extern const ClikaOperator clika_reduce_operators[];
 extern const ClikaOperator clika_reshape_operators[];
@@ -30,10 +32,11 @@ static const ClikaOperator *const families[] = {
     clika_cast_operators,       clika_compare_operators,    clika_convolution_operators,
     clika_frame_operators,      clika_gather_operators,     clika_generate_operators,
     clika_join_operators,       clika_matrix_operators,     clika_normalization_operators,
-    clika_pad_operators,        clika_pooling_operators,    clika_recurrent_operators,
-    clika_reduce_operators,     clika_reshape_operators,    clika_resize_operators,
-    clika_scan_operators,       clika_slice_operators,      clika_softmax_operators,
-    clika_transpose_operators,  clika_unary_operators,
+    clika_pad_operators,        clika_pooling_operators,    clika_quantise_operators,
+    clika_quantised_operators,  clika_recurrent_operators,  clika_reduce_operators,
+    clika_reshape_operators,    clika_resize_operators,     clika_scan_operators,
+    clika_slice_operators,      clika_softmax_operators,    clika_transpose_operators,
+    clika_unary_operators,
 };
 
 const ClikaOperator *

@@ -1,0 +1,7 @@
+/* How integers stand for real numbers: q means (q - zero) * scale. */
+#pragma once
+
+typedef struct {
+  float scale;
+  int zero;
+} ClikaQuantisation;
