@@ -1,1 +1,2 @@
 engine_sources += files('analyzer.c', 'job.c')
+engine_sources += files('constant.c', 'pairing.c', 'wiring.c')

@@ -1,1 +1,2 @@
-engine_sources += files('medium.c')
+engine_sources += files('features.c', 'medium.c', 'mel.c', 'spectrum.c')
+engine_deps += dependency('kissfft-float')
