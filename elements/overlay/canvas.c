@@ -3,48 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-/* The samples of one component that an area of pixels touches. */
-typedef struct {
-  guint8 *first; /* the most significant byte of the first sample */
-  gssize step, stride;
-  int columns, rows;
-  int shift_x, shift_y; /* from samples to pixels */
-  int x, y;             /* of the first sample's first pixel, in the view */
-  gboolean wide;        /* 16 bits a sample, little-endian */
-} Samples;
-
-static gboolean
-find_samples (const ClikaPicture *picture, guint component, GstVideoRectangle area,
-              Samples *samples)
-{
-  const GstVideoFrame *frame = &picture->mapped;
-  const GstVideoRectangle *view = &picture->view;
-  int left = view->x + MAX (area.x, 0), right = view->x + MIN (area.x + area.w, view->w);
-  int top = view->y + MAX (area.y, 0), bottom = view->y + MIN (area.y + area.h, view->h);
-  if (left >= right || top >= bottom)
-    return FALSE;
-
-  int shift_x = (int) frame->info.finfo->w_sub[component];
-  int shift_y = (int) frame->info.finfo->h_sub[component];
-  int column = left >> shift_x, row = top >> shift_y;
-  *samples = (Samples){
-      .step = GST_VIDEO_FRAME_COMP_PSTRIDE (frame, component),
-      .stride = GST_VIDEO_FRAME_COMP_STRIDE (frame, component),
-      .columns = ((right - 1) >> shift_x) + 1 - column,
-      .rows = ((bottom - 1) >> shift_y) + 1 - row,
-      .shift_x = shift_x,
-      .shift_y = shift_y,
-      .x = (column << shift_x) - view->x,
-      .y = (row << shift_y) - view->y,
-      .wide = GST_VIDEO_FRAME_COMP_DEPTH (frame, component) > 8,
-  };
-  /* GStreamer puts the second chroma sample of P010 one byte after the first, not two. */
-  guint offset = GST_VIDEO_FRAME_COMP_POFFSET (frame, component);
-  guint8 *plane = frame->data[GST_VIDEO_FRAME_COMP_PLANE (frame, component)];
-  samples->first = plane + row * samples->stride + column * samples->step +
-                   (samples->wide ? GST_ROUND_UP_2 (offset) + 1 : offset);
-  return TRUE;
-}
+#include "elements/overlay/samples.h"
 
 static guint8
 to_byte (double value)
@@ -75,7 +34,7 @@ clika_canvas_mix_ink (const ClikaPicture *picture, guint32 rgb)
 }
 
 static void
-fill_samples (Samples samples, guint8 value)
+fill_samples (ClikaSamples samples, guint8 value)
 {
   for (int row = 0; row < samples.rows; row++) {
     guint8 *sample = samples.first + row * samples.stride;
@@ -95,53 +54,52 @@ fill_samples (Samples samples, guint8 value)
 void
 clika_canvas_fill (const ClikaPicture *picture, GstVideoRectangle area, ClikaInk ink)
 {
-  Samples samples;
+  ClikaSamples samples;
 
   for (guint component = 0; component < GST_VIDEO_FRAME_N_COMPONENTS (&picture->mapped);
        component++)
-    if (find_samples (picture, component, area, &samples))
+    if (clika_samples_find (picture, component, area, &samples))
       fill_samples (samples, ink.components[component]);
 }
 
-/* The mean over the pixels of a subsampled sample, some of which may lie outside the stencil. */
-static guint
-get_mean_coverage (const ClikaStencil *stencil, int left, int top, int shift_x, int shift_y)
+/* Called with constants, so that each form is vectorised. A subsampled sample takes the mean of the
+ * stencil's two rows, which may be the same, over its pixels. */
+static inline void
+stamp_row (guint8 *restrict sample, gssize step, const guint8 *upper, const guint8 *lower,
+           int shift, int count, guint8 value)
 {
-  int right = MIN (left + (1 << shift_x), stencil->width);
-  int bottom = MIN (top + (1 << shift_y), stencil->height);
-  guint sum = 0;
+  for (gssize i = 0; i < count; i++) {
+    const guint8 coverage =
+        shift ? (upper[2 * i] + upper[2 * i + 1] + lower[2 * i] + lower[2 * i + 1]) / 4 : upper[i];
 
-  for (int y = MAX (top, 0); y < bottom; y++)
-    for (int x = MAX (left, 0); x < right; x++)
-      sum += stencil->coverage[y * stencil->stride + x];
-  return sum >> (shift_x + shift_y);
+    sample[i * step] = clika_sample_blend (sample[i * step], value, coverage);
+  }
 }
 
-static guint8
-blend (guint8 under, guint8 over, guint coverage)
-{
-  return (under * (255 - coverage) + over * coverage + 127) / 255;
-}
-
-/* @left and @top place the first sample in the stencil. */
+/* @left and @top place the first sample in the stencil. A sample that is only half under it is left
+ * alone. */
 static void
-stamp_samples (Samples samples, const ClikaStencil *stencil, int left, int top, guint8 value)
+stamp_samples (ClikaSamples samples, const ClikaStencil *stencil, int left, int top, guint8 value)
 {
+  const int shift = samples.shift_x, first = left < 0;
+  const int count = MIN (samples.columns, (stencil->width - left) >> shift) - first;
+
   for (int row = 0; row < samples.rows; row++) {
-    guint8 *sample = samples.first + row * samples.stride;
-    int y = top + (row << samples.shift_y);
+    guint8 *sample = samples.first + row * samples.stride + first * samples.step;
+    const int y = top + (row << samples.shift_y);
+    const guint8 *column = &stencil->coverage[left + (first << shift)];
+    const guint8 *upper = column + (gssize) MAX (y, 0) * stencil->stride;
+    const guint8 *lower =
+        column + (gssize) MIN (y + samples.shift_y, stencil->height - 1) * stencil->stride;
 
-    if (samples.shift_x == 0 && samples.shift_y == 0) {
-      const guint8 *coverage = &stencil->coverage[y * stencil->stride + left];
-
-      for (int column = 0; column < samples.columns; column++, sample += samples.step)
-        *sample = blend (*sample, value, coverage[column]);
-      continue;
-    }
-    for (int column = 0; column < samples.columns; column++, sample += samples.step)
-      *sample = blend (*sample, value,
-                       get_mean_coverage (stencil, left + (column << samples.shift_x), y,
-                                          samples.shift_x, samples.shift_y));
+    if (samples.step == 1 && shift == 0)
+      stamp_row (sample, 1, upper, lower, 0, count, value);
+    else if (samples.step == 1)
+      stamp_row (sample, 1, upper, lower, 1, count, value);
+    else if (samples.step == 2 && shift == 1)
+      stamp_row (sample, 2, upper, lower, 1, count, value);
+    else
+      stamp_row (sample, samples.step, upper, lower, shift, count, value);
   }
 }
 
@@ -150,10 +108,36 @@ clika_canvas_stamp (const ClikaPicture *picture, const ClikaStencil *stencil, in
                     ClikaInk ink)
 {
   GstVideoRectangle area = {x, y, stencil->width, stencil->height};
-  Samples samples;
+  ClikaSamples samples;
 
   for (guint component = 0; component < GST_VIDEO_FRAME_N_COMPONENTS (&picture->mapped);
        component++)
-    if (find_samples (picture, component, area, &samples))
+    if (clika_samples_find (picture, component, area, &samples))
       stamp_samples (samples, stencil, samples.x - x, samples.y - y, ink.components[component]);
+}
+
+void
+clika_canvas_tint_by_number (const ClikaPicture *picture, const ClikaStencil *numbers,
+                             const ClikaInk inks[256], guint8 coverage)
+{
+  const GstVideoRectangle whole = {0, 0, numbers->width, numbers->height};
+  ClikaSamples samples;
+
+  for (guint component = 0; component < GST_VIDEO_FRAME_N_COMPONENTS (&picture->mapped) &&
+                            clika_samples_find (picture, component, whole, &samples);
+       component++) {
+    for (int row = 0; row < samples.rows; row++) {
+      guint8 *sample = samples.first + row * samples.stride;
+      const guint8 *line =
+          &numbers
+               ->coverage[(gsize) MAX (samples.y + (row << samples.shift_y), 0) * numbers->stride];
+
+      for (int column = 0; column < samples.columns; column++, sample += samples.step) {
+        const guint8 number = line[MAX (samples.x + (column << samples.shift_x), 0)];
+
+        if (number)
+          *sample = clika_sample_blend (*sample, inks[number].components[component], coverage);
+      }
+    }
+  }
 }

@@ -1,6 +1,7 @@
 /* clikaoverlay: a filter that paints in place, and a converter for what follows. */
 #include "elements/common/element.h"
 #include "elements/elements.h"
+#include "elements/overlay/blur.h"
 #include "elements/overlay/painter.h"
 
 #include <gst/base/gstbasetransform.h>
@@ -16,12 +17,15 @@ struct _ClikaOverlayFilter {
 
   /* Guarded by the object lock. */
   ClikaShow show;
-  char *font; /* a GRefString */
+  char *font, *blur_text; /* GRefString */
+  guint64 bytes_copied;
 
   /* Of the streaming thread. */
   GstVideoInfo info;
-  ClikaStencils *stencils; /* made on first use, since finding fonts takes a while */
-  gboolean warned;
+  ClikaPainter *painter; /* made on first use, since finding fonts takes a while */
+  ClikaBlur *blur;
+  char *blur_in_use; /* the GRefString that it was made from */
+  gboolean warned, warned_of_blur;
 };
 
 #define CLIKA_TYPE_OVERLAY (clika_overlay_get_type ())
@@ -39,6 +43,8 @@ GST_ELEMENT_REGISTER_DEFINE (clikaoverlay, "clikaoverlay", GST_RANK_NONE, CLIKA_
 enum {
   PROP_SHOW = 1,
   PROP_FONT,
+  PROP_BLUR,
+  PROP_STATS,
 };
 
 static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE (
@@ -50,8 +56,53 @@ static GstStaticPadTemplate converted_template =
 
 /* The filter */
 
-/* The base class gives the buffer a header of its own. Pixels that another branch shares are
- * copied when they are mapped for writing, so a frame with nothing to draw is never mapped. */
+/* Takes the reference to @text. */
+static void
+update_blur (ClikaOverlayFilter *self, char *text)
+{
+  if (text != self->blur_in_use) {
+    g_clear_pointer (&self->blur, clika_blur_free);
+    self->blur = clika_blur_new (text);
+    self->warned_of_blur = FALSE;
+  }
+  g_clear_pointer (&self->blur_in_use, g_ref_string_release);
+  self->blur_in_use = text;
+}
+
+static void
+explain_blur (ClikaOverlayFilter *self, const ClikaResults *results)
+{
+  if (self->warned_of_blur || !results || clika_results_get_flags (results) & CLIKA_RESULTS_SKIPPED)
+    return;
+
+  const char *unknown = clika_blur_find_uncovered (self->blur, results);
+  self->warned_of_blur = unknown != NULL;
+  if (unknown)
+    GST_ELEMENT_WARNING (
+        self, RESOURCE, SETTINGS,
+        ("blur has '%s', which no detector before this element knows, so frames are blurred whole",
+         unknown),
+        (NULL));
+}
+
+/* Pixels that the decoder or another branch still holds are copied by this. */
+static gboolean
+map_for_writing (ClikaOverlayFilter *self, GstBuffer *buffer, ClikaPicture *picture, GError **error)
+{
+  const gboolean shared = !gst_buffer_is_all_memory_writable (buffer) ||
+                          (gst_buffer_n_memory (buffer) > 0 &&
+                           GST_MEMORY_IS_READONLY (gst_buffer_peek_memory (buffer, 0)));
+
+  if (!clika_picture_map (picture, buffer, &self->info, GST_MAP_READWRITE, error))
+    return FALSE;
+  GST_OBJECT_LOCK (self);
+  self->bytes_copied += shared ? gst_buffer_get_size (buffer) : picture->bytes_copied;
+  GST_OBJECT_UNLOCK (self);
+  return TRUE;
+}
+
+/* The base class gives the buffer a header of its own. A frame with nothing to draw is never
+ * mapped. */
 static GstFlowReturn
 paint (GstBaseTransform *transform, GstBuffer *buffer)
 {
@@ -64,19 +115,33 @@ paint (GstBaseTransform *transform, GstBuffer *buffer)
   GST_OBJECT_LOCK (self);
   ClikaShow show = self->show;
   g_autoptr (GRefString) font = g_ref_string_acquire (self->font);
+  char *blur_text = g_ref_string_acquire (self->blur_text);
   GST_OBJECT_UNLOCK (self);
 
-  if (!results || !show ||
-      clika_results_get_n_objects (results) + clika_results_get_n_classes (results) == 0)
+  update_blur (self, blur_text);
+  const gboolean blurs = self->blur && clika_blur_is_needed (self->blur, results);
+  const gboolean draws =
+      results && show &&
+      (clika_results_found_something (results) || clika_results_get_n_counters (results) > 0);
+  if (!blurs && !draws)
     return GST_FLOW_OK;
-  if (!clika_picture_map (&picture, buffer, &self->info, GST_MAP_READWRITE, &error)) {
+  if (!map_for_writing (self, buffer, &picture, &error)) {
     clika_element_post_error (self, error);
     return GST_FLOW_ERROR;
   }
 
-  if (!self->stencils)
-    self->stencils = clika_stencils_new ();
-  clika_paint_results (&picture, results, show, font, self->stencils);
+  if (blurs) {
+    explain_blur (self, results);
+    clika_blur_apply (self->blur, &picture, results);
+  }
+  if (draws) {
+    if (!self->painter)
+      self->painter = clika_painter_new ();
+    /* A tint would spoil the foreground that the blur sets off. */
+    if (blurs && clika_results_get_n_maps (results) > 0)
+      show &= ~CLIKA_SHOW_MASKS;
+    clika_painter_paint (self->painter, &picture, results, show, font);
+  }
   clika_picture_unmap (&picture);
   return GST_FLOW_OK;
 }
@@ -90,7 +155,12 @@ set_caps (GstBaseTransform *transform, GstCaps *caps, GstCaps *same_caps G_GNUC_
 static gboolean
 start (GstBaseTransform *transform)
 {
-  CLIKA_OVERLAY_FILTER (transform)->warned = FALSE;
+  ClikaOverlayFilter *self = CLIKA_OVERLAY_FILTER (transform);
+
+  self->warned = self->warned_of_blur = FALSE;
+  GST_OBJECT_LOCK (self);
+  self->bytes_copied = 0;
+  GST_OBJECT_UNLOCK (self);
   return TRUE;
 }
 
@@ -99,7 +169,10 @@ finalize_filter (GObject *object)
 {
   ClikaOverlayFilter *self = CLIKA_OVERLAY_FILTER (object);
 
-  g_clear_pointer (&self->stencils, clika_stencils_free);
+  g_clear_pointer (&self->painter, clika_painter_free);
+  g_clear_pointer (&self->blur, clika_blur_free);
+  g_clear_pointer (&self->blur_in_use, g_ref_string_release);
+  g_ref_string_release (self->blur_text);
   g_ref_string_release (self->font);
   G_OBJECT_CLASS (clika_overlay_filter_parent_class)->finalize (object);
 }
@@ -109,6 +182,7 @@ clika_overlay_filter_init (ClikaOverlayFilter *self)
 {
   self->show = CLIKA_SHOW_ALL;
   self->font = g_ref_string_new (DEFAULT_FONT);
+  self->blur_text = g_ref_string_new ("");
 }
 
 static void
@@ -135,10 +209,11 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *spec G
   if (id == PROP_SHOW) {
     filter->show = g_value_get_flags (value);
   } else {
-    const char *font = g_value_get_string (value);
+    const char *text = g_value_get_string (value), *fallback = id == PROP_FONT ? DEFAULT_FONT : "";
+    char **field = id == PROP_FONT ? &filter->font : &filter->blur_text;
 
-    g_ref_string_release (filter->font);
-    filter->font = g_ref_string_new (font ? font : DEFAULT_FONT);
+    g_ref_string_release (*field);
+    *field = g_ref_string_new (text ? text : fallback);
   }
   GST_OBJECT_UNLOCK (filter);
 }
@@ -151,8 +226,11 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *spec G_GNUC_
   GST_OBJECT_LOCK (filter);
   if (id == PROP_SHOW)
     g_value_set_flags (value, filter->show);
+  else if (id == PROP_STATS)
+    g_value_take_boxed (value, gst_structure_new ("stats", "bytes-copied", G_TYPE_UINT64,
+                                                  filter->bytes_copied, NULL));
   else
-    g_value_set_string (value, filter->font);
+    g_value_set_string (value, id == PROP_FONT ? filter->font : filter->blur_text);
   GST_OBJECT_UNLOCK (filter);
 }
 
@@ -179,6 +257,13 @@ clika_overlay_class_init (ClikaOverlayClass *klass)
       {CLIKA_SHOW_SCORES, "Scores, as percentages", "scores"},
       {CLIKA_SHOW_KEYPOINTS, "Keypoints, such as a face's eyes", "keypoints"},
       {CLIKA_SHOW_CLASSES, "A classifier's top class", "classes"},
+      {CLIKA_SHOW_MASKS, "Masks, mattes and maps of classes", "masks"},
+      {CLIKA_SHOW_SKELETONS, "The bones of bodies and hands", "skeletons"},
+      {CLIKA_SHOW_IDS, "Each track's id, and a colour of its own", "ids"},
+      {CLIKA_SHOW_ZONES, "The tracker's lines and zones", "zones"},
+      {CLIKA_SHOW_COUNTS, "Their names and counts", "counts"},
+      {CLIKA_SHOW_TEXT, "Text that was read", "text"},
+      {0, "Nothing", "none"},
       {0},
   };
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
@@ -197,6 +282,16 @@ clika_overlay_class_init (ClikaOverlayClass *klass)
                            "A Pango font description. Its size is in pixels, and follows the "
                            "frame's if left out",
                            DEFAULT_FONT, CLIKA_PARAM_LIVE));
+  g_object_class_install_property (
+      object_class, PROP_BLUR,
+      g_param_spec_string ("blur", NULL,
+                           "The labels to blur, with commas, or background. A frame without "
+                           "results for them is blurred whole",
+                           "", CLIKA_PARAM_LIVE));
+  g_object_class_install_property (
+      object_class, PROP_STATS,
+      g_param_spec_boxed ("stats", NULL, "The bytes copied since the last start",
+                          GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));
 
   gst_element_class_add_static_pad_template (element_class, &sink_template);
   gst_element_class_add_static_pad_template (element_class, &converted_template);

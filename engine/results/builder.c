@@ -23,6 +23,15 @@ clika_results_hold_labels (ClikaResults *results, ClikaLabels *labels)
 }
 
 void
+clika_results_hold_labels_of (ClikaResults *results, const ClikaResults *other)
+{
+  ClikaLabels *labels;
+
+  for (guint i = 0; (labels = clika_results_get_labels (other, i)); i++)
+    clika_results_hold_labels (results, labels);
+}
+
+void
 clika_results_hold_tensor (ClikaResults *results, ClikaTensor *tensor)
 {
   g_ptr_array_add (results->held_tensors, clika_tensor_ref (tensor));
@@ -91,8 +100,7 @@ clika_results_add_unplaced (ClikaResults *results, ClikaResults *other)
 {
   clika_results_hold (results, other);
   results->flags |= other->flags;
-  for (guint i = 0; i < other->labels->len; i++)
-    clika_results_hold_labels (results, other->labels->pdata[i]);
+  clika_results_hold_labels_of (results, other);
   g_array_append_vals (results->classes, other->classes->data, other->classes->len);
   g_array_append_vals (results->tensors, other->tensors->data, other->tensors->len);
   g_array_append_vals (results->events, other->events->data, other->events->len);

@@ -28,7 +28,9 @@ void clika_results_hold_labels (ClikaResults *results, ClikaLabels *labels);
 void clika_results_hold_tensor (ClikaResults *results, ClikaTensor *tensor);
 void clika_results_hold (ClikaResults *results, ClikaResults *other);
 
-/* The labels held, one table for each model that looked. NULL once @index is past the last. */
+gboolean clika_results_have_class_map (const ClikaResults *results);
+/* The labels of each model that looked for where things are; a classifier's are not among them.
+ * NULL once @index is past the last. */
 ClikaLabels *clika_results_get_labels (const ClikaResults *results, guint index);
 gboolean clika_results_has_labels (const ClikaResults *results, const ClikaLabels *labels);
 /* The table that the label of @category lies in, or NULL. */

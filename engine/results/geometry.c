@@ -218,8 +218,8 @@ clika_results_add_findings (ClikaResults *results, guint index, ClikaResults *fi
   for (guint i = 0; i < findings->maps->len; i++)
     if (clika_results_get_map (findings, i)->kind == CLIKA_MAP_MATTE)
       object->mask = copy_mask (results, clika_results_get_map (findings, i), affine);
-  for (guint i = 0; i < findings->labels->len; i++)
-    clika_results_hold_labels (results, findings->labels->pdata[i]);
+  if (findings->flags & CLIKA_RESULTS_OBJECTS)
+    clika_results_hold_labels_of (results, findings);
   results->flags |= findings->flags & CLIKA_RESULTS_NON_FINITE;
   add_objects_of (results, findings, object->id, affine);
 }

@@ -33,3 +33,5 @@ struct ClikaResults {
 
 /* Adds and holds all that @other has but objects, maps and counters, which have positions. */
 void clika_results_add_unplaced (ClikaResults *results, ClikaResults *other);
+/* Holds what clika_results_get_labels() gives for @other. */
+void clika_results_hold_labels_of (ClikaResults *results, const ClikaResults *other);

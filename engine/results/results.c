@@ -33,10 +33,22 @@ clika_results_found_something (const ClikaResults *results)
          results->maps->len > 0 || results->single.embedding || clika_results_have_news (results);
 }
 
+gboolean
+clika_results_have_class_map (const ClikaResults *results)
+{
+  for (guint i = 0; i < results->maps->len; i++)
+    if (clika_results_get_map (results, i)->kind == CLIKA_MAP_CLASSES)
+      return TRUE;
+  return FALSE;
+}
+
 ClikaLabels *
 clika_results_get_labels (const ClikaResults *results, guint index)
 {
-  return index < results->labels->len ? results->labels->pdata[index] : NULL;
+  const gboolean locate =
+      results->flags & CLIKA_RESULTS_OBJECTS || clika_results_have_class_map (results);
+
+  return locate && index < results->labels->len ? results->labels->pdata[index] : NULL;
 }
 
 gboolean

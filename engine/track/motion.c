@@ -5,8 +5,8 @@
 /* Standard deviations, in sizes of the box: of a detector's error; of what a second adds to a value
  * and to its rate; and of a new object's speed and growth. */
 #define ERROR 0.06f
-#define WANDER 0.25f
-#define ACCELERATION 0.8f
+#define WANDER 0.2f
+#define ACCELERATION 0.6f
 #define FIRST_SPEED 3.0f
 #define FIRST_GROWTH 0.5f
 

@@ -217,6 +217,22 @@ get_parent_serial (const ClikaTracker *tracker, const ClikaResults *input,
   return track >= 0 ? clika_tracks_get (tracker->tracks, track)->serial : 0;
 }
 
+/* The filtered box is steadier than the model's, and nearer the truth. One that frames a mask or a
+ * polygon must stay with it. */
+static void
+mark_as_tracked (ClikaObject *object, const ClikaTrack *track, const ClikaResults *output)
+{
+  const float width = (float) clika_results_get_width (output);
+  const float height = (float) clika_results_get_height (output);
+  const ClikaBox box = clika_motion_get_box (&track->motion);
+  const float left = MAX (box.x, 0) * width, right = MIN (box.x + box.width, 1) * width;
+  const float top = MAX (box.y, 0) * height, bottom = MIN (box.y + box.height, 1) * height;
+
+  object->track = track->id;
+  if (!object->mask && !object->polygon && left < right && top < bottom)
+    object->box = (ClikaBox){left, top, right - left, bottom - top};
+}
+
 static void
 follow_object (ClikaTracker *tracker, ClikaResults *input, guint index, ClikaResults *output)
 {
@@ -250,7 +266,7 @@ follow_object (ClikaTracker *tracker, ClikaResults *input, guint index, ClikaRes
 
   const int copy = clika_results_find_object (output, object->id);
   if (track->id && copy >= 0)
-    clika_results_edit_object (output, copy)->track = track->id;
+    mark_as_tracked (clika_results_edit_object (output, copy), track, output);
   clika_fences_move (tracker->fences, track, get_anchor (tracker, &box), output);
 }
 
@@ -300,6 +316,10 @@ stand_in_for_sources (ClikaTracker *tracker, const ClikaResults *input, ClikaRes
     else
       clika_results_hold_labels (output, source->labels);
   }
+
+  /* Maps are not predicted. */
+  if (clika_results_have_class_map (input))
+    return;
   ClikaLabels *labels;
   for (guint i = 0; (labels = clika_results_get_labels (input, i)); i++)
     g_array_append_vals (tracker->sources, &(Source){clika_labels_ref (labels), tracker->time}, 1);

@@ -5,3 +5,4 @@ executable('convolution', 'convolution.c', dependencies: cpu_kernels_dep)
 executable('gemm', 'gemm.c', dependencies: [cpu_kernels_dep, dependency('openblas')])
 executable('replay', 'replay.c', dependencies: clika_internal_dep,
   build_rpath: '$ORIGIN/../../engine')
+executable('track', 'track.c', dependencies: clika_internal_dep)

@@ -54,6 +54,11 @@ typedef struct {
   float mean[3], std[3];
 } ClikaMap;
 
+/* Writes the values of a uint8 map at the frame's pixels from (@x, @y) on, in rows of @stride
+ * bytes. A matte is interpolated, and class numbers are those of the nearest cell. */
+CLIKA_API void clika_map_sample (const ClikaMap *map, int x, int y, int width, int height,
+                                 guint8 *values, gsize stride);
+
 /* Later versions may add fields at the end, so objects are reached one by one. */
 typedef struct {
   ClikaClass category;

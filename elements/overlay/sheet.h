@@ -1,0 +1,35 @@
+/* Stencils that are made anew for each frame, from its maps and masks. */
+#pragma once
+
+#include <clika/results.h>
+#include <gst/video/video.h>
+
+/* How much ink each pixel gets, in 0..255. */
+typedef struct {
+  int width, height, stride;
+  guint8 coverage[];
+} ClikaStencil;
+
+/* Room for one stencil, which is kept from use to use. It begins zeroed. */
+typedef struct {
+  ClikaStencil *stencil;
+  gsize room;
+} ClikaSheet;
+
+void clika_sheet_clear (ClikaSheet *sheet);
+/* These return the sheet's stencil, or NULL for lack of memory. */
+ClikaStencil *clika_sheet_resize (ClikaSheet *sheet, int width, int height);
+ClikaStencil *clika_sheet_sample (ClikaSheet *sheet, const ClikaMap *map, GstVideoRectangle area);
+
+/* Replaces each value by its entry in @table. */
+void clika_stencil_look_up (ClikaStencil *stencil, const guint8 table[256]);
+
+/* The pixels that @box touches once it has grown by @margin times its size on each side, within a
+ * frame of @width by @height. */
+GstVideoRectangle clika_box_to_area (const ClikaBox *box, float margin, int width, int height);
+
+static inline gboolean
+clika_map_is_segmentation (const ClikaMap *map)
+{
+  return map->kind == CLIKA_MAP_MATTE || map->kind == CLIKA_MAP_CLASSES;
+}
