@@ -13,7 +13,7 @@
 #include "kernels/cpu/softmax.h"
 
 typedef struct {
-  const char *name; /* "avx512", "avx2", "neon" or "baseline" */
+  const char *name; /* "avx512", "avxvnni", "avx2", "neon" or "baseline" */
 
   /* Runs independent multiply-adds, and returns how many operations that was. */
   double (*spin_fma) (long rounds);

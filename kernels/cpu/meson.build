@@ -2,10 +2,12 @@
 cpu_set_sources = files(
   'convolution/across.c',
   'convolution/choose.c',
+  'convolution/depthwise-slide.c',
   'convolution/depthwise.c',
   'convolution/direct.c',
   'convolution/epilogue.c',
   'convolution/int16-rows.c',
+  'convolution/int16-tile.c',
   'convolution/int16-weights.c',
   'convolution/matmul.c',
   'convolution/panel.c',
@@ -38,6 +40,8 @@ cpu_common_sources = files(
 cpu_set_args = {}
 foreach name, flags : {
   'avx512': ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mfma'],
+  # Takes AVX2's code wherever it has none of its own.
+  'avxvnni': ['-mavx2', '-mfma', '-mavxvnni', '-DCLIKA_SET_AVX2'],
   'avx2': ['-mavx2', '-mfma'],
   'neon': [],
   'baseline': [],
@@ -46,7 +50,7 @@ foreach name, flags : {
     '-DCLIKA_SET_NAME="@0@"'.format(name), '-DCLIKA_SET_' + name.to_upper()]}
 endforeach
 
-cpu_sets_by_family = {'x86_64': ['avx512', 'avx2', 'baseline'], 'aarch64': ['neon']}
+cpu_sets_by_family = {'x86_64': ['avx512', 'avxvnni', 'avx2', 'baseline'], 'aarch64': ['neon']}
 cpu_set_libraries = []
 foreach name : cpu_sets_by_family.get(host_machine.cpu_family(), ['baseline'])
   cpu_set_libraries += static_library('clika-kernels-' + name, cpu_set_sources,

@@ -43,6 +43,8 @@
 typedef float Vec __attribute__ ((vector_size (VEC_LANES * 4)));
 /* Also what a comparison yields: -1 in a lane where it holds, 0 elsewhere. */
 typedef int32_t VecInt __attribute__ ((vector_size (VEC_LANES * 4)));
+/* Its arithmetic wraps around. */
+typedef uint32_t VecBits __attribute__ ((vector_size (VEC_LANES * 4)));
 typedef float VecUnaligned __attribute__ ((vector_size (VEC_LANES * 4), aligned (4)));
 
 VEC_INLINE Vec

@@ -41,7 +41,7 @@ def uneven_gains():
     return np.float32(10 ** np.random.default_rng(2).uniform(-3, 3, CHANNELS))
 
 
-@pytest.fixture(params=["avx512", "avx2"])
+@pytest.fixture(params=["avx512", "avxvnni", "avx2"])
 def run(request, clika):
     """Returns our output at the default precision, and the reference's."""
     if request.param not in clika("info").split():

@@ -282,12 +282,16 @@ test_depthwise (const ClikaCpuKernels *kernels)
                                  test_random_int (1, 50), 1, 1, 40, false});
 }
 
-/* The usual kernel, which takes two rows at a time. */
+/* The square kernels that slide. */
 static void
-test_depthwise_3x3 (const ClikaCpuKernels *kernels)
+test_sliding (const ClikaCpuKernels *kernels)
 {
-  check_layer (kernels, &(Layer){random_axis (3, 1), random_axis (3, 1), test_random_int (16, 40),
-                                 1, 1, 24, false});
+  int kernel = test_random_int (0, 1) ? 3 : 2 * test_random_int (2, 3) + 1;
+  int stride = test_random_int (1, 2),
+      channels = test_random_int (3, test_random_int (0, 3) ? 40 : 150);
+
+  check_layer (kernels, &(Layer){random_axis (kernel, stride), random_axis (kernel, stride),
+                                 channels, 1, 1, 20, false});
 }
 
 /* So few channels that a vector holds several pixels, where the images are dense. */
@@ -369,6 +373,51 @@ test_aligned (const ClikaCpuKernels *kernels)
   }
 }
 
+/* One input and one weight that outweigh all others reach the ends of int16's range together. */
+static void
+test_lone_peaks (const ClikaCpuKernels *kernels)
+{
+  ClikaConvAxis axis = {1, 1, 1, 0};
+  ptrdiff_t channels = test_random_int (60, 130);
+  Layer layer = {axis, axis, 1, (int) channels, (int) channels, 0, false};
+  ClikaConvWeights weights = random_weights (&layer);
+  ClikaConv conv = {.y = axis,
+                    .x = axis,
+                    .groups = 1,
+                    .allows_int16 = true,
+                    .input = test_image_new (1, 1, channels, channels),
+                    .output = test_image_new (1, 1, channels, channels)};
+
+  for (ptrdiff_t c = 0; c < channels; c++)
+    ((float *) weights.data)[c * channels + c] = *test_image_at (&conv.input, 0, 0, c, c) = 100;
+  for (int i = 0; kernels->convolution->get_method (&conv, i, &conv.method); i++) {
+    run_conv (kernels->convolution, &conv, &weights);
+    for (ptrdiff_t j = 0; j < channels * channels; j++)
+      test_check_close (*test_image_at (&conv.output, 0, 0, j / channels, j % channels),
+                        reference_sum (&conv, &weights, 0, 0, j / channels, j % channels), 2);
+  }
+}
+
+/* They count as zeros, and the caller's own arithmetic has them back afterwards. */
+static void
+test_subnormals (const ClikaCpuKernels *kernels)
+{
+  ClikaConvAxis axis = {1, 1, 1, 0};
+  float large = 1e30f;
+  volatile float tiny = 1e-40f;
+  ClikaConv conv = {.y = axis,
+                    .x = axis,
+                    .groups = 1,
+                    .input = test_image_new (1, 1, 1, 1),
+                    .output = test_image_new (1, 1, 1, 1)};
+
+  *(float *) conv.input.data = tiny;
+  conv.method = kernels->convolution->choose (&conv);
+  run_conv (kernels->convolution, &conv, &(ClikaConvWeights){&large, 1, 1, 1, 1, 1});
+  TEST_CHECK (*(float *) conv.output.data == 0);
+  TEST_CHECK (tiny * large > 0);
+}
+
 static ClikaMatrices
 random_matrices (ptrdiff_t batch, ptrdiff_t rows, ptrdiff_t columns)
 {
@@ -430,11 +479,13 @@ main (void)
   test_run ("narrow", test_narrow, 60);
   test_run ("across", test_across, 120);
   test_run ("depthwise", test_depthwise, 150);
-  test_run ("depthwise 3x3", test_depthwise_3x3, 60);
+  test_run ("sliding", test_sliding, 120);
   test_run ("small pixels", test_small_pixels, 200);
   test_run ("transposed", test_transposed, 200);
   test_run ("NaN", test_nan, 30);
   test_run ("aligned", test_aligned, 60);
+  test_run ("lone peaks", test_lone_peaks, 10);
+  test_run ("subnormals", test_subnormals, 1);
   test_run ("matmul", test_matmul, 100);
   return 0;
 }

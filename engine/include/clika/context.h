@@ -21,8 +21,8 @@ typedef struct {
   ClikaPrecision precision;
   /* The most cores that one model keeps busy; 0 is all that the process is allowed. */
   guint threads;
-  /* "avx512", "avx2", "neon" or "baseline". NULL takes the environment variable CLIKA_ISA, or
-   * else the widest set that the CPU has. */
+  /* "avx512", "avxvnni", "avx2", "neon" or "baseline". NULL takes the environment variable
+   * CLIKA_ISA, or else the widest set that the CPU has. */
   const char *instruction_set;
 } ClikaContextOptions;
 

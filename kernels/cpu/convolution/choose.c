@@ -5,7 +5,7 @@
 #include "kernels/cpu/convolution/int16.h"
 
 /* The cycles that int16 must save to be worth its error. */
-#define MIN_INT16_GAIN 16000
+#define MIN_INT16_GAIN 5000
 
 static const ClikaConvAlgorithm *const algorithms[] = {
     &clika_conv_depthwise,   &clika_conv_transposed,  &clika_conv_direct,
@@ -28,13 +28,14 @@ make_method (const ClikaConv *conv, const ClikaConvAlgorithm *algorithm, bool is
 {
   ptrdiff_t cache_size = clika_cpu_get_cache_size ();
   ptrdiff_t n_taps = algorithm == &clika_conv_direct ? conv->y.kernel * conv->x.kernel : 1;
-  ptrdiff_t depth = clika_ceil_div (n_taps * conv->input.channels / conv->groups, is_int16 ? 2 : 1);
-  int vectors =
-      clika_panel_choose_vectors (conv->output.channels / conv->groups, depth, cache_size);
+  ptrdiff_t outputs = conv->output.channels / conv->groups;
 
   if (is_int16)
-    return (ClikaConvMethod){algorithm, algorithm->int16_name,
-                             (int) clika_min (vectors, MAX_INT16_PANEL_VECTORS), cache_size, true};
+    return (ClikaConvMethod){algorithm, algorithm->int16_name, INT16_PANEL_VECTORS, cache_size,
+                             true};
+
+  int vectors = clika_panel_choose_vectors (outputs, n_taps * conv->input.channels / conv->groups,
+                                            cache_size);
   return (ClikaConvMethod){algorithm, algorithm->name, vectors, cache_size, false};
 }
 

@@ -14,7 +14,7 @@ typedef struct {
   void (*multiply) (const PanelProduct *product);
   ptrdiff_t inputs, outputs; /* channels in a group */
   ptrdiff_t depth, panel_channels, panels_per_group;
-  ptrdiff_t n_taps, panel_depth; /* the latter is about half of @depth in int16 */
+  ptrdiff_t n_taps;
   PackedLayout packed;
   bool paired;
   ClikaSplit split;
@@ -35,8 +35,10 @@ typedef struct {
   PixelList in_place, copied;
   struct {
     ptrdiff_t n, y, x;
-  } corners[MAX_BLOCK_PIXELS];    /* of the copied windows, in the input */
-  float scales[MAX_BLOCK_PIXELS]; /* of the int16 rows: those in place, then the copied */
+  } corners[MAX_BLOCK_PIXELS]; /* of the copied windows, in the input */
+  /* Of the int16 rows: those in place, then the copied. */
+  float scales[MAX_BLOCK_PIXELS];
+  uint32_t excesses[MAX_BLOCK_PIXELS];
 } Block;
 
 /* The outputs along an axis whose windows need no padding. */
@@ -63,11 +65,10 @@ lay_out (const ClikaConv *conv)
                    .outputs = conv->output.channels / conv->groups,
                    .paired = has_paired_terms (conv),
                    .panel_channels = (ptrdiff_t) conv->method.panel_vectors * VEC_LANES};
-  ptrdiff_t tile_rows = TILE_ROWS (conv->method.panel_vectors);
+  ptrdiff_t tile_rows = count_tile_rows (conv);
 
   direct.n_taps = conv->y.kernel * conv->x.kernel;
   direct.depth = direct.n_taps * direct.inputs;
-  direct.panel_depth = direct.n_taps * count_input_terms (conv);
   direct.packed =
       lay_out_packed (conv, conv->groups * round_up (direct.outputs, VEC_LANES), direct.n_taps);
   direct.panels_per_group = clika_ceil_div (direct.outputs, direct.panel_channels);
@@ -80,14 +81,14 @@ lay_out (const ClikaConv *conv)
       .n_panels = conv->groups * direct.panels_per_group,
       .max_rows = max_rows / tile_rows * tile_rows,
       .granule = tile_rows,
-      .rows_per_panel = (double) (direct.panel_depth * direct.panel_channels) /
+      .rows_per_panel = (double) (direct.packed.panel_depth * direct.panel_channels) /
                         (double) (conv->input.channels + conv->output.channels),
   };
 
   ptrdiff_t block_rows = clika_min (direct.split.max_rows, direct.split.n_rows);
   direct.copies_size = round_up (block_rows * window_size, CACHE_LINE);
   if (conv->method.is_int16)
-    direct.int16_floats = block_rows * int16_row_stride (direct.panel_depth);
+    direct.int16_floats = block_rows * int16_row_stride (direct.packed.form.depth);
   return direct;
 }
 
@@ -104,7 +105,7 @@ estimate (const ClikaConv *conv)
     return INFINITY;
 
   Direct direct = lay_out (conv);
-  size_t size = direct.packed.scales * sizeof (float);
+  size_t size = direct.packed.equalisers * sizeof (float);
   double n_pixels = (double) direct.split.n_rows;
   double pixel_cycles = 2 * (double) clika_ceil_div (conv->output.channels, VEC_LANES);
 
@@ -113,7 +114,11 @@ estimate (const ClikaConv *conv)
         (double) conv->groups * estimate_scaling (direct.n_taps, direct.inputs, direct.outputs);
   /* A tile of one vector has more loads than multiplications. */
   double slowness = conv->method.panel_vectors == 1 && !has_paired_terms (conv) ? 1.3 : 1;
-  return estimate_product (slowness * n_pixels * (double) size / sizeof (Vec), size) +
+  return estimate_product (
+             slowness * n_pixels *
+                 (double) (conv->groups * clika_ceil_div (direct.outputs, VEC_LANES)) *
+                 count_multiplies (&direct.packed),
+             size) +
          n_pixels * pixel_cycles;
 }
 
@@ -131,14 +136,13 @@ pack_group (const Direct *direct, const PanelSource *source, ptrdiff_t group, fl
   }
   for (ptrdiff_t first = 0; first < direct->outputs; first += direct->panel_channels) {
     ptrdiff_t column = group * round_up (direct->outputs, VEC_LANES) + first;
-    float *panel = packed + column * direct->panel_depth;
+    float *panel = packed + column * direct->packed.panel_depth;
     PanelSource part = *source;
 
     part.data += first * source->channel_stride;
     part.n_channels = clika_min (direct->panel_channels, direct->outputs - first);
     if (is_int16)
-      clika_int16_pack_panel (&part, direct->n_taps, equalisers,
-                              packed + direct->packed.scales + column, panel);
+      clika_int16_pack_panel (&part, direct->n_taps, equalisers, direct->packed.form, panel);
     else
       clika_panel_pack (&part, direct->n_taps, panel);
   }
@@ -300,7 +304,7 @@ multiply_list (const Direct *direct, PanelProduct *product, const PixelList *lis
  * listed after the others', so that one product serves all. */
 static void
 quantise_block (const Direct *direct, Block *block, ptrdiff_t group, const float *input,
-                const float *copies, float *to)
+                const float *copies, const Int16Rows *to)
 {
   PixelList *first = &block->in_place, *second = &block->copied;
   FloatRows rows = {input,
@@ -316,13 +320,12 @@ quantise_block (const Direct *direct, Block *block, ptrdiff_t group, const float
     rows.n_taps = 1;
     rows.channels = direct->depth;
   }
-  clika_int16_quantise (&rows, to, block->scales);
+  clika_int16_quantise (&rows, to, 0);
   rows.input = copies;
   rows.rows = second->input;
   rows.terms = direct->copy_terms;
   rows.n_rows = second->count;
-  clika_int16_quantise (&rows, to + first->count * int16_row_stride (direct->panel_depth),
-                        block->scales + first->count);
+  clika_int16_quantise (&rows, to, first->count);
   memcpy (first->output + first->count, second->output, second->count * sizeof (ptrdiff_t));
   memcpy (first->residual + first->count, second->residual, second->count * sizeof (ptrdiff_t));
 }
@@ -334,8 +337,9 @@ run_task (const void *args, ptrdiff_t task, int member)
   const ClikaConv *conv = direct->conv;
   ClikaShare share = clika_split_get_share (&direct->split, task);
   float *copies = (float *) (direct->copies + member * direct->copies_size);
-  float *int16_rows = direct->int16_rows + member * direct->int16_floats;
   Block block;
+  Int16Rows int16_rows = {direct->packed.form, direct->int16_rows + member * direct->int16_floats,
+                          block.scales, block.excesses};
   Fetcher fetcher;
 
   list_block (direct, &share, &block);
@@ -350,8 +354,8 @@ run_task (const void *args, ptrdiff_t task, int member)
     const float *input =
         (const float *) conv->input.data + group * direct->inputs * conv->input.channel_stride;
     PanelProduct product = {
-        .depth = direct->panel_depth,
-        .weights = conv->packed + column * direct->panel_depth,
+        .depth = direct->packed.panel_depth,
+        .weights = conv->packed + column * direct->packed.panel_depth,
         .channels = clika_min (direct->panel_channels, direct->outputs - first),
         .paired = direct->paired,
         .bias = conv->bias ? conv->bias + channel : NULL,
@@ -364,15 +368,16 @@ run_task (const void *args, ptrdiff_t task, int member)
 
     if (panel + 1 < share.end_panel)
       product.next_weights =
-          product.weights + round_up (product.channels, VEC_LANES) * direct->panel_depth;
+          product.weights + round_up (product.channels, VEC_LANES) * direct->packed.panel_depth;
     if (conv->method.is_int16) {
       if (starts_group) {
         copy_windows (direct, &block, input, copies);
-        quantise_block (direct, &block, group, input, copies, int16_rows);
+        quantise_block (direct, &block, group, input, copies, &int16_rows);
       }
-      product.row_scales = block.scales;
-      product.column_scales = conv->packed + direct->packed.scales + column;
-      multiply_list (direct, &product, &block.in_place, share.n_rows, int16_rows, NULL);
+      product.n_rows = share.n_rows;
+      product.to.output_pixels = block.in_place.output;
+      product.to.residual_pixels = block.in_place.residual;
+      clika_int16_multiply (&product, &int16_rows);
       continue;
     }
     multiply_list (direct, &product, &block.in_place, block.in_place.count, input,

@@ -8,16 +8,8 @@
  * those that decode boxes. */
 #define MIN_INPUTS 8
 #define MIN_OUTPUTS 17
-
-static bool
-cpu_is_faster_in_int16 (void)
-{
-#if defined(CLIKA_SET_AVX512)
-  return __builtin_cpu_supports ("avx512vnni");
-#else
-  return HAS_INT16;
-#endif
-}
+/* In pairs. With fewer, finding a row's excess takes longer than it saves. */
+#define MIN_WEIGHTS_FOR_TRIPLES 1280
 
 bool
 clika_int16_suits (const ClikaConv *conv)
@@ -27,6 +19,27 @@ clika_int16_suits (const ClikaConv *conv)
   return conv->allows_int16 && cpu_is_faster_in_int16 () && inputs >= MIN_INPUTS &&
          conv->output.channels / conv->groups >= MIN_OUTPUTS &&
          conv->y.kernel * conv->x.kernel * inputs <= INT16_MAX_DEPTH;
+}
+
+/* AMD's cores have four vector pipes, of which two multiply. Intel's have only those two. */
+static bool
+cpu_has_spare_adders (void)
+{
+#if defined(CLIKA_SET_AVX512)
+  return __builtin_cpu_is ("amd");
+#else
+  return false;
+#endif
+}
+
+Int16Form
+clika_int16_get_form (const ClikaConv *conv, ptrdiff_t n_taps)
+{
+  ptrdiff_t depth = n_taps * clika_ceil_div (conv->input.channels / conv->groups, 2);
+  bool takes_triples = cpu_has_spare_adders () &&
+                       depth * conv->output.channels / conv->groups >= MIN_WEIGHTS_FOR_TRIPLES;
+
+  return (Int16Form){depth, takes_triples ? depth / 3 : 0};
 }
 
 void
@@ -58,8 +71,21 @@ clika_int16_equalise (const PanelSource *source, ptrdiff_t n_taps, float *equali
 }
 
 void
+clika_int16_finish_panel (const Int16Columns *columns, Int16Form form, float *panel,
+                          ptrdiff_t width)
+{
+  Vec excess = vec_zero ();
+
+  for (ptrdiff_t row = 1; row < 3 * form.n_triples; row += 3)
+    excess = add_int16_products (vec_load (panel + row * width),
+                                 vec_load (panel + (row + 1) * width), excess);
+  vec_store (panel, (Vec) (-(VecBits) excess));
+  vec_store (panel + (form.depth + 1) * width, columns->scale);
+}
+
+void
 clika_int16_pack_panel (const PanelSource *source, ptrdiff_t n_taps, const float *equalisers,
-                        float *scales, float *panel)
+                        Int16Form form, float *panel)
 {
   ptrdiff_t width = round_up (source->n_channels, VEC_LANES);
   ptrdiff_t n_pairs = clika_ceil_div (source->n_terms / n_taps, 2);
@@ -71,7 +97,7 @@ clika_int16_pack_panel (const PanelSource *source, ptrdiff_t n_taps, const float
       ptrdiff_t input = 0, tap = 0;
 
       if (storing)
-        columns_choose_scales (&columns, scales + channel);
+        columns_choose_scales (&columns, form);
       for (ptrdiff_t term = 0; term < source->n_terms; term += VEC_LANES) {
         Vec terms[VEC_LANES];
 
@@ -81,7 +107,8 @@ clika_int16_pack_panel (const PanelSource *source, ptrdiff_t n_taps, const float
 
           if (storing)
             columns_store (&columns, weights, input,
-                           panel + (tap * n_pairs + input / 2) * width + channel);
+                           panel + find_panel_row (form, tap * n_pairs + input / 2) * width +
+                               channel);
           else
             columns_measure (&columns, weights);
           if (++tap == n_taps) {
@@ -91,5 +118,6 @@ clika_int16_pack_panel (const PanelSource *source, ptrdiff_t n_taps, const float
         }
       }
     }
+    clika_int16_finish_panel (&columns, form, panel + channel, width);
   }
 }

@@ -1,6 +1,7 @@
 #include "kernels/cpu/convolution/split.h"
 
 #include "kernels/cpu/convolution/algorithm.h"
+#include "kernels/cpu/subnormals.h"
 
 /* Below this, handing a task to another core costs more than it saves. */
 #define MIN_TASK_CYCLES 6000
@@ -44,14 +45,31 @@ divide (ClikaSplit *split, int team_size)
   }
 }
 
+typedef struct {
+  ClikaTask task;
+  const void *args;
+} Work;
+
+static void
+run_flushed (const void *args, ptrdiff_t task, int member)
+{
+  const Work *work = args;
+  ClikaFloatMode mode = clika_flush_subnormals ();
+
+  work->task (work->args, task, member);
+  clika_set_float_mode (mode);
+}
+
 void
 clika_split_run (ClikaSplit *split, ClikaTeam *team, ClikaTask task, const void *args)
 {
+  Work work = {task, args};
+
   divide (split, team->size);
   if (split->n_blocks * split->n_parts == 1)
-    task (args, 0, 0);
+    run_flushed (&work, 0, 0);
   else
-    team->run (team, task, args, split->n_blocks * split->n_parts);
+    team->run (team, run_flushed, &work, split->n_blocks * split->n_parts);
 }
 
 ClikaShare

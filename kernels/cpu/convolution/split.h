@@ -18,7 +18,8 @@ typedef struct {
   ptrdiff_t first_row, n_rows, first_panel, end_panel;
 } ClikaShare;
 
-/* Fills in @split's pieces and runs a task for each, from the first rows to the last. */
+/* Fills in @split's pieces and runs a task for each, from the first rows to the last. The
+ * tasks take subnormal floats as zeros. */
 void clika_split_run (ClikaSplit *split, ClikaTeam *team, ClikaTask task, const void *args);
 
 ClikaShare clika_split_get_share (const ClikaSplit *split, ptrdiff_t task);

@@ -21,7 +21,7 @@ typedef struct {
   const WinogradVariant *variant;
   ptrdiff_t tiles_down, tiles_across;
   ptrdiff_t n_points, n_slots, tile_vectors;
-  ptrdiff_t panel_channels, panel_depth;
+  ptrdiff_t panel_channels;
   PackedLayout packed;
   ClikaSplit split;
   ptrdiff_t *rows, *terms;
@@ -76,10 +76,9 @@ lay_out (const ClikaConv *conv)
       .tiles_across = count_tiles (conv->output.width, variant->outputs, conv->x.dilation),
       .n_points = (ptrdiff_t) variant->points * variant->points,
       .panel_channels = (ptrdiff_t) conv->method.panel_vectors * VEC_LANES,
-      .panel_depth = count_input_terms (conv),
       .packed = get_packed_layout (conv),
   };
-  ptrdiff_t tile_rows = TILE_ROWS (conv->method.panel_vectors);
+  ptrdiff_t tile_rows = count_tile_rows (conv);
 
   /* An odd number, so that a point's vectors spread over the sets of the cache. */
   winograd.n_slots = (winograd.n_points + 1) | 1;
@@ -119,18 +118,22 @@ estimate (const ClikaConv *conv)
   ptrdiff_t n_transforms = clika_ceil_div (conv->input.channels, VEC_LANES) +
                            clika_ceil_div (conv->output.channels, VEC_LANES);
   double point_cycles = 3 * (double) n_transforms;
-  size_t size = winograd.packed.scales * sizeof (float);
+  size_t size = winograd.packed.equalisers * sizeof (float);
 
   if (conv->method.is_int16)
     point_cycles += estimate_scaling (1, conv->input.channels, conv->output.channels);
-  return estimate_product (n_tiles * (double) size / sizeof (Vec), size) +
+  return estimate_product (
+             n_tiles *
+                 (double) (winograd.n_points * clika_ceil_div (conv->output.channels, VEC_LANES)) *
+                 count_multiplies (&winograd.packed),
+             size) +
          n_tiles * (double) winograd.n_points * point_cycles;
 }
 
 static ptrdiff_t
 panel_offset (const Winograd *winograd, ptrdiff_t point, ptrdiff_t first_channel)
 {
-  return find_column (winograd->conv, point, first_channel) * winograd->panel_depth;
+  return find_column (winograd->conv, point, first_channel) * winograd->packed.panel_depth;
 }
 
 typedef enum {
@@ -168,9 +171,13 @@ pass_over_kernels (const Winograd *winograd, const PanelSource *source, ptrdiff_
       else if (pass == MEASURE_INT16)
         columns_measure (&columns[p], points[p]);
       else
-        columns_store (&columns[p], points[p], input, panel + p * point_step + input / 2 * width);
+        columns_store (&columns[p], points[p], input,
+                       panel + p * point_step +
+                           find_panel_row (winograd->packed.form, input / 2) * width);
     }
   }
+  for (ptrdiff_t p = 0; pass == STORE_INT16 && p < winograd->n_points; p++)
+    clika_int16_finish_panel (&columns[p], winograd->packed.form, panel + p * point_step, width);
 }
 
 static void
@@ -195,8 +202,7 @@ pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
 
     pass_over_kernels (&winograd, &source, output, MEASURE_INT16, columns, packed);
     for (ptrdiff_t p = 0; p < winograd.n_points; p++)
-      columns_choose_scales (&columns[p],
-                             packed + winograd.packed.scales + find_column (conv, p, output));
+      columns_choose_scales (&columns[p], winograd.packed.form);
     pass_over_kernels (&winograd, &source, output, STORE_INT16, columns, packed);
   }
 }
@@ -212,8 +218,9 @@ tables_size (const ClikaConv *conv)
 static ptrdiff_t
 block_vectors (const Winograd *winograd)
 {
-  ptrdiff_t row_vectors =
-      winograd->conv->method.is_int16 ? int16_row_stride (winograd->panel_depth) / VEC_LANES : 0;
+  ptrdiff_t row_vectors = winograd->conv->method.is_int16
+                              ? int16_row_stride (winograd->packed.form.depth) / VEC_LANES
+                              : 0;
 
   return clika_min (winograd->split.max_rows, winograd->split.n_rows) *
          (winograd->tile_vectors + row_vectors);
@@ -255,12 +262,15 @@ multiply_points (const Winograd *winograd, Vec *block, ptrdiff_t n_tiles, ptrdif
 {
   static const ClikaEpilogue plain;
   const ClikaConv *conv = winograd->conv;
-  float *int16_rows = (float *) (block + n_tiles * winograd->tile_vectors), scales[MAX_BLOCK_TILES];
+  float scales[MAX_BLOCK_TILES];
+  uint32_t excesses[MAX_BLOCK_TILES];
+  Int16Rows int16_rows = {winograd->packed.form,
+                          (float *) (block + n_tiles * winograd->tile_vectors), scales, excesses};
   PanelProduct product = {
       .rows = winograd->rows,
       .terms = winograd->terms,
       .n_rows = n_tiles,
-      .depth = winograd->panel_depth,
+      .depth = winograd->packed.panel_depth,
       .paired = has_paired_terms (conv),
       .to = {.output_pixels = winograd->rows,
              .output_step = winograd->n_slots * VEC_LANES,
@@ -270,21 +280,15 @@ multiply_points (const Winograd *winograd, Vec *block, ptrdiff_t n_tiles, ptrdif
 
   for (ptrdiff_t point = 0; point < winograd->n_points; point++) {
     product.input = (const float *) (block + point + 1);
-    if (conv->method.is_int16) {
+    if (conv->method.is_int16)
       clika_int16_quantise (&(FloatRows){product.input, winograd->rows, winograd->terms, n_tiles, 1,
                                          conv->input.channels,
                                          conv->packed + winograd->packed.equalisers},
-                            int16_rows, scales);
-      product.input = int16_rows;
-      product.row_scales = scales;
-    }
+                            &int16_rows, 0);
     for (ptrdiff_t channel = first; channel < end; channel += winograd->panel_channels) {
       ptrdiff_t next = channel + winograd->panel_channels;
 
       product.weights = conv->packed + panel_offset (winograd, point, channel);
-      if (conv->method.is_int16)
-        product.column_scales =
-            conv->packed + winograd->packed.scales + find_column (conv, point, channel);
       product.channels = round_up (clika_min (next, end) - channel, VEC_LANES);
       product.to.output =
           (float *) (block + (channel - first) / VEC_LANES * winograd->n_slots + point);
@@ -293,7 +297,10 @@ multiply_points (const Winograd *winograd, Vec *block, ptrdiff_t n_tiles, ptrdif
                               ? panel_offset (winograd, point, next)
                               : panel_offset (winograd, (point + 1) % winograd->n_points, first));
 
-      clika_panel_multiply (&product);
+      if (conv->method.is_int16)
+        clika_int16_multiply (&product, &int16_rows);
+      else
+        clika_panel_multiply (&product);
     }
   }
 }

@@ -45,32 +45,53 @@ zip_high (Vec a, Vec b)
   return __builtin_shufflevector (a, b, CLIKA_JOIN (ZIP, VEC_LANES) (VEC_LANES / 2));
 }
 
-/* Lane i is the sum of the lanes of @vectors[i], which are overwritten. @count is a constant power
- * of two, up to VEC_LANES. Any further lanes repeat those sums. */
+typedef enum {
+  FOLD_SUM,
+  FOLD_INTEGER_SUM, /* modulo 2^32 */
+  FOLD_MAX,
+} Fold;
+
+VEC_INLINE Vec
+fold_two (Fold fold, Vec a, Vec b)
+{
+  return fold == FOLD_SUM   ? a + b
+         : fold == FOLD_MAX ? vec_max (a, b)
+                            : (Vec) ((VecBits) a + (VecBits) b);
+}
+
+/* Of two vectors, the even or the odd ones among their lanes, or among their groups of four. */
+#define WITHIN_QUADS(lane, odd) \
+  ((lane) / 4 * 4 + (lane) % 2 * 2 + (odd) + (lane) / 2 % 2 * VEC_LANES)
+#define WHOLE_QUADS(lane, odd) (((lane) / 4 * 8 + 4 * (odd) + (lane) % 4) % (2 * VEC_LANES))
+#define FOLD_BY(rule, a, b)                                                \
+  fold_two (fold, __builtin_shufflevector (a, b, VEC_EACH_LANE (rule, 0)), \
+            __builtin_shufflevector (a, b, VEC_EACH_LANE (rule, 1)))
+#define FOLD_ROUND(distance)                                                                  \
+  VEC_UNROLL                                                                                  \
+  for (int i = 0; i < VEC_LANES; i += 2 * (distance)) {                                       \
+    if (i >= count || (distance) >= VEC_LANES)                                                \
+      continue;                                                                               \
+    Vec a = vectors[i], b = vectors[(i + (distance)) % count];                                \
+    vectors[i] = (distance) < 4 ? FOLD_BY (WITHIN_QUADS, a, b) : FOLD_BY (WHOLE_QUADS, a, b); \
+  }
+
+/* Lane i is the fold of the lanes of @vectors[i], which are overwritten. @count is a constant power
+ * of two, up to VEC_LANES. Any further lanes repeat those results. */
+VEC_INLINE Vec
+fold_each (Fold fold, Vec *vectors, int count)
+{
+  /* Neighbouring vectors merge, first within groups of four lanes, where shuffles are cheapest. */
+  FOLD_ROUND (1);
+  FOLD_ROUND (2);
+  FOLD_ROUND (4);
+  FOLD_ROUND (8);
+  return vectors[0];
+}
+
 VEC_INLINE Vec
 sum_each (Vec *vectors, int count)
 {
-  /* Once zipped, lane i of the one vector left holds a part of sum i % @count. */
-  VEC_UNROLL
-  for (int round = 0; round < 4; round++) {
-    int half = count >> (round + 1);
-    VEC_UNROLL
-    for (int i = 0; i < VEC_LANES / 2; i++)
-      if (i < half)
-        vectors[i] =
-            zip_low (vectors[i], vectors[i + half]) + zip_high (vectors[i], vectors[i + half]);
-  }
-
-  Vec sums = vectors[0];
-#define ADD_PARTNERS(distance)                       \
-  if ((distance) >= count && (distance) < VEC_LANES) \
-  sums += __builtin_shufflevector (sums, sums, VEC_EACH_LANE (PARTNER_LANE, distance))
-#define PARTNER_LANE(lane, distance) (((lane) ^ (distance)) % VEC_LANES)
-  ADD_PARTNERS (8);
-  ADD_PARTNERS (4);
-  ADD_PARTNERS (2);
-  ADD_PARTNERS (1);
-  return sums;
+  return fold_each (FOLD_SUM, vectors, count);
 }
 
 /* Zipping the halves log2 (VEC_LANES) times transposes the square. */
