@@ -146,6 +146,13 @@ clika_build_dims (ClikaBuilder *builder, const ClikaDim *dims, guint count)
 }
 
 ClikaValue *
+clika_build_fill (ClikaBuilder *builder, ClikaType type, double number, const ClikaShape *shape)
+{
+  return clika_build (builder, "Expand", clika_build_scalar (builder, type, number),
+                      clika_build_dims (builder, shape->dims, shape->rank));
+}
+
+ClikaValue *
 clika_build_cast (ClikaBuilder *builder, ClikaValue *value, ClikaType type)
 {
   return clika_build_with_int (builder, clika_build (builder, "Cast", value), "to", type);
@@ -157,6 +164,25 @@ clika_build_reshape (ClikaBuilder *builder, ClikaValue *value, const ClikaShape 
   ClikaValue *sizes = clika_build_dims (builder, shape->dims, shape->rank);
   return clika_build_with_int (builder, clika_build (builder, "Reshape", value, sizes), "allowzero",
                                1);
+}
+
+ClikaValue *
+clika_build_reshape_last (ClikaBuilder *builder, ClikaValue *value, guint n_kept,
+                          const gint64 *sizes, guint count)
+{
+  ClikaShape shape = {.rank = n_kept + count};
+
+  for (guint i = 0; i < count; i++)
+    shape.dims[n_kept + i] = clika_dim (sizes[i]);
+  return clika_build (builder, "Reshape", value,
+                      clika_build_dims (builder, shape.dims, shape.rank));
+}
+
+ClikaValue *
+clika_build_unsqueeze (ClikaBuilder *builder, ClikaValue *value, int axis)
+{
+  return clika_build (builder, "Unsqueeze", value,
+                      clika_build_dims (builder, &(ClikaDim){axis, NULL}, 1));
 }
 
 ClikaValue *

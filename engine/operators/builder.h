@@ -10,7 +10,14 @@ struct ClikaBuilder {
   ClikaGraph *graph;
   ClikaNode *node; /* the one being replaced; what is added comes before it */
   GError *error;   /* the first failure to allocate a constant */
+  GList *before;   /* the node before those that were added, or NULL */
 };
+
+static inline ClikaBuilder
+clika_builder_start (ClikaGraph *graph, ClikaNode *node)
+{
+  return (ClikaBuilder){graph, node, NULL, node->link.prev};
+}
 
 /* Adds a node with one output, and returns that. An input may be NULL. */
 #define clika_build(builder, op_name, ...)                           \
@@ -41,8 +48,15 @@ ClikaValue *clika_build_scalar (ClikaBuilder *builder, ClikaType type, double nu
 ClikaValue *clika_build_dim (ClikaBuilder *builder, ClikaDim dim);
 ClikaValue *clika_build_dims (ClikaBuilder *builder, const ClikaDim *dims, guint count);
 
+ClikaValue *clika_build_fill (ClikaBuilder *builder, ClikaType type, double number,
+                              const ClikaShape *shape);
+
 ClikaValue *clika_build_cast (ClikaBuilder *builder, ClikaValue *value, ClikaType type);
 ClikaValue *clika_build_reshape (ClikaBuilder *builder, ClikaValue *value, const ClikaShape *shape);
+/* Keeps the first @n_kept axes, and gives the rest @count @sizes, of which one may be -1. */
+ClikaValue *clika_build_reshape_last (ClikaBuilder *builder, ClikaValue *value, guint n_kept,
+                                      const gint64 *sizes, guint count);
+ClikaValue *clika_build_unsqueeze (ClikaBuilder *builder, ClikaValue *value, int axis);
 ClikaValue *clika_build_concat (ClikaBuilder *builder, ClikaValue *first, ClikaValue *second,
                                 int axis);
 /* Positions @start to @end - 1 along @axis. */

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "engine/operators/builder.h"
 #include "engine/operators/normalization.h"
 #include "engine/operators/plain.h"
 #include "engine/operators/rule.h"
@@ -9,11 +10,11 @@ typedef struct {
 } Moments;
 
 static Moments
-measure (const ClikaView *input, gint64 first, gint64 count, float epsilon)
+measure (const ClikaView *input, gint64 first, gint64 count, float epsilon, gboolean keeps_mean)
 {
   double mean = 0, variance = 0;
 
-  for (gint64 i = first; i < first + count; i++)
+  for (gint64 i = first; !keeps_mean && i < first + count; i++)
     mean += clika_get_float (input, i);
   mean /= (double) count;
   for (gint64 i = first; i < first + count; i++) {
@@ -135,7 +136,7 @@ run_group (const ClikaCall *call, GError **error G_GNUC_UNUSED)
   gint64 size = clika_view_product (input, 2, input->rank);
 
   for (gint64 first = 0; first < input->shape[0] * channels; first += in_group) {
-    Moments moments = measure (input, first * size, in_group * size, params->epsilon);
+    Moments moments = measure (input, first * size, in_group * size, params->epsilon, FALSE);
 
     for (gint64 plane = first; plane < first + in_group; plane++)
       normalize_plane (call, plane, plane % channels / (params->scales_groups ? in_group : 1),
@@ -166,6 +167,23 @@ infer_layer (ClikaNode *node, GError **error)
 }
 
 static gboolean
+infer_root_mean_square (ClikaNode *node, GError **error)
+{
+  ((ClikaLayerNormParams *) node->params)->keeps_mean = TRUE;
+  return infer_layer (node, error);
+}
+
+/* ONNX Runtime's earlier name for it. */
+static gboolean
+expand_simplified (ClikaBuilder *builder, ClikaNode *node, GError **error G_GNUC_UNUSED)
+{
+  ClikaValue *norm = clika_build (builder, "RMSNormalization", node->inputs[0], node->inputs[1]);
+
+  clika_build_output (builder, 0, clika_build_with_own_attributes (builder, norm));
+  return TRUE;
+}
+
+static gboolean
 run_layer (const ClikaCall *call, GError **error G_GNUC_UNUSED)
 {
   const ClikaLayerNormParams *params = call->params;
@@ -175,7 +193,8 @@ run_layer (const ClikaCall *call, GError **error G_GNUC_UNUSED)
   gint64 index[CLIKA_MAX_RANK] = {0};
 
   for (gint64 lane = 0; lane < lanes.count; lane++) {
-    Moments moments = measure (input, lane * lanes.length, lanes.length, params->epsilon);
+    Moments moments =
+        measure (input, lane * lanes.length, lanes.length, params->epsilon, params->keeps_mean);
 
     for (gint64 i = lane * lanes.length; i < (lane + 1) * lanes.length; i++) {
       double x = (clika_get_float (input, i) - moments.mean) * moments.inverse_deviation;
@@ -242,6 +261,9 @@ const ClikaOperator clika_normalization_operators[] = {
      .infer = infer_group, .reference = run_group},
     {CLIKA_SCHEMA ("LayerNormalization", 2, 3, 3), .params_size = sizeof (ClikaLayerNormParams),
      .infer = infer_layer, .reference = run_layer},
+    {CLIKA_SCHEMA ("RMSNormalization", 2, 2, 1), .params_size = sizeof (ClikaLayerNormParams),
+     .infer = infer_root_mean_square, .reference = run_layer},
+    {CLIKA_SCHEMA ("SimplifiedLayerNormalization", 2, 2, 1), .expand = expand_simplified},
     {CLIKA_SCHEMA ("LRN", 1, 1, 1), .params_size = sizeof (ResponseParams), .infer = infer_response,
      .reference = run_response},
     {0},

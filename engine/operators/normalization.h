@@ -24,9 +24,12 @@ typedef struct {
   gboolean scales_groups; /* scale and bias have an entry for each group, not for each channel */
 } ClikaGroupNormParams;
 
-/* Scale and bias broadcast to the input. Outputs 1 and 2, which are optional, are the mean and
+/* Also for RMSNormalization, which takes the mean to be zero and has no bias.
+ *
+ * Scale and bias broadcast to the input. Outputs 1 and 2, which are optional, are the mean and
  * the inverse of the standard deviation. */
 typedef struct {
   float epsilon;
   guint axis; /* this one and all after it are normalised as one */
+  gboolean keeps_mean;
 } ClikaLayerNormParams;

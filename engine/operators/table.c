@@ -3,6 +3,7 @@
 
 extern const ClikaOperator clika_activation_operators[];
 extern const ClikaOperator clika_arithmetic_operators[];
+extern const ClikaOperator clika_attention_operators[];
 extern const ClikaOperator clika_branch_operators[];
 extern const ClikaOperator clika_cast_operators[];
 extern const ClikaOperator clika_compare_operators[];
@@ -10,8 +11,10 @@ extern const ClikaOperator clika_convolution_operators[];
 extern const ClikaOperator clika_frame_operators[];
 extern const ClikaOperator clika_gather_operators[];
 extern const ClikaOperator clika_generate_operators[];
+extern const ClikaOperator clika_head_operators[];
 extern const ClikaOperator clika_join_operators[];
 extern const ClikaOperator clika_matrix_operators[];
+extern const ClikaOperator clika_multi_head_operators[];
 extern const ClikaOperator clika_normalization_operators[];
 extern const ClikaOperator clika_pad_operators[];
 extern const ClikaOperator clika_pooling_operators[];
@@ -22,6 +25,7 @@ extern const ClikaOperator clika_reduce_operators[];
 extern const ClikaOperator clika_reshape_operators[];
 extern const ClikaOperator clika_resize_operators[];
 extern const ClikaOperator clika_scan_operators[];
+extern const ClikaOperator clika_skip_norm_operators[];
 extern const ClikaOperator clika_slice_operators[];
 extern const ClikaOperator clika_softmax_operators[];
 extern const ClikaOperator clika_transpose_operators[];
@@ -36,7 +40,8 @@ static const ClikaOperator *const families[] = {
     clika_quantised_operators,  clika_recurrent_operators,  clika_reduce_operators,
     clika_reshape_operators,    clika_resize_operators,     clika_scan_operators,
     clika_slice_operators,      clika_softmax_operators,    clika_transpose_operators,
-    clika_unary_operators,
+    clika_unary_operators,      clika_attention_operators,  clika_head_operators,
+    clika_multi_head_operators, clika_skip_norm_operators,
 };
 
 const ClikaOperator *

@@ -231,8 +231,7 @@ visit (ClikaGraph *graph, ClikaNode *node, GError **error)
 static gboolean
 expand (ClikaGraph *graph, ClikaNode *node, GList **next, GError **error)
 {
-  ClikaBuilder builder = {graph, node, NULL};
-  const GList *before = node->link.prev;
+  ClikaBuilder builder = clika_builder_start (graph, node);
   gboolean built = check_operands (node, error) &&
                    check_attributes (node, node->op->expand (&builder, node, error), error);
 
@@ -243,8 +242,33 @@ expand (ClikaGraph *graph, ClikaNode *node, GList **next, GError **error)
   if (!built || builder.error)
     return FALSE;
   drop_node (graph, node);
-  *next = before ? before->next : graph->nodes.head;
+  *next = builder.before ? builder.before->next : graph->nodes.head;
   return TRUE;
+}
+
+static gboolean
+visit_range (ClikaGraph *graph, GList *first, const GList *end, GError **error)
+{
+  for (GList *link = first, *next; link != end; link = next) {
+    ClikaNode *node = link->data;
+
+    next = link->next;
+    if (!(node->op->expand ? expand (graph, node, &next, error) : visit (graph, node, error)))
+      return clika_node_blame (node, error);
+  }
+  return TRUE;
+}
+
+gboolean
+clika_builder_infer (ClikaBuilder *builder, GError **error)
+{
+  if (builder->error) {
+    g_propagate_error (error, builder->error);
+    return FALSE;
+  }
+  return visit_range (builder->graph,
+                      builder->before ? builder->before->next : builder->graph->nodes.head,
+                      &builder->node->link, error);
 }
 
 gboolean
@@ -254,13 +278,8 @@ clika_pass_infer_shapes (ClikaGraph *graph, GError **error)
     if (!check_size (graph->inputs->pdata[i], error))
       return FALSE;
 
-  for (GList *link = graph->nodes.head, *next; link; link = next) {
-    ClikaNode *node = link->data;
-
-    next = link->next;
-    if (!(node->op->expand ? expand (graph, node, &next, error) : visit (graph, node, error)))
-      return clika_node_blame (node, error);
-  }
+  if (!visit_range (graph, graph->nodes.head, NULL, error))
+    return FALSE;
 
   for (guint i = 0; i < graph->outputs->len; i++)
     if (!provide_elements (graph, NULL, graph->outputs->pdata[i], FALSE, error))

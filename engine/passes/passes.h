@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/operators/match.h"
+#include "engine/operators/operator.h"
 
 /* Far above any memory, and low enough that sums of sizes cannot overflow. */
 #define CLIKA_MAX_VALUE_BYTES ((gint64) 1 << 40)
@@ -27,19 +28,24 @@ gboolean clika_rewrite_gather_slice (ClikaGraph *graph, ClikaNode *node, GError 
 gboolean clika_rewrite_batch_norm (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_layer_norm (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_activation (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_attention (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_fold_affine (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_fold_pad (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_space_to_depth (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_enlarge_last (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_fuse_epilogue (ClikaGraph *graph, ClikaNode *node, GError **error);
 
-/* Applies all of the above. */
-gboolean clika_pass_simplify (ClikaGraph *graph, GError **error);
+/* Applies all of the above. Some give operators that only the host has kernels for, and are left
+ * out unless the graph is @for_host. */
+gboolean clika_pass_simplify (ClikaGraph *graph, gboolean for_host, GError **error);
 
 /* For the passes themselves. */
 
 /* Runs the node's shape rule and checks what it gave. */
 gboolean clika_node_infer (ClikaNode *node, GError **error);
+
+/* For a rewrite that has used a builder: infers and folds the nodes that it added. */
+gboolean clika_builder_infer (ClikaBuilder *builder, GError **error);
 
 /* Computes the outputs of a node whose inputs are constants. */
 gboolean clika_node_fold (ClikaNode *node, GError **error);

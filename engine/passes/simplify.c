@@ -9,6 +9,7 @@ static const ClikaRewrite rewrites[] = {
     clika_rewrite_layer_norm,
     /* Before folding, which would take the "+ 3" of a spelled-out hard sigmoid for a bias. */
     clika_rewrite_activation,
+    clika_rewrite_attention,
     clika_rewrite_fold_affine,
     clika_rewrite_fold_pad,
     clika_rewrite_space_to_depth,
@@ -17,9 +18,11 @@ static const ClikaRewrite rewrites[] = {
 };
 
 gboolean
-clika_pass_simplify (ClikaGraph *graph, GError **error)
+clika_pass_simplify (ClikaGraph *graph, gboolean for_host, GError **error)
 {
   for (gsize i = 0; i < G_N_ELEMENTS (rewrites); i++) {
+    if (!for_host && rewrites[i] == clika_rewrite_attention)
+      continue;
     for (GList *link = graph->nodes.head, *next; link; link = next) {
       next = link->next;
       if (!rewrites[i](graph, link->data, error))

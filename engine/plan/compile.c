@@ -109,7 +109,7 @@ clika_plan_compile (ClikaContext *context, ClikaGraph *graph, const ClikaPort *p
       !clika_pass_infer_shapes (graph, error))
     return NULL;
   clika_pass_remove_dead (graph);
-  if (plan->optimised && !clika_pass_simplify (graph, error))
+  if (plan->optimised && !clika_pass_simplify (graph, !plan->accelerator, error))
     return NULL;
 
   clika_plan_choose_kernels (plan);

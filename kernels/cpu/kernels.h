@@ -2,6 +2,7 @@
  * compilation fills one table, so that callers never test the CPU's flags. */
 #pragma once
 
+#include "kernels/cpu/attention.h"
 #include "kernels/cpu/convolution.h"
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/elementwise.h"
@@ -19,6 +20,7 @@ typedef struct {
   double (*spin_fma) (long rounds);
 
   /* One member for each family, whose own header defines the structure. table.c fills them. */
+  const ClikaAttentionKernels *attention;
   const ClikaConvKernels *convolution;
   const ClikaCopyKernels *copy;
   const ClikaElementwiseKernels *elementwise;

@@ -1,5 +1,10 @@
 # Compiled once for each instruction set.
 cpu_set_sources = files(
+  'attention/attention.c',
+  'attention/block-float.c',
+  'attention/block-int16.c',
+  'attention/blocks.c',
+  'attention/few-queries.c',
   'convolution/across.c',
   'convolution/choose.c',
   'convolution/depthwise-slide.c',

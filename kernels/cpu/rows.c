@@ -11,6 +11,7 @@ typedef struct {
   const ClikaRows *rows;
   const float *scale, *bias;
   float factor, epsilon;
+  bool keeps_mean;
 } Job;
 
 /* The sum of the elements' distances from @center, or of the squares of those. */
@@ -62,7 +63,7 @@ normalize_rows (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
     const float *input = job->rows->input + row * length;
     float *output = job->rows->output + row * length;
     /* Two passes, since the mean of the squares cancels for values far from zero. */
-    float mean = sum_row (input, length, 0, false) / (float) length;
+    float mean = job->keeps_mean ? 0 : sum_row (input, length, 0, false) / (float) length;
     float gain = 1 / sqrtf (sum_row (input, length, mean, true) / (float) length + job->epsilon);
 
     for (ptrdiff_t i = 0; i < length; i += VEC_LANES) {
@@ -83,9 +84,10 @@ sum (const ClikaRows *rows, float factor, ClikaTeam *team)
 
 static void
 normalize (const ClikaRows *rows, const float *scale, const float *bias, float epsilon,
-           ClikaTeam *team)
+           bool keeps_mean, ClikaTeam *team)
 {
-  clika_share (team, normalize_rows, &(Job){rows, scale, bias, .epsilon = epsilon}, rows->rows,
+  clika_share (team, normalize_rows,
+               &(Job){rows, scale, bias, .epsilon = epsilon, .keeps_mean = keeps_mean}, rows->rows,
                4 * rows->length);
 }
 

@@ -1,6 +1,8 @@
 /* Statistics along each row of a dense float32 matrix. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "kernels/common/team.h"
 
 typedef struct {
@@ -12,7 +14,8 @@ typedef struct {
 typedef struct {
   /* One output for each row: its sum, times @factor. */
   void (*sum) (const ClikaRows *rows, float factor, ClikaTeam *team);
-  /* Layer normalisation. @scale has an element for each column; so has @bias, unless NULL. */
+  /* Layer normalisation. @scale has an element for each column; so has @bias, unless NULL. If it
+   * @keeps_mean, it only divides by the root of the mean square. */
   void (*normalize) (const ClikaRows *rows, const float *scale, const float *bias, float epsilon,
-                     ClikaTeam *team);
+                     bool keeps_mean, ClikaTeam *team);
 } ClikaRowKernels;

@@ -2,6 +2,7 @@
 #include "kernels/cpu/kernels.h"
 #include "kernels/cpu/vector.h"
 
+extern const ClikaAttentionKernels CLIKA_PER_SET (clika_attention_kernels);
 extern const ClikaConvKernels CLIKA_PER_SET (clika_conv_kernels);
 extern const ClikaCopyKernels CLIKA_PER_SET (clika_copy_kernels);
 extern const ClikaElementwiseKernels CLIKA_PER_SET (clika_elementwise_kernels);
@@ -40,6 +41,7 @@ spin_fma (long rounds)
 const ClikaCpuKernels CLIKA_PER_SET (clika_cpu_kernels) = {
     .name = CLIKA_SET_NAME,
     .spin_fma = spin_fma,
+    .attention = &CLIKA_PER_SET (clika_attention_kernels),
     .convolution = &CLIKA_PER_SET (clika_conv_kernels),
     .copy = &CLIKA_PER_SET (clika_copy_kernels),
     .elementwise = &CLIKA_PER_SET (clika_elementwise_kernels),

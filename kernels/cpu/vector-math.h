@@ -54,6 +54,34 @@ vec_exp (Vec x)
 #endif
 }
 
+/* 2 to the power of @x, which is not positive. Unless it @is_precise, it is within 1e-4. */
+VEC_INLINE Vec
+vec_exp2 (Vec x, bool is_precise)
+{
+#if defined(CLIKA_SET_AVX512)
+  Vec r = _mm512_reduce_ps (x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC), p;
+#else
+  x = vec_max (vec_splat (-127.0f), x);
+  Vec shifted = x + (VEC_ROUNDER + 127), r = x - (shifted - (VEC_ROUNDER + 127)), p;
+#endif
+
+  if (is_precise) {
+    p = vec_fma (r, vec_splat (0.00132647274f), vec_splat (0.00967151297f));
+    p = vec_fma (p, r, vec_splat (0.0555073375f));
+    p = vec_fma (p, r, vec_splat (0.240222421f));
+    p = vec_fma (p, r, vec_splat (0.693146978f));
+  } else {
+    p = vec_fma (r, vec_splat (0.0550089318f), vec_splat (0.242210979f));
+    p = vec_fma (p, r, vec_splat (0.693282929f));
+  }
+  p = vec_fma (p, r, vec_splat (1.0f));
+#if defined(CLIKA_SET_AVX512)
+  return _mm512_scalef_ps (p, x - r);
+#else
+  return p * (Vec) (((VecInt) shifted & 255) << 23);
+#endif
+}
+
 /* Writes e^-x as 2^n * above / below, so that its division is the one that the sigmoid needs. */
 VEC_INLINE Vec
 vec_sigmoid (Vec x)

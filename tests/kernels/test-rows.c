@@ -47,7 +47,7 @@ test_normalize (const ClikaCpuKernels *kernels)
   const float *bias = test_random_int (0, 1) ? test_random_floats (rows.length) : NULL;
 
   rows.output = test_alloc (rows.rows * rows.length * sizeof (float));
-  kernels->rows->normalize (&rows, scale, bias, epsilon, test_team ());
+  kernels->rows->normalize (&rows, scale, bias, epsilon, false, test_team ());
   for (ptrdiff_t row = 0; row < rows.rows; row++) {
     const float *input = rows.input + row * rows.length;
     double mean = mean_power (input, rows.length, 0, 1);

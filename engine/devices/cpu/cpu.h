@@ -12,6 +12,7 @@ extern const ClikaDeviceClass clika_reference_class;
 const ClikaCpuKernels *clika_cpu_get_kernels (const ClikaContext *context);
 
 /* One table for each family; device.c lists them. */
+extern const ClikaKernel clika_cpu_attention_kernels[];
 extern const ClikaKernel clika_cpu_convolution_kernels[];
 extern const ClikaKernel clika_cpu_copy_kernels[];
 extern const ClikaKernel clika_cpu_elementwise_kernels[];

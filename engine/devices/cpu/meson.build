@@ -1,5 +1,6 @@
 engine_sources += files('device.c')
 engine_sources += files(
+  'attention.c',
   'blas.c',
   'convolution.c',
   'copy.c',

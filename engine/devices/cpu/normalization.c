@@ -43,7 +43,7 @@ run_layer_norm (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 
   clika_cpu_plain_kernels (call)->rows->normalize (&rows, call->inputs[CLIKA_NORM_SCALE].data,
                                                    bias ? bias->data : NULL, params->epsilon,
-                                                   call->team);
+                                                   params->keeps_mean, call->team);
   return TRUE;
 }
 
@@ -108,6 +108,15 @@ const ClikaKernel clika_cpu_normalization_kernels[] = {
     },
     {
         .op = "LayerNormalization",
+        .label = "layer norm",
+        .supports = clika_node_is_plain_layer_norm,
+        .input_rule = clika_inputs_dense,
+        .output_rule = CLIKA_LAYOUT_DENSE,
+        .prepare = clika_cpu_prepare_plain,
+        .run = run_layer_norm,
+    },
+    {
+        .op = "RMSNormalization",
         .label = "layer norm",
         .supports = clika_node_is_plain_layer_norm,
         .input_rule = clika_inputs_dense,

@@ -33,13 +33,18 @@ cpu_has_spare_adders (void)
 }
 
 Int16Form
+clika_int16_make_form (ptrdiff_t depth, bool wanted)
+{
+  return (Int16Form){depth, wanted && cpu_has_spare_adders () ? depth / 3 : 0};
+}
+
+Int16Form
 clika_int16_get_form (const ClikaConv *conv, ptrdiff_t n_taps)
 {
   ptrdiff_t depth = n_taps * clika_ceil_div (conv->input.channels / conv->groups, 2);
-  bool takes_triples = cpu_has_spare_adders () &&
-                       depth * conv->output.channels / conv->groups >= MIN_WEIGHTS_FOR_TRIPLES;
 
-  return (Int16Form){depth, takes_triples ? depth / 3 : 0};
+  return clika_int16_make_form (depth, depth * conv->output.channels / conv->groups >=
+                                           MIN_WEIGHTS_FOR_TRIPLES);
 }
 
 void

@@ -29,6 +29,7 @@
 #define INT16_MAX_DEPTH 200000
 
 #define clika_int16_suits CLIKA_PER_SET (clika_int16_suits)
+#define clika_int16_make_form CLIKA_PER_SET (clika_int16_make_form)
 #define clika_int16_get_form CLIKA_PER_SET (clika_int16_get_form)
 #define clika_int16_finish_panel CLIKA_PER_SET (clika_int16_finish_panel)
 #define clika_int16_multiply CLIKA_PER_SET (clika_int16_multiply)
@@ -46,6 +47,8 @@ typedef struct {
   ptrdiff_t depth, n_triples;
 } Int16Form;
 
+/* It has triples if they are @wanted, and this CPU gains by them. */
+Int16Form clika_int16_make_form (ptrdiff_t depth, bool wanted);
 Int16Form clika_int16_get_form (const ClikaConv *conv, ptrdiff_t n_taps);
 
 static inline ptrdiff_t

@@ -1,0 +1,380 @@
+/* Recognises attention as exporters spell it: a product, scaled and masked, whose softmax weighs
+ * the rows of a second product. The scale may be on either operand, the batch axes may be regrouped
+ * on the way, and either product may be the transposed one. */
+#include "engine/operators/attention.h"
+
+#include <math.h>
+
+#include "engine/operators/reduce.h"
+#include "engine/operators/softmax.h"
+#include "engine/operators/transpose.h"
+#include "engine/passes/rewrite.h"
+
+#define MAX_STEPS 24
+#define MAX_MASKS 4
+/* A score that is replaced by this or less gets no weight. */
+#define HIDING_FILL (-1e4F)
+/* Adding this replaces a score, whatever it was, and a few of them do not overflow. */
+#define SWALLOWING_ADDEND (-1e30F)
+
+typedef struct {
+  const ClikaNode *node; /* an Add or a Where */
+  guint scores_side;
+} Mask;
+
+typedef struct {
+  ClikaValue *value; /* how far the scores have been traced back */
+  gboolean flipped;  /* whether that has a row for each key */
+  gboolean is_guarded, is_scaled;
+  float scale;
+  guint n_steps, n_masks;
+  Mask masks[MAX_MASKS];
+} Trace;
+
+static gboolean
+is_flip (const ClikaNode *node)
+{
+  if (!clika_node_is (node, "Transpose"))
+    return FALSE;
+
+  guint rank = node->outputs[0]->shape.rank;
+  for (guint axis = 0; axis < rank; axis++)
+    if (((const ClikaTransposeParams *) node->params)->source[axis] !=
+        (axis + 2 < rank ? axis : 2 * rank - 3 - axis))
+      return FALSE;
+  return rank >= 2;
+}
+
+static gboolean
+is_regrouping (const ClikaNode *node)
+{
+  if (!node || !(node->op->tags & CLIKA_OPERATOR_RESHAPES))
+    return FALSE;
+
+  const ClikaShape *from = &node->inputs[0]->shape, *to = &node->outputs[0]->shape;
+  return from->rank >= 2 && to->rank >= 2 &&
+         clika_dim_equal (from->dims[from->rank - 1], to->dims[to->rank - 1]) &&
+         clika_dim_equal (from->dims[from->rank - 2], to->dims[to->rank - 2]);
+}
+
+/* Steps back over a node that only shows the same matrices another way. */
+static gboolean
+step_over_view (ClikaValue **value, gboolean *flipped)
+{
+  const ClikaNode *node = (*value)->producer;
+
+  if (is_flip (node))
+    *flipped = !*flipped;
+  else if (!is_regrouping (node))
+    return FALSE;
+  *value = node->inputs[0];
+  return TRUE;
+}
+
+static gboolean
+skip_private_views (Trace *trace)
+{
+  while (trace->n_steps++ < MAX_STEPS && clika_value_sole_user (trace->value))
+    if (!step_over_view (&trace->value, &trace->flipped))
+      return trace->value->producer != NULL;
+  return FALSE;
+}
+
+/* The operand that @node multiplies by a constant, which @scale is then multiplied by; or NULL. */
+static ClikaValue *
+match_scaling (const ClikaNode *node, float *scale)
+{
+  gboolean divides = clika_node_is (node, "Div");
+  float factor;
+
+  for (guint side = 0; side < (divides ? 1 : clika_node_is (node, "Mul") ? 2 : 0); side++)
+    if (clika_match_scalar (node->inputs[1 - side], &factor) &&
+        clika_keeps_shape (node, node->inputs[side])) {
+      factor = divides ? *scale / factor : *scale * factor;
+      if (!isnormal (factor))
+        return NULL;
+      *scale = factor;
+      return node->inputs[side];
+    }
+  return NULL;
+}
+
+/* Whether @value is used by the trace and by @other alone. */
+static gboolean
+is_shared_with (const ClikaValue *value, const ClikaNode *other)
+{
+  return other && other->inputs[0] == value && value->uses->len == 2 && !value->is_output;
+}
+
+static guint
+get_key_axis (const Trace *trace)
+{
+  return trace->value->shape.rank - (trace->flipped ? 2 : 1);
+}
+
+/* The scores that @node takes each row's largest from, which a softmax ignores; or NULL. */
+static ClikaValue *
+match_shift (const Trace *trace, const ClikaNode *node)
+{
+  const ClikaNode *peak =
+      clika_node_is (node, "Sub") ? clika_match_private (node->inputs[1], "ReduceMax") : NULL;
+  const ClikaReduceParams *params = peak ? peak->params : NULL;
+
+  return is_shared_with (node->inputs[0], peak) && params->keep_dims &&
+                 params->axes == 1U << get_key_axis (trace)
+             ? node->inputs[0]
+             : NULL;
+}
+
+static gboolean
+can_mask (const ClikaNode *node, guint side)
+{
+  float fill;
+
+  if (clika_node_is (node, "Add")
+          ? side > 1
+          : !clika_node_is (node, "Where") || side == 0 ||
+                !clika_match_scalar (node->inputs[3 - side], &fill) || !(fill <= HIDING_FILL))
+    return FALSE;
+  return clika_keeps_shape (node, node->inputs[side]);
+}
+
+/* Traces the producer of the trace's value, which no one else uses, back to the first product. */
+static gboolean
+trace_scores (Trace *trace)
+{
+  const ClikaNode *node = trace->value->producer;
+
+  if (!node || trace->n_steps++ >= MAX_STEPS)
+    return FALSE;
+  if (clika_node_is (node, "MatMul"))
+    return node->inputs[0]->shape.rank >= 2 && node->inputs[1]->shape.rank >= 2;
+  if (step_over_view (&trace->value, &trace->flipped))
+    return clika_value_sole_user (trace->value) && trace_scores (trace);
+
+  ClikaValue *scaled = match_scaling (node, &trace->scale);
+  if (scaled) {
+    trace->is_scaled = TRUE;
+    trace->value = scaled;
+    return clika_value_sole_user (scaled) && trace_scores (trace);
+  }
+  for (guint side = 0;
+       !trace->is_scaled && !trace->flipped && trace->n_masks < MAX_MASKS && side < node->n_inputs;
+       side++) {
+    Trace attempt = *trace;
+
+    attempt.value = node->inputs[side];
+    attempt.masks[attempt.n_masks++] = (Mask){node, side};
+    if (can_mask (node, side) && clika_value_sole_user (attempt.value) && trace_scores (&attempt)) {
+      *trace = attempt;
+      return TRUE;
+    }
+  }
+  return FALSE;
+}
+
+/* Traces an operand of the second product back to the first. */
+static gboolean
+trace_weights (Trace *trace)
+{
+  if (!skip_private_views (trace))
+    return FALSE;
+
+  const ClikaNode *node = trace->value->producer;
+  float zero;
+  if (clika_node_is (node, "Where") && clika_match_scalar (node->inputs[1], &zero) && zero == 0 &&
+      is_shared_with (node->inputs[2], clika_match_private (node->inputs[0], "IsNaN")) &&
+      clika_keeps_shape (node, node->inputs[2])) {
+    trace->is_guarded = TRUE;
+    trace->value = node->inputs[2];
+    node = trace->value->producer;
+  }
+  if (!clika_node_is (node, "Softmax") || !clika_node_is_softmax_of_one_axis (node) ||
+      ((const ClikaSoftmaxParams *) node->params)->axis != get_key_axis (trace))
+    return FALSE;
+
+  trace->value = node->inputs[0];
+  if (!skip_private_views (trace))
+    return FALSE;
+
+  ClikaValue *unshifted = match_shift (trace, trace->value->producer);
+  if (unshifted)
+    trace->value = unshifted;
+  return trace_scores (trace);
+}
+
+/* Takes the constant factors out of the steps that lead to @product's operand @side alone. */
+static void
+absorb_scales (ClikaGraph *graph, const ClikaNode *product, guint side, float *scale)
+{
+  const ClikaValue *value = product->inputs[side];
+
+  for (guint step = 0; step < MAX_STEPS && clika_value_sole_user (value) && value->producer;
+       step++) {
+    ClikaNode *node = value->producer;
+    ClikaValue *scaled = match_scaling (node, scale);
+
+    if (scaled)
+      clika_graph_bypass (graph, node, scaled);
+    else if (!(node->op->tags & CLIKA_OPERATOR_RESHAPES) && !clika_node_is (node, "Transpose"))
+      return;
+    value = scaled ? scaled : node->inputs[0];
+  }
+}
+
+/* The batch axes of @batch, and the matrix axes of @matrices. */
+static ClikaShape
+restack (ClikaShape batch, const ClikaShape *matrices)
+{
+  for (guint i = 1; i <= 2; i++)
+    batch.dims[batch.rank - i] =
+        i <= matrices->rank ? matrices->dims[matrices->rank - i] : clika_dim (1);
+  return batch;
+}
+
+static ClikaShape
+to_rank_four (const ClikaShape *shape)
+{
+  ClikaShape four = {4, {clika_dim (1), clika_dim (1)}};
+
+  if (shape->rank > 2)
+    four = (ClikaShape){
+        4, {clika_shape_product (shape, 0, shape->rank - 3), shape->dims[shape->rank - 3]}};
+  return restack (four, shape);
+}
+
+/* Gives @value, which broadcasts over the batch axes of @user's result, those of @heads. It is
+ * taken from before any regrouping, which its strides might not allow. */
+static ClikaValue *
+conform (ClikaBuilder *builder, ClikaValue *value, gboolean flipped, const ClikaNode *user,
+         const ClikaShape *heads)
+{
+  ClikaShape full = restack (user->outputs[0]->shape, &value->shape);
+
+  if (clika_shape_equal (&value->shape, &full)) {
+    for (guint step = 0; step < MAX_STEPS && step_over_view (&value, &flipped); step++)
+      full = value->shape;
+  } else {
+    value =
+        clika_build (builder, "Expand", value, clika_build_dims (builder, full.dims, full.rank));
+  }
+
+  ClikaShape four = restack (*heads, &full);
+  if (!clika_shape_equal (&full, &four))
+    value = clika_build_reshape (builder, value, &four);
+  return flipped ? clika_build_transpose (builder, value, "0132") : value;
+}
+
+/* A mask broadcasts by itself, so it need not be spelled out for every score. */
+static ClikaValue *
+skip_expansion (ClikaValue *value)
+{
+  return clika_node_is (value->producer, "Expand") ? value->producer->inputs[0] : value;
+}
+
+static ClikaValue *
+build_mask (ClikaBuilder *builder, Mask mask, const ClikaShape *heads)
+{
+  const ClikaNode *choice = mask.node;
+  ClikaValue *sides[3] = {NULL}, *addend = NULL;
+  float fill;
+
+  if (clika_node_is (mask.node, "Add")) {
+    addend = skip_expansion (mask.node->inputs[1 - mask.scores_side]);
+    choice = addend->producer;
+    if (clika_node_is (choice, "Where") && clika_match_scalar (choice->inputs[1], &fill) &&
+        clika_match_scalar (choice->inputs[2], &fill))
+      memcpy (sides, choice->inputs, sizeof sides);
+  } else {
+    clika_match_scalar (choice->inputs[3 - mask.scores_side], &fill);
+    sides[mask.scores_side] = clika_build_scalar (builder, CLIKA_TYPE_FLOAT32, 0);
+    sides[3 - mask.scores_side] =
+        clika_build_scalar (builder, CLIKA_TYPE_FLOAT32, isinf (fill) ? fill : SWALLOWING_ADDEND);
+  }
+
+  ClikaShape shape = sides[1] ? skip_expansion (choice->inputs[0])->shape : addend->shape;
+  if (sides[1])
+    addend = clika_build (builder, "Where", skip_expansion (choice->inputs[0]), sides[1], sides[2]);
+
+  const ClikaShape *scores = &mask.node->outputs[0]->shape;
+  ClikaShape four = to_rank_four (scores);
+  if (scores->rank <= 4 && clika_shape_equal (&four, heads))
+    return addend;
+
+  ClikaShape full = restack (*scores, &shape);
+  four = restack (*heads, &shape);
+  return clika_build_reshape (
+      builder,
+      clika_build (builder, "Expand", addend, clika_build_dims (builder, full.dims, full.rank)),
+      &four);
+}
+
+/* The shape of the scores, grouped as a mask needs them or else as the queries were at first. */
+static ClikaShape
+choose_heads (const Trace *trace)
+{
+  const ClikaNode *product = trace->value->producer;
+  ClikaValue *queries = product->inputs[trace->flipped];
+  ClikaShape full = restack (trace->value->shape, &queries->shape);
+  gboolean flipped = FALSE;
+
+  if (trace->n_masks > 0)
+    return to_rank_four (&trace->masks[0].node->outputs[0]->shape);
+  if (clika_shape_equal (&queries->shape, &full))
+    for (guint step = 0; step < MAX_STEPS && step_over_view (&queries, &flipped); step++)
+      full = queries->shape;
+  return to_rank_four (&full);
+}
+
+static gboolean
+fuse (ClikaGraph *graph, ClikaNode *node, guint weights_side, Trace *trace, GError **error)
+{
+  const ClikaNode *product = trace->value->producer;
+  ClikaAttentionSpec spec = CLIKA_ATTENTION_SPEC_INIT;
+  ClikaValue **mask = &spec.inputs[CLIKA_ATTENTION_MASK];
+
+  for (guint side = 0; side < 2; side++)
+    absorb_scales (graph, product, side, &trace->scale);
+
+  ClikaBuilder builder = clika_builder_start (graph, node);
+  ClikaShape heads = choose_heads (trace);
+  spec.params.scale = trace->scale;
+  spec.params.zero_when_blind = trace->is_guarded;
+  for (guint side = 0; side < 2; side++)
+    spec.inputs[side == (guint) trace->flipped ? CLIKA_ATTENTION_QUERIES : CLIKA_ATTENTION_KEYS] =
+        conform (&builder, product->inputs[side], side == 1, product, &heads);
+  spec.inputs[CLIKA_ATTENTION_VALUES] =
+      conform (&builder, node->inputs[1 - weights_side], weights_side == 1, node, &heads);
+  for (guint i = 0; i < trace->n_masks; i++) {
+    ClikaValue *addend = build_mask (&builder, trace->masks[i], &heads);
+
+    *mask = *mask ? clika_build (&builder, "Add", *mask, addend) : addend;
+  }
+
+  ClikaValue *result = clika_build_attention (&builder, &spec);
+  if (weights_side == 1)
+    result = clika_build_transpose (&builder, result, "0132");
+  result = clika_build_reshape (&builder, result, &node->outputs[0]->shape);
+  if (!clika_builder_infer (&builder, error))
+    return FALSE;
+  clika_graph_bypass (graph, node, result);
+  return TRUE;
+}
+
+gboolean
+clika_rewrite_attention (ClikaGraph *graph, ClikaNode *node, GError **error)
+{
+  if (!clika_node_is (node, "MatMul") || !clika_node_takes_floats (node) ||
+      node->inputs[0]->shape.rank < 2 || node->inputs[1]->shape.rank < 2)
+    return TRUE;
+
+  for (guint side = 0; side < 2; side++) {
+    Trace trace = {.value = node->inputs[side], .flipped = side == 1, .scale = 1};
+    ClikaShape full = restack (node->outputs[0]->shape, &trace.value->shape);
+
+    if (trace_weights (&trace) && clika_shape_equal (&node->inputs[side]->shape, &full) &&
+        clika_value_has_elements (trace.value) && clika_value_has_elements (node->outputs[0]))
+      return fuse (graph, node, side, &trace, error);
+  }
+  return TRUE;
+}
