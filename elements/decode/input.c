@@ -39,46 +39,93 @@ clika_track_kind (const GstCaps *caps)
                                       : CLIKA_TRACK_UNKNOWN;
 }
 
+/* All that the installed elements of @type take. */
 static GstCaps *
-merge_type_names (GstCaps *names, GstStaticPadTemplate *template)
+list_sink_caps (GstElementFactoryListType type)
 {
-  g_autoptr (GstCaps) caps = gst_static_pad_template_get_caps (template);
-
-  for (guint i = 0; i < gst_caps_get_size (caps); i++) {
-    const GstStructure *structure = gst_caps_get_structure (caps, i);
-    const char *name = gst_structure_get_name (structure);
-    ClikaTrackKind kind = get_kind (structure);
-
-    if ((kind == CLIKA_TRACK_PICTURE || kind == CLIKA_TRACK_UNKNOWN) &&
-        !g_str_equal (name, "application/x-rtp") && !g_str_equal (name, "video/x-raw"))
-      names = gst_caps_merge_structure (names, gst_structure_new_empty (name));
-  }
-  return names;
-}
-
-static gpointer
-list_encoded_types (gpointer unused G_GNUC_UNUSED)
-{
-  GstCaps *names = gst_caps_from_string ("application/x-rtp, media = (string) video");
-  GList *factories =
-      gst_element_factory_list_get_elements (GST_ELEMENT_FACTORY_TYPE_DECODABLE, GST_RANK_MARGINAL);
+  GList *factories = gst_element_factory_list_get_elements (type, GST_RANK_MARGINAL);
+  GstCaps *all = gst_caps_new_empty ();
 
   for (const GList *factory = factories; factory; factory = factory->next)
     for (const GList *pad = gst_element_factory_get_static_pad_templates (factory->data); pad;
-         pad = pad->next)
-      if (((GstStaticPadTemplate *) pad->data)->direction == GST_PAD_SINK)
-        names = merge_type_names (names, pad->data);
+         pad = pad->next) {
+      GstStaticPadTemplate *template = pad->data;
+      g_autoptr (GstCaps) caps =
+          template->direction == GST_PAD_SINK ? gst_static_pad_template_get_caps (template) : NULL;
+
+      if (caps && !gst_caps_is_any (caps))
+        gst_caps_append (all, g_steal_pointer (&caps));
+    }
   gst_plugin_feature_list_free (factories);
-  GST_MINI_OBJECT_FLAG_SET (names, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
-  return names;
+  return all;
+}
+
+static gpointer
+list_containers (gpointer unused G_GNUC_UNUSED)
+{
+  GstCaps *containers = list_sink_caps (GST_ELEMENT_FACTORY_TYPE_DEMUXER);
+
+  GST_MINI_OBJECT_FLAG_SET (containers, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
+  return containers;
+}
+
+gboolean
+clika_track_may_hold (const GstCaps *caps, ClikaTrackKind wanted)
+{
+  static GOnce containers = G_ONCE_INIT;
+  ClikaTrackKind kind = clika_track_kind (caps);
+
+  return kind == wanted || kind == CLIKA_TRACK_UNKNOWN ||
+         (kind == CLIKA_TRACK_PICTURE &&
+          gst_caps_can_intersect (caps, g_once (&containers, list_containers, NULL)));
+}
+
+GError *
+clika_track_explain_missing (ClikaTrackKind wanted, const char *input, const GstCaps *found)
+{
+  ClikaTrackKind kind = found ? clika_track_kind (found) : CLIKA_TRACK_UNKNOWN;
+
+  if (kind > CLIKA_TRACK_SOUND)
+    return g_error_new (GST_STREAM_ERROR, GST_STREAM_ERROR_WRONG_TYPE, "%s has no %s", input,
+                        wanted == CLIKA_TRACK_SOUND ? "sound" : "picture");
+
+  const char *type = gst_structure_get_name (gst_caps_get_structure (found, 0));
+  if (kind == wanted)
+    return g_error_new (GST_STREAM_ERROR, GST_STREAM_ERROR_CODEC_NOT_FOUND,
+                        "%s is %s, for which no GStreamer decoder is installed", input, type);
+  return g_error_new (GST_STREAM_ERROR, GST_STREAM_ERROR_WRONG_TYPE,
+                      wanted == CLIKA_TRACK_SOUND
+                          ? "%s has a picture (%s) but no sound, and clikaaudio needs sound"
+                          : "%s has sound (%s) but no picture, and clikadecode needs a picture",
+                      input, type);
+}
+
+static gpointer
+list_encoded_types (gpointer data)
+{
+  ClikaTrackKind wanted = GPOINTER_TO_INT (data);
+  g_autoptr (GstCaps) decodable = list_sink_caps (GST_ELEMENT_FACTORY_TYPE_DECODABLE);
+  GstCaps *types = gst_caps_new_simple ("application/x-rtp", "media", G_TYPE_STRING,
+                                        wanted == CLIKA_TRACK_SOUND ? "audio" : "video", NULL);
+
+  for (guint i = 0; i < gst_caps_get_size (decodable); i++) {
+    g_autoptr (GstCaps) caps = gst_caps_copy_nth (decodable, i);
+    const char *name = gst_structure_get_name (gst_caps_get_structure (caps, 0));
+
+    if (clika_track_may_hold (caps, wanted) && !g_str_equal (name, "application/x-rtp") &&
+        !g_str_has_suffix (name, "/x-raw"))
+      types = gst_caps_merge_structure (types, gst_structure_new_empty (name));
+  }
+  GST_MINI_OBJECT_FLAG_SET (types, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
+  return types;
 }
 
 GstCaps *
-clika_input_get_encoded_caps (void)
+clika_input_get_encoded_caps (ClikaTrackKind wanted)
 {
-  static GOnce once = G_ONCE_INIT;
+  static GOnce once[] = {[CLIKA_TRACK_PICTURE] = G_ONCE_INIT, [CLIKA_TRACK_SOUND] = G_ONCE_INIT};
 
-  return gst_caps_ref (g_once (&once, list_encoded_types, NULL));
+  return gst_caps_ref (g_once (&once[wanted], list_encoded_types, GINT_TO_POINTER (wanted)));
 }
 
 /* Lower is better; infinite for a mode that cannot be rated or used. */
