@@ -176,6 +176,10 @@ connect_reader (ClikaCamera *self)
   }
   self->reader = reader;
   g_object_set (reader, "async-handling", TRUE, NULL);
+  /* Motion JPEG has no time but that of its arrival. */
+  g_autoptr (GstElement) source = gst_bin_get_by_name (GST_BIN (reader), "source");
+  if (g_str_equal (G_OBJECT_TYPE_NAME (source), "GstSoupHTTPSrc"))
+    g_object_set (source, "do-timestamp", TRUE, NULL);
   gst_bin_add (GST_BIN (self), reader);
   clika_relay_connect (self->relay, reader);
   follow_state (self, TRUE);

@@ -123,6 +123,9 @@ note_undecodable_track (ClikaReader *self, GstPad *pad, GstCaps *caps)
 static void
 prepare_element (ClikaReader *self, GstElement *element)
 {
+  /* Otherwise decodebin waits for more tracks of a Motion JPEG stream, until its queue is full. */
+  if (g_str_equal (G_OBJECT_TYPE_NAME (element), "GstMultipartDemux"))
+    g_object_set (element, "single-stream", TRUE, NULL);
   if (self->reading->wish->prepare_element)
     self->reading->wish->prepare_element (self->reading->converter, element);
 }

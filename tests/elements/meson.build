@@ -7,6 +7,7 @@ elements_test_deps = [
 elements_test_support = static_library('elements-test-support', 'models.c', 'support.c',
   dependencies: elements_test_deps)
 
+elements_test_needs = [gstclika_plugin]
 elements_tests = {'decode': [], 'infer': [], 'lifecycle': [], 'meta': [], 'overlay': [], 'sink': []}
 # It replaces malloc(), as the sanitizers do.
 if get_option('b_sanitize') == 'none'
@@ -16,8 +17,17 @@ endif
 rtsp_server_dep = dependency('gstreamer-rtsp-server-1.0', required: false,
   version: '>= 1.' + gst_video_dep.version().split('.')[1])
 if rtsp_server_dep.found()
+  rtsp_camera = executable('rtsp-camera', 'rtsp-camera.c', dependencies: rtsp_server_dep)
   elements_tests += {'rtsp': [rtsp_server_dep]}
+  elements_tests += {'cameras': [
+    dependency('gio-2.0'),
+    declare_dependency(compile_args: '-DRTSP_CAMERA="@0@"'.format(rtsp_camera.full_path())),
+  ]}
+  elements_test_needs += rtsp_camera
 endif
+
+test('elements-location',
+  executable('test-location', 'test-location.c', dependencies: elements_dep), suite: 'elements')
 
 foreach name, deps : elements_tests
   test('elements-' + name,
@@ -25,7 +35,7 @@ foreach name, deps : elements_tests
       link_with: elements_test_support,
       dependencies: elements_test_deps + deps,
       export_dynamic: true),
-    depends: gstclika_plugin,
+    depends: elements_test_needs,
     env: {
       'CK_DEFAULT_TIMEOUT': '240',
       'G_SLICE': 'always-malloc',

@@ -82,6 +82,23 @@ pipeline_run_to_error (Pipeline *pipeline)
   return error;
 }
 
+char *
+pipeline_wait_for_warning (Pipeline *pipeline, const char *part)
+{
+  for (;;) {
+    g_autoptr (GstMessage) message = gst_bus_timed_pop_filtered (
+        GST_ELEMENT_BUS (pipeline), PATIENCE, GST_MESSAGE_WARNING | GST_MESSAGE_ERROR);
+    g_autoptr (GError) error = NULL;
+
+    fail_unless (message, "no warning says \"%s\"", part);
+    gboolean is_error = GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR;
+    (is_error ? gst_message_parse_error : gst_message_parse_warning) (message, &error, NULL);
+    fail_if (is_error, "%s", error->message);
+    if (strstr (error->message, part))
+      return g_strdup (error->message);
+  }
+}
+
 GstSample *
 pipeline_pull (Pipeline *pipeline, const char *name)
 {

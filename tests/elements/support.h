@@ -30,6 +30,8 @@ void pipeline_play (Pipeline *pipeline);
 void pipeline_run (Pipeline *pipeline);
 /* Plays until an error, whose main message it returns. */
 char *pipeline_run_to_error (Pipeline *pipeline);
+/* Waits for a warning whose main message has @part, and returns that. An error fails the test. */
+char *pipeline_wait_for_warning (Pipeline *pipeline, const char *part);
 /* The next sample of the appsink called @name, or NULL at the end of the stream. */
 GstSample *pipeline_pull (Pipeline *pipeline, const char *name);
 

@@ -69,16 +69,13 @@ assert_cats_arrive (Pipeline *pipeline)
 
 GST_START_TEST (a_camera_with_sound_plays_twice_from_its_uri)
 {
-  static const char *spellings[] = {PASSWORD, "hunter%402%23"};
-
   start_server ();
   g_autoptr (Pipeline) pipeline = pipeline_new (
       "clikadecode name=decode ! clikainfer model=detector.onnx ! appsink name=sink sync=false");
-  for (gsize i = 0; i < G_N_ELEMENTS (spellings); i++) {
-    g_autofree char *uri =
-        g_strdup_printf ("rtsp://admin:%s@127.0.0.1:%d/camera", spellings[i], port);
+  g_autofree char *uri = g_strdup_printf ("rtsp://admin:hunter%%402%%23@127.0.0.1:%d/camera", port);
 
-    g_object_set (pipeline_get (pipeline, "decode"), "uri", uri, NULL);
+  g_object_set (pipeline_get (pipeline, "decode"), "uri", uri, NULL);
+  for (int i = 0; i < 2; i++) {
     assert_cats_arrive (pipeline);
     gst_element_set_state (pipeline, GST_STATE_NULL);
   }
@@ -100,8 +97,10 @@ GST_END_TEST
 GST_START_TEST (a_stream_of_sound_alone_is_an_error_that_says_so)
 {
   start_server ();
-  g_autoptr (Pipeline) pipeline = pipeline_new (
-      "clikadecode uri=\"rtsp://admin:" PASSWORD "@127.0.0.1:%d/microphone\" ! fakesink", port);
+  g_autoptr (Pipeline) pipeline =
+      pipeline_new ("clikadecode reconnect=never "
+                    "uri=rtsp://admin:hunter%%402%%23@127.0.0.1:%d/microphone ! fakesink",
+                    port);
   g_autofree char *error = pipeline_run_to_error (pipeline);
 
   assert_contains (error, "no picture");
@@ -128,11 +127,13 @@ GST_START_TEST (a_wrong_password_reaches_no_message_and_no_log)
   gst_debug_remove_log_function (gst_debug_log_default);
   gst_debug_add_log_function (look_for_password, NULL, NULL);
   gst_debug_set_default_threshold (GST_LEVEL_DEBUG);
-  g_autofree char *error = pipeline_run_to_error (pipeline);
+  pipeline_play (pipeline);
+  g_autofree char *warning = pipeline_wait_for_warning (pipeline, "Unauthorized");
+  gst_element_set_state (pipeline, GST_STATE_NULL);
   gst_debug_set_default_threshold (GST_LEVEL_NONE);
 
-  assert_contains (error, camera);
-  fail_if (strstr (error, "swordfish"));
+  assert_contains (warning, camera);
+  fail_if (strstr (warning, "swordfish"));
   fail_if (password_was_logged);
 }
 GST_END_TEST
