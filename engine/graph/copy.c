@@ -73,7 +73,7 @@ clika_graph_add_identity (ClikaGraph *graph, ClikaNode *next, ClikaValue *from, 
 {
   ClikaNode *node = clika_graph_add_node (graph, next, to->name, "Identity", G_MAXINT, 1, 1);
 
-  node->op = clika_operator_find (node->op_name);
+  node->op = clika_operator_find_version (node->op_name, node->opset);
   clika_node_set_input (node, 0, from);
   clika_node_set_output (node, 0, to);
 }

@@ -150,7 +150,7 @@ clika_onnx_read_node (ClikaOnnxScope *scope, const Clika__Onnx__Node *message)
   ClikaNode *node = clika_graph_add_node (scope->graph, scope->next, name, op_name, opset,
                                           message->n_input, message->n_output);
 
-  node->op = clika_operator_find (op_name);
+  node->op = clika_operator_find_version (op_name, opset);
   if (node->op && ((node->op->tags & CLIKA_OPERATOR_INTERNAL) ||
                    (is_standard && (opset < CLIKA_OLDEST_OPSET || opset > CLIKA_NEWEST_OPSET))))
     node->op = NULL;

@@ -124,6 +124,12 @@ scale (double x, const ClikaActivation *coefficients)
   return coefficients->alpha * x;
 }
 
+static double
+shrink (double x, const ClikaActivation *coefficients)
+{
+  return fabs (x) > coefficients->alpha ? x - copysign (1, x) * coefficients->beta : 0;
+}
+
 static gboolean
 infer_activation (ClikaNode *node, GError **error)
 {
@@ -138,7 +144,9 @@ infer_activation (ClikaNode *node, GError **error)
   if (params->function == swish && activation->alpha == 1)
     *params = (ClikaFunction){.activation.kind = CLIKA_ACTIVATION_SILU};
   return clika_rule_check_types (
-             node, 0, 1, activation->kind == CLIKA_ACTIVATION_CLIP ? CLIKA_NUMBERS : CLIKA_FLOATS,
+             node, 0, 1,
+             activation->kind == CLIKA_ACTIVATION_CLIP || params->function == shrink ? CLIKA_NUMBERS
+                                                                                     : CLIKA_FLOATS,
              error) &&
          clika_rule_set_broadcast_output (node, node->inputs[0]->type, error);
 }
@@ -173,7 +181,7 @@ apply (const ClikaCall *call, const ClikaFunction *function)
   for (gint64 i = 0, count = clika_view_count (output); i < count; i++) {
     double x = clika_get_float (input, i);
 
-    if (!is_float) /* Relu, exact beyond a double's 53 bits */
+    if (!is_float && !function->function) /* Relu, exact beyond a double's 53 bits */
       clika_set_int (output, i, x < 0 ? 0 : clika_get_int (input, i));
     else
       clika_set_float (output, i, clika_function_apply (function, x));
@@ -233,6 +241,8 @@ const ClikaOperator clika_activation_operators[] = {
     ACTIVATION ("Softplus", .function = softplus),
     ACTIVATION ("Softsign", .function = softsign),
     ACTIVATION ("Mish", .function = mish),
+    ACTIVATION ("Shrink", .function = shrink, .activation.alpha = 0.5F, .alpha = "lambd",
+                .beta = "bias"),
     ACTIVATION ("Affine", .function = affine, .activation.alpha = 1, .alpha = "alpha",
                 .beta = "beta"),
     ACTIVATION ("ScaledTanh", .function = scaled_tanh, .alpha = "alpha", .beta = "beta"),
@@ -252,6 +262,7 @@ clika_function_find (const char *name, ClikaFunction *function, GError **error)
   for (const ClikaOperator *op = clika_activation_operators; op->name; op++)
     if (op->variant && g_ascii_strcasecmp (op->name, name) == 0) {
       *function = *(const ClikaFunction *) op->variant;
+      function->name = op->name;
       return TRUE;
     }
   return CLIKA_FAIL (error, INVALID_MODEL, "there is no activation \"%s\"", name);

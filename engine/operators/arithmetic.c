@@ -17,6 +17,8 @@ typedef enum {
   AND,
   OR,
   XOR,
+  SHIFT_LEFT,
+  SHIFT_RIGHT,
 } Operation;
 
 typedef struct {
@@ -87,6 +89,11 @@ combine_integers (Operation operation, guint64 a, guint64 b, gboolean is_signed)
     return a | b;
   case XOR:
     return a ^ b;
+  case SHIFT_LEFT:
+    return b < 64 ? a << b : 0;
+  case SHIFT_RIGHT:
+    a = b < 64 ? (a_negative ? ~a : a) >> b : 0;
+    return a_negative ? ~a : a;
   default:
     return a + b;
   }
@@ -137,6 +144,14 @@ infer_arithmetic (ClikaNode *node, GError **error)
   *operation = variant->operation;
   if (*operation == MODULO && clika_attribute_int (node, "fmod", 0))
     *operation = REMAINDER;
+  if (*operation == SHIFT_LEFT) {
+    guint right = FALSE;
+
+    if (!clika_rule_choice (node, "direction", (const char *[]){"LEFT", "RIGHT", NULL}, &right,
+                            error))
+      return FALSE;
+    *operation += right;
+  }
   if (!clika_rule_check_types (node, 0, n_alike, variant->types, error) ||
       !clika_rule_check_types (node, n_alike, node->n_inputs, variant->types, error) ||
       (*operation == SLOPE &&
@@ -211,5 +226,6 @@ const ClikaOperator clika_arithmetic_operators[] = {
     ENTRY ("BitwiseAnd", 2, 2, AND, CLIKA_INTEGERS),
     ENTRY ("BitwiseOr", 2, 2, OR, CLIKA_INTEGERS),
     ENTRY ("BitwiseXor", 2, 2, XOR, CLIKA_INTEGERS),
+    ENTRY ("BitShift", 2, 2, SHIFT_LEFT, CLIKA_INTEGERS),
     {0},
 };

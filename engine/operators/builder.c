@@ -112,6 +112,13 @@ clika_build_scalar (ClikaBuilder *builder, ClikaType type, double number)
   return add_constant (builder, make_tensor (builder, type, 0, 1, CLIKA_TYPE_FLOAT64, &number));
 }
 
+ClikaValue *
+clika_build_floats (ClikaBuilder *builder, ClikaType type, const float *numbers, gsize count)
+{
+  return add_constant (builder,
+                       make_tensor (builder, type, 1, (gint64) count, CLIKA_TYPE_FLOAT32, numbers));
+}
+
 static ClikaValue *
 add_dims (ClikaBuilder *builder, guint rank, const ClikaDim *dims, guint count)
 {
@@ -210,4 +217,31 @@ clika_build_transpose (ClikaBuilder *builder, ClikaValue *value, const char *ord
     axes[i] = order[i] - '0';
   return clika_build_with_ints (builder, clika_build (builder, "Transpose", value), "perm", axes,
                                 rank);
+}
+
+ClikaValue *
+clika_build_swap (ClikaBuilder *builder, ClikaValue *value, guint rank)
+{
+  char order[CLIKA_MAX_RANK + 1] = "";
+
+  for (guint axis = 0; axis < rank; axis++)
+    order[axis] = (char) ('0' + (axis + 2 < rank ? axis : 2 * rank - 3 - axis));
+  return clika_build_transpose (builder, value, order);
+}
+
+ClikaValue *
+clika_build_column (ClikaBuilder *builder, ClikaValue *vector, guint rank)
+{
+  ClikaDim sizes[CLIKA_MAX_RANK];
+
+  for (guint axis = 0; axis < rank; axis++)
+    sizes[axis] = clika_dim (axis == 0 ? -1 : 1);
+  return clika_build (builder, "Reshape", vector, clika_build_dims (builder, sizes, rank));
+}
+
+ClikaValue *
+clika_build_by (ClikaBuilder *builder, const char *op_name, ClikaValue *value, ClikaType type,
+                double number)
+{
+  return clika_build (builder, op_name, value, clika_build_scalar (builder, type, number));
 }

@@ -39,11 +39,18 @@ ClikaValue *clika_build_with_string (ClikaValue *value, const char *name, const 
 /* All those of the replaced node. One that was given earlier takes precedence. */
 ClikaValue *clika_build_with_own_attributes (ClikaBuilder *builder, ClikaValue *value);
 
+/* clika_build() with the replaced node's attributes. */
+#define clika_build_like(builder, op_name, ...) \
+  clika_build_with_own_attributes (builder, clika_build (builder, op_name, __VA_ARGS__))
+
 /* Makes @value the replaced node's output @index, if it has one. */
 void clika_build_output (ClikaBuilder *builder, guint index, ClikaValue *value);
 
 /* A constant of rank 0. */
 ClikaValue *clika_build_scalar (ClikaBuilder *builder, ClikaType type, double number);
+/* A constant of rank 1. */
+ClikaValue *clika_build_floats (ClikaBuilder *builder, ClikaType type, const float *numbers,
+                                gsize count);
 /* Sizes as int64, of rank 0 and 1. They may be symbolic. */
 ClikaValue *clika_build_dim (ClikaBuilder *builder, ClikaDim dim);
 ClikaValue *clika_build_dims (ClikaBuilder *builder, const ClikaDim *dims, guint count);
@@ -64,3 +71,10 @@ ClikaValue *clika_build_slice (ClikaBuilder *builder, ClikaValue *value, int axi
                                ClikaDim end);
 /* @order has a digit for each axis of the result, which names that of @value: "0213". */
 ClikaValue *clika_build_transpose (ClikaBuilder *builder, ClikaValue *value, const char *order);
+/* With the last two of its @rank axes exchanged. */
+ClikaValue *clika_build_swap (ClikaBuilder *builder, ClikaValue *value, guint rank);
+/* A vector as [length, 1, ...], of @rank axes. */
+ClikaValue *clika_build_column (ClikaBuilder *builder, ClikaValue *vector, guint rank);
+/* A binary operator whose second operand is @number, as @type. */
+ClikaValue *clika_build_by (ClikaBuilder *builder, const char *op_name, ClikaValue *value,
+                            ClikaType type, double number);

@@ -23,12 +23,10 @@ set_result (ClikaNode *node, ClikaType type)
 static gboolean
 infer_cast (ClikaNode *node, GError **error)
 {
-  gint64 type = clika_attribute_int (node, "to", CLIKA_TYPE_NONE);
+  ClikaType type;
 
-  if (type <= CLIKA_TYPE_NONE || type > G_MAXINT)
-    return CLIKA_FAIL (error, INVALID_MODEL, "\"to\" is missing or is not an element type");
-  if (clika_type_size (type) == 0)
-    return CLIKA_FAIL (error, UNSUPPORTED, "ONNX element type %d is not supported", (int) type);
+  if (!clika_rule_type_attribute (node, "to", CLIKA_TYPE_NONE, &type, error))
+    return FALSE;
   set_result (node, type);
   return TRUE;
 }
@@ -52,10 +50,52 @@ run_cast (const ClikaCall *call, GError **error G_GNUC_UNUSED)
   return TRUE;
 }
 
+/* The types as the model has them, before float16 is widened. */
+typedef struct {
+  ClikaType from, to;
+} BitCastParams;
+
+static gboolean
+infer_bit_cast (ClikaNode *node, GError **error)
+{
+  BitCastParams *params = node->params;
+  const ClikaValue *input = node->inputs[0];
+  ClikaType type;
+
+  if (!clika_rule_type_attribute (node, "to", CLIKA_TYPE_NONE, &type, error))
+    return FALSE;
+  params->to = clika_attribute_int (node, "to", type);
+  params->from = input->type == CLIKA_TYPE_FLOAT32 && clika_type_size (params->to) == 2
+                     ? CLIKA_TYPE_FLOAT16
+                     : input->type;
+  if (clika_type_size (params->from) != clika_type_size (params->to))
+    return CLIKA_FAIL (error, TYPE_MISMATCH, "%s and %s differ in size",
+                       clika_type_name (params->from), clika_type_name (params->to));
+  clika_rule_set_output (node, 0, type, &input->shape);
+  return TRUE;
+}
+
+static gboolean
+run_bit_cast (const ClikaCall *call, GError **error G_GNUC_UNUSED)
+{
+  const BitCastParams *params = call->params;
+  const ClikaView *input = call->inputs, *output = call->outputs;
+
+  CLIKA_FOR_EACH (at, output) {
+    guint64 bits = 0;
+
+    clika_elements_convert (params->from, &bits, input->type, clika_view_at (input, at.index), 1);
+    clika_elements_convert (output->type, clika_view_at (output, at.index), params->to, &bits, 1);
+  }
+  return TRUE;
+}
+
 const ClikaOperator clika_cast_operators[] = {
     {CLIKA_SCHEMA ("Cast", 1, 1, 1), .tags = CLIKA_OPERATOR_ELEMENTWISE, .infer = infer_cast,
      .reference = run_cast},
     {CLIKA_SCHEMA ("CastLike", 2, 2, 1), .tags = CLIKA_OPERATOR_ELEMENTWISE,
      .infer = infer_cast_like, .reference = run_cast},
+    {CLIKA_SCHEMA ("BitCast", 1, 1, 1), .params_size = sizeof (BitCastParams),
+     .infer = infer_bit_cast, .reference = run_bit_cast},
     {0},
 };

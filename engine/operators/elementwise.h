@@ -26,6 +26,7 @@ typedef struct {
   /* For one that kernels have no name for, whose kind is NONE. */
   double (*function) (double x, const ClikaActivation *coefficients);
   const char *alpha, *beta; /* the attributes that hold the coefficients, if it has them */
+  const char *name;         /* the operator's, as clika_function_find() gives it */
 } ClikaFunction;
 
 /* By the operator's name, in any case, with the default coefficients. */

@@ -118,16 +118,42 @@ clika_rule_require_list (const ClikaDimList *list, const char *name, GError **er
   return list->present || CLIKA_FAIL (error, INVALID_MODEL, "\"%s\" is missing", name);
 }
 
+static gboolean
+list_to_shape (const ClikaDimList *list, ClikaShape *shape, GError **error)
+{
+  if (!clika_rule_check_result_rank (list->count, error))
+    return FALSE;
+  for (shape->rank = 0; shape->rank < list->count; shape->rank++)
+    shape->dims[shape->rank] = list->items[shape->rank];
+  return TRUE;
+}
+
 gboolean
 clika_rule_input_shape (const ClikaNode *node, guint index, ClikaShape *shape, GError **error)
 {
   ClikaDimList list;
 
-  if (!clika_rule_input_list (node, index, &list, error) ||
-      !clika_rule_check_result_rank (list.count, error))
+  return clika_rule_input_list (node, index, &list, error) && list_to_shape (&list, shape, error);
+}
+
+gboolean
+clika_rule_attribute_shape (ClikaNode *node, const char *name, ClikaShape *shape, GError **error)
+{
+  ClikaDimList list;
+
+  return clika_rule_attribute_list (node, name, &list, error) &&
+         clika_rule_require_list (&list, name, error) && list_to_shape (&list, shape, error);
+}
+
+gboolean
+clika_rule_input_dim (const ClikaNode *node, guint index, ClikaDim *dim, GError **error)
+{
+  const ClikaValue *value = clika_node_input (node, index);
+
+  if (value && !clika_rule_check_scalar (value, error))
     return FALSE;
-  for (shape->rank = 0; shape->rank < list.count; shape->rank++)
-    shape->dims[shape->rank] = list.items[shape->rank];
+  if (value)
+    *dim = clika_value_element (value, 0);
   return TRUE;
 }
 

@@ -181,3 +181,9 @@ clika_value_has_elements (const ClikaValue *value)
 {
   return clika_dim_less (clika_dim (0), clika_shape_product (&value->shape, 0, value->shape.rank));
 }
+
+gboolean
+clika_node_is_composite (ClikaNode *node)
+{
+  return node->op->expand && (!node->op->is_composite || node->op->is_composite (node));
+}

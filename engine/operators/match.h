@@ -18,6 +18,9 @@ gboolean clika_node_reads (const ClikaNode *node, guint index);
 /* Whether only the type and shape of that input matter. */
 gboolean clika_node_ignores_elements (const ClikaNode *node, guint index);
 
+/* Whether the node is replaced by others, and has no shape rule to run. */
+gboolean clika_node_is_composite (ClikaNode *node);
+
 /* The rest are the common cases of operators, which devices have kernels for. All are float32. */
 
 /* Whether every input that is present is float32. */

@@ -1,4 +1,5 @@
 #include "engine/operators/matrix.h"
+#include "engine/operators/composite.h"
 #include "engine/operators/elementwise.h"
 #include "engine/operators/plain.h"
 #include "engine/operators/rule.h"
@@ -22,9 +23,6 @@ infer_gemm (ClikaNode *node, GError **error)
   params->beta = clika_attribute_float (node, "beta", 1);
   params->transpose_a = clika_attribute_int (node, "transA", 0) != 0;
   params->transpose_b = clika_attribute_int (node, "transB", 0) != 0;
-  if (node->opset >= 29 && a->shape.rank != 2)
-    return CLIKA_FAIL (error, UNSUPPORTED, "a first input of rank %u is not supported, only of 2",
-                       a->shape.rank);
   if (!clika_rule_check_types (node, 0, 3, CLIKA_FLOATS, error) ||
       !clika_rule_check_rank (a, 2, 2, error) || !clika_rule_check_rank (b, 2, 2, error) ||
       !check_depth (node, !params->transpose_a, params->transpose_b, error))
@@ -188,7 +186,8 @@ count_matmul (const ClikaCall *call)
 
 const ClikaOperator clika_matrix_operators[] = {
     {CLIKA_SCHEMA ("Gemm", 2, 3, 1), .params_size = sizeof (ClikaGemmParams), .infer = infer_gemm,
-     .reference = run_gemm, .count_operations = count_gemm},
+     .is_composite = clika_gemm_is_rare, .expand = clika_gemm_expand, .reference = run_gemm,
+     .count_operations = count_gemm},
     {CLIKA_SCHEMA ("MatMul", 2, 2, 1), .infer = infer_matmul, .reference = run_matmul,
      .count_operations = count_matmul},
     {CLIKA_SCHEMA ("clika.FusedMatMul", 2, 4, 1), .tags = CLIKA_OPERATOR_INTERNAL,

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "engine/operators/builder.h"
+#include "engine/operators/composite.h"
 #include "engine/operators/normalization.h"
 #include "engine/operators/plain.h"
 #include "engine/operators/rule.h"
@@ -71,14 +71,9 @@ read_epsilon (ClikaNode *node)
 static gboolean
 infer_batch (ClikaNode *node, GError **error)
 {
-  gboolean training = clika_attribute_int (node, "training_mode", 0) != 0;
-
   for (guint i = 1; i < node->n_outputs; i++)
-    training |= node->outputs[i] != NULL;
-  if (training)
-    return CLIKA_FAIL (error, UNSUPPORTED, "training mode is not supported");
-  if (clika_attribute_int (node, "spatial", 1) != 1)
-    return CLIKA_FAIL (error, UNSUPPORTED, "spatial=0 is not supported");
+    if (node->outputs[i])
+      return CLIKA_FAIL (error, UNSUPPORTED, "the outputs for training need training_mode=1");
   ((ClikaBatchNormParams *) node->params)->epsilon = read_epsilon (node);
   return infer_same_shape (node, 2, error) &&
          check_vectors (node, node->inputs[0]->shape.dims[1], error);
@@ -254,7 +249,8 @@ run_response (const ClikaCall *call, GError **error G_GNUC_UNUSED)
 
 const ClikaOperator clika_normalization_operators[] = {
     {CLIKA_SCHEMA ("BatchNormalization", 5, 5, 5), .params_size = sizeof (ClikaBatchNormParams),
-     .infer = infer_batch, .reference = run_batch},
+     .infer = infer_batch, .is_composite = clika_batch_norm_is_rare,
+     .expand = clika_batch_norm_expand, .reference = run_batch},
     {CLIKA_SCHEMA ("InstanceNormalization", 3, 3, 1), .params_size = sizeof (ClikaGroupNormParams),
      .infer = infer_instance, .reference = run_group},
     {CLIKA_SCHEMA ("GroupNormalization", 3, 3, 1), .params_size = sizeof (ClikaGroupNormParams),

@@ -15,18 +15,21 @@ typedef enum {
   CLIKA_OPERATOR_INTERNAL = 1 << 2,
   /* A model may leave output 0 out. The node then gets one that nothing reads. */
   CLIKA_OPERATOR_OPTIONAL_OUTPUTS = 1 << 8,
+  /* Each run gives other results, so it is never folded. */
+  CLIKA_OPERATOR_RANDOM = 1 << 9,
 } ClikaOperatorTags;
 
 #define CLIKA_ANY_NUMBER G_MAXUINT
 
 /* The versions of ONNX's operator set whose semantics the operators follow. */
-#define CLIKA_OLDEST_OPSET 7
+#define CLIKA_OLDEST_OPSET 1
 #define CLIKA_NEWEST_OPSET 29
 
 typedef struct ClikaBuilder ClikaBuilder;
 
 struct ClikaOperator {
   const char *name; /* as ClikaNode.op_name */
+  int last_opset;   /* for an old form of an operator that has another entry; otherwise 0 */
   /* The first @min_inputs inputs and output 0 are present when the shape rule runs. */
   guint min_inputs, max_inputs, max_outputs;
   ClikaOperatorTags tags;
@@ -43,6 +46,8 @@ struct ClikaOperator {
   /* For an operator that is a graph of others, in place of the shape rule and the kernel: checks
    * the node and builds what replaces it, down to each of its outputs. See builder.h. */
   gboolean (*expand) (ClikaBuilder *builder, ClikaNode *node, GError **error);
+  /* For an operator that has both @infer and @expand: whether this node is to be expanded. */
+  gboolean (*is_composite) (ClikaNode *node);
 
   /* For an operator that only selects and reorders elements of input 0, in place of a kernel:
    * changes the offset and strides in @layout from the input's to those of output @index. */
@@ -66,3 +71,12 @@ struct ClikaOperator {
 
 /* NULL when there is no such operator. */
 const ClikaOperator *clika_operator_find (const char *name);
+const ClikaOperator *clika_operator_find_version (const char *name, int opset);
+
+typedef struct {
+  const char *heading;
+  const ClikaOperator *operators;
+} ClikaOperatorFamily;
+
+/* Ends with a zeroed entry. */
+extern const ClikaOperatorFamily clika_operator_families[];

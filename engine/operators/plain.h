@@ -72,6 +72,12 @@ clika_copy_elements (const ClikaView *to, gint64 to_offset, const ClikaView *fro
              count * size);
 }
 
+static inline void
+clika_clear_elements (const ClikaView *view)
+{
+  memset (view->data, 0, clika_view_count (view) * clika_type_size (view->type));
+}
+
 /* The product of the sizes of axes @from to @to - 1. */
 gint64 clika_view_product (const ClikaView *view, guint from, guint to);
 

@@ -13,6 +13,7 @@ infer_pool (ClikaNode *node, GError **error)
 
   params->count_pads = clika_attribute_int (node, "count_include_pad", 0) != 0;
   params->column_major_indices = clika_attribute_int (node, "storage_order", 0) != 0;
+  params->order = clika_rule_norm_order (node);
   if (!clika_rule_check_types (node, 0, 1, *(const ClikaTypeClass *) node->op->variant, error) ||
       !clika_window_infer (node, NULL, clika_attribute_int (node, "ceil_mode", 0) != 0,
                            &params->window, &shape, error))
@@ -132,11 +133,29 @@ run_average (const ClikaCall *call, GError **error G_GNUC_UNUSED)
   return TRUE;
 }
 
+static gboolean
+run_norm (const ClikaCall *call, GError **error G_GNUC_UNUSED)
+{
+  double order = ((const ClikaPoolParams *) call->params)->order;
+
+  CLIKA_FOR_EACH (at, call->outputs) {
+    Patch patch = find_patch (call, at.index);
+    double sum = 0;
+
+    CLIKA_FOR_EACH (tap, &patch.taps)
+      sum += pow (fabs (clika_get_float (call->inputs, tap_offset (&patch, &tap))), order);
+    clika_set_float (call->outputs, at.flat, pow (sum, 1 / order));
+  }
+  return TRUE;
+}
+
 const ClikaOperator clika_pooling_operators[] = {
     {CLIKA_SCHEMA ("MaxPool", 1, 1, 2), .params_size = sizeof (ClikaPoolParams),
      .infer = infer_pool, .reference = run_max, .variant = &(const ClikaTypeClass){CLIKA_NUMBERS}},
     {CLIKA_SCHEMA ("AveragePool", 1, 1, 1), .params_size = sizeof (ClikaPoolParams),
      .infer = infer_pool, .reference = run_average,
      .variant = &(const ClikaTypeClass){CLIKA_FLOATS}},
+    {CLIKA_SCHEMA ("LpPool", 1, 1, 1), .params_size = sizeof (ClikaPoolParams), .infer = infer_pool,
+     .reference = run_norm, .variant = &(const ClikaTypeClass){CLIKA_FLOATS}},
     {0},
 };

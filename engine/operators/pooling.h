@@ -1,4 +1,4 @@
-/* MaxPool and AveragePool. With ceil_mode the last window may reach past the end pad. */
+/* MaxPool, AveragePool and LpPool. With ceil_mode the last window may reach past the end pad. */
 #pragma once
 
 #include "engine/operators/window.h"
@@ -7,4 +7,5 @@ typedef struct {
   ClikaWindow window;
   gboolean count_pads; /* whether an average's divisor includes the pads */
   gboolean column_major_indices;
+  double order; /* LpPool's p */
 } ClikaPoolParams;

@@ -40,17 +40,6 @@ read_functions (ClikaNode *node, guint directions, GError **error)
 }
 
 static gboolean
-check_input (const ClikaNode *node, guint index, const ClikaShape *shape, GError **error)
-{
-  const ClikaValue *input = clika_node_input (node, index);
-
-  if (input && index != CLIKA_RECURRENT_LENGTHS && input->type != node->inputs[0]->type)
-    return CLIKA_FAIL (error, TYPE_MISMATCH, "input \"%s\" must be %s", input->name,
-                       clika_type_name (node->inputs[0]->type));
-  return !input || clika_rule_check_shape (input, shape, error);
-}
-
-static gboolean
 infer_recurrent (ClikaNode *node, GError **error)
 {
   static const char *const choices[] = {"forward", "reverse", "bidirectional", NULL};
@@ -59,8 +48,6 @@ infer_recurrent (ClikaNode *node, GError **error)
   const ClikaValue *recurrence = node->inputs[CLIKA_RECURRENT_RECURRENCE];
 
   if (!clika_rule_check_types (node, 0, 1, CLIKA_FLOATS, error) ||
-      !clika_rule_check_types (node, CLIKA_RECURRENT_LENGTHS, CLIKA_RECURRENT_LENGTHS + 1,
-                               CLIKA_INTEGERS, error) ||
       !clika_rule_check_rank (input, 3, 3, error) ||
       !clika_rule_check_rank (recurrence, 3, 3, error) ||
       !clika_rule_choice (node, "direction", choices, &params->direction, error))
@@ -90,7 +77,9 @@ infer_recurrent (ClikaNode *node, GError **error)
       [CLIKA_RECURRENT_PEEPHOLES] = {2, {directions, clika_dim_mul (hidden, clika_dim (3))}},
   };
   for (guint i = 1; i < G_N_ELEMENTS (shapes); i++)
-    if (!check_input (node, i, &shapes[i], error))
+    if (!clika_rule_check_like (clika_node_input (node, i),
+                                i == CLIKA_RECURRENT_LENGTHS ? CLIKA_TYPE_INT32 : input->type,
+                                &shapes[i], error))
       return FALSE;
 
   clika_rule_set_output (node, CLIKA_RECURRENT_SEQUENCE, input->type,

@@ -1,4 +1,5 @@
 /* Operators that keep the elements and their order. */
+#include "engine/operators/composite.h"
 #include "engine/operators/rule.h"
 
 static gboolean
@@ -160,8 +161,6 @@ infer_dropout (ClikaNode *node, GError **error)
 
   if (training && !clika_rule_check_scalar (training, error))
     return FALSE;
-  if (training && clika_value_float_element (training, 0) != 0)
-    return CLIKA_FAIL (error, UNSUPPORTED, "training mode is not supported");
   if (mask) {
     clika_node_set_output (node, 1, NULL);
     if ((mask->is_output || mask->uses->len > 0) && !make_full_mask (node, mask, error))
@@ -182,6 +181,8 @@ const ClikaOperator clika_reshape_operators[] = {
     ENTRY ("Squeeze", 1, 2, 1, infer_squeeze),
     ENTRY ("Unsqueeze", 1, 2, 1, infer_unsqueeze),
     ENTRY ("Identity", 1, 1, 1, infer_identity),
-    ENTRY ("Dropout", 1, 3, 2, infer_dropout),
+    {CLIKA_SCHEMA ("Dropout", 1, 3, 2), .tags = CLIKA_OPERATOR_RESHAPES,
+     .shape_inputs = CLIKA_INPUTS_FROM (1), .infer = infer_dropout,
+     .is_composite = clika_dropout_is_rare, .expand = clika_dropout_expand},
     {0},
 };

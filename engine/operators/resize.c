@@ -117,8 +117,6 @@ apply_scales (ClikaNode *node, const Axes *axes, ClikaShape *shape, GError **err
                            given, error))
     return FALSE;
 
-  if (params->coordinates == CLIKA_COORDINATES_TF_CROP_AND_RESIZE)
-    return CLIKA_FAIL (error, UNSUPPORTED, "tf_crop_and_resize is supported with sizes only");
   for (guint i = 0; i < axes->count; i++) {
     if (!(scales[i] > 0))
       return CLIKA_FAIL (error, INVALID_MODEL, "the scales must be positive");

@@ -78,6 +78,26 @@ clika_rule_check_shape (const ClikaValue *value, const ClikaShape *shape, GError
 }
 
 gboolean
+clika_rule_check_like (const ClikaValue *value, ClikaType type, const ClikaShape *shape,
+                       GError **error)
+{
+  if (value && value->type != type)
+    return CLIKA_FAIL (error, TYPE_MISMATCH, "input \"%s\" is %s, and must be %s", value->name,
+                       clika_type_name (value->type), clika_type_name (type));
+  return !value || clika_rule_check_shape (value, shape, error);
+}
+
+gboolean
+clika_rule_check_single (const ClikaNode *node, guint index, ClikaTypeClass allowed, GError **error)
+{
+  const ClikaValue *value = clika_node_input (node, index);
+
+  if (value && clika_value_count (value) != 1)
+    return CLIKA_FAIL (error, SHAPE_MISMATCH, "input \"%s\" must have one element", value->name);
+  return clika_rule_check_types (node, index, index + 1, allowed, error);
+}
+
+gboolean
 clika_rule_mismatch (const ClikaShape *a, const ClikaShape *b, const char *problem, GError **error)
 {
   g_autofree char *first = clika_shape_format (a);
@@ -149,6 +169,38 @@ clika_rule_choice (ClikaNode *node, const char *name, const char *const *choices
   g_autofree char *allowed = g_strjoinv (", ", (char **) choices);
   return CLIKA_FAIL (error, INVALID_MODEL, "%s is \"%s\", and must be one of: %s", name, text,
                      allowed);
+}
+
+gboolean
+clika_rule_type_attribute (ClikaNode *node, const char *name, ClikaType fallback, ClikaType *type,
+                           GError **error)
+{
+  gint64 number = clika_attribute_int (node, name, fallback);
+
+  if (number <= CLIKA_TYPE_NONE || number > G_MAXINT)
+    return CLIKA_FAIL (error, INVALID_MODEL, "\"%s\" is missing or is not an element type", name);
+  if (clika_type_size (number) == 0)
+    return CLIKA_FAIL (error, UNSUPPORTED, "ONNX element type %d is not supported", (int) number);
+  *type = number == CLIKA_TYPE_FLOAT16 ? CLIKA_TYPE_FLOAT32 : number;
+  return TRUE;
+}
+
+double
+clika_rule_norm_order (ClikaNode *node)
+{
+  return node->opset < 2 ? clika_attribute_float (node, "p", 2)
+                         : (double) clika_attribute_int (node, "p", 2);
+}
+
+gboolean
+clika_shape_append (ClikaShape *shape, const ClikaShape *source, guint from, guint to,
+                    GError **error)
+{
+  if (!clika_rule_check_result_rank (shape->rank + to - from, error))
+    return FALSE;
+  for (guint axis = from; axis < to; axis++)
+    shape->dims[shape->rank++] = source->dims[axis];
+  return TRUE;
 }
 
 gboolean

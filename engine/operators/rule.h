@@ -37,6 +37,12 @@ gboolean clika_rule_check_rank (const ClikaValue *value, guint least, guint most
 /* Fails when @rank is more than a tensor can have. */
 gboolean clika_rule_check_result_rank (gint64 rank, GError **error);
 gboolean clika_rule_check_shape (const ClikaValue *value, const ClikaShape *shape, GError **error);
+/* Checks the type and the shape. @value may be NULL. */
+gboolean clika_rule_check_like (const ClikaValue *value, ClikaType type, const ClikaShape *shape,
+                                GError **error);
+/* Checks that input @index, if it is present, is one element that a kernel can read. */
+gboolean clika_rule_check_single (const ClikaNode *node, guint index, ClikaTypeClass allowed,
+                                  GError **error);
 /* Sets @error to say that the two do not go together, and how: "do not broadcast". */
 gboolean clika_rule_mismatch (const ClikaShape *a, const ClikaShape *b, const char *problem,
                               GError **error);
@@ -57,6 +63,16 @@ gboolean clika_rule_axes (ClikaDimList *list, guint rank, guint axes[CLIKA_MAX_R
 /* The position of a string attribute in @choices, which end with NULL. The first is the default. */
 gboolean clika_rule_choice (ClikaNode *node, const char *name, const char *const *choices,
                             guint *choice, GError **error);
+
+/* An attribute that is an element type. Float16 is widened. */
+gboolean clika_rule_type_attribute (ClikaNode *node, const char *name, ClikaType fallback,
+                                    ClikaType *type, GError **error);
+/* The attribute "p" of the Lp poolings. */
+double clika_rule_norm_order (ClikaNode *node);
+
+/* Appends axes @from to @to - 1 of @source. */
+gboolean clika_shape_append (ClikaShape *shape, const ClikaShape *source, guint from, guint to,
+                             GError **error);
 
 /* Whether the elements are known to the shape rule, as a constant or as dims. */
 gboolean clika_value_is_known (const ClikaValue *value);
@@ -79,6 +95,10 @@ gboolean clika_rule_require_list (const ClikaDimList *list, const char *name, GE
 /* The shape that input @index spells out. */
 gboolean clika_rule_input_shape (const ClikaNode *node, guint index, ClikaShape *shape,
                                  GError **error);
+gboolean clika_rule_attribute_shape (ClikaNode *node, const char *name, ClikaShape *shape,
+                                     GError **error);
+/* The one element of input @index. Leaves @dim alone when that is absent. */
+gboolean clika_rule_input_dim (const ClikaNode *node, guint index, ClikaDim *dim, GError **error);
 
 /* Whether the node is shape arithmetic: its inputs are all known, one of them as dims, and its
  * output 0, whose shape is set, is a few integers. If so, that output gets dims for the caller

@@ -1,4 +1,6 @@
 /* Operators that rank or accumulate the elements along one axis. */
+#include <math.h>
+
 #include "engine/operators/plain.h"
 #include "engine/operators/rule.h"
 
@@ -159,52 +161,83 @@ run_top (const ClikaCall *call, GError **error G_GNUC_UNUSED)
   return TRUE;
 }
 
+typedef enum {
+  SUM,
+  PRODUCT,
+  LOG_SUM_EXP,
+} Accumulation;
+
 typedef struct {
+  Accumulation accumulation;
   guint axis;
   gboolean exclusive, reverse;
-} SumParams;
+} CumulativeParams;
 
 static gboolean
-infer_cumulative_sum (ClikaNode *node, GError **error)
+infer_cumulative (ClikaNode *node, GError **error)
 {
-  SumParams *params = node->params;
-  const ClikaValue *input = node->inputs[0], *axis = node->inputs[1];
+  CumulativeParams *params = node->params;
+  const ClikaValue *input = node->inputs[0];
+  ClikaDim axis = clika_dim (clika_attribute_int (node, "axis", 0));
 
+  params->accumulation = *(const Accumulation *) node->op->variant;
   params->exclusive = clika_attribute_int (node, "exclusive", 0) != 0;
   params->reverse = clika_attribute_int (node, "reverse", 0) != 0;
   clika_rule_set_output (node, 0, input->type, &input->shape);
-  return clika_rule_check_types (node, 0, 1, CLIKA_NUMBERS, error) &&
-         clika_rule_check_scalar (axis, error) &&
-         clika_rule_axis (clika_dim_fix (clika_value_element (axis, 0)), input->shape.rank,
-                          &params->axis, error);
+  return clika_rule_check_types (node, 0, 1,
+                                 params->accumulation == LOG_SUM_EXP ? CLIKA_FLOATS : CLIKA_NUMBERS,
+                                 error) &&
+         clika_rule_input_dim (node, 1, &axis, error) &&
+         clika_rule_axis (clika_dim_fix (axis), input->shape.rank, &params->axis, error);
+}
+
+static double
+accumulate (Accumulation accumulation, double total, double x)
+{
+  if (accumulation != LOG_SUM_EXP)
+    return accumulation == SUM ? total + x : total * x;
+  return total == x ? x + G_LN2 : fmax (total, x) + log1p (exp (-fabs (total - x)));
 }
 
 static gboolean
-run_cumulative_sum (const ClikaCall *call, GError **error G_GNUC_UNUSED)
+run_cumulative (const ClikaCall *call, GError **error G_GNUC_UNUSED)
 {
-  const SumParams *params = call->params;
+  static const double starts[] = {[SUM] = 0, [PRODUCT] = 1, [LOG_SUM_EXP] = -INFINITY};
+  const CumulativeParams *params = call->params;
   const ClikaView *input = call->inputs, *output = call->outputs;
   ClikaLanes lanes = clika_view_lanes (input, params->axis, params->axis + 1);
 
   for (gint64 lane = 0; lane < lanes.count; lane++) {
-    double real = 0;
-    guint64 integer = 0;
+    double real = starts[params->accumulation];
+    guint64 integer = params->accumulation == PRODUCT;
 
     for (gint64 i = 0; i < lanes.length; i++) {
       gint64 at = clika_lane_offset (&lanes, lane, params->reverse ? lanes.length - 1 - i : i);
-      double next_real = real + clika_get_float (input, at);
-      guint64 next_integer = integer + clika_get_int (input, at);
 
-      if (clika_type_is_float (input->type))
-        clika_set_float (output, at, params->exclusive ? real : next_real);
-      else
-        clika_set_int (output, at, (gint64) (params->exclusive ? integer : next_integer));
-      real = next_real;
-      integer = next_integer;
+      if (clika_type_is_float (input->type)) {
+        double next = accumulate (params->accumulation, real, clika_get_float (input, at));
+
+        clika_set_float (output, at, params->exclusive ? real : next);
+        real = next;
+      } else {
+        guint64 x = clika_get_int (input, at);
+        guint64 next = params->accumulation == SUM ? integer + x : integer * x;
+
+        clika_set_int (output, at, (gint64) (params->exclusive ? integer : next));
+        integer = next;
+      }
     }
   }
   return TRUE;
 }
+
+#define CUMULATIVE(op_name, inputs, accumulation)                                        \
+  {                                                                                      \
+    CLIKA_SCHEMA (op_name, inputs, inputs, 1),                                           \
+        .shape_inputs = CLIKA_INPUTS_FROM (1), .params_size = sizeof (CumulativeParams), \
+        .infer = infer_cumulative, .reference = run_cumulative,                          \
+        .variant = &(const Accumulation){accumulation},                                  \
+  }
 
 const ClikaOperator clika_scan_operators[] = {
     {CLIKA_SCHEMA ("ArgMax", 1, 1, 1), .params_size = sizeof (RankParams), .infer = infer_arg,
@@ -213,8 +246,8 @@ const ClikaOperator clika_scan_operators[] = {
      .reference = run_arg, .variant = &(const ClikaOrder){CLIKA_ORDER_LESS}},
     {CLIKA_SCHEMA ("TopK", 1, 2, 2), .shape_inputs = CLIKA_INPUTS_FROM (1),
      .params_size = sizeof (RankParams), .infer = infer_top, .reference = run_top},
-    {CLIKA_SCHEMA ("CumSum", 2, 2, 1), .shape_inputs = CLIKA_INPUTS_FROM (1),
-     .params_size = sizeof (SumParams), .infer = infer_cumulative_sum,
-     .reference = run_cumulative_sum},
+    CUMULATIVE ("CumSum", 2, SUM),
+    CUMULATIVE ("CumProd", 2, PRODUCT),
+    CUMULATIVE ("LogCumSumExp", 1, LOG_SUM_EXP),
     {0},
 };

@@ -19,6 +19,18 @@ infer_softmax (ClikaNode *node, GError **error)
   return TRUE;
 }
 
+/* The offset of the first of the largest elements. */
+static gint64
+find_largest (const ClikaView *input, const ClikaLanes *lanes, gint64 lane)
+{
+  gint64 first = clika_lane_offset (lanes, lane, 0), best = first;
+
+  for (gint64 i = first; i < first + lanes->length * lanes->step; i += lanes->step)
+    if (clika_get_float (input, i) > clika_get_float (input, best))
+      best = i;
+  return best;
+}
+
 static gboolean
 normalize (const ClikaCall *call, gboolean logarithm)
 {
@@ -28,11 +40,7 @@ normalize (const ClikaCall *call, gboolean logarithm)
 
   for (gint64 lane = 0; lane < lanes.count; lane++) {
     gint64 first = clika_lane_offset (&lanes, lane, 0), end = first + lanes.length * lanes.step;
-    gint64 best = first;
-
-    for (gint64 i = first; i < end; i += lanes.step)
-      if (clika_get_float (input, i) > clika_get_float (input, best))
-        best = i;
+    gint64 best = find_largest (input, &lanes, lane);
 
     /* The largest element's own 1 stays out of the sum, where it would round small terms away. */
     double largest = clika_get_float (input, best), others = 0;
@@ -59,10 +67,24 @@ run_log_softmax (const ClikaCall *call, GError **error G_GNUC_UNUSED)
   return normalize (call, TRUE);
 }
 
+static gboolean
+run_hardmax (const ClikaCall *call, GError **error G_GNUC_UNUSED)
+{
+  const ClikaSoftmaxParams *params = call->params;
+  ClikaLanes lanes = clika_view_lanes (call->inputs, params->axis, params->end_axis);
+
+  clika_clear_elements (call->outputs);
+  for (gint64 lane = 0; lane < lanes.count; lane++)
+    clika_set_float (call->outputs, find_largest (call->inputs, &lanes, lane), 1);
+  return TRUE;
+}
+
 const ClikaOperator clika_softmax_operators[] = {
     {CLIKA_SCHEMA ("Softmax", 1, 1, 1), .params_size = sizeof (ClikaSoftmaxParams),
      .infer = infer_softmax, .reference = run_softmax},
     {CLIKA_SCHEMA ("LogSoftmax", 1, 1, 1), .params_size = sizeof (ClikaSoftmaxParams),
      .infer = infer_softmax, .reference = run_log_softmax},
+    {CLIKA_SCHEMA ("Hardmax", 1, 1, 1), .params_size = sizeof (ClikaSoftmaxParams),
+     .infer = infer_softmax, .reference = run_hardmax},
     {0},
 };

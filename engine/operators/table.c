@@ -1,55 +1,83 @@
-/* The families of operators. Each table ends with a zeroed entry. */
+/* The families of operators, with their headings in the manual. Each table ends with a zeroed
+ * entry. */
 #include "engine/operators/operator.h"
 
-extern const ClikaOperator clika_activation_operators[];
-extern const ClikaOperator clika_arithmetic_operators[];
-extern const ClikaOperator clika_attention_operators[];
-extern const ClikaOperator clika_branch_operators[];
-extern const ClikaOperator clika_cast_operators[];
-extern const ClikaOperator clika_compare_operators[];
-extern const ClikaOperator clika_convolution_operators[];
-extern const ClikaOperator clika_frame_operators[];
-extern const ClikaOperator clika_gather_operators[];
-extern const ClikaOperator clika_generate_operators[];
-extern const ClikaOperator clika_head_operators[];
-extern const ClikaOperator clika_join_operators[];
-extern const ClikaOperator clika_matrix_operators[];
-extern const ClikaOperator clika_multi_head_operators[];
-extern const ClikaOperator clika_normalization_operators[];
-extern const ClikaOperator clika_pad_operators[];
-extern const ClikaOperator clika_pooling_operators[];
-extern const ClikaOperator clika_quantise_operators[];
-extern const ClikaOperator clika_quantised_operators[];
-extern const ClikaOperator clika_recurrent_operators[];
-extern const ClikaOperator clika_reduce_operators[];
-extern const ClikaOperator clika_reshape_operators[];
-extern const ClikaOperator clika_resize_operators[];
-extern const ClikaOperator clika_scan_operators[];
-extern const ClikaOperator clika_skip_norm_operators[];
-extern const ClikaOperator clika_slice_operators[];
-extern const ClikaOperator clika_softmax_operators[];
-extern const ClikaOperator clika_transpose_operators[];
-extern const ClikaOperator clika_unary_operators[];
+#define FAMILIES(X)                                      \
+  X (convolution, "Convolution and matrices")            \
+  X (matrix, "Convolution and matrices")                 \
+  X (einsum, "Convolution and matrices")                 \
+  X (recurrent, "Recurrent layers and attention")        \
+  X (linear_attention, "Recurrent layers and attention") \
+  X (attention, "Recurrent layers and attention")        \
+  X (head, "Recurrent layers and attention")             \
+  X (multi_head, "Recurrent layers and attention")       \
+  X (skip_norm, "Normalisation")                         \
+  X (pooling, "Pooling")                                 \
+  X (normalization, "Normalisation")                     \
+  X (softmax, "Normalisation")                           \
+  X (activation, "Activations")                          \
+  X (arithmetic, "Arithmetic")                           \
+  X (unary, "Functions")                                 \
+  X (compare, "Comparison and choice")                   \
+  X (reduce, "Reduction and ranking")                    \
+  X (scan, "Reduction and ranking")                      \
+  X (statistic, "Reduction and ranking")                 \
+  X (resize, "Resampling")                               \
+  X (pad, "Resampling")                                  \
+  X (sample, "Resampling")                               \
+  X (region, "Resampling")                               \
+  X (frame, "Resampling")                                \
+  X (spectrum, "Signals")                                \
+  X (reshape, "Layout")                                  \
+  X (transpose, "Layout")                                \
+  X (slice, "Layout")                                    \
+  X (join, "Layout")                                     \
+  X (gather, "Indexing")                                 \
+  X (scatter, "Indexing")                                \
+  X (arrange, "Indexing")                                \
+  X (cast, "Types, shapes and constants")                \
+  X (generate, "Types, shapes and constants")            \
+  X (random, "Random numbers")                           \
+  X (branch, "Control flow")                             \
+  X (quantise, "Quantised")                              \
+  X (quantised, "Quantised")                             \
+  X (composite, "Compositions of others")                \
+  X (fused, "Fused by ONNX Runtime")                     \
+  X (retired, "Retired")
 
-static const ClikaOperator *const families[] = {
-    clika_activation_operators, clika_arithmetic_operators, clika_branch_operators,
-    clika_cast_operators,       clika_compare_operators,    clika_convolution_operators,
-    clika_frame_operators,      clika_gather_operators,     clika_generate_operators,
-    clika_join_operators,       clika_matrix_operators,     clika_normalization_operators,
-    clika_pad_operators,        clika_pooling_operators,    clika_quantise_operators,
-    clika_quantised_operators,  clika_recurrent_operators,  clika_reduce_operators,
-    clika_reshape_operators,    clika_resize_operators,     clika_scan_operators,
-    clika_slice_operators,      clika_softmax_operators,    clika_transpose_operators,
-    clika_unary_operators,      clika_attention_operators,  clika_head_operators,
-    clika_multi_head_operators, clika_skip_norm_operators,
-};
+#define DECLARE(family, heading) extern const ClikaOperator clika_##family##_operators[];
+FAMILIES (DECLARE)
+
+#define LIST(family, heading) {heading, clika_##family##_operators},
+const ClikaOperatorFamily clika_operator_families[] = {FAMILIES (LIST){0}};
+
+/* By name: today's forms, and those with a last_opset. */
+static GHashTable *current, *former;
+
+static gpointer
+index_operators (gpointer unused G_GNUC_UNUSED)
+{
+  current = g_hash_table_new (g_str_hash, g_str_equal);
+  former = g_hash_table_new (g_str_hash, g_str_equal);
+  for (const ClikaOperatorFamily *family = clika_operator_families; family->heading; family++)
+    for (const ClikaOperator *op = family->operators; op->name; op++)
+      g_hash_table_insert (op->last_opset ? former : current, (gpointer) op->name, (gpointer) op);
+  return NULL;
+}
+
+const ClikaOperator *
+clika_operator_find_version (const char *name, int opset)
+{
+  static GOnce indexed = G_ONCE_INIT;
+
+  g_once (&indexed, index_operators, NULL);
+
+  const ClikaOperator *old = g_hash_table_lookup (former, name);
+  return old && opset <= old->last_opset ? old : g_hash_table_lookup (current, name);
+}
 
 const ClikaOperator *
 clika_operator_find (const char *name)
 {
-  for (guint i = 0; i < G_N_ELEMENTS (families); i++)
-    for (const ClikaOperator *op = families[i]; op->name; op++)
-      if (g_str_equal (op->name, name))
-        return op;
-  return NULL;
+  return clika_operator_find_version (name, CLIKA_NEWEST_OPSET);
 }

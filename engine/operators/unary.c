@@ -53,6 +53,12 @@ logical_not (guint64 x, gboolean negative G_GNUC_UNUSED)
   return !x;
 }
 
+static guint64
+bitwise_not (guint64 x, gboolean negative G_GNUC_UNUSED)
+{
+  return ~x;
+}
+
 static gboolean
 infer_unary (ClikaNode *node, GError **error)
 {
@@ -126,6 +132,7 @@ const ClikaOperator clika_unary_operators[] = {
     UNARY ("Neg", CLIKA_NUMBERS, negate, integer_negate),
     UNARY ("Sign", CLIKA_NUMBERS, sign, integer_sign),
     UNARY ("Not", CLIKA_BOOLS, NULL, logical_not),
+    UNARY ("BitwiseNot", CLIKA_INTEGERS, NULL, bitwise_not),
     REAL ("Reciprocal", reciprocal),
     REAL ("Floor", floor),
     REAL ("Ceil", ceil),

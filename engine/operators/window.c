@@ -35,11 +35,10 @@ read_numbers (ClikaNode *node, const char *name, guint count, gint64 least, gint
 }
 
 static gboolean
-read_window (ClikaNode *node, const ClikaShape *weights, ClikaWindow *window, guint *auto_pad,
-             GError **error)
+read_window (ClikaNode *node, const ClikaValue *input, const ClikaShape *weights,
+             ClikaWindow *window, guint *auto_pad, GError **error)
 {
   static const char *const auto_pads[] = {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID", NULL};
-  const ClikaValue *input = node->inputs[0];
   gint64 pads[2 * CLIKA_MAX_SPATIAL_RANK] = {0};
 
   if (!clika_rule_check_rank (input, 3, 2 + CLIKA_MAX_SPATIAL_RANK, error))
@@ -93,11 +92,11 @@ share_pads (ClikaWindow *window, guint axis, ClikaDim total, AutoPad auto_pad)
 }
 
 static gboolean
-check_output (const ClikaNode *node, const ClikaShape *output, GError **error)
+check_output (const ClikaValue *input, const ClikaShape *output, GError **error)
 {
   for (guint axis = 2; axis < output->rank; axis++)
     if (clika_dim_less (output->dims[axis], clika_dim (1))) {
-      g_autofree char *shape = clika_shape_format (&node->inputs[0]->shape);
+      g_autofree char *shape = clika_shape_format (&input->shape);
       return CLIKA_FAIL (error, SHAPE_MISMATCH, "the input %s is too small along axis %u", shape,
                          axis);
     }
@@ -136,21 +135,29 @@ count_windows (const ClikaWindow *window, guint axis, ClikaDim size, gboolean ce
 }
 
 gboolean
-clika_window_infer (ClikaNode *node, const ClikaShape *weights, gboolean ceil_mode,
-                    ClikaWindow *window, ClikaShape *output, GError **error)
+clika_window_infer_over (ClikaNode *node, const ClikaValue *input, const ClikaShape *weights,
+                         gboolean ceil_mode, ClikaWindow *window, ClikaShape *output,
+                         GError **error)
 {
   guint auto_pad = PADS_GIVEN;
 
-  if (!read_window (node, weights, window, &auto_pad, error))
+  if (!read_window (node, input, weights, window, &auto_pad, error))
     return FALSE;
-  *output = node->inputs[0]->shape;
+  *output = input->shape;
   for (guint i = 0; i < window->rank; i++) {
     ClikaDim *size = &output->dims[2 + i];
 
     *size = is_same (auto_pad) ? pad_for_same (window, i, *size, auto_pad)
                                : count_windows (window, i, *size, ceil_mode);
   }
-  return check_output (node, output, error);
+  return check_output (input, output, error);
+}
+
+gboolean
+clika_window_infer (ClikaNode *node, const ClikaShape *weights, gboolean ceil_mode,
+                    ClikaWindow *window, ClikaShape *output, GError **error)
+{
+  return clika_window_infer_over (node, node->inputs[0], weights, ceil_mode, window, output, error);
 }
 
 gboolean
@@ -162,7 +169,7 @@ clika_window_infer_transposed (ClikaNode *node, const ClikaShape *weights, Clika
   gint64 wanted[2 + CLIKA_MAX_SPATIAL_RANK] = {0};
   gsize n_wanted = 0;
 
-  if (!read_window (node, weights, window, &auto_pad, error))
+  if (!read_window (node, node->inputs[0], weights, window, &auto_pad, error))
     return FALSE;
   *output = node->inputs[0]->shape;
 
@@ -189,5 +196,5 @@ clika_window_infer_transposed (ClikaNode *node, const ClikaShape *weights, Clika
     }
     window->pad_end[i] = clika_dim_sub (window->pad_end[i], clika_dim (extra[i]));
   }
-  return check_output (node, output, error);
+  return check_output (node->inputs[0], output, error);
 }

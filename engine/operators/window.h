@@ -26,6 +26,10 @@ clika_window_span (const ClikaWindow *window, guint axis)
  * NULL for the attribute alone. Sets the rank, batch and spatial sizes of @output. */
 gboolean clika_window_infer (ClikaNode *node, const ClikaShape *weights, gboolean ceil_mode,
                              ClikaWindow *window, ClikaShape *output, GError **error);
+/* The same for another image than input 0. */
+gboolean clika_window_infer_over (ClikaNode *node, const ClikaValue *input,
+                                  const ClikaShape *weights, gboolean ceil_mode,
+                                  ClikaWindow *window, ClikaShape *output, GError **error);
 /* The same for ConvTranspose. Its output_padding is taken off the end pads. */
 gboolean clika_window_infer_transposed (ClikaNode *node, const ClikaShape *weights,
                                         ClikaWindow *window, ClikaShape *output, GError **error);

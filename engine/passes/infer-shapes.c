@@ -190,7 +190,7 @@ can_fold (const ClikaNode *node)
   for (guint i = 0; i < node->n_inputs; i++)
     if (node->inputs[i] && !node->inputs[i]->constant)
       return FALSE;
-  return TRUE;
+  return !(node->op->tags & CLIKA_OPERATOR_RANDOM);
 }
 
 /* A chain of folded nodes holds only its latest result. */
@@ -253,7 +253,8 @@ visit_range (ClikaGraph *graph, GList *first, const GList *end, GError **error)
     ClikaNode *node = link->data;
 
     next = link->next;
-    if (!(node->op->expand ? expand (graph, node, &next, error) : visit (graph, node, error)))
+    if (!(clika_node_is_composite (node) ? expand (graph, node, &next, error)
+                                         : visit (graph, node, error)))
       return clika_node_blame (node, error);
   }
   return TRUE;

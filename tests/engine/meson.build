@@ -11,6 +11,9 @@ test('frame-input', executable('test-frame', 'test-frame.c',
 # For test_operators.py.
 executable('run-series', 'run-series.c', dependencies: clika_internal_dep)
 
+# For test_operator_manual.py.
+executable('list-operators', 'list-operators.c', dependencies: clika_internal_dep)
+
 foreach name : ['analyzer', 'requests']
   test(name, executable('test-' + name, 'test-' + name + '.c', '../elements/models.c',
       include_directories: root_include, dependencies: clika_dep),

@@ -155,7 +155,6 @@ def test_a_broken_graph(clika, nodes, cause):
         ([node("Relu", "x", domain="com.example")], 18, ["com.example.Relu"]),
         ([node("Copy", "x", domain="clika")], 18, ["clika.Copy"]),
         ([node("clika.Copy", "x")], 18, ["clika.Copy"]),
-        ([node("Relu", "x")], 6, ["opset 6"]),
         ([node("Relu", "x")], 1000, ["opset 1000"]),
     ],
 )

@@ -1,0 +1,32 @@
+/* What the operators that read or write at indices share. */
+#pragma once
+
+#include "engine/graph/call.h"
+#include "engine/graph/graph.h"
+
+/* Counts a negative @index from the end, and fails on one that is out of range. */
+gboolean clika_index_resolve (gint64 *index, gint64 size, GError **error);
+
+/* Checks the indices of GatherElements or ScatterElements, and reads the axis. */
+gboolean clika_rule_element_indices (ClikaNode *node, guint *axis, GError **error);
+
+/* The offset in input 0 that element @at of those indices points at. */
+gboolean clika_index_find_element (const ClikaCall *call, guint axis, const gint64 *at,
+                                   gint64 *offset, GError **error);
+
+/* In GatherND and ScatterND, each row of the indices is a position in @depth axes of the data,
+ * after the batch's. */
+typedef struct {
+  guint batch_rank, depth;
+} ClikaTuples;
+
+/* Also finds the shape of all the slices that the indices point at. */
+gboolean clika_rule_tuples (const ClikaNode *node, gint64 batch_rank, ClikaTuples *tuples,
+                            ClikaShape *shape, GError **error);
+
+/* Gets the offset of a slice in the data and among all slices. */
+typedef void (*ClikaSliceFunc) (const ClikaCall *call, gint64 in_data, gint64 in_slices,
+                                gint64 length);
+
+gboolean clika_tuples_visit (const ClikaCall *call, const ClikaTuples *tuples, ClikaSliceFunc visit,
+                             GError **error);
