@@ -19,12 +19,16 @@ TYPES_IN_SCOPE = {*range(TensorProto.FLOAT, TensorProto.UINT64 + 1), TensorProto
 # These are refused with an error.
 REFUSED = {}
 
-# These are answered, but not as the case expects. The first group are answered as ONNX Runtime does.
+# These are answered, but not as the case expects. The first ones agree with ONNX Runtime.
 AS_ONNXRUNTIME = {
     r"resize_downsample_scales_\w+_align_corners": "the specification divides by the output's "
     "size, and the case by that size before it is rounded",
     r"averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": "the case counts "
     "taps beyond the pads",
+}
+NOISY = {
+    r"dft_inverse(_opset19)?": "where the exact result is 0, the case expects the 2e-7 of NumPy's "
+    "rounding",
 }
 UNREACHABLE = {
     r"bernoulli.*|training_dropout(_default)?(_mask)?": "the case expects NumPy's random numbers",
@@ -91,7 +95,8 @@ def check_output(ours, expected, case, is_bfloat16):
         with np.errstate(over="ignore"):
             ours = ours.astype(np.float16) if expected.dtype == np.float16 else ours
         # ONNX's own runner allows bfloat16 two units in the last place.
-        assert_same([ours], [expected], max(case.rtol, 2**-6 * is_bfloat16), case.atol)
+        rtol = max(case.rtol, 2**-6 * is_bfloat16)
+        assert_same([ours], [expected], rtol, 3e-7 if is_listed(case, NOISY) else case.atol)
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -123,6 +128,7 @@ def test_node_case(clika, case, device):
 
 
 def test_at_least_97_percent_are_answered_as_they_expect():
-    listed = [case for case in CASES if is_listed(case, REFUSED | AS_ONNXRUNTIME | UNREACHABLE)]
+    tables = REFUSED | AS_ONNXRUNTIME | NOISY | UNREACHABLE
+    listed = [case for case in CASES if is_listed(case, tables)]
     print(f"{len(CASES) - len(listed)} of {len(CASES)} cases in scope")
     assert len(listed) <= 0.03 * len(CASES)
