@@ -1,5 +1,7 @@
 #include "elements/common/element.h"
 
+#include "elements/interop/regions.h"
+
 void
 clika_element_post_error (gpointer element, const GError *error)
 {
@@ -101,6 +103,17 @@ ClikaResults *
 clika_element_expect_results (gpointer element, GstBuffer *buffer, const GstVideoInfo *info,
                               gboolean *warned)
 {
+  g_autoptr (GstBuffer) copy = NULL;
+
+  if (clika_import_is_due (buffer, info)) {
+    if (!gst_buffer_is_writable (buffer)) {
+      copy = gst_buffer_new ();
+      gst_buffer_copy_into (copy, buffer, GST_BUFFER_COPY_META, 0, -1);
+      buffer = copy;
+    }
+    clika_import_objects (buffer, info);
+  }
+
   ClikaResults *results = clika_buffer_get_results (buffer, info);
 
   if (!results && !*warned) {

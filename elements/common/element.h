@@ -26,8 +26,8 @@ gboolean clika_pad_upstream_is_live (GstPad *sink_pad);
 /* Answers a caps query with what its filter leaves of @caps, in the order of @caps. Takes @caps. */
 void clika_query_answer_caps (GstQuery *query, GstCaps *caps);
 
-/* clika_buffer_get_results() for an element that consumes results. The first frame without them
- * is a warning on the bus, and sets *@warned. */
+/* clika_buffer_get_results() for an element that consumes results, other people's too. The first
+ * frame without them is a warning on the bus, and sets *@warned. */
 ClikaResults *clika_element_expect_results (gpointer element, GstBuffer *buffer,
                                             const GstVideoInfo *info, gboolean *warned);
 

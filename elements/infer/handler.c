@@ -1,6 +1,6 @@
 #include "elements/infer/handler.h"
 
-static const ClikaHandlerClass *const classes[] = {&clika_pictures};
+static const ClikaHandlerClass *const classes[] = {&clika_tensors, &clika_pictures};
 
 static const ClikaHandlerClass *
 choose_class (const ClikaHandlerSource *source)
@@ -60,7 +60,7 @@ name_kind (const char *type)
 {
   return g_str_has_prefix (type, "audio/")   ? "sound"
          : g_str_has_prefix (type, "video/") ? "pictures"
-                                             : "something else";
+                                             : "plain tensors, for which media=tensors must be set";
 }
 
 gboolean

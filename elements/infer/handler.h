@@ -13,9 +13,10 @@
 #include <clika/analyzer.h>
 
 #include "elements/common/picture.h"
+#include "elements/interop/nnstreamer.h"
 
 /* What some handler takes. */
-#define CLIKA_MEDIA_CAPS CLIKA_PICTURE_CAPS "; audio/x-raw"
+#define CLIKA_MEDIA_CAPS CLIKA_PICTURE_CAPS "; audio/x-raw; " CLIKA_TENSORS_IN_CAPS
 
 GST_DEBUG_CATEGORY_EXTERN (clika_infer_debug);
 
@@ -36,6 +37,7 @@ typedef struct {
   gboolean non_finite;      /* some of its results were left out for that */
   ClikaJobSeconds seconds;
   gsize bytes_copied;
+  ClikaFrameMapping mapping; /* for raw outputs: from the model's input to the frame */
 
   /* The queue's. */
   struct ClikaQueue *queue;
@@ -92,7 +94,7 @@ struct ClikaHandler {
   GQueue idle_works;
 };
 
-extern const ClikaHandlerClass clika_pictures;
+extern const ClikaHandlerClass clika_tensors, clika_pictures;
 
 ClikaHandler *clika_handler_open (const ClikaHandlerSource *source, GError **error);
 ClikaHandler *clika_handler_ref (ClikaHandler *handler);

@@ -49,6 +49,9 @@ clika_infer_get_caps (ClikaInfer *self, GstPad *pad)
     return NULL;
 
   g_autoptr (GstCaps) taken = clika_handler_get_caps (handler);
+  if (pad == self->src_pad)
+    return clika_outlet_narrow_caps (pad, taken);
+
   g_autoptr (GstCaps) possible = gst_pad_peer_query_caps (pad, taken);
   return gst_caps_intersect_full (possible, taken, GST_CAPS_INTERSECT_FIRST);
 }
@@ -83,6 +86,7 @@ stop (ClikaInfer *self)
   clika_queue_clear (self->queue, NULL);
   clika_infer_set_handler (self, NULL);
   gst_clear_caps (&self->caps);
+  clika_outlet_clear (&self->outlet);
   GST_PAD_STREAM_UNLOCK (self->sink_pad);
   clika_settings_stop (self->settings);
 }
@@ -173,6 +177,7 @@ clika_infer_init (ClikaInfer *self)
   self->interval = 1;
 
   clika_infer_set_up_sink_pad (self->sink_pad);
+  self->outlet.pad = self->src_pad;
   clika_infer_set_up_src_pad (self->src_pad);
   gst_element_add_pad (GST_ELEMENT (self), self->sink_pad);
   gst_element_add_pad (GST_ELEMENT (self), self->src_pad);

@@ -2,6 +2,7 @@
  * them, and a task on the source pad pushes them on with their results (output.c). */
 #pragma once
 
+#include "elements/infer/outlet.h"
 #include "elements/infer/queue.h"
 #include "elements/infer/settings.h"
 #include "elements/infer/stats.h"
@@ -24,6 +25,7 @@ struct _ClikaInfer {
   gboolean needs_tail; /* a buffer has come since the last one */
 
   /* Of the source pad's task. */
+  ClikaOutlet outlet; /* its caps are set by the upstream thread, while the queue is drained */
   gboolean warned_of_non_finite;
   gint64 last_qos_report; /* the monotonic time */
 

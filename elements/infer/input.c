@@ -122,7 +122,7 @@ set_caps (ClikaInfer *self, GstEvent *event)
   gst_event_parse_caps (event, &caps);
   if (self->caps && gst_caps_is_equal (caps, self->caps))
     return TRUE;
-  if (self->needs_tail && !clika_queue_drain (self->queue))
+  if (!clika_queue_drain (self->queue))
     return FALSE;
 
   gst_clear_caps (&self->caps);
@@ -132,6 +132,7 @@ set_caps (ClikaInfer *self, GstEvent *event)
     return FALSE;
   }
   self->caps = gst_caps_ref (caps);
+  clika_outlet_set_caps (&self->outlet, caps);
 
   gboolean live = clika_pad_upstream_is_live (self->sink_pad);
   GST_OBJECT_LOCK (self);
@@ -189,9 +190,10 @@ receive_event (GstPad *pad, GstObject *parent, GstEvent *event)
     GST_PAD_STREAM_UNLOCK (self->src_pad);
     return pushed;
   case GST_EVENT_CAPS:
-    if (!set_caps (self, event)) {
+    pushed = set_caps (self, event);
+    if (!pushed || self->outlet.form != CLIKA_OUTLET_MEDIA) {
       gst_event_unref (event);
-      return FALSE;
+      return pushed;
     }
     break;
   case GST_EVENT_STREAM_START:
@@ -221,7 +223,8 @@ propose_allocation (ClikaInfer *self, GstQuery *query)
 {
   ClikaQueueLimits limits = choose_limits (self);
   guint held = (limits.may_skip ? MIN_LIVE_DEPTH : limits.depth) + 1;
-  gboolean answered = gst_pad_peer_query (self->src_pad, query);
+  gboolean answered =
+      self->outlet.form == CLIKA_OUTLET_MEDIA && gst_pad_peer_query (self->src_pad, query);
   GstVideoInfo info;
   GstCaps *caps;
 

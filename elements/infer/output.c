@@ -73,7 +73,9 @@ push_work (ClikaInfer *self, ClikaWork *work, GstFlowReturn flow)
 
   account_for (self, work);
   if (work->buffer)
-    clika_infer_set_flow (self, gst_pad_push (self->src_pad, g_steal_pointer (&work->buffer)));
+    clika_infer_set_flow (self, clika_outlet_push (&self->outlet, work, &work->error));
+  if (work->error)
+    clika_element_post_error (self, work->error);
 }
 
 static void
@@ -100,7 +102,7 @@ push_next (gpointer user_data)
   if (GST_EVENT_TYPE (work->event) == GST_EVENT_EOS && !upstream_knows_flow &&
       (flow == GST_FLOW_NOT_LINKED || flow == GST_FLOW_NOT_NEGOTIATED))
     GST_ELEMENT_FLOW_ERROR (self, flow);
-  gst_pad_push_event (self->src_pad, g_steal_pointer (&work->event));
+  clika_outlet_push_event (&self->outlet, g_steal_pointer (&work->event));
 }
 
 gboolean
@@ -130,8 +132,9 @@ get_src_caps (ClikaInfer *self)
 {
   g_autoptr (GstCaps) caps = clika_infer_get_caps (self, self->sink_pad);
 
-  return caps && !gst_caps_is_empty (caps) ? g_steal_pointer (&caps)
-                                           : gst_pad_get_pad_template_caps (self->src_pad);
+  if (!caps || gst_caps_is_empty (caps))
+    return gst_pad_get_pad_template_caps (self->src_pad);
+  return gst_caps_merge (g_steal_pointer (&caps), gst_caps_from_string (CLIKA_TENSORS_OUT_CAPS));
 }
 
 static gboolean

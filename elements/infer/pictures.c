@@ -2,12 +2,14 @@
 #include <gst/clika/meta.h>
 
 #include "elements/infer/handler.h"
+#include "elements/interop/regions.h"
 
 #define GST_CAT_DEFAULT clika_infer_debug
 
 typedef struct {
   ClikaHandler handler;
   ClikaAnalyzer *analyzer;
+  ClikaFrameInput input;
   GstVideoInfo info;
 
   GMutex lock; /* guards the rest */
@@ -37,6 +39,7 @@ open_pictures (ClikaHandler *handler, const ClikaHandlerSource *source, GError *
 
   g_autoptr (ClikaDescription) description = clika_analyzer_get_description (self->analyzer);
   g_autofree char *settings = clika_description_to_string (description);
+  self->input = *clika_description_get_frame_input (description);
   GST_INFO ("%s is used with\n%s", clika_model_get_path (source->model), settings);
   return TRUE;
 }
@@ -80,9 +83,13 @@ accept_frame (ClikaWork *work)
   Frame *frame = (Frame *) work;
   const GstVideoInfo *info = &((Pictures *) work->handler)->info;
 
+  if (clika_import_is_due (work->buffer, info)) {
+    clika_work_make_writable (work);
+    clika_import_objects (work->buffer, info);
+  }
   frame->mapped =
       clika_picture_map (&frame->picture, work->buffer, info, GST_MAP_READ, &work->error);
-  work->bytes_copied = frame->picture.bytes_copied;
+  work->bytes_copied += frame->picture.bytes_copied;
 }
 
 static ClikaJob *
@@ -138,6 +145,7 @@ start_frame (ClikaWork *work)
     return;
   }
   clika_picture_to_frame (&frame->picture, &pixels);
+  clika_frame_get_mapping (&pixels, &((Pictures *) work->handler)->input, &work->mapping);
   clika_job_submit (frame->job, &pixels, collect_results, work);
 }
 
@@ -169,7 +177,10 @@ finish_frame (ClikaWork *work)
     results = clika_results_new_skipped (frame->picture.view.w, frame->picture.view.h);
   work->non_finite = (clika_results_get_flags (results) & CLIKA_RESULTS_NON_FINITE) != 0;
   clika_work_make_writable (work);
-  clika_buffer_add_results (work->buffer, results);
+  g_autoptr (ClikaResults) earlier =
+      clika_buffer_get_results (work->buffer, &((Pictures *) work->handler)->info);
+  g_autoptr (ClikaResults) merged = clika_results_merge (earlier, results);
+  clika_export_results (work->buffer, merged);
 }
 
 const ClikaHandlerClass clika_pictures = {

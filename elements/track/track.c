@@ -1,6 +1,7 @@
 /* clikatrack: gives each frame's results to a tracker, and puts its answer in their place. */
 #include "elements/common/element.h"
 #include "elements/elements.h"
+#include "elements/interop/regions.h"
 
 #include <clika/tracker.h>
 #include <gst/base/gstbasetransform.h>
@@ -83,7 +84,7 @@ track_frame (GstBaseTransform *transform, GstBuffer *buffer)
   check_classes (self, results);
 
   g_autoptr (ClikaResults) tracked = clika_tracker_update (self->tracker, results, self->time);
-  clika_buffer_set_results (buffer, tracked);
+  clika_export_results (buffer, tracked);
   return GST_FLOW_OK;
 }
 

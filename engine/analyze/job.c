@@ -24,16 +24,6 @@ struct ClikaJob {
   ClikaJobSeconds seconds;
 };
 
-static ClikaLabels *
-copy_output_names (const ClikaModel *model)
-{
-  GPtrArray *names = g_ptr_array_new ();
-
-  for (guint slot = 0; slot < clika_model_get_n_outputs (model); slot++)
-    g_ptr_array_add (names, g_utf8_make_valid (clika_model_get_output (model, slot)->name, -1));
-  return clika_labels_new (names);
-}
-
 ClikaJob *
 clika_job_new (ClikaAnalyzer *analyzer, GError **error)
 {
@@ -42,7 +32,7 @@ clika_job_new (ClikaAnalyzer *analyzer, GError **error)
 
   job->analyzer = clika_analyzer_ref (analyzer);
   job->description = clika_analyzer_get_description (analyzer);
-  job->output_names = copy_output_names (model);
+  job->output_names = clika_labels_new_for_outputs (model);
   job->outputs = g_new0 (ClikaTensor *, job->output_names->count);
   if (job->description->medium != CLIKA_MEDIUM_PICTURE) {
     (void) CLIKA_FAIL (error, INVALID_ARGUMENT, "the model does not take pictures");

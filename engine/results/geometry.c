@@ -273,6 +273,20 @@ clika_results_copy (ClikaResults *results)
 }
 
 ClikaResults *
+clika_results_add_tracks (ClikaResults *results, const guint64 *tracks)
+{
+  ClikaResults *copy = clika_results_copy (results);
+
+  for (guint i = 0; i < copy->objects->len; i++) {
+    ClikaObject *object = clika_results_edit_object (copy, i);
+
+    if (!object->track)
+      object->track = tracks[clika_results_find_object (results, object->id)];
+  }
+  return copy;
+}
+
+ClikaResults *
 clika_results_scale (ClikaResults *results, int width, int height)
 {
   if (results->width == width && results->height == height)

@@ -22,6 +22,16 @@ clika_labels_new_numbered (guint count)
 }
 
 ClikaLabels *
+clika_labels_new_for_outputs (const ClikaModel *model)
+{
+  GPtrArray *names = g_ptr_array_new ();
+
+  for (guint slot = 0; slot < clika_model_get_n_outputs (model); slot++)
+    g_ptr_array_add (names, g_utf8_make_valid (clika_model_get_output (model, slot)->name, -1));
+  return clika_labels_new (names);
+}
+
+ClikaLabels *
 clika_labels_ref (ClikaLabels *labels)
 {
   return g_atomic_rc_box_acquire (labels);

@@ -1,7 +1,7 @@
 /* A reference-counted, immutable table of names, which results point into and keep alive. */
 #pragma once
 
-#include <glib.h>
+#include <clika/model.h>
 
 /* Far above the largest vocabularies of picture models. */
 #define CLIKA_MAX_CLASSES 1000000
@@ -15,6 +15,8 @@ typedef struct {
 ClikaLabels *clika_labels_new (GPtrArray *names);
 /* "0", "1" and so on. */
 ClikaLabels *clika_labels_new_numbered (guint count);
+/* The names of the model's outputs. */
+ClikaLabels *clika_labels_new_for_outputs (const ClikaModel *model);
 ClikaLabels *clika_labels_ref (ClikaLabels *labels);
 void clika_labels_unref (ClikaLabels *labels);
 

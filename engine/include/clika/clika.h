@@ -11,5 +11,6 @@
 #include <clika/request.h>
 #include <clika/results.h>
 #include <clika/status.h>
+#include <clika/tensor-job.h>
 #include <clika/tensor.h>
 #include <clika/tracker.h>

@@ -153,6 +153,10 @@ CLIKA_API ClikaResults *clika_results_new_skipped (int width, int height);
 CLIKA_API ClikaResults *clika_results_new_imported (int width, int height,
                                                     const ClikaObject *objects, guint n_objects);
 
+/* A copy in which each object that has no track gets its entry in @tracks: another tracker's ids.
+ */
+CLIKA_API ClikaResults *clika_results_add_tracks (ClikaResults *results, const guint64 *tracks);
+
 /* What @earlier holds, then what @later holds, in @later's frame. @earlier may be NULL, and is
  * scaled if its frame has another size. Returns a new reference. */
 CLIKA_API ClikaResults *clika_results_merge (ClikaResults *earlier, ClikaResults *later);

@@ -1,0 +1,63 @@
+#include "elements/sink/snapshot.h"
+
+#include <errno.h>
+#include <glib/gstdio.h>
+#include <gst/video/video.h>
+#include <unistd.h>
+
+#define PATIENCE (10 * GST_SECOND)
+
+enum {
+  LONGEST_NAME = 40, /* in characters, of which each may take four bytes of a file name's 255 */
+};
+
+gboolean
+clika_snapshots_prepare (const char *folder, GError **error)
+{
+  if (g_mkdir_with_parents (folder, 0777) == 0 && g_access (folder, W_OK) == 0)
+    return TRUE;
+  g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_OPEN_WRITE,
+               "Snapshots cannot be saved in %s: %s", folder, g_strerror (errno));
+  return FALSE;
+}
+
+static GstSample *
+convert (GstSample *sample, const char *type, GError **error)
+{
+  g_autoptr (GstCaps) caps = gst_caps_from_string (type);
+
+  return gst_video_convert_sample (sample, caps, PATIENCE, error);
+}
+
+/* A stream's name is the user's text, and must not lead out of the folder. */
+static char *
+make_name (const char *stream, guint64 frame)
+{
+  g_autoptr (GDateTime) now = g_date_time_new_now_utc ();
+  g_autofree char *time = g_date_time_format (now, "%Y%m%dT%H%M%S.%fZ");
+  GString *name = g_string_new (NULL);
+
+  for (int count = 0; stream && *stream && count < LONGEST_NAME; count++, stream = g_utf8_next_char (stream)) {
+    const gunichar character = g_utf8_get_char (stream);
+
+    g_string_append_unichar (name, g_unichar_isalnum (character) ? character : '_');
+  }
+  g_string_append_printf (name, "%s%s-%" G_GUINT64_FORMAT ".jpg", name->len > 0 ? "-" : "", time, frame);
+  return g_string_free (name, FALSE);
+}
+
+char *
+clika_snapshot_save (const char *folder, const char *stream, guint64 frame, GstSample *sample, GError **error)
+{
+  /* jpegenc would take video's own range and matrix for JPEG's. */
+  g_autoptr (GstSample) rgb = convert (sample, "video/x-raw, format=RGB, pixel-aspect-ratio=1/1", error);
+  g_autoptr (GstSample) jpeg = rgb ? convert (rgb, "image/jpeg", error) : NULL;
+  if (!jpeg)
+    return NULL;
+
+  g_autofree char *name = make_name (stream, frame), *path = g_build_filename (folder, name, NULL);
+  g_autofree gpointer data = NULL;
+  gsize size;
+  gst_buffer_extract_dup (gst_sample_get_buffer (jpeg), 0, G_MAXSSIZE, &data, &size);
+  return g_file_set_contents (path, data, (gssize) size, error) ? g_utf8_make_valid (path, -1) : NULL;
+}
