@@ -1,8 +1,10 @@
 /* clikasink: one line of JSON for each frame. */
 #include "elements/common/element.h"
 #include "elements/elements.h"
+#include "elements/interop/nnstreamer.h"
 #include "elements/sink/json.h"
 #include "elements/sink/output.h"
+#include "elements/sink/snapshot.h"
 
 #include <gst/base/gstbasesink.h>
 #include <string.h>
@@ -21,13 +23,14 @@ struct _ClikaSink {
   GCancellable *unlocked;
 
   /* Guarded by the object lock. */
-  char *location, *stream;
+  char *location, *stream, *snapshots;
   ClikaIfExists if_exists;
   Emit emit;
 
   /* Of the streaming thread. */
   ClikaOutput *output;
-  char *stream_in_use;
+  char *stream_in_use, *snapshots_in_use;
+  gboolean snapshots_fail;
   GString *line;
   GstVideoInfo info;
   guint64 n_frames;
@@ -42,10 +45,12 @@ enum {
   PROP_STREAM,
   PROP_IF_EXISTS,
   PROP_EMIT,
+  PROP_SNAPSHOTS,
 };
 
 static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE (
-    "sink", GST_PAD_SINK, GST_PAD_ALWAYS, GST_STATIC_CAPS ("video/x-raw; video/x-raw(ANY)"));
+    "sink", GST_PAD_SINK, GST_PAD_ALWAYS,
+    GST_STATIC_CAPS ("video/x-raw; video/x-raw(ANY); " CLIKA_TENSORS_TYPE));
 
 static gboolean
 is_wanted (ClikaSink *self, const ClikaResults *results)
@@ -92,6 +97,23 @@ write_line (ClikaSink *self)
   }
 }
 
+/* A full disk costs the pictures, and not the events. */
+static char *
+save_snapshot (ClikaSink *self, GstBuffer *buffer, guint64 frame)
+{
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (GST_BASE_SINK_PAD (self));
+  g_autoptr (GstSample) sample = gst_sample_new (buffer, caps, NULL, NULL);
+  g_autoptr (GError) error = NULL;
+  char *path =
+      clika_snapshot_save (self->snapshots_in_use, self->stream_in_use, frame, sample, &error);
+
+  if (!path && !self->snapshots_fail)
+    GST_ELEMENT_WARNING (self, RESOURCE, WRITE, ("A snapshot was not saved: %s", error->message),
+                         (NULL));
+  self->snapshots_fail = !path;
+  return path;
+}
+
 static GstFlowReturn
 render (GstBaseSink *sink, GstBuffer *buffer)
 {
@@ -110,6 +132,10 @@ render (GstBaseSink *sink, GstBuffer *buffer)
   if (self->live && sink->segment.format == GST_FORMAT_TIME)
     captured = get_capture_time (sink, MAX (stamp.pts, sink->segment.start));
   stamp.captured = captured;
+  g_autofree char *snapshot = self->snapshots_in_use && clika_results_get_n_events (results) > 0
+                                  ? save_snapshot (self, buffer, stamp.frame)
+                                  : NULL;
+  stamp.snapshot = snapshot;
   g_string_truncate (self->line, 0);
   clika_json_append_line (self->line, &stamp, results);
   return write_line (self);
@@ -121,7 +147,9 @@ set_caps (GstBaseSink *sink, GstCaps *caps)
   ClikaSink *self = CLIKA_SINK (sink);
 
   self->live = clika_pad_upstream_is_live (GST_BASE_SINK_PAD (sink));
-  return gst_video_info_from_caps (&self->info, caps);
+  gst_video_info_init (&self->info);
+  return gst_structure_has_name (gst_caps_get_structure (caps, 0), CLIKA_TENSORS_TYPE) ||
+         gst_video_info_from_caps (&self->info, caps);
 }
 
 /* No pixel is read here, so decoders may hand over padded and cropped frames as they are. */
@@ -206,7 +234,10 @@ start (ClikaSink *self)
   ClikaIfExists if_exists;
 
   g_object_get (self, "location", &location, "stream", &stream, "if-exists", &if_exists, NULL);
-  self->output = open_location (location, if_exists, &backup, &error);
+  g_clear_pointer (&self->snapshots_in_use, g_free);
+  g_object_get (self, "snapshots", &self->snapshots_in_use, NULL);
+  if (!self->snapshots_in_use || clika_snapshots_prepare (self->snapshots_in_use, &error))
+    self->output = open_location (location, if_exists, &backup, &error);
   if (!self->output) {
     clika_element_post_error (self, error);
     return FALSE;
@@ -233,6 +264,7 @@ stop (ClikaSink *self)
 {
   g_clear_pointer (&self->output, clika_output_close);
   g_clear_pointer (&self->stream_in_use, g_free);
+  g_clear_pointer (&self->snapshots_in_use, g_free);
 }
 
 /* The base class would start at READY, after which the properties may still change. */
@@ -251,6 +283,14 @@ change_state (GstElement *element, GstStateChange transition)
   return result;
 }
 
+static char **
+find_text (ClikaSink *self, guint id)
+{
+  return id == PROP_LOCATION ? &self->location
+         : id == PROP_STREAM ? &self->stream
+                             : &self->snapshots;
+}
+
 static void
 set_property (GObject *object, guint id, const GValue *value, GParamSpec *spec G_GNUC_UNUSED)
 {
@@ -262,7 +302,7 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *spec G
   } else if (id == PROP_EMIT) {
     self->emit = g_value_get_enum (value);
   } else {
-    char **text = id == PROP_LOCATION ? &self->location : &self->stream;
+    char **text = find_text (self, id);
 
     g_free (*text);
     *text = g_value_dup_string (value);
@@ -281,7 +321,7 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *spec G_GNUC_
   else if (id == PROP_EMIT)
     g_value_set_enum (value, self->emit);
   else
-    g_value_set_string (value, id == PROP_LOCATION ? self->location : self->stream);
+    g_value_set_string (value, *find_text (self, id));
   GST_OBJECT_UNLOCK (self);
 }
 
@@ -295,6 +335,7 @@ finalize (GObject *object)
   g_string_free (self->line, TRUE);
   g_free (self->location);
   g_free (self->stream);
+  g_free (self->snapshots);
   G_OBJECT_CLASS (clika_sink_parent_class)->finalize (object);
 }
 
@@ -332,6 +373,9 @@ install_properties (GObjectClass *object_class)
                                CLIKA_PARAM_AT_START),
       [PROP_STREAM] = g_param_spec_string ("stream", NULL, "A name to put in each line", NULL,
                                            CLIKA_PARAM_AT_START),
+      [PROP_SNAPSHOTS] =
+          g_param_spec_string ("snapshots", NULL, "A folder for a JPEG of each frame with an event",
+                               NULL, CLIKA_PARAM_AT_START),
       [PROP_IF_EXISTS] =
           g_param_spec_enum ("if-exists", NULL, "What becomes of a file that already has content",
                              g_enum_register_static ("ClikaSinkIfExists", if_exists_values),
