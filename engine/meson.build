@@ -2,7 +2,7 @@ engine_include = include_directories('include')
 engine_sources = []
 engine_deps = [glib_dep, m_dep, dependency('threads'), dependency('libxxhash'), cpu_kernels_dep]
 
-foreach folder : ['core', 'graph', 'onnx', 'operators', 'passes', 'plan', 'model', 'devices',
+foreach folder : ['core', 'graph', 'onnx', 'operators', 'passes', 'plan', 'program', 'model', 'devices',
                   'media', 'results', 'track', 'tasks', 'describe', 'analyze', 'sound']
   subdir(folder)
 endforeach

@@ -103,7 +103,30 @@ invent_input (ClikaPort port, const char *shape, GError **error)
     data[i] = is_float                        ? (float) g_rand_double (random)
               : port.type == CLIKA_TYPE_UINT8 ? (float) g_rand_int_range (random, 0, 256)
                                               : 1;
-  return clika_tensor_cast (noise, port.type, error);
+
+  g_autoptr (ClikaTensor) tensor = clika_tensor_cast (noise, port.type, error);
+  return tensor && port.is_sequence ? clika_tensor_new_sequence (&tensor, 1, error)
+                                    : g_steal_pointer (&tensor);
+}
+
+/* A sequence is a folder with 0.npy, 1.npy and so on. */
+static ClikaTensor *
+load_input (const ClikaPort *port, const char *path, GError **error)
+{
+  if (!port->is_sequence || !g_file_test (path, G_FILE_TEST_IS_DIR))
+    return clika_tensor_load_npy (path, error);
+
+  g_autoptr (GPtrArray) items =
+      g_ptr_array_new_with_free_func ((GDestroyNotify) clika_tensor_unref);
+  for (;;) {
+    g_autofree char *file = g_strdup_printf ("%s/%u.npy", path, items->len);
+
+    if (!g_file_test (file, G_FILE_TEST_EXISTS))
+      return clika_tensor_new_sequence ((ClikaTensor **) items->pdata, items->len, error);
+    g_ptr_array_add (items, clika_tensor_load_npy (file, error));
+    if (!items->pdata[items->len - 1])
+      return NULL;
+  }
 }
 
 gboolean
@@ -122,18 +145,21 @@ tool_set_inputs (Tool *tool, gboolean invent, GError **error)
     const ClikaPort *port = clika_model_get_input (tool->model, slot);
     const char *path = paths[slot];
 
+    if (!path && port->is_optional)
+      continue;
     if (!path && !invent)
       return TOOL_MISUSE (error, "input \"%s\" is missing; give --input %s=FILE.npy", port->name,
                           port->name);
 
     g_autoptr (ClikaTensor) tensor =
-        path ? clika_tensor_load_npy (path, error) : invent_input (*port, shapes[slot], error);
+        path ? load_input (port, path, error) : invent_input (*port, shapes[slot], error);
     if (!tensor || !clika_request_set_input (tool->request, slot, tensor, error))
       return FALSE;
 
     g_autofree char *shape =
         clika_format_shape (clika_tensor_get_rank (tensor), clika_tensor_get_shape (tensor));
-    g_string_append_printf (tool->input_shapes, "%s%s %s", slot > 0 ? ", " : "", port->name, shape);
+    g_string_append_printf (tool->input_shapes, "%s%s %s", tool->input_shapes->len > 0 ? ", " : "",
+                            port->name, shape);
   }
   return TRUE;
 }

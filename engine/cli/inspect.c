@@ -16,7 +16,9 @@ print_port (const ClikaPort *port)
       g_string_append (shape, port->symbols[axis] ? port->symbols[axis] : "?");
   }
   g_string_append_c (shape, ']');
-  tool_print ("  %s: %s%s", port->name, port->type ? clika_type_name (port->type) : "any type",
+  tool_print ("  %s: %s%s%s%s", port->name, port->is_optional ? "optional " : "",
+              port->is_sequence ? "sequence of " : "",
+              port->type ? clika_type_name (port->type) : "any type",
               port->rank < 0 ? ", any shape" : shape->str);
 }
 

@@ -40,6 +40,8 @@ clika_type_size (ClikaType type)
 const char *
 clika_type_name (ClikaType type)
 {
+  if (type == CLIKA_TYPE_SEQUENCE)
+    return "sequence";
   return clika_type_size (type) ? types[type].name : "unknown";
 }
 

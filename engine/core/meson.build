@@ -1,2 +1,3 @@
 engine_sources += files('cores.c', 'crew.c', 'element.c', 'memory.c', 'npy.c', 'pool.c', 'status.c',
   'tensor.c', 'view.c')
+engine_sources += files('recycler.c')

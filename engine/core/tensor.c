@@ -16,7 +16,11 @@ struct ClikaTensor {
   gpointer data;
   GDestroyNotify release;
   gpointer user_data;
+  gsize capacity;          /* of what clika_tensor_new() allocated */
+  ClikaTensorStore *store; /* until the elements are loaded */
 };
+
+static GPrivate load_failure = G_PRIVATE_INIT ((GDestroyNotify) g_error_free);
 
 char *
 clika_format_shape (guint rank, const gint64 *shape)
@@ -87,10 +91,141 @@ ClikaTensor *
 clika_tensor_new (ClikaType type, guint rank, const gint64 *shape, GError **error)
 {
   g_autoptr (ClikaTensor) tensor = clika_tensor_wrap (type, rank, shape, NULL, free, NULL, error);
-  if (!tensor)
+  return tensor && clika_tensor_reserve (tensor, error) ? g_steal_pointer (&tensor) : NULL;
+}
+
+gboolean
+clika_tensor_reserve (ClikaTensor *tensor, GError **error)
+{
+  if (!tensor->data && tensor->release == free) {
+    tensor->capacity = clika_tensor_get_size (tensor);
+    tensor->data = tensor->user_data = clika_memory_allocate (tensor->capacity, error);
+    return tensor->data != NULL;
+  }
+  return TRUE;
+}
+
+gboolean
+clika_tensor_resize (ClikaTensor *tensor, ClikaType type, guint rank, const gint64 *shape,
+                     gsize kept_bytes, GError **error)
+{
+  gint64 count;
+
+  if (!count_elements (type, rank, shape, &count, error))
+    return FALSE;
+
+  gsize size = count * clika_type_size (type);
+  if (size > tensor->capacity) {
+    gsize capacity = clika_memory_grow (tensor->capacity, size);
+    gpointer data = clika_memory_allocate (capacity, error);
+
+    if (!data)
+      return FALSE;
+    memcpy (data, tensor->data, kept_bytes);
+    free (tensor->data);
+    tensor->data = tensor->user_data = data;
+    tensor->capacity = capacity;
+  }
+  tensor->type = type;
+  tensor->rank = rank;
+  tensor->count = count;
+  for (guint axis = 0; axis < rank; axis++)
+    tensor->shape[axis] = shape[axis];
+  return TRUE;
+}
+
+static void
+release_store (ClikaTensorStore *store)
+{
+  g_atomic_rc_box_release_full (store, store->clear);
+}
+
+ClikaTensor *
+clika_tensor_new_deferred (ClikaType type, guint rank, const gint64 *shape, ClikaTensorStore *store,
+                           GError **error)
+{
+  ClikaTensor *tensor = clika_tensor_wrap (type, rank, shape, NULL, free, NULL, error);
+
+  if (tensor)
+    tensor->store = store;
+  else
+    release_store (store);
+  return tensor;
+}
+
+ClikaTensor *
+clika_tensor_share (ClikaTensor *tensor)
+{
+  if (!tensor->store)
+    return clika_tensor_ref (tensor);
+  return clika_tensor_new_deferred (tensor->type, tensor->rank, tensor->shape,
+                                    g_atomic_rc_box_acquire (tensor->store), NULL);
+}
+
+static void
+load (ClikaTensor *tensor)
+{
+  GError *error = NULL;
+
+  if (clika_tensor_reserve (tensor, &error) &&
+      !tensor->store->load (tensor->store, tensor->data, &error))
+    memset (tensor->data, 0, tensor->capacity);
+  if (error)
+    g_private_replace (&load_failure, error);
+  g_clear_pointer (&tensor->store, release_store);
+}
+
+gboolean
+clika_tensor_check_loads (GError **error)
+{
+  GError *failure = g_private_get (&load_failure);
+
+  if (!failure)
+    return TRUE;
+  g_private_set (&load_failure, NULL);
+  g_clear_error (error);
+  g_propagate_error (error, failure);
+  return FALSE;
+}
+
+static void
+release_items (gpointer items)
+{
+  for (ClikaTensor **item = items; *item; item++)
+    clika_tensor_unref (*item);
+  free (items);
+}
+
+ClikaTensor *
+clika_tensor_new_sequence (ClikaTensor *const *items, guint count, GError **error)
+{
+  for (guint i = 0; i < count; i++)
+    if (!items[i] || items[i]->type == CLIKA_TYPE_SEQUENCE || items[i]->type != items[0]->type) {
+      (void) CLIKA_FAIL (error, TYPE_MISMATCH,
+                         "a sequence holds tensors of one type, and item %u does not fit", i);
+      return NULL;
+    }
+
+  ClikaTensor **kept = clika_memory_allocate (((gsize) count + 1) * sizeof (gpointer), error);
+  if (!kept)
     return NULL;
-  tensor->data = tensor->user_data = clika_memory_allocate (clika_tensor_get_size (tensor), error);
-  return tensor->data ? g_steal_pointer (&tensor) : NULL;
+  for (guint i = 0; i < count; i++)
+    kept[i] = clika_tensor_ref (items[i]);
+  kept[count] = NULL;
+
+  ClikaTensor *sequence =
+      clika_tensor_wrap (CLIKA_TYPE_UINT8, 1, &(gint64){count}, kept, release_items, kept, error);
+  if (sequence)
+    sequence->type = CLIKA_TYPE_SEQUENCE;
+  return sequence;
+}
+
+ClikaTensor *
+clika_tensor_get_item (const ClikaTensor *sequence, gint64 index)
+{
+  return sequence->type == CLIKA_TYPE_SEQUENCE && index >= 0 && index < sequence->count
+             ? ((ClikaTensor **) sequence->data)[index]
+             : NULL;
 }
 
 ClikaTensor *
@@ -98,10 +233,15 @@ clika_tensor_cast (ClikaTensor *tensor, ClikaType type, GError **error)
 {
   if (tensor->type == type)
     return clika_tensor_ref (tensor);
+  if (tensor->type == CLIKA_TYPE_SEQUENCE) {
+    (void) CLIKA_FAIL (error, TYPE_MISMATCH, "a sequence cannot be cast");
+    return NULL;
+  }
 
   ClikaTensor *result = clika_tensor_new (type, tensor->rank, tensor->shape, error);
   if (result)
-    clika_elements_convert (type, result->data, tensor->type, tensor->data, tensor->count);
+    clika_elements_convert (type, result->data, tensor->type, clika_tensor_get_data (tensor),
+                            tensor->count);
   return result;
 }
 
@@ -119,6 +259,7 @@ clika_tensor_unref (ClikaTensor *tensor)
     return;
   if (tensor->release)
     tensor->release (tensor->user_data);
+  g_clear_pointer (&tensor->store, release_store);
   g_free (tensor);
 }
 
@@ -167,5 +308,7 @@ clika_tensor_get_size (const ClikaTensor *tensor)
 gpointer
 clika_tensor_get_data (const ClikaTensor *tensor)
 {
+  if (G_UNLIKELY (tensor->store))
+    load ((ClikaTensor *) tensor);
   return tensor->data;
 }

@@ -7,3 +7,31 @@
 gboolean clika_tensor_is_exclusive (const ClikaTensor *tensor);
 
 gboolean clika_tensor_has_shape (const ClikaTensor *tensor, guint rank, const gint64 *shape);
+
+/* Gives a tensor from clika_tensor_new(), which nobody else is using, another type and shape, and
+ * keeps its first
+ * @kept_bytes. It allocates only to grow, and then leaves room to grow further. */
+gboolean clika_tensor_resize (ClikaTensor *tensor, ClikaType type, guint rank, const gint64 *shape,
+                              gsize kept_bytes, GError **error);
+
+/* Where the elements of a deferred tensor are kept. It starts an atomic GRcBox. */
+typedef struct ClikaTensorStore ClikaTensorStore;
+struct ClikaTensorStore {
+  gboolean (*load) (ClikaTensorStore *store, gpointer data, GError **error);
+  GDestroyNotify clear;
+};
+
+/* A tensor whose elements are loaded by the first clika_tensor_get_data(). Until then it belongs to
+ * one thread. Takes @store. */
+ClikaTensor *clika_tensor_new_deferred (ClikaType type, guint rank, const gint64 *shape,
+                                        ClikaTensorStore *store, GError **error);
+
+/* A new reference or, if @tensor is not loaded, a twin that can be loaded without it. */
+ClikaTensor *clika_tensor_share (ClikaTensor *tensor);
+
+/* Allocates a deferred tensor's memory and leaves it untouched, so that loading cannot lack it. */
+gboolean clika_tensor_reserve (ClikaTensor *tensor, GError **error);
+
+/* Elements that cannot be loaded are zeros. This fails if the calling thread has been given such
+ * since it last asked, and then replaces any @error that they led to. */
+gboolean clika_tensor_check_loads (GError **error);

@@ -37,9 +37,12 @@ clika_description_take_outputs (ClikaDescription *description, const ClikaModel 
     const ClikaTensor *tensor = clika_request_get_output (request, slot);
     ClikaPort port = *clika_model_get_output (model, slot);
 
-    port.type = clika_tensor_get_element_type (tensor);
-    port.rank = (int) clika_tensor_get_rank (tensor);
-    for (int axis = 0; axis < port.rank; axis++)
+    /* Where the size depends on data, the file's word is all there is. */
+    if (tensor) {
+      port.type = clika_tensor_get_element_type (tensor);
+      port.rank = (int) clika_tensor_get_rank (tensor);
+    }
+    for (int axis = 0; tensor && axis < port.rank; axis++)
       port.shape[axis] = clika_tensor_get_shape (tensor)[axis];
     g_array_append_val (description->outputs, port);
   }

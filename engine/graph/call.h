@@ -26,3 +26,10 @@ clika_call_input (const ClikaCall *call, guint index)
 {
   return index < call->n_inputs && call->inputs[index].type ? &call->inputs[index] : NULL;
 }
+
+/* For a CLIKA_OPERATOR_DATA_SIZED, whose node has been given a last output for this. */
+static inline void
+clika_call_report_size (const ClikaCall *call, gint64 size)
+{
+  *(gint64 *) call->outputs[call->n_outputs - 1].data = size;
+}

@@ -1,5 +1,6 @@
 #include "engine/graph/copy.h"
 
+#include "engine/core/tensor.h"
 #include "engine/graph/attribute.h"
 #include "engine/operators/operator.h"
 
@@ -14,7 +15,7 @@ clika_graph_copy_value (ClikaGraph *graph, const ClikaValue *value, GHashTable *
   copy->type = value->type;
   copy->decides_shape = value->decides_shape;
   if (value->constant)
-    clika_value_set_constant (copy, clika_tensor_ref (value->constant));
+    clika_value_set_constant (copy, clika_tensor_share (value->constant));
   g_hash_table_insert (copies, (gpointer) value, copy);
   return copy;
 }
@@ -23,7 +24,7 @@ static ClikaAttribute
 copy_attribute (const ClikaAttribute *attribute)
 {
   return (ClikaAttribute){g_strdup (attribute->name), attribute->kind, g_strdup (attribute->string),
-                          attribute->tensor ? clika_tensor_ref (attribute->tensor) : NULL,
+                          attribute->tensor ? clika_tensor_share (attribute->tensor) : NULL,
                           attribute->graph ? clika_graph_ref (attribute->graph) : NULL};
 }
 
@@ -54,6 +55,14 @@ copy_nodes (ClikaGraph *graph, ClikaNode *next, const ClikaGraph *from, GHashTab
     clika_graph_copy_node (graph, next, link->data, copies);
 }
 
+void
+clika_graph_copy_flow (ClikaGraph *graph, const ClikaGraph *from, GHashTable *copies)
+{
+  copy_nodes (graph, NULL, from, copies);
+  for (guint i = 0; i < from->outputs->len; i++)
+    clika_graph_add_output (graph, clika_graph_copy_value (graph, from->outputs->pdata[i], copies));
+}
+
 ClikaGraph *
 clika_graph_copy (const ClikaGraph *graph)
 {
@@ -62,9 +71,7 @@ clika_graph_copy (const ClikaGraph *graph)
 
   for (guint i = 0; i < graph->inputs->len; i++)
     g_ptr_array_add (copy->inputs, clika_graph_copy_value (copy, graph->inputs->pdata[i], copies));
-  copy_nodes (copy, NULL, graph, copies);
-  for (guint i = 0; i < graph->outputs->len; i++)
-    clika_graph_add_output (copy, clika_graph_copy_value (copy, graph->outputs->pdata[i], copies));
+  clika_graph_copy_flow (copy, graph, copies);
   return copy;
 }
 

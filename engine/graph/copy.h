@@ -1,4 +1,5 @@
-/* Copying from graphs whose shape rules have not run. Constants and bodies are shared. */
+/* Copying from graphs whose shape rules have not run. Bodies are shared, and constants as by
+ * clika_tensor_share(). */
 #pragma once
 
 #include "engine/graph/graph.h"
@@ -11,6 +12,9 @@ ClikaValue *clika_graph_copy_value (ClikaGraph *graph, const ClikaValue *value, 
 /* Adds a copy of @node before @next or, if that is NULL, at the end. */
 ClikaNode *clika_graph_copy_node (ClikaGraph *graph, ClikaNode *next, const ClikaNode *node,
                                   GHashTable *copies);
+
+/* Appends the nodes and outputs of @from, whose inputs are among the @copies. */
+void clika_graph_copy_flow (ClikaGraph *graph, const ClikaGraph *from, GHashTable *copies);
 
 ClikaGraph *clika_graph_copy (const ClikaGraph *graph);
 

@@ -75,6 +75,7 @@ clika_graph_add_value (ClikaGraph *graph, const char *name)
   ClikaValue *value = g_new0 (ClikaValue, 1);
   value->name = g_strdup (name);
   value->uses = g_array_new (FALSE, FALSE, sizeof (ClikaUse));
+  value->index = graph->values->len;
   g_ptr_array_add (graph->values, value);
   return value;
 }
@@ -184,6 +185,12 @@ clika_node_set_input (ClikaNode *node, guint index, ClikaValue *value)
 void
 clika_node_set_output (ClikaNode *node, guint index, ClikaValue *value)
 {
+  if (index >= node->n_outputs) {
+    node->outputs = g_renew (ClikaValue *, node->outputs, index + 1);
+    while (node->n_outputs <= index)
+      node->outputs[node->n_outputs++] = NULL;
+  }
+
   ClikaValue *old = node->outputs[index];
   if (old && old->producer == node)
     old->producer = NULL;

@@ -41,6 +41,8 @@ typedef struct {
   GArray *uses;          /* of ClikaUse */
   gboolean is_output;
   gboolean decides_shape; /* a shape rule needs its elements, or those of something made from it */
+  guint open_axis; /* of a size that depends on data, counted from 1; the shape has its bound */
+  guint index;     /* in the graph's list */
   ClikaLayout layout;
   ClikaType narrowed; /* the type that it is stored as, where an accelerator chose another */
 } ClikaValue;
@@ -112,7 +114,7 @@ void clika_graph_remove_node (ClikaGraph *graph, ClikaNode *node);
 /* Makes every user of @old, and the graph's outputs, take @replacement. */
 void clika_graph_replace_value (ClikaGraph *graph, ClikaValue *old, ClikaValue *replacement);
 
-/* These keep uses and producers right. Setting an input past the last adds inputs. */
+/* These keep uses and producers right. Setting an operand past the last adds operands. */
 void clika_node_set_input (ClikaNode *node, guint index, ClikaValue *value);
 void clika_node_set_output (ClikaNode *node, guint index, ClikaValue *value);
 

@@ -1,34 +1,23 @@
-/* A model keeps its file open but not its weights: compiling consumes a graph, and a second plan
- * reads the file again. So only packed weights stay in memory, and a file that is replaced or
- * removed still serves. One that was overwritten in place is noticed by its fingerprint. */
+/* A model keeps its file open but not its weights: a plan reads those that it needs, and frees each
+ * once it is packed. So a file that is replaced or removed still serves. */
 #include "engine/model/model.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "engine/core/error.h"
 #include "engine/graph/attribute.h"
 #include "engine/model/hub.h"
 #include "engine/onnx/reader.h"
 
-#define MAX_CACHED_PLANS 8
 #define MAX_TRAILING_COPIES 16
 
 struct ClikaModel {
   ClikaContext *context, *exact_context;
   gint has_overflowed; /* atomic */
-  char *path, *folder;
-  int fd;
+  char *path;
   ClikaSignature signature;
   char *unsupported;    /* the message that lists what is, or NULL */
   GStrv last_operators; /* for each output */
   ClikaQuota quota;
-
-  GMutex lock;       /* guards the rest, and is held while compiling */
-  ClikaGraph *graph; /* until the first plan takes it */
-  GQueue plans;      /* the latest used first */
+  ClikaProgram *program; /* NULL if anything is unsupported */
 };
 
 static void
@@ -76,32 +65,27 @@ list_last_operators (const ClikaGraph *graph)
   return names;
 }
 
-static gboolean
-open_file (ClikaModel *model, GError **error)
-{
-  struct stat status;
-
-  /* Without O_NONBLOCK, opening a pipe would wait for its writer. */
-  model->fd = open (model->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (model->fd < 0 || fstat (model->fd, &status) != 0) {
-    int cause = errno;
-    g_set_error_literal (error, CLIKA_ERROR,
-                         cause == ENOENT ? CLIKA_STATUS_NOT_FOUND : CLIKA_STATUS_IO_ERROR,
-                         g_strerror (cause));
-    return FALSE;
-  }
-  if (!S_ISREG (status.st_mode))
-    return CLIKA_FAIL (error, INVALID_ARGUMENT, "it is %s, not an ONNX file",
-                       S_ISDIR (status.st_mode) ? "a folder" : "a pipe or device");
-  return TRUE;
-}
-
-static gboolean
-blame_file (const ClikaModel *model, GError **error)
+gboolean
+clika_model_blame (const ClikaModel *model, GError **error)
 {
   g_autofree char *name = g_filename_display_name (model->path);
   g_prefix_error (error, "model \"%s\": ", name);
   return FALSE;
+}
+
+static gboolean
+read_program (ClikaModel *model, GError **error)
+{
+  g_autoptr (ClikaGraph) graph = clika_onnx_read (model->path, &model->signature, error);
+
+  if (!graph)
+    return FALSE;
+  model->unsupported = list_unsupported (graph);
+  model->last_operators = list_last_operators (graph);
+  if (!model->unsupported)
+    model->program =
+        clika_program_new (g_steal_pointer (&graph), clika_model_get_input (model, 0), error);
+  return model->unsupported || model->program;
 }
 
 ClikaModel *
@@ -120,25 +104,14 @@ clika_model_load (ClikaContext *context, const char *path, GError **error)
     return NULL;
 
   g_autoptr (ClikaModel) model = g_atomic_rc_box_new0 (ClikaModel);
-  g_autofree char *folder = g_path_get_dirname (path);
-  g_autofree char *here = g_get_current_dir ();
   model->context = clika_context_ref (context);
   model->exact_context = clika_context_widen (context);
   model->path = g_strdup (path);
-  /* The application may change its working directory before the next plan is compiled. */
-  model->folder =
-      g_path_is_absolute (folder) ? g_strdup (folder) : g_build_filename (here, folder, NULL);
   model->quota.limit = context->threads;
-  g_mutex_init (&model->lock);
-
-  if (open_file (model, error))
-    model->graph = clika_onnx_read (model->fd, model->folder, &model->signature, error);
-  if (!model->graph) {
-    blame_file (model, error);
+  if (!read_program (model, error)) {
+    clika_model_blame (model, error);
     return NULL;
   }
-  model->unsupported = list_unsupported (model->graph);
-  model->last_operators = list_last_operators (model->graph);
   return g_steal_pointer (&model);
 }
 
@@ -147,15 +120,10 @@ model_clear (gpointer data)
 {
   ClikaModel *model = data;
 
-  g_queue_clear_full (&model->plans, (GDestroyNotify) clika_plan_unref);
-  g_clear_pointer (&model->graph, clika_graph_unref);
-  g_mutex_clear (&model->lock);
+  clika_program_free (model->program);
   clika_signature_clear (&model->signature);
-  if (model->fd >= 0)
-    close (model->fd);
   g_free (model->unsupported);
   g_strfreev (model->last_operators);
-  g_free (model->folder);
   g_free (model->path);
   clika_context_unref (model->exact_context);
   clika_context_unref (model->context);
@@ -180,61 +148,13 @@ clika_model_check_support (const ClikaModel *model, GError **error)
   if (!model->unsupported)
     return TRUE;
   g_set_error_literal (error, CLIKA_ERROR, CLIKA_STATUS_UNSUPPORTED, model->unsupported);
-  return blame_file (model, error);
+  return clika_model_blame (model, error);
 }
 
-static ClikaGraph *
-take_graph (ClikaModel *model, GError **error)
+const ClikaProgram *
+clika_model_get_program (const ClikaModel *model)
 {
-  if (model->graph)
-    return g_steal_pointer (&model->graph);
-
-  ClikaSignature signature = {0};
-  g_autoptr (GError) cause = NULL;
-  g_autoptr (ClikaGraph) graph = clika_onnx_read (model->fd, model->folder, &signature, &cause);
-  gboolean same = graph && signature.fingerprint == model->signature.fingerprint;
-
-  clika_signature_clear (&signature);
-  if (same)
-    return g_steal_pointer (&graph);
-  if (g_error_matches (cause, CLIKA_ERROR, CLIKA_STATUS_OUT_OF_MEMORY))
-    g_propagate_error (error, g_steal_pointer (&cause));
-  else
-    g_set_error_literal (error, CLIKA_ERROR, CLIKA_STATUS_IO_ERROR,
-                         "the file has changed since it was loaded, and inputs of a new shape "
-                         "need its weights; load it again");
-  return NULL;
-}
-
-ClikaPlan *
-clika_model_get_plan (ClikaModel *model, ClikaContext *context, const ClikaFeed *feeds,
-                      ClikaTensor *const *inputs, GArray *dim_values, GError **error)
-{
-  if (!clika_model_check_support (model, error))
-    return NULL;
-
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&model->lock);
-  for (GList *link = model->plans.head; link; link = link->next)
-    if (((ClikaPlan *) link->data)->context == context &&
-        clika_plan_serves (link->data, feeds, inputs, dim_values)) {
-      g_queue_unlink (&model->plans, link);
-      g_queue_push_head_link (&model->plans, link);
-      return clika_plan_ref (link->data);
-    }
-
-  ClikaGraph *graph = take_graph (model, error);
-  ClikaPlan *plan = graph ? clika_plan_compile (context, graph, clika_model_get_input (model, 0),
-                                                feeds, inputs, error)
-                          : NULL;
-  if (!plan) {
-    blame_file (model, error);
-    return NULL;
-  }
-  clika_plan_serves (plan, feeds, inputs, dim_values);
-  g_queue_push_head (&model->plans, plan);
-  if (model->plans.length > MAX_CACHED_PLANS)
-    clika_plan_unref (g_queue_pop_tail (&model->plans));
-  return clika_plan_ref (plan);
+  return model->program;
 }
 
 ClikaContext *

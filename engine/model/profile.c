@@ -1,10 +1,13 @@
-/* Lists and times the steps of a request's plan. */
+/* Lists and times the steps of a request's plans. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "engine/core/error.h"
 #include "engine/model/request.h"
 #include "engine/operators/operator.h"
 #include "engine/plan/execution.h"
+
+#define MAX_TIMES 100000000
 
 static char *
 format_shapes (const ClikaCall *call)
@@ -24,11 +27,11 @@ format_shapes (const ClikaCall *call)
 }
 
 static ClikaStepInfo
-describe_step (ClikaRequest *request, const ClikaStep *step)
+describe_step (ClikaRequest *request, const ClikaStageState *state, const ClikaStep *step)
 {
   const ClikaNode *node = step->node;
   g_autofree ClikaView *views = g_new (ClikaView, node->n_inputs + node->n_outputs);
-  ClikaCall call = clika_step_make_call (step, views, (gint64 *) request->dim_values->data);
+  ClikaCall call = clika_step_make_call (step, views, (gint64 *) state->dim_values->data);
   g_autofree char *shapes = format_shapes (&call);
 
   if (!request->step_shapes)
@@ -37,7 +40,7 @@ describe_step (ClikaRequest *request, const ClikaStep *step)
       .node = node->name,
       .op = node->op_name,
       .kernel = step->label,
-      .device = request->plan->devices[node->side]->name,
+      .device = state->plan->devices[node->side]->name,
       .shapes = g_string_chunk_insert_const (request->step_shapes, shapes),
       .operations = node->op->count_operations ? node->op->count_operations (&call) : 0,
   };
@@ -64,44 +67,104 @@ share_chain_time (ClikaStepInfo *infos, guint length)
   }
 }
 
+static guint
+count_steps (const ClikaStageState *state)
+{
+  return state->plan ? state->plan->steps->len : 0;
+}
+
+/* Appends the times of the last run to @times, and clears them for the next. */
+static void
+collect_times (const GPtrArray *states, GArray *times)
+{
+  for (guint i = 0; i < states->len; i++) {
+    ClikaStageState *state = states->pdata[i];
+    guint first = times->len;
+
+    g_array_set_size (times, first + count_steps (state));
+    if (state->seconds)
+      memcpy (&g_array_index (times, double, first), state->seconds,
+              count_steps (state) * sizeof (double));
+    g_clear_pointer (&state->seconds, g_free);
+  }
+}
+
+/* Returns a row of times for each run. */
+static GArray *
+time_runs (ClikaRequest *request, const GPtrArray *states, guint runs, GError **error)
+{
+  g_autoptr (GArray) times = g_array_new (FALSE, TRUE, sizeof (double));
+  gsize n_steps = 0;
+
+  for (guint i = 0; i < states->len; i++)
+    n_steps += count_steps (states->pdata[i]);
+  if (n_steps * runs > MAX_TIMES) {
+    (void) CLIKA_FAIL (error, LIMIT_EXCEEDED, "a profile holds at most %d times", MAX_TIMES);
+    return NULL;
+  }
+  for (guint run = 1; run <= runs; run++) {
+    request->is_timed = TRUE;
+    gboolean ran = clika_request_run (request, error);
+    request->is_timed = FALSE;
+    collect_times (states, times);
+    if (!ran || (times->len != n_steps * run &&
+                 !CLIKA_FAIL (error, CANCELLED, "the model changed its plan meanwhile")))
+      return NULL;
+  }
+  return g_steal_pointer (&times);
+}
+
+static double
+find_median (const GArray *times, guint runs, guint step)
+{
+  g_autofree double *column = g_new (double, runs + 1);
+
+  column[0] = 0;
+  for (guint run = 0; run < runs; run++)
+    column[run] = g_array_index (times, double, run *(times->len / runs) + step);
+  qsort (column, runs, sizeof *column, compare_seconds);
+  return column[runs / 2];
+}
+
+/* @first is the place of its first step in a row of @times. */
+static void
+describe_stage (ClikaRequest *request, const ClikaStageState *state, const GArray *times,
+                guint runs, guint first, GArray *infos)
+{
+  const ClikaNode *node = state->stage->node;
+  guint start = infos->len;
+
+  if (node)
+    g_array_append_vals (
+        infos, &(ClikaStepInfo){node->name, node->op_name, "interpreted", "cpu", .shapes = ""}, 1);
+  for (guint i = 0; i < count_steps (state); i++) {
+    ClikaStepInfo info =
+        describe_step (request, state, &g_array_index (state->plan->steps, ClikaStep, i));
+    info.seconds = find_median (times, runs, first + i);
+    g_array_append_val (infos, info);
+  }
+  for (guint i = 0; i < count_steps (state); i++)
+    share_chain_time (&g_array_index (infos, ClikaStepInfo, start + i),
+                      g_array_index (state->plan->steps, ClikaStep, i).chain_length);
+}
+
 GArray *
 clika_request_profile (ClikaRequest *request, guint runs, GError **error)
 {
-  /* A first run settles which plan it is, and tunes what needs tuning. */
-  if (!(runs > 0 ? clika_request_run : clika_request_prepare) (request, error))
+  /* A first run settles which plans they are, and tunes what needs tuning. */
+  if (!clika_request_prepare (request, error) ||
+      ((runs > 0 || !clika_runner_get_sole_plan (request->runner)) &&
+       !clika_request_run (request, error)))
     return NULL;
 
-  g_autoptr (ClikaPlan) plan = clika_plan_ref (request->plan);
-  const GArray *steps = plan->steps;
-  g_autoptr (ClikaTensor) table =
-      clika_tensor_new (CLIKA_TYPE_FLOAT64, 2, (gint64[]){steps->len + 1, runs}, error);
-  if (!table)
+  g_autoptr (GPtrArray) states = g_ptr_array_new ();
+  clika_runner_list_states (request->runner, states);
+  g_autoptr (GArray) times = time_runs (request, states, runs, error);
+  if (!times)
     return NULL;
 
-  /* A row for each run, and after them room for one step's column. */
-  double *seconds = clika_tensor_get_data (table), *column = seconds + (gsize) steps->len * runs;
-  for (gsize run = 0; run < runs; run++) {
-    request->profiled = plan;
-    request->step_seconds = seconds + run * steps->len;
-    gboolean ran = clika_request_run (request, error) &&
-                   (request->plan == plan ||
-                    CLIKA_FAIL (error, CANCELLED, "the model changed its precision meanwhile"));
-    request->profiled = NULL;
-    if (!ran)
-      return NULL;
-  }
-
-  GArray *infos = g_array_sized_new (FALSE, FALSE, sizeof (ClikaStepInfo), steps->len);
-  for (guint i = 0; i < steps->len; i++) {
-    ClikaStepInfo info = describe_step (request, &g_array_index (steps, ClikaStep, i));
-    for (gsize run = 0; run < runs; run++)
-      column[run] = seconds[run * steps->len + i];
-    qsort (column, runs, sizeof *column, compare_seconds);
-    info.seconds = runs > 0 ? column[runs / 2] : 0;
-    g_array_append_val (infos, info);
-  }
-  for (guint i = 0; i < steps->len; i++)
-    share_chain_time (&g_array_index (infos, ClikaStepInfo, i),
-                      g_array_index (steps, ClikaStep, i).chain_length);
+  GArray *infos = g_array_new (FALSE, FALSE, sizeof (ClikaStepInfo));
+  for (guint i = 0, first = 0; i < states->len; first += count_steps (states->pdata[i++]))
+    describe_stage (request, states->pdata[i], times, runs, first, infos);
   return infos;
 }

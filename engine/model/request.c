@@ -4,14 +4,10 @@
 
 #include "engine/core/error.h"
 #include "engine/core/tensor.h"
-#include "engine/graph/layout.h"
 #include "engine/media/frame.h"
 #include "engine/model/model.h"
 #include "engine/model/outliers.h"
-#include "engine/plan/execution.h"
-
-/* More than a pipeline's queues hold by default; past it, outputs are allocated and freed. */
-#define MAX_SPARE_OUTPUTS 256
+#include "engine/operators/interpreter.h"
 
 static void run_job (ClikaPoolJob *job, ClikaTeam *team);
 static void finish_job (ClikaPoolJob *job);
@@ -28,22 +24,12 @@ clika_request_new (ClikaModel *model)
       .feeds = g_new0 (ClikaFeed, n_inputs),
       .inputs = g_new0 (ClikaTensor *, n_inputs),
       .outputs = g_new0 (ClikaTensor *, n_outputs),
-      .spare_outputs = g_new (GPtrArray *, n_outputs),
-      .dim_values = g_array_new (FALSE, TRUE, sizeof (gint64)),
   };
-  for (guint slot = 0; slot < n_outputs; slot++)
-    request->spare_outputs[slot] =
-        g_ptr_array_new_with_free_func ((GDestroyNotify) clika_tensor_unref);
+  if (clika_model_get_program (model)) {
+    request->runner = clika_runner_new (clika_model_get_program (model));
+    request->runner->feeds = request->feeds;
+  }
   return request;
-}
-
-static void
-drop_plan (ClikaRequest *request)
-{
-  if (request->plan)
-    clika_plan_remove_request (request->plan);
-  g_clear_pointer (&request->plan, clika_plan_unref);
-  request->plan_serves = FALSE;
 }
 
 void
@@ -51,16 +37,10 @@ clika_request_free (ClikaRequest *request)
 {
   if (!request)
     return;
-  for (guint slot = 0; slot < clika_model_get_n_inputs (request->model); slot++)
-    clika_tensor_unref (request->inputs[slot]);
-  for (guint slot = 0; slot < clika_model_get_n_outputs (request->model); slot++) {
-    clika_tensor_unref (request->outputs[slot]);
-    g_ptr_array_unref (request->spare_outputs[slot]);
-  }
-  drop_plan (request);
-  g_array_unref (request->dim_values);
+  clika_tensors_clear (request->inputs, clika_model_get_n_inputs (request->model));
+  clika_tensors_clear (request->outputs, clika_model_get_n_outputs (request->model));
+  g_clear_pointer (&request->runner, clika_runner_free);
   g_clear_pointer (&request->step_shapes, g_string_chunk_free);
-  g_free (request->spare_outputs);
   g_free (request->outputs);
   g_free (request->inputs);
   g_free (request->feeds);
@@ -80,11 +60,10 @@ check_slot (const ClikaRequest *request, guint slot, GError **error)
 static void
 feed_slot (ClikaRequest *request, guint slot, ClikaTensor *tensor, ClikaFeed feed)
 {
-  feed.type = clika_tensor_get_element_type (tensor);
-  feed.rank = clika_tensor_get_rank (tensor);
-  memcpy (feed.shape, clika_tensor_get_shape (tensor), feed.rank * sizeof *feed.shape);
+  if (tensor)
+    clika_feed_describe (&feed, tensor);
   if (memcmp (&feed, &request->feeds[slot], sizeof feed) != 0)
-    request->plan_serves = FALSE;
+    request->is_prepared = FALSE;
   request->feeds[slot] = feed;
   clika_tensor_unref (request->inputs[slot]);
   request->inputs[slot] = tensor;
@@ -95,9 +74,9 @@ clika_request_set_input (ClikaRequest *request, guint slot, ClikaTensor *tensor,
 {
   if (!check_slot (request, slot, error))
     return FALSE;
-  if (!tensor)
+  if (!tensor && !clika_model_get_input (request->model, slot)->is_optional)
     return CLIKA_FAIL (error, INVALID_ARGUMENT, "no tensor was given for input %u", slot);
-  feed_slot (request, slot, clika_tensor_ref (tensor), (ClikaFeed){0});
+  feed_slot (request, slot, clika_optional_ref (tensor), (ClikaFeed){0});
   return TRUE;
 }
 
@@ -130,99 +109,74 @@ clika_request_set_frames (ClikaRequest *request, guint slot, const ClikaFrameInp
   return TRUE;
 }
 
+/* Plain tensors are checked by the plan that takes them. */
 static gboolean
-find_plan (ClikaRequest *request, GError **error)
+check_input (const ClikaPort *port, const ClikaTensor *input, GError **error)
 {
-  for (guint slot = 0; slot < clika_model_get_n_inputs (request->model); slot++)
-    if (!request->inputs[slot])
-      return CLIKA_FAIL (error, INVALID_ARGUMENT, "input \"%s\" has not been given",
-                         clika_model_get_input (request->model, slot)->name);
-
-  ClikaContext *context = clika_model_choose_context (request->model, request->wants_exact);
-  if (request->plan && request->plan->reads_elements)
-    request->plan_serves = FALSE;
-  if (request->plan && request->plan->context == context &&
-      (request->plan_serves ||
-       clika_plan_serves (request->plan, request->feeds, request->inputs, request->dim_values)))
+  if (!input)
+    return port->is_optional ||
+           CLIKA_FAIL (error, INVALID_ARGUMENT, "input \"%s\" has not been given", port->name);
+  if (!port->is_sequence && !port->is_optional)
     return TRUE;
 
-  drop_plan (request);
-  if (!clika_pool_start (error))
-    return FALSE;
-  request->plan = clika_model_get_plan (request->model, context, request->feeds, request->inputs,
-                                        request->dim_values, error);
-  return request->plan &&
-         clika_plan_add_request (request->plan, (gint64 *) request->dim_values->data, error);
+  gboolean is_sequence = clika_tensor_get_element_type (input) == CLIKA_TYPE_SEQUENCE;
+  const ClikaTensor *first = is_sequence ? clika_tensor_get_item (input, 0) : input;
+  return (is_sequence == port->is_sequence &&
+          (!first || clika_tensor_get_element_type (first) == port->type)) ||
+         CLIKA_FAIL (error, TYPE_MISMATCH, "input \"%s\" takes a %s of %s", port->name,
+                     port->is_sequence ? "sequence" : "tensor", clika_type_name (port->type));
 }
 
-/* Puts a tensor of the right shape, that nobody else holds, into the output's slot. */
 static gboolean
-provide_output (ClikaRequest *request, guint slot, GError **error)
+hand_over_inputs (ClikaRequest *request, GError **error)
 {
-  ClikaTensor **output = &request->outputs[slot];
-  GPtrArray *spares = request->spare_outputs[slot];
+  guint n_inputs = clika_model_get_n_inputs (request->model);
 
-  if (!request->plan_serves) {
-    ClikaView view = clika_value_to_view (request->plan->graph->outputs->pdata[slot],
-                                          (gint64 *) request->dim_values->data);
-    if (!*output || !clika_tensor_has_shape (*output, view.rank, view.shape)) {
-      g_ptr_array_set_size (spares, 0);
-      clika_tensor_unref (*output);
-      *output = clika_tensor_new (view.type, view.rank, view.shape, error);
-      return *output != NULL;
-    }
-  }
-  if (clika_tensor_is_exclusive (*output))
-    return TRUE;
-
-  ClikaTensor *held = *output, *fresh = NULL;
-  for (guint i = 0; !fresh && i < spares->len; i++)
-    if (clika_tensor_is_exclusive (spares->pdata[i]))
-      fresh = g_ptr_array_steal_index_fast (spares, i);
-  if (!fresh)
-    fresh = clika_tensor_new (clika_tensor_get_element_type (held), clika_tensor_get_rank (held),
-                              clika_tensor_get_shape (held), error);
-  if (!fresh)
+  if (!clika_model_check_support (request->model, error))
     return FALSE;
-
-  *output = fresh;
-  if (spares->len < MAX_SPARE_OUTPUTS)
-    g_ptr_array_add (spares, held);
-  else
-    clika_tensor_unref (held);
+  for (guint slot = 0; slot < n_inputs; slot++)
+    if (!check_input (clika_model_get_input (request->model, slot), request->inputs[slot], error))
+      return FALSE;
+  for (guint slot = 0; slot < n_inputs; slot++)
+    request->runner->registers[slot] = clika_optional_ref (request->inputs[slot]);
   return TRUE;
 }
 
 gboolean
 clika_request_prepare (ClikaRequest *request, GError **error)
 {
-  gboolean prepared = find_plan (request, error);
+  ClikaContext *context = clika_model_choose_context (request->model, request->wants_exact);
 
-  for (guint slot = 0; prepared && slot < clika_model_get_n_outputs (request->model); slot++)
-    prepared = provide_output (request, slot, error);
-  request->plan_serves = prepared;
-  if (prepared)
-    request->job.wants_team = request->plan->has_host_steps;
-
-  return prepared;
+  request->is_prepared =
+      clika_pool_start (error) && hand_over_inputs (request, error) &&
+      (clika_runner_prepare (request->runner, context, request->outputs, error) ||
+       clika_model_blame (request->model, error));
+  if (request->is_prepared)
+    request->job.wants_team = clika_runner_uses_host (request->runner);
+  return request->is_prepared;
 }
 
 /* Returns whether it has to be run again, in float32. */
 static gboolean
 run_once (ClikaRequest *request, ClikaTeam *team)
 {
+  ClikaProgramRun run = {.context =
+                             clika_model_choose_context (request->model, request->wants_exact),
+                         .team = team,
+                         .cancelled = &request->cancelled,
+                         .is_timed = request->is_timed,
+                         .replay_only = request->replay_only};
 
-  ClikaRun run = {.dim_values = (gint64 *) request->dim_values->data,
-                  .inputs = request->inputs,
-                  .outputs = request->outputs,
-                  .team = team,
-                  .cancelled = &request->cancelled,
-                  .seconds = request->plan == request->profiled ? request->step_seconds : NULL};
-
-  if (!clika_plan_run (request->plan, &run, &request->error) || !run.overflowed)
+  if (!hand_over_inputs (request, &request->error))
     return FALSE;
-  clika_model_note_overflow (request->model);
-  return TRUE;
+  request->is_prepared =
+      clika_runner_run (request->runner, &run, request->outputs, &request->error);
+  request->job.wants_team = clika_runner_uses_host (request->runner);
+  if (request->error)
+    return clika_model_blame (request->model, &request->error);
+  if (run.overflowed)
+    clika_model_note_overflow (request->model);
+  return run.overflowed;
 }
 
 /* Sixteen-bit arithmetic keeps an outlier's neighbours right in each layer, but a network blows its
@@ -245,7 +199,7 @@ run_job (ClikaPoolJob *job, ClikaTeam *team)
 
   request->wants_exact = needs_exact (request);
 
-  while (clika_request_prepare (request, &request->error) && run_once (request, team))
+  while (run_once (request, team))
     continue;
 }
 
@@ -262,7 +216,7 @@ gboolean
 clika_request_run (ClikaRequest *request, GError **error)
 {
   /* Prepared first, so that no helper waits for the compiler. */
-  if (!clika_request_prepare (request, error))
+  if (!request->is_prepared && !clika_request_prepare (request, error))
     return FALSE;
 
   g_atomic_int_set (&request->cancelled, FALSE);
@@ -279,7 +233,7 @@ clika_request_submit (ClikaRequest *request, ClikaRequestCallback callback, gpoi
   request->callback = callback;
   request->user_data = user_data;
   g_atomic_int_set (&request->cancelled, FALSE);
-  if (request->plan || clika_pool_start (&request->error))
+  if (request->is_prepared || clika_pool_start (&request->error))
     clika_pool_submit (&request->job);
   else
     finish_job (&request->job);

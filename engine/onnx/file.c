@@ -1,27 +1,79 @@
-/* The reader's access to files: the model's own, and those of its external data. */
+/* The reader's access to files: the model's own, and those of its external data. They are read and
+ * never mapped, since a mapped file that shrinks kills the process. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 #include "engine/onnx/parts.h"
 
 #define MAX_PROTOBUF_SIZE G_MAXINT32
 #define HEAD_SIZE 256
 
-static gboolean
-measure (int fd, guint64 *size, GError **error)
-{
-  struct stat status;
+/* The model's own file stays open, so it may be removed or replaced. External ones may be
+ * thousands, and are opened for each read. */
+struct ClikaOnnxFile {
+  char *path;
+  int fd;             /* or -1 */
+  struct stat status; /* when it was first opened */
+};
 
-  if (fstat (fd, &status) != 0)
-    return CLIKA_FAIL (error, IO_ERROR, "%s", g_strerror (errno));
-  if (!S_ISREG (status.st_mode))
-    return CLIKA_FAIL (error, IO_ERROR, "not a regular file");
-  *size = status.st_size;
-  return TRUE;
+static int
+open_file (const char *path, struct stat *status, GError **error)
+{
+  /* Without O_NONBLOCK, opening a pipe would wait for its writer. */
+  int fd = open (path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+  if (fd >= 0 && fstat (fd, status) == 0)
+    return fd;
+
+  int cause = errno;
+  g_set_error_literal (error, CLIKA_ERROR,
+                       cause == ENOENT ? CLIKA_STATUS_NOT_FOUND : CLIKA_STATUS_IO_ERROR,
+                       g_strerror (cause));
+  if (fd >= 0)
+    close (fd);
+  return -1;
+}
+
+static void
+file_clear (gpointer data)
+{
+  ClikaOnnxFile *file = data;
+
+  if (file->fd >= 0)
+    close (file->fd);
+  g_free (file->path);
+}
+
+void
+clika_onnx_file_unref (ClikaOnnxFile *file)
+{
+  g_atomic_rc_box_release_full (file, file_clear);
+}
+
+ClikaOnnxFile *
+clika_onnx_file_open (const char *path, GError **error)
+{
+  ClikaOnnxFile *file = g_atomic_rc_box_new0 (ClikaOnnxFile);
+
+  file->path = g_strdup (path);
+  file->fd = open_file (path, &file->status, error);
+  if (file->fd >= 0 &&
+      (S_ISREG (file->status.st_mode) ||
+       CLIKA_FAIL (error, INVALID_ARGUMENT, "it is %s, not a regular file",
+                   S_ISDIR (file->status.st_mode) ? "a folder" : "a pipe or device")))
+    return file;
+  clika_onnx_file_unref (file);
+  return NULL;
+}
+
+guint64
+clika_onnx_file_get_size (const ClikaOnnxFile *file)
+{
+  return file->status.st_size;
 }
 
 static gboolean
@@ -66,119 +118,99 @@ explain (const char *head, gsize size)
                                                 : "the file is not an ONNX model";
 }
 
-Clika__Onnx__Model *
-clika_onnx_parse (int fd, guint64 *fingerprint, GError **error)
+gboolean
+clika_onnx_file_read (const ClikaOnnxFile *file, gpointer data, gsize size, guint64 offset,
+                      gboolean *is_untouched, GError **error)
 {
-  guint64 size = 0;
+  struct stat now;
+  int fd = file->fd >= 0 ? file->fd : open_file (file->path, &now, error);
+  gboolean done = fd >= 0 && read_exactly (fd, data, size, offset, error);
 
-  if (!measure (fd, &size, error))
-    return NULL;
-  if (size > MAX_PROTOBUF_SIZE) {
-    (void) CLIKA_FAIL (error, LIMIT_EXCEEDED,
-                       "the file has %" G_GUINT64_FORMAT " bytes, and an ONNX file has less than "
-                       "2 GiB; larger models keep their weights as external data",
-                       size);
-    return NULL;
-  }
-
-  g_autofree guint8 *bytes = g_try_malloc (size + 1);
-  if (!bytes) {
-    (void) CLIKA_FAIL (error, OUT_OF_MEMORY, "no memory to read the file");
-    return NULL;
-  }
-  if (!read_exactly (fd, bytes, size, 0, error))
-    return NULL;
-  *fingerprint = XXH3_64bits (bytes, size);
-
-  Clika__Onnx__Model *model = clika__onnx__model__unpack (NULL, size, bytes);
-  if (model && model->n_graph == 1 && model->n_opset_import > 0)
-    return model;
-
-  if (model)
-    clika__onnx__model__free_unpacked (model, NULL);
-  size = MIN (size, HEAD_SIZE);
-  bytes[size] = '\0';
-  (void) CLIKA_FAIL (error, INVALID_MODEL, "%s", explain ((const char *) bytes, size));
-  return NULL;
-}
-
-static const char *
-find_entry (const Clika__Onnx__Tensor *tensor, const char *key)
-{
-  for (gsize i = 0; i < tensor->n_external_data; i++)
-    if (g_strcmp0 (tensor->external_data[i]->key, key) == 0)
-      return tensor->external_data[i]->value;
-  return NULL;
-}
-
-/* Leaves @number as it is when the entry is absent. */
-static gboolean
-read_number_entry (const Clika__Onnx__Tensor *tensor, const char *key, guint64 *number,
-                   GError **error)
-{
-  const char *text = find_entry (tensor, key);
-
-  if (text && !g_ascii_string_to_unsigned (text, 10, 0, G_MAXINT64, number, NULL))
-    return CLIKA_FAIL (error, INVALID_MODEL, "the %s is not a number of bytes", key);
-  return TRUE;
-}
-
-static gboolean
-read_range (int fd, const Clika__Onnx__Tensor *tensor, gpointer data, gsize size, GError **error)
-{
-  guint64 offset = 0, length = size, file_size = 0;
-
-  if (!read_number_entry (tensor, "offset", &offset, error) ||
-      !read_number_entry (tensor, "length", &length, error) || !measure (fd, &file_size, error))
-    return FALSE;
-  if (length != size)
-    return CLIKA_FAIL (error, INVALID_MODEL,
-                       "the length is %" G_GUINT64_FORMAT " bytes, and the shape needs %zu", length,
-                       size);
-  if (offset > file_size || size > file_size - offset)
-    return CLIKA_FAIL (error, INVALID_MODEL,
-                       "the file is truncated: it has %" G_GUINT64_FORMAT " bytes, and %zu are "
-                       "needed from offset %" G_GUINT64_FORMAT,
-                       file_size, size, offset);
-  return !data || read_exactly (fd, data, size, offset, error);
-}
-
-/* Symbolic links are followed, since a hub's cache is made of them: they are the user's doing,
- * while the location is the model's. */
-static gboolean
-read_location (const char *folder, const char *location, const Clika__Onnx__Tensor *tensor,
-               gpointer data, gsize size, GError **error)
-{
-  g_autofree char *delimited = g_strconcat ("/", location, "/", NULL);
-
-  if (g_path_is_absolute (location) || strstr (delimited, "/../"))
-    return CLIKA_FAIL (error, INVALID_MODEL, "the location leaves the model's folder");
-
-  g_autofree char *path = g_build_filename (folder, location, NULL);
-  int fd = open (path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-  if (fd < 0)
-    return errno == ENOENT ? CLIKA_FAIL (error, NOT_FOUND, "no such file beside the model")
-                           : CLIKA_FAIL (error, IO_ERROR, "%s", g_strerror (errno));
-
-  gboolean done = read_range (fd, tensor, data, size, error);
-  close (fd);
+  *is_untouched = done && fstat (fd, &now) == 0 && now.st_ino == file->status.st_ino &&
+                  now.st_size == file->status.st_size &&
+                  now.st_mtim.tv_sec == file->status.st_mtim.tv_sec &&
+                  now.st_mtim.tv_nsec == file->status.st_mtim.tv_nsec;
+  if (fd != file->fd && fd >= 0)
+    close (fd);
   return done;
 }
 
-gboolean
-clika_onnx_read_external (ClikaOnnxReader *reader, const Clika__Onnx__Tensor *tensor, gpointer data,
-                          gsize size, GError **error)
+static Clika__Onnx__Model *
+unpack (const ClikaOnnxFile *file, GError **error)
 {
-  const char *location = find_entry (tensor, "location");
+  /* Only the pages that the outline fills are ever touched. */
+  g_autofree guint8 *outline = g_try_malloc (file->status.st_size + 1);
+  int fd = outline ? fcntl (file->fd, F_DUPFD_CLOEXEC, 0) : -1;
+  FILE *stream = fd >= 0 ? fdopen (fd, "rb") : NULL;
 
-  if (!location)
-    return CLIKA_FAIL (error, INVALID_MODEL, "its external data has no location");
-  if (!read_location (reader->folder, location, tensor, data, size, error)) {
-    g_prefix_error (error, "external data \"%s\": ", location);
-    return FALSE;
+  if (!stream) {
+    if (fd >= 0)
+      close (fd);
+    (void) CLIKA_FAIL (error, OUT_OF_MEMORY, "no memory or descriptor to read the file");
+    return NULL;
   }
-  if (data)
-    reader->signature->fingerprint =
-        XXH3_64bits_withSeed (data, size, reader->signature->fingerprint);
-  return TRUE;
+
+  gsize size = clika_onnx_outline (stream, file->status.st_size, outline);
+  (void) fclose (stream);
+
+  Clika__Onnx__Model *model = clika__onnx__model__unpack (NULL, size, outline);
+  if (model && model->n_graph == 1 && model->n_opset_import > 0)
+    return model;
+  if (model)
+    clika__onnx__model__free_unpacked (model, NULL);
+
+  char head[HEAD_SIZE + 1] = {0};
+  size = MIN (file->status.st_size, HEAD_SIZE);
+  if (read_exactly (file->fd, (guint8 *) head, size, 0, error))
+    (void) CLIKA_FAIL (error, INVALID_MODEL, "%s", explain (head, size));
+  return NULL;
+}
+
+Clika__Onnx__Model *
+clika_onnx_parse (const ClikaOnnxFile *file, GError **error)
+{
+  if (file->status.st_size <= MAX_PROTOBUF_SIZE)
+    return unpack (file, error);
+  (void) CLIKA_FAIL (error, LIMIT_EXCEEDED,
+                     "the file has %" G_GUINT64_FORMAT " bytes, and an ONNX file has less than "
+                     "2 GiB; larger models keep their weights as external data",
+                     clika_onnx_file_get_size (file));
+  return NULL;
+}
+
+/* With every symbolic link followed, and a separator at the end. */
+static char *
+find_real_folder (const char *path, gboolean follow_file)
+{
+  g_autofree char *real_path = follow_file ? realpath (path, NULL) : NULL;
+  g_autofree char *folder = g_path_get_dirname (real_path ? real_path : path);
+  g_autofree char *real_folder = realpath (folder, NULL);
+
+  return g_build_filename (real_folder ? real_folder : folder, G_DIR_SEPARATOR_S, NULL);
+}
+
+/* A hub's cache links a model and its data to one folder of blobs, so a link may lead to where the
+ * model itself is. It may lead nowhere else, since an archive can bring links along. */
+ClikaOnnxFile *
+clika_onnx_file_open_beside (const ClikaOnnxFile *model, const char *location, GError **error)
+{
+  g_autofree char *delimited = g_strconcat ("/", location, "/", NULL);
+  g_autofree char *folder = find_real_folder (model->path, FALSE);
+  g_autofree char *blobs = find_real_folder (model->path, TRUE);
+  g_autofree char *path = g_build_filename (folder, location, NULL);
+  g_autofree char *real_path = realpath (path, NULL);
+
+  if (g_path_is_absolute (location) || strstr (delimited, "/../") ||
+      (real_path && !g_str_has_prefix (real_path, folder) &&
+       !g_str_has_prefix (real_path, blobs))) {
+    (void) CLIKA_FAIL (error, INVALID_MODEL, "the location leaves the model's folder");
+    return NULL;
+  }
+
+  ClikaOnnxFile *file = clika_onnx_file_open (real_path ? real_path : path, error);
+  if (file) {
+    close (file->fd);
+    file->fd = -1;
+  }
+  return file;
 }

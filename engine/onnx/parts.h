@@ -1,12 +1,21 @@
 /* What the reader's files share. */
 #pragma once
 
+#include <stdio.h>
+
 #include "engine/core/error.h"
 #include "engine/onnx/onnx.pb-c.h"
 #include "engine/onnx/reader.h"
 
+/* Of graphs and function calls together. */
+#define CLIKA_ONNX_MAX_DEPTH 64
+
+/* An atomic GRcBox. */
+typedef struct ClikaOnnxFile ClikaOnnxFile;
+
 typedef struct {
-  const char *folder;
+  ClikaOnnxFile *file;
+  GHashTable *external_files; /* ClikaOnnxFile by location */
   ClikaSignature *signature;
   GHashTable *opsets;    /* the model's: the version by the domain */
   GHashTable *functions; /* Clika__Onnx__Function by domain, name and overload */
@@ -49,13 +58,27 @@ clika_onnx_widen (ClikaType type)
 GHashTable *clika_onnx_new_name_table (void);
 guint clika_onnx_hash_name (gconstpointer name);
 
-/* The model has exactly one graph. */
-Clika__Onnx__Model *clika_onnx_parse (int fd, guint64 *fingerprint, GError **error);
+ClikaOnnxFile *clika_onnx_file_open (const char *path, GError **error);
+/* The file that the model names for external data. */
+ClikaOnnxFile *clika_onnx_file_open_beside (const ClikaOnnxFile *model, const char *location,
+                                            GError **error);
+void clika_onnx_file_unref (ClikaOnnxFile *file);
+guint64 clika_onnx_file_get_size (const ClikaOnnxFile *file);
+/* @is_untouched tells whether the file still has the size and date that it was opened with. */
+gboolean clika_onnx_file_read (const ClikaOnnxFile *file, gpointer data, gsize size, guint64 offset,
+                               gboolean *is_untouched, GError **error);
 
-/* Fills @data with the @size bytes that the tensor's external_data entries point to. With NULL
- * for @data it only checks that they are there. */
-gboolean clika_onnx_read_external (ClikaOnnxReader *reader, const Clika__Onnx__Tensor *tensor,
-                                   gpointer data, gsize size, GError **error);
+/* Writes at most @size bytes, as many as the file has. Returns their number; 0 if it is damaged. */
+gsize clika_onnx_outline (FILE *file, gsize size, guint8 *outline);
+
+/* The model has exactly one graph. */
+Clika__Onnx__Model *clika_onnx_parse (const ClikaOnnxFile *file, GError **error);
+
+/* A deferred tensor for @size bytes: at @offset, or where its external_data entries point. */
+ClikaTensor *clika_onnx_defer_tensor (const Clika__Onnx__Tensor *tensor, ClikaOnnxFile *file,
+                                      guint64 offset, gsize size, GError **error);
+ClikaTensor *clika_onnx_defer_external (ClikaOnnxReader *reader, const Clika__Onnx__Tensor *tensor,
+                                        gsize size, GError **error);
 
 /* Fails unless the number is a ClikaType. */
 gboolean clika_onnx_check_type (gint32 type, GError **error);
@@ -113,3 +136,5 @@ gboolean clika_onnx_read_attributes (ClikaOnnxScope *scope, ClikaNode *node,
 
 /* Puts producers before their users, and leaves an order that is already right as it is. */
 gboolean clika_onnx_sort (ClikaGraph *graph, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (ClikaOnnxFile, clika_onnx_file_unref)

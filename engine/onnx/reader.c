@@ -4,7 +4,6 @@
 
 #include "engine/onnx/parts.h"
 
-#define MAX_DEPTH 64
 #define MAX_NODES 1000000
 
 guint
@@ -36,9 +35,9 @@ clika_onnx_read_opsets (Clika__Onnx__OperatorSet *const *sets, gsize count)
 gboolean
 clika_onnx_check_depth (const ClikaOnnxScope *scope, GError **error)
 {
-  return scope->depth <= MAX_DEPTH ||
+  return scope->depth <= CLIKA_ONNX_MAX_DEPTH ||
          CLIKA_FAIL (error, LIMIT_EXCEEDED, "graphs and function calls nest more than %d deep",
-                     MAX_DEPTH);
+                     CLIKA_ONNX_MAX_DEPTH);
 }
 
 static ClikaValue *
@@ -232,11 +231,12 @@ clika_onnx_read_body (ClikaOnnxScope *scope, ClikaNode *node,
 }
 
 ClikaGraph *
-clika_onnx_read (int fd, const char *folder, ClikaSignature *signature, GError **error)
+clika_onnx_read (const char *path, ClikaSignature *signature, GError **error)
 {
   *signature = (ClikaSignature){0};
 
-  Clika__Onnx__Model *model = clika_onnx_parse (fd, &signature->fingerprint, error);
+  g_autoptr (ClikaOnnxFile) file = clika_onnx_file_open (path, error);
+  Clika__Onnx__Model *model = file ? clika_onnx_parse (file, error) : NULL;
   if (!model)
     return NULL;
 
@@ -245,7 +245,9 @@ clika_onnx_read (int fd, const char *folder, ClikaSignature *signature, GError *
       clika_onnx_read_opsets (model->opset_import, model->n_opset_import);
   g_autoptr (GHashTable) functions = clika_onnx_list_functions (model);
   g_autoptr (GStringChunk) names = g_string_chunk_new (4096);
-  ClikaOnnxReader reader = {folder, signature, opsets, functions, .names = names};
+  g_autoptr (GHashTable) external_files = g_hash_table_new_full (
+      clika_onnx_hash_name, g_str_equal, g_free, (GDestroyNotify) clika_onnx_file_unref);
+  ClikaOnnxReader reader = {file, external_files, signature, opsets, functions, .names = names};
   ClikaOnnxScope scope = {&reader, .graph = clika_graph_new (), .values = values};
 
   if (!define_initializers (&scope, model->graph[0], error) ||

@@ -9,13 +9,40 @@ keep_text (ClikaSignature *signature, const char *text)
   return g_string_chunk_insert (signature->strings, valid);
 }
 
+static gboolean read_port_type (ClikaSignature *signature, const Clika__Onnx__Type *type,
+                                ClikaPort *port, GError **error);
+
+static gboolean
+read_content_type (ClikaSignature *signature, const Clika__Onnx__Container *container,
+                   ClikaPort *port, GError **error)
+{
+  Clika__Onnx__Type *type =
+      clika__onnx__type__unpack (NULL, container->elem_type.len, container->elem_type.data);
+
+  if (!type)
+    return CLIKA_FAIL (error, INVALID_MODEL, "its type is damaged");
+
+  gboolean read = read_port_type (signature, type, port, error);
+  clika__onnx__type__free_unpacked (type, NULL);
+  return read;
+}
+
 /* Without @signature, the names of open dimensions are left out. */
 static gboolean
 read_port_type (ClikaSignature *signature, const Clika__Onnx__Type *type, ClikaPort *port,
                 GError **error)
 {
+  if (type->n_optional_type == 1 && !port->is_optional && !port->is_sequence) {
+    port->is_optional = TRUE;
+    return read_content_type (signature, type->optional_type[0], port, error);
+  }
+  if (type->n_sequence_type == 1 && !port->is_sequence) {
+    port->is_sequence = TRUE;
+    return read_content_type (signature, type->sequence_type[0], port, error);
+  }
   if (type->n_tensor_type != 1)
-    return CLIKA_FAIL (error, UNSUPPORTED, "it is not a tensor, and only tensors are supported");
+    return CLIKA_FAIL (error, UNSUPPORTED,
+                       "it is not a tensor or a sequence of tensors, nor an optional one");
 
   const Clika__Onnx__TensorType *tensor = type->tensor_type[0];
   if (tensor->elem_type != CLIKA_TYPE_NONE && !clika_onnx_check_type (tensor->elem_type, error))

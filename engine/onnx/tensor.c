@@ -46,7 +46,7 @@ typed_field (const Clika__Onnx__Tensor *tensor)
 
 /* Finds the tensor's size in bytes, and checks that the file has that much for it. */
 static gboolean
-check_size (ClikaOnnxReader *reader, const Clika__Onnx__Tensor *tensor, gsize *size, GError **error)
+check_size (const Clika__Onnx__Tensor *tensor, gsize *size, GError **error)
 {
   if (!clika_onnx_check_type (tensor->data_type, error))
     return FALSE;
@@ -61,10 +61,11 @@ check_size (ClikaOnnxReader *reader, const Clika__Onnx__Tensor *tensor, gsize *s
       return CLIKA_FAIL (error, INVALID_MODEL, "its shape is negative or overflows");
 
   if (tensor->data_location == DATA_LOCATION_EXTERNAL)
-    return clika_onnx_read_external (reader, tensor, NULL, *size, error);
+    return TRUE;
 
-  gsize present =
-      tensor->raw_data.len > 0 ? tensor->raw_data.len : typed_field (tensor).count * element_size;
+  gsize present = tensor->has_left_size      ? tensor->left_size
+                  : tensor->raw_data.len > 0 ? tensor->raw_data.len
+                                             : typed_field (tensor).count * element_size;
   if (present != *size) {
     g_autofree char *shape = clika_format_shape (tensor->n_dims, tensor->dims);
     return CLIKA_FAIL (error, INVALID_MODEL, "it has %zu bytes of data, and %s%s needs %zu",
@@ -74,24 +75,14 @@ check_size (ClikaOnnxReader *reader, const Clika__Onnx__Tensor *tensor, gsize *s
 }
 
 static ClikaTensor *
-read_as_stored (ClikaOnnxReader *reader, const Clika__Onnx__Tensor *tensor, GError **error)
+read_as_stored (const Clika__Onnx__Tensor *tensor, gsize size, GError **error)
 {
-  gboolean external = tensor->data_location == DATA_LOCATION_EXTERNAL;
-  gsize size = 0;
-
-  if (!check_size (reader, tensor, &size, error))
-    return NULL;
-
   g_autoptr (ClikaTensor) result =
       clika_tensor_new (tensor->data_type, tensor->n_dims, tensor->dims, error);
   if (!result)
     return NULL;
 
   guint8 *data = clika_tensor_get_data (result);
-  if (external)
-    return clika_onnx_read_external (reader, tensor, data, size, error) ? g_steal_pointer (&result)
-                                                                        : NULL;
-
   if (tensor->raw_data.len > 0) {
     memcpy (data, tensor->raw_data.data, size);
     return g_steal_pointer (&result);
@@ -108,7 +99,15 @@ read_as_stored (ClikaOnnxReader *reader, const Clika__Onnx__Tensor *tensor, GErr
 ClikaTensor *
 clika_onnx_read_tensor (ClikaOnnxReader *reader, const Clika__Onnx__Tensor *tensor, GError **error)
 {
-  g_autoptr (ClikaTensor) stored = read_as_stored (reader, tensor, error);
+  gsize size = 0;
 
+  if (!check_size (tensor, &size, error))
+    return NULL;
+  if (tensor->data_location == DATA_LOCATION_EXTERNAL)
+    return clika_onnx_defer_external (reader, tensor, size, error);
+  if (tensor->has_left_size)
+    return clika_onnx_defer_tensor (tensor, reader->file, tensor->left_offset, size, error);
+
+  g_autoptr (ClikaTensor) stored = read_as_stored (tensor, size, error);
   return stored ? clika_tensor_cast (stored, clika_onnx_widen (tensor->data_type), error) : NULL;
 }

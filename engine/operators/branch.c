@@ -1,6 +1,7 @@
-/* If. */
+/* If. Where a plan can know the condition, the branch is inlined; otherwise it is interpreted. */
 #include "engine/graph/copy.h"
 #include "engine/operators/builder.h"
+#include "engine/operators/interpreter.h"
 
 /* By the condition. */
 typedef struct {
@@ -13,13 +14,9 @@ read_branches (ClikaNode *node, IfParams *params, GError **error)
   static const char *const names[] = {"else_branch", "then_branch"};
 
   for (guint i = 0; i < G_N_ELEMENTS (names); i++) {
-    const ClikaGraph *branch = params->branches[i] = clika_attribute_graph (node, names[i]);
-
-    if (!branch)
-      return CLIKA_FAIL (error, INVALID_MODEL, "\"%s\" is missing", names[i]);
-    if (branch->n_declared > 0 || branch->outputs->len != node->n_outputs)
-      return CLIKA_FAIL (error, INVALID_MODEL, "\"%s\" must have no inputs and %u outputs",
-                         names[i], node->n_outputs);
+    params->branches[i] = clika_rule_body (node, names[i], 0, node->n_outputs, error);
+    if (!params->branches[i])
+      return FALSE;
   }
   return clika_node_count_declared_inputs (node) == 1 ||
          CLIKA_FAIL (error, INVALID_MODEL, "it must have one input");
@@ -39,8 +36,29 @@ expand_if (ClikaBuilder *builder, ClikaNode *node, GError **error)
   return TRUE;
 }
 
+static gboolean
+infer_if (ClikaNode *node, GError **error)
+{
+  return read_branches (node, node->params, error);
+}
+
+static gboolean
+interpret_if (ClikaInterpreter *interpreter, GError **error)
+{
+  const IfParams *params = interpreter->node->params;
+  gint64 condition = 0;
+
+  if (!clika_expect_integer (interpreter->inputs[0], "the condition", &condition, error) ||
+      !interpreter->run_body (interpreter, params->branches[condition != 0], error))
+    return FALSE;
+  for (guint i = 0; i < interpreter->node->n_outputs; i++)
+    interpreter->outputs[i] = g_steal_pointer (&interpreter->results[i]);
+  return TRUE;
+}
+
 const ClikaOperator clika_branch_operators[] = {
     {CLIKA_SCHEMA ("If", 1, CLIKA_ANY_NUMBER, CLIKA_ANY_NUMBER), .shape_inputs = 1 << 0,
-     .expand = expand_if},
+     .params_size = sizeof (IfParams), .infer = infer_if, .expand = expand_if,
+     .interpret = interpret_if},
     {0},
 };

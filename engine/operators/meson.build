@@ -49,3 +49,5 @@ engine_sources += files(
   'window.c',
 )
 engine_sources += files('match.c')
+engine_sources += files('interpreter.c', 'loop.c', 'nonzero.c', 'optional.c', 'scan-loop.c',
+  'sequence.c')

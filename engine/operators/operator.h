@@ -13,6 +13,8 @@ typedef enum {
   CLIKA_OPERATOR_ELEMENTWISE = 1 << 1,
   /* Made by the passes; a model cannot name it. */
   CLIKA_OPERATOR_INTERNAL = 1 << 2,
+  /* The size of some outputs depends on data: see clika_rule_set_bounded_output(). */
+  CLIKA_OPERATOR_DATA_SIZED = 1 << 3,
   /* A model may leave output 0 out. The node then gets one that nothing reads. */
   CLIKA_OPERATOR_OPTIONAL_OUTPUTS = 1 << 8,
   /* Each run gives other results, so it is never folded. */
@@ -26,6 +28,7 @@ typedef enum {
 #define CLIKA_NEWEST_OPSET 29
 
 typedef struct ClikaBuilder ClikaBuilder;
+typedef struct ClikaInterpreter ClikaInterpreter;
 
 struct ClikaOperator {
   const char *name; /* as ClikaNode.op_name */
@@ -58,6 +61,10 @@ struct ClikaOperator {
 
   /* Optional: the bytes of ClikaCall.scratch that the plain kernel needs. */
   gsize (*scratch_size) (const ClikaCall *call);
+
+  /* For an operator that runs between plans and not in one, on whole tensors and sequences. Its
+   * rule only fills the params, and sees no types or shapes. See interpreter.h. */
+  gboolean (*interpret) (ClikaInterpreter *interpreter, GError **error);
 
   /* Optional: whether this node is one of the activations, on input 0 alone. */
   gboolean (*as_activation) (const ClikaNode *node, ClikaActivation *activation);

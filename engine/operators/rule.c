@@ -115,6 +115,16 @@ clika_rule_set_output (ClikaNode *node, guint index, ClikaType type, const Clika
   }
 }
 
+void
+clika_rule_set_bounded_output (ClikaNode *node, guint index, ClikaType type,
+                               const ClikaShape *bound, guint axis)
+{
+  clika_rule_set_output (node, index, type, bound);
+  if (node->outputs[index])
+    node->outputs[index]->open_axis = axis + 1;
+  clika_rule_set_output (node, node->op->max_outputs, CLIKA_TYPE_INT64, &(ClikaShape){0});
+}
+
 gboolean
 clika_rule_axis (gint64 number, guint rank, guint *axis, GError **error)
 {

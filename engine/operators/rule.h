@@ -50,6 +50,12 @@ gboolean clika_rule_mismatch (const ClikaShape *a, const ClikaShape *b, const ch
 /* Does nothing for an output that is absent. */
 void clika_rule_set_output (ClikaNode *node, guint index, ClikaType type, const ClikaShape *shape);
 
+/* The same for a CLIKA_OPERATOR_DATA_SIZED, where @bound has the most that @axis can have. The
+ * kernel writes the output densely for the true size, and calls clika_call_report_size(). It is
+ * called even if its outputs are empty. */
+void clika_rule_set_bounded_output (ClikaNode *node, guint index, ClikaType type,
+                                    const ClikaShape *bound, guint axis);
+
 /* Checks an axis, which counts from the end when negative. */
 gboolean clika_rule_axis (gint64 number, guint rank, guint *axis, GError **error);
 /* The same for the attribute "axis". */

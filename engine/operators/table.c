@@ -39,6 +39,11 @@
   X (generate, "Types, shapes and constants")            \
   X (random, "Random numbers")                           \
   X (branch, "Control flow")                             \
+  X (loop, "Control flow")                               \
+  X (scan_loop, "Control flow")                          \
+  X (sequence, "Sequences and optionals")                \
+  X (optional, "Sequences and optionals")                \
+  X (nonzero, "Sizes that depend on data")               \
   X (quantise, "Quantised")                              \
   X (quantised, "Quantised")                             \
   X (composite, "Compositions of others")                \

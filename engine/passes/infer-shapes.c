@@ -1,6 +1,7 @@
 /* Gives every value its type and shape, and drops the nodes whose results that already reveals. */
 #include "engine/core/element.h"
 #include "engine/core/error.h"
+#include "engine/core/tensor.h"
 #include "engine/operators/builder.h"
 #include "engine/operators/match.h"
 #include "engine/operators/operator.h"
@@ -24,10 +25,10 @@ check_operands (const ClikaNode *node, GError **error)
   for (guint i = 0; i < op->min_inputs; i++)
     if (!clika_node_input (node, i))
       return CLIKA_FAIL (error, INVALID_MODEL, "input %u is missing", i);
-  if (node->n_outputs > op->max_outputs)
+  if (node->n_outputs > op->max_outputs && !(op->tags & CLIKA_OPERATOR_DATA_SIZED))
     return CLIKA_FAIL (error, INVALID_MODEL, "it has %u outputs, and gives at most %u",
                        node->n_outputs, op->max_outputs);
-  if (node->n_outputs == 0 || !node->outputs[0])
+  if (node->n_outputs == 0 || (!node->outputs[0] && !op->interpret))
     return CLIKA_FAIL (error, INVALID_MODEL, "output 0 is missing");
   return TRUE;
 }
@@ -68,14 +69,21 @@ check_attributes (const ClikaNode *node, gboolean checked, GError **error)
 }
 
 gboolean
-clika_node_infer (ClikaNode *node, GError **error)
+clika_node_read_params (ClikaNode *node, GError **error)
 {
   if (!check_operands (node, error))
     return FALSE;
 
   g_free (node->params);
   node->params = g_malloc0 (node->op->params_size);
-  gboolean inferred = check_attributes (node, node->op->infer (node, error), error);
+  return !node->op->infer || check_attributes (node, node->op->infer (node, error), error);
+}
+
+gboolean
+clika_node_infer (ClikaNode *node, GError **error)
+{
+  gboolean inferred = clika_node_read_params (node, error);
+
   for (guint i = 0; inferred && i < node->n_outputs; i++)
     inferred = !node->outputs[i] || check_size (node->outputs[i], error);
   return inferred;
@@ -227,6 +235,22 @@ visit (ClikaGraph *graph, ClikaNode *node, GError **error)
   return TRUE;
 }
 
+/* From here on, anyone may ask for the elements of the node's constants. */
+static gboolean
+reserve_constants (const ClikaNode *node, GError **error)
+{
+  for (guint i = 0; i < node->n_inputs; i++)
+    if (node->inputs[i] && node->inputs[i]->constant &&
+        !clika_tensor_reserve (node->inputs[i]->constant, error))
+      return FALSE;
+  for (guint i = 0; i < node->attributes->len; i++) {
+    ClikaTensor *tensor = g_array_index (node->attributes, ClikaAttribute, i).tensor;
+    if (tensor && !clika_tensor_reserve (tensor, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
 /* Replaces @node, and sets @next to the first of the nodes that take its place. */
 static gboolean
 expand (ClikaGraph *graph, ClikaNode *node, GList **next, GError **error)
@@ -253,7 +277,8 @@ visit_range (ClikaGraph *graph, GList *first, const GList *end, GError **error)
     ClikaNode *node = link->data;
 
     next = link->next;
-    if (!(clika_node_is_composite (node) ? expand (graph, node, &next, error)
+    if (!reserve_constants (node, error) ||
+        !(clika_node_is_composite (node) ? expand (graph, node, &next, error)
                                          : visit (graph, node, error)))
       return clika_node_blame (node, error);
   }
@@ -282,8 +307,12 @@ clika_pass_infer_shapes (ClikaGraph *graph, GError **error)
   if (!visit_range (graph, graph->nodes.head, NULL, error))
     return FALSE;
 
-  for (guint i = 0; i < graph->outputs->len; i++)
-    if (!provide_elements (graph, NULL, graph->outputs->pdata[i], FALSE, error))
+  for (guint i = 0; i < graph->outputs->len; i++) {
+    ClikaValue *output = graph->outputs->pdata[i];
+
+    if (!provide_elements (graph, NULL, output, FALSE, error) ||
+        (output->constant && !clika_tensor_reserve (output->constant, error)))
       return FALSE;
+  }
   return TRUE;
 }

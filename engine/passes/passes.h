@@ -41,6 +41,9 @@ gboolean clika_pass_simplify (ClikaGraph *graph, gboolean for_host, GError **err
 
 /* For the passes themselves. */
 
+/* Checks the node's operands and runs its rule. That is all that an interpreted node needs. */
+gboolean clika_node_read_params (ClikaNode *node, GError **error);
+
 /* Runs the node's shape rule and checks what it gave. */
 gboolean clika_node_infer (ClikaNode *node, GError **error);
 

@@ -7,6 +7,24 @@
 #include "engine/plan/layouts.h"
 #include "engine/plan/weights.h"
 
+/* A node's outputs are neighbours among the graph's, and the size comes last, as the only scalar.
+ */
+static void
+list_bounded_outputs (ClikaPlan *plan)
+{
+  const GPtrArray *outputs = plan->graph->outputs;
+
+  for (guint slot = outputs->len, size_slot = 0; slot-- > 0;) {
+    const ClikaValue *output = outputs->pdata[slot];
+
+    if (output->shape.rank == 0)
+      size_slot = slot;
+    if (output->open_axis)
+      g_array_append_vals (plan->bounded_outputs,
+                           &(ClikaBoundedOutput){slot, output->open_axis - 1, size_slot}, 1);
+  }
+}
+
 static void
 list_steps (ClikaPlan *plan)
 {
@@ -104,10 +122,10 @@ clika_plan_compile (ClikaContext *context, ClikaGraph *graph, const ClikaPort *p
 {
   g_autoptr (ClikaPlan) plan = clika_plan_new (context, graph);
 
-  clika_pass_mark_deciders (graph);
   if (!clika_plan_connect_feeds (plan, ports, feeds, inputs, error) ||
       !clika_pass_infer_shapes (graph, error))
     return NULL;
+  list_bounded_outputs (plan);
   clika_pass_remove_dead (graph);
   if (plan->optimised && !clika_pass_simplify (graph, !plan->accelerator, error))
     return NULL;

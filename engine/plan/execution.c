@@ -1,5 +1,6 @@
 #include "engine/plan/execution.h"
 
+#include "engine/core/memory.h"
 #include "engine/graph/layout.h"
 #include "engine/operators/operator.h"
 #include "engine/passes/passes.h"
@@ -73,8 +74,9 @@ reserve_arena (ClikaExecution *execution, ClikaSide side, gsize size, GError **e
 
   if (!execution->arenas[side] || size > execution->arena_sizes[side]) {
     free_arena (execution, side);
+    size = clika_memory_grow (execution->arena_sizes[side], size);
     execution->arenas[side] = device->klass->allocate (device, size, error);
-    execution->arena_sizes[side] = size;
+    execution->arena_sizes[side] = execution->arenas[side] ? size : 0;
   }
   return execution->arenas[side] != NULL;
 }

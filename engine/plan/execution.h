@@ -12,7 +12,7 @@ typedef struct {
   ClikaTensor *const *outputs;
   ClikaTeam *team;
   const gint *cancelled; /* read atomically between steps */
-  double *seconds;       /* optional, out: the time of each step */
+  double *seconds;       /* optional: the time of each step is added */
   /* For benchmarks of an accelerator: runs only what is recorded, on the data of the last run. */
   gboolean replay_only;
   gboolean overflowed; /* out: the outputs are wrong, because a narrowed value did not fit */

@@ -18,6 +18,14 @@ has_pictures (const ClikaFeed *feed)
   return feed->picture.channels > 0;
 }
 
+void
+clika_feed_describe (ClikaFeed *feed, const ClikaTensor *tensor)
+{
+  feed->type = clika_tensor_get_element_type (tensor);
+  feed->rank = clika_tensor_get_rank (tensor);
+  memcpy (feed->shape, clika_tensor_get_shape (tensor), feed->rank * sizeof *feed->shape);
+}
+
 /* The shape that the model sees. */
 static guint
 get_fed_shape (const ClikaFeed *feed, gint64 *shape)
@@ -111,7 +119,6 @@ add_unknown (ClikaPlan *plan, ClikaUnknown unknown, gint64 hint)
   ClikaDim symbol = clika_symbols_add (plan->symbols, hint, &unknown.index);
 
   g_array_append_val (plan->unknowns, unknown);
-  plan->reads_elements |= unknown.is_element;
   return symbol;
 }
 
@@ -172,6 +179,8 @@ connect_feed (ClikaPlan *plan, guint slot, const ClikaPort *port, const ClikaTen
   ClikaGraph *graph = plan->graph;
   ClikaFeed *feed = &plan->feeds[slot];
 
+  if (port->type == CLIKA_TYPE_NONE)
+    ((ClikaValue *) graph->inputs->pdata[slot])->type = feed->type;
   if (!check_feed (port, graph->inputs->pdata[slot], feed, error) ||
       !prepend_conversions (graph, slot, feed, error))
     return FALSE;

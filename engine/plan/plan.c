@@ -25,6 +25,7 @@ clika_plan_new (ClikaContext *context, ClikaGraph *graph)
   plan->graph = graph;
   plan->symbols = clika_symbols_new ();
   plan->unknowns = g_array_new (FALSE, FALSE, sizeof (ClikaUnknown));
+  plan->bounded_outputs = g_array_new (FALSE, FALSE, sizeof (ClikaBoundedOutput));
   plan->storages = g_ptr_array_new_with_free_func (g_free);
   plan->steps = g_array_new (FALSE, FALSE, sizeof (ClikaStep));
   g_array_set_clear_func (plan->steps, step_clear);
@@ -45,6 +46,7 @@ plan_clear (gpointer data)
   g_array_unref (plan->steps);
   g_ptr_array_unref (plan->storages);
   g_array_unref (plan->unknowns);
+  g_array_unref (plan->bounded_outputs);
   g_free (plan->feeds);
   clika_symbols_free (plan->symbols);
   clika_graph_unref (plan->graph);
@@ -91,4 +93,18 @@ clika_plan_serves (const ClikaPlan *plan, const ClikaFeed *feeds, ClikaTensor *c
                             : feeds[unknown->slot].shape[unknown->position];
   }
   return clika_symbols_evaluate (plan->symbols, (gint64 *) dim_values->data);
+}
+
+gboolean
+clika_plan_sees_same_elements (const ClikaPlan *plan, ClikaTensor *const *inputs,
+                               const GArray *dim_values)
+{
+  for (guint i = 0; i < plan->unknowns->len; i++) {
+    const ClikaUnknown *unknown = &g_array_index (plan->unknowns, ClikaUnknown, i);
+    if (unknown->is_element &&
+        g_array_index (dim_values, gint64, unknown->index) !=
+            clika_feed_read_element (inputs[unknown->slot], unknown->position))
+      return FALSE;
+  }
+  return TRUE;
 }

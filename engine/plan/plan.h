@@ -35,6 +35,11 @@ typedef struct {
   guint index; /* among the values of the dimensions */
 } ClikaUnknown;
 
+/* An output whose size along @axis depends on data. The run gives it in another output. */
+typedef struct {
+  guint slot, axis, size_slot;
+} ClikaBoundedOutput;
+
 struct ClikaPlan {
   ClikaContext *context;
   const ClikaDevice *devices[CLIKA_N_SIDES];
@@ -45,7 +50,7 @@ struct ClikaPlan {
   ClikaSymbols *symbols;
   ClikaFeed *feeds;        /* those that it was compiled for, with -1 for open axes */
   GArray *unknowns;        /* of ClikaUnknown */
-  gboolean reads_elements; /* whether any of those is an element */
+  GArray *bounded_outputs; /* of ClikaBoundedOutput */
   GPtrArray *storages;     /* of ClikaStorage */
   GArray *steps;           /* of ClikaStep */
   GPtrArray *weights;      /* of ClikaWeights, one reference each */
@@ -55,7 +60,7 @@ struct ClikaPlan {
   guint n_executions, n_requests;
 };
 
-/* Takes @graph, fresh from the reader. @ports, @feeds and @inputs have an entry for each of its
+/* Takes @graph, a copy of a stage's. @ports, @feeds and @inputs have an entry for each of its
  * inputs. */
 ClikaPlan *clika_plan_compile (ClikaContext *context, ClikaGraph *graph, const ClikaPort *ports,
                                const ClikaFeed *feeds, ClikaTensor *const *inputs, GError **error);
@@ -68,6 +73,13 @@ void clika_plan_unref (ClikaPlan *plan);
 /* Whether the plan serves @feeds. If so, @dim_values, of gint64, holds all its dimensions. */
 gboolean clika_plan_serves (const ClikaPlan *plan, const ClikaFeed *feeds,
                             ClikaTensor *const *inputs, GArray *dim_values);
+
+/* Whether the elements that the plan depends on are those that @dim_values was filled for. */
+gboolean clika_plan_sees_same_elements (const ClikaPlan *plan, ClikaTensor *const *inputs,
+                                        const GArray *dim_values);
+
+/* Sets the type and shape. */
+void clika_feed_describe (ClikaFeed *feed, const ClikaTensor *tensor);
 
 /* For clika_plan_compile(): gives the graph's inputs their shapes, with symbols for open axes. */
 gboolean clika_plan_connect_feeds (ClikaPlan *plan, const ClikaPort *ports, const ClikaFeed *feeds,

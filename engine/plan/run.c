@@ -70,12 +70,14 @@ time_steps (ClikaExecution *execution, ClikaRun *run, GError **error)
 {
   for (guint step = 0; step < execution->plan->steps->len; step++) {
     double start = read_clock ();
+    double before = run->seconds[step];
     if (!run_step (execution, step, run, error) || !drain (execution, run, error))
       return FALSE;
     run->seconds[step] = read_clock () - start;
     if (execution->runs[step] && clika_execution_can_record (execution, step) &&
         !time_recorded_step (execution, step, run, error))
       return FALSE;
+    run->seconds[step] += before;
   }
   return TRUE;
 }

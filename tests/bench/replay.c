@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 #include "engine/model/request.h"
-#include "engine/plan/execution.h"
 
 #define RUNS 301
 
@@ -45,14 +44,10 @@ measure (char **argv, GError **error)
     return FALSE;
 
   gint64 times[RUNS];
+  request->replay_only = TRUE;
   for (int i = 0; i < RUNS; i++) {
-    ClikaRun run = {.dim_values = (gint64 *) request->dim_values->data,
-                    .inputs = request->inputs,
-                    .outputs = request->outputs,
-                    .cancelled = &request->cancelled,
-                    .replay_only = TRUE};
     gint64 start = g_get_monotonic_time ();
-    if (!clika_plan_run (request->plan, &run, error))
+    if (!clika_request_run (request, error))
       return FALSE;
     times[i] = g_get_monotonic_time () - start;
   }

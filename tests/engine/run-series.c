@@ -25,6 +25,21 @@ run_file (ClikaRequest *request, const char *path, GError **error)
   return TRUE;
 }
 
+/* Whether any stage has a plan that is not among @seen. */
+static gboolean
+note_plans (ClikaRequest *request, GHashTable *seen)
+{
+  g_autoptr (GPtrArray) states = g_ptr_array_new ();
+  guint before = g_hash_table_size (seen);
+
+  clika_runner_list_states (request->runner, states);
+  for (guint i = 0; i < states->len; i++)
+    for (GList *link = ((ClikaStageState *) states->pdata[i])->stage->plans.head; link;
+         link = link->next)
+      g_hash_table_add (seen, clika_plan_ref (link->data));
+  return g_hash_table_size (seen) > before;
+}
+
 int
 main (int argc, char **argv)
 {
@@ -38,10 +53,11 @@ main (int argc, char **argv)
   g_assert_no_error (error);
 
   g_autoptr (ClikaRequest) request = clika_request_new (model);
-  g_autoptr (GHashTable) plans = g_hash_table_new (NULL, NULL);
+  g_autoptr (GHashTable) plans =
+      g_hash_table_new_full (NULL, NULL, (GDestroyNotify) clika_plan_unref, NULL);
   for (int i = 3; i < argc; i++) {
     if (run_file (request, argv[i], &error))
-      puts (g_hash_table_add (plans, request->plan) ? "compiled" : "reused");
+      puts (note_plans (request, plans) ? "compiled" : "reused");
     else
       puts (error->message);
     g_clear_error (&error);

@@ -144,14 +144,14 @@ def make_model_that_needs_a_plan_for_each_batch(net):
     """The scales of a Resize are compiled in."""
     batch = net.node("Cast", net.node("Shape", "input", end=1), to=onnx.TensorProto.FLOAT)
     scales = net.node("Concat", net.constant([1, 1, 1]), batch, axis=0)
-    return net.finish(net.node("Resize", net.conv("input", 8, 3), "", scales))
+    return net.finish(net.node("Resize", net.conv("input", 16, 3), "", scales))
 
 
 def test_more_shapes_than_the_cache_holds(open_model):
     net = Network((3, 6, 6))
     model = make_model_that_needs_a_plan_for_each_batch(net)
     with open_model(model) as session:
-        for batch in [*range(1, 20), *range(1, 20)]:
+        for batch in [*range(1, 24), *range(1, 24)]:
             check(session, model, noise(net, batch))
 
 

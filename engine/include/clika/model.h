@@ -16,6 +16,8 @@ typedef struct {
   int rank;                            /* -1 when the file does not say */
   gint64 shape[CLIKA_MAX_RANK];        /* -1 for an open dimension */
   const char *symbols[CLIKA_MAX_RANK]; /* an open dimension's name, or NULL */
+  gboolean is_sequence;                /* the type and shape are then those of its items */
+  gboolean is_optional;                /* it need not be given; as an output, it may be NULL */
 } ClikaPort;
 
 /* Reads and checks an ONNX file, or the main one of a folder as a hub serves it. A model with

@@ -18,7 +18,8 @@ typedef void (*ClikaRequestCallback) (ClikaRequest *request, const GError *error
 CLIKA_API ClikaRequest *clika_request_new (ClikaModel *model);
 CLIKA_API void clika_request_free (ClikaRequest *request);
 
-/* Keeps a reference to @tensor. An input declared as float16 also takes float32. */
+/* Keeps a reference to @tensor. An input declared as float16 also takes float32. An optional one
+ * takes NULL, which is also its default. */
 CLIKA_API gboolean clika_request_set_input (ClikaRequest *request, guint slot, ClikaTensor *tensor,
                                             GError **error);
 
@@ -29,9 +30,10 @@ CLIKA_API gboolean clika_request_set_frames (ClikaRequest *request, guint slot,
                                              guint n_frames, GError **error);
 
 /* Compiles the model for the inputs' shapes, unless a plan for them is cached, and allocates what
- * a run needs. The outputs then have their shapes. Running does this by itself; calling it first
- * moves the cost and the errors to a time of the caller's choosing. It reads only those inputs
- * whose elements decide a shape or a branch. */
+ * a run needs. The outputs then have their shapes, but for those that follow a loop or a size that
+ * depends on data: they are NULL until the run. Running does this by itself; calling it first moves
+ * the cost and the errors to a time of the caller's choosing. It reads only those inputs whose
+ * elements decide a shape or a branch. */
 CLIKA_API gboolean clika_request_prepare (ClikaRequest *request, GError **error);
 
 /* Runs on the calling thread, helped by idle workers. */
@@ -47,7 +49,8 @@ CLIKA_API void clika_request_submit (ClikaRequest *request, ClikaRequestCallback
 CLIKA_API void clika_request_cancel (ClikaRequest *request);
 
 /* Valid until the request is next prepared, run or profiled; take a reference to keep it, and later
- * runs leave it alone. An output declared as float16 is float32. */
+ * runs leave it alone. An output declared as float16 is float32. NULL after a failure, and for an
+ * empty optional. */
 CLIKA_API ClikaTensor *clika_request_get_output (const ClikaRequest *request, guint slot);
 
 /* One step of the plan that a request runs. The strings belong to the request's plan. */
@@ -64,7 +67,9 @@ typedef struct {
   gboolean chained;
 } ClikaStepInfo;
 
-/* Returns a GArray of ClikaStepInfo, timed over @runs runs. With 0 runs it only lists them. */
+/* Returns a GArray of ClikaStepInfo, timed over @runs runs. With 0 runs it only lists them, for
+ * which a model with loops or sizes that depend on data is run once. A step in a loop is listed
+ * once, with the time of all its trips. */
 CLIKA_API GArray *clika_request_profile (ClikaRequest *request, guint runs, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (ClikaRequest, clika_request_free)

@@ -24,9 +24,10 @@ typedef enum {
   CLIKA_TYPE_UINT32 = 12,
   CLIKA_TYPE_UINT64 = 13,
   CLIKA_TYPE_BFLOAT16 = 16,
+  CLIKA_TYPE_SEQUENCE = 256, /* not ONNX's: see clika_tensor_new_sequence() */
 } ClikaType;
 
-/* Bytes in one element; 0 for a number that is not a ClikaType. */
+/* Bytes in one element; 0 for a sequence, or a number that is not a ClikaType. */
 CLIKA_API gsize clika_type_size (ClikaType type);
 /* NumPy's name for the type, such as "float32". */
 CLIKA_API const char *clika_type_name (ClikaType type);
@@ -43,6 +44,13 @@ CLIKA_API ClikaTensor *clika_tensor_new (ClikaType type, guint rank, const gint6
 CLIKA_API ClikaTensor *clika_tensor_wrap (ClikaType type, guint rank, const gint64 *shape,
                                           gpointer data, GDestroyNotify release, gpointer user_data,
                                           GError **error);
+
+/* An ONNX sequence: a tensor of rank 1 whose elements are pointers to tensors of one type. It keeps
+ * a reference to each of @items. */
+CLIKA_API ClikaTensor *clika_tensor_new_sequence (ClikaTensor *const *items, guint count,
+                                                  GError **error);
+/* NULL unless @sequence is one and has that item. */
+CLIKA_API ClikaTensor *clika_tensor_get_item (const ClikaTensor *sequence, gint64 index);
 
 /* Returns a new reference: to @tensor itself when it has that type already. */
 CLIKA_API ClikaTensor *clika_tensor_cast (ClikaTensor *tensor, ClikaType type, GError **error);
