@@ -122,12 +122,12 @@ def test_what_follows_a_size_from_data_is_only_bound_again(count_compiles, devic
     ]
     constants = {
         **{"pixels": ints(1, 2, 3), "half": np.float32(50), "zero": ints(0), "width": ints(32)},
-        **{"w": noise(3, 8, 3, 3), "start": np.array(0), "step": np.array(1)},
+        **{"w": noise(3, 8, 3, 3).round(), "start": np.array(0), "step": np.array(1)},
     }
     model = build(nodes, {"x": noise(40, 3, 4, 4)}, constants, "found,scaled,numbers,head")
 
     def with_hits(count):
-        x = noise(40, 3, 4, 4)
+        x = noise(40, 3, 4, 4).round()
         x[RANDOM.permutation(40)[:count], 0, 0, 0] = 60
         return x
 
@@ -309,7 +309,7 @@ def test_sequences_and_optionals_as_files(clika, tmp_path):
         for path in (tmp_path / "out").rglob("*.npy")
     }
     assert written == {"0/0.npy": [1, 2], "0/1.npy": [3], "1.npy": False}
-    assert "list: sequence of float32" in clika("inspect", tmp_path / "m.onnx")
+    assert "list: sequence of float32" in clika("inspect", tmp_path / "m.onnx", *inputs)
 
 
 @pytest.mark.parametrize(

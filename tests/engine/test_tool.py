@@ -44,10 +44,10 @@ def test_inspect(clika, model):
 
 
 def test_inspect_names_what_is_unsupported(clika, tmp_path):
-    proto = build([node("NonZero", "x")], {"x": floats(1)})
+    proto = build([node("Odd", "x")], {"x": floats(1)})
     (tmp_path / "model.onnx").write_bytes(proto.SerializeToString())
     text = clika("inspect", tmp_path / "model.onnx")
-    assert "x: float32[1]" in text and "NonZero" in text.split("Unsupported")[1]
+    assert "x: float32[1]" in text and "Odd" in text.split("Unsupported")[1]
 
 
 def test_bench(clika, model):
