@@ -7,6 +7,7 @@ folder of real models and media; the tests that need it are skipped when it is u
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -53,6 +54,30 @@ class Refusal(Exception):
         super().__init__(result.stderr)
 
 
+def save_values(folder, values):
+    """Writes them as the tool does its outputs, and returns their paths."""
+    folder.mkdir()
+    paths = []
+    for index, value in enumerate(values):
+        if isinstance(value, list):
+            paths.append(folder / str(index))
+            save_values(paths[-1], value)
+        elif value is None:
+            paths.append(None)
+        else:
+            paths.append(folder / f"{index}.npy")
+            np.save(paths[-1], value)
+    return paths
+
+
+def load_values(folder, at_least=0):
+    found = {
+        int(path.stem): load_values(path) if path.is_dir() else np.load(path)
+        for path in folder.iterdir()
+    }
+    return [found.get(index) for index in range(max(at_least, max(found, default=-1) + 1))]
+
+
 class Tool:
     """The clika tool. Each method raises `Tool.Refusal` when it fails."""
 
@@ -71,20 +96,21 @@ class Tool:
         return result.stdout
 
     def run(self, model, inputs, *options, env=None):
-        """Runs a model, a path or an onnx.ModelProto, on arrays by name. Returns the outputs."""
+        """Runs a model, a path or an onnx.ModelProto, on arrays by name. Returns the outputs.
+
+        A sequence is a list of arrays, and an empty optional is None.
+        """
+        n_outputs = 0
         if not isinstance(model, str | Path):
             (self.folder / "model.onnx").write_bytes(model.SerializeToString())
-            model = self.folder / "model.onnx"
-        for index, (name, array) in enumerate(inputs.items()):
-            np.save(self.folder / f"input{index}.npy", array)
-            options += ("--input", f"{name}={self.folder}/input{index}.npy")
+            model, n_outputs = self.folder / "model.onnx", len(model.graph.output)
+        for folder in ("inputs", "outputs"):
+            shutil.rmtree(self.folder / folder, ignore_errors=True)
+        paths = save_values(self.folder / "inputs", inputs.values())
+        for name, path in zip(inputs, paths, strict=True):
+            options += ("--input", f"{name}={path}") if path else ()
         self("run", model, "--output-dir", self.folder / "outputs", *options, env=env)
-
-        outputs = []
-        for path in sorted((self.folder / "outputs").iterdir(), key=lambda path: int(path.stem)):
-            outputs.append(np.load(path))
-            path.unlink()
-        return outputs
+        return load_values(self.folder / "outputs", n_outputs)
 
 
 @pytest.fixture(scope="session")

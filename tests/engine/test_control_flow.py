@@ -293,23 +293,16 @@ def test_a_sequence_built_in_a_loop(clika, device):
     check(clika, build(nodes, inputs, {"two": 2, "yes": True, "front": 0}), inputs, device)
 
 
-def test_sequences_and_optionals_as_files(clika, tmp_path):
+def test_sequences_and_optionals_as_inputs_and_outputs(clika):
     nodes = [node("SequenceInsert", "list,x"), node("OptionalHasElement", "maybe", "has")]
     model = build([*nodes, node("Identity", "maybe", "z")], {"x": floats(3)}, outputs="y,has,z")
     optional = helper.make_optional_type_proto(helper.make_tensor_type_proto(FLOAT, None))
     model.graph.input.extend([*ports("list:list"), helper.make_value_info("maybe", optional)])
-    onnx.save(model, tmp_path / "m.onnx")
-    (tmp_path / "list").mkdir()
-    np.save(tmp_path / "list/0.npy", floats(1, 2))
-    np.save(tmp_path / "x.npy", floats(3))
-    inputs = ["--input", f"list={tmp_path}/list", "--input", f"x={tmp_path}/x.npy"]
-    clika("run", tmp_path / "m.onnx", *inputs, "--output-dir", tmp_path / "out")
-    written = {
-        str(path.relative_to(tmp_path / "out")): np.load(path).tolist()
-        for path in (tmp_path / "out").rglob("*.npy")
-    }
-    assert written == {"0/0.npy": [1, 2], "0/1.npy": [3], "1.npy": False}
-    assert "list: sequence of float32" in clika("inspect", tmp_path / "m.onnx", *inputs)
+    inputs = {"x": floats(3), "list": [floats(1, 2)], "maybe": None}
+    longer, has, element = clika.run(model, inputs)
+    assert_same(longer, [floats(1, 2), floats(3)])
+    assert not has and element is None
+    assert_same(clika.run(model, inputs | {"maybe": floats(7)})[1:], [np.array(True), floats(7)])
 
 
 @pytest.mark.parametrize(
