@@ -5,7 +5,7 @@ from ctypes import POINTER, Structure, byref, c_char_p, c_double, c_int, c_int64
 
 import numpy as np
 
-FLOAT32 = 1
+ELEMENT_TYPES = {np.dtype(np.float32): 1, np.dtype(np.int64): 7}
 
 
 class Options(Structure):
@@ -59,7 +59,7 @@ class Library:
 
 
 class Session:
-    """A model with one float32 input, and one request on it. Use it in a `with` statement."""
+    """A model and one request on it. Use it in a `with` statement."""
 
     def __init__(self, library, path, device="cpu", precision="exact", threads=0):
         self.library = library
@@ -76,14 +76,21 @@ class Session:
         self.library("request_free", self.request)
         self.library("model_unref", self.model)
 
-    def run(self, array):
-        library = self.library
-        self.input = np.ascontiguousarray(array, np.float32)
-        shape, data = (c_int64 * array.ndim)(*array.shape), c_void_p(self.input.ctypes.data)
-        tensor = library.checked("tensor_wrap", FLOAT32, array.ndim, shape, data, None, None)
-        library.checked("request_set_input", self.request, 0, tensor)
-        library("tensor_unref", tensor)
+    def compute(self, *arrays):
+        """Runs the request on contiguous arrays, one for each input."""
+        library, self.inputs = self.library, arrays
+        for slot, array in enumerate(arrays):
+            shape, data = (c_int64 * array.ndim)(*array.shape), c_void_p(array.ctypes.data)
+            kind = ELEMENT_TYPES[array.dtype]
+            tensor = library.checked("tensor_wrap", kind, array.ndim, shape, data, None, None)
+            library.checked("request_set_input", self.request, slot, tensor)
+            library("tensor_unref", tensor)
         library.checked("request_run", self.request)
+
+    def run(self, array):
+        """For a model with one input and outputs of float32."""
+        library = self.library
+        self.compute(np.ascontiguousarray(array, np.float32))
         n_outputs = library("model_get_n_outputs", self.model, returns=c_uint)
         return [self.read(library("request_get_output", self.request, i)) for i in range(n_outputs)]
 

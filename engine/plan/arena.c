@@ -39,7 +39,7 @@ clika_arena_lay_out (const ClikaPlan *plan, ClikaSide side, const gint64 *dim_va
     for (guint i = 0; i < node->n_outputs; i++) {
       const ClikaStorage *storage = node->outputs[i] ? node->outputs[i]->layout.storage : NULL;
       if (!storage || storage->kind != CLIKA_STORAGE_ARENA || storage->side != side ||
-          storage->first != step)
+          storage->first != step || storage->is_kept)
         continue;
       /* Two outputs of one step may share a storage. */
       gboolean placed = FALSE;
@@ -59,6 +59,16 @@ clika_arena_lay_out (const ClikaPlan *plan, ClikaSide side, const gint64 *dim_va
       if (live[i]->last > step)
         live[kept++] = live[i];
     n_live = kept;
+  }
+
+  for (guint i = 0; i < plan->storages->len; i++) {
+    const ClikaStorage *storage = plan->storages->pdata[i];
+
+    if (storage->is_kept && storage->side == side) {
+      extents[i] =
+          (ClikaExtent){size, size + clika_align (clika_storage_get_size (storage, dim_values))};
+      size = extents[i].end;
+    }
   }
   return size;
 }

@@ -21,7 +21,8 @@ struct ClikaExecution {
   const ClikaPlan *plan;
   GList link; /* among the plan's idle ones */
   gboolean bound;
-  guint n_runs; /* since it was bound, up to 2 */
+  gboolean has_run; /* to the end, since it was bound */
+  guint n_runs;     /* since it was bound, up to 2 */
   gint64 *dim_values;
   ClikaCall *calls;         /* for each step */
   ClikaRunFunc *runs;       /* for each step; NULL where every output is empty */

@@ -138,5 +138,6 @@ clika_plan_compile (ClikaContext *context, ClikaGraph *graph, const ClikaPort *p
   if (!prepare_steps (plan, error))
     return NULL;
   clika_plan_form_chains (plan);
+  clika_plan_settle_steps (plan);
   return g_steal_pointer (&plan);
 }

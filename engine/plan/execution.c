@@ -206,6 +206,7 @@ bind (ClikaExecution *execution, const gint64 *dim_values, GError **error)
                       node->side);
   }
   execution->bound = TRUE;
+  execution->has_run = FALSE;
   execution->n_runs = 0;
   return TRUE;
 }

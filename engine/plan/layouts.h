@@ -16,6 +16,9 @@ void clika_plan_choose_layouts (ClikaPlan *plan);
  * destination instead. */
 void clika_plan_place_values (ClikaPlan *plan);
 
+/* Once the chains are formed: sets ClikaStep.is_settled and ClikaStorage.is_kept. */
+void clika_plan_settle_steps (ClikaPlan *plan);
+
 /* Adds a node that copies @from before @next, on @side. Its output has no layout yet. */
 ClikaNode *clika_plan_insert_copy (ClikaPlan *plan, ClikaNode *next, const char *name,
                                    ClikaValue *from, ClikaSide side);

@@ -1,3 +1,3 @@
 engine_sources += files('arena.c', 'chain.c', 'choose-kernels.c', 'choose-layouts.c', 'compile.c',
-  'execution.c', 'feeds.c', 'form-chains.c', 'place-values.c', 'plan.c', 'record.c', 'run.c', 'storage.c',
+  'execution.c', 'feeds.c', 'form-chains.c', 'place-values.c', 'plan.c', 'record.c', 'run.c', 'settle.c', 'storage.c',
   'weights.c')

@@ -25,6 +25,7 @@ typedef struct {
   const char *label;
   gboolean takes_bands; /* see ClikaKernelSetup */
   guint chain_length;   /* the steps that run as one from here: 0 for those that are not first */
+  gboolean is_settled;  /* it gives the same for all inputs of one size, and runs once for them */
 } ClikaStep;
 
 /* What a symbol stands for: the size of an input's axis, or one of its elements. */

@@ -24,6 +24,8 @@ run_step (ClikaExecution *execution, guint step, const ClikaRun *run, GError **e
     return CLIKA_FAIL (error, CANCELLED, "the request was cancelled");
 
   const ClikaStep *first = &g_array_index (execution->plan->steps, ClikaStep, step);
+  if (first->is_settled && execution->has_run)
+    return TRUE;
   if (first->chain_length > 1) {
     clika_chain_run (first, &execution->calls[step], execution->chain_scratch_size, run->team);
     return TRUE;
@@ -133,6 +135,7 @@ clika_execution_run (ClikaExecution *execution, ClikaRun *run, GError **error)
   gboolean done = run->seconds                   ? time_steps (execution, run, error)
                   : execution->plan->accelerator ? run_offloaded (execution, run, error)
                                                  : run_on_host (execution, run, error);
+  execution->has_run = done;
   /* Also after a failure, since the queue may still be using the caller's memory. */
   return drain (execution, run, done ? error : NULL) && done;
 }

@@ -19,7 +19,8 @@ struct ClikaStorage {
   guint slot;        /* of an input or output */
   /* The first and last step that touch it; @first is G_MAXUINT when none does. */
   guint first, last;
-  guint move_attempts;                  /* to place its owner in another storage */
+  gboolean is_kept;    /* from run to run, so that it shares its memory with no other */
+  guint move_attempts; /* to place its owner in another storage */
   gconstpointer weights[CLIKA_N_SIDES]; /* a constant's elements */
 };
 

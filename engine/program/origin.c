@@ -51,7 +51,7 @@ trace_plain (const ClikaNode *node, const ClikaOrigin *inputs, ClikaOrigin shape
 {
   ClikaOrigin origin = CLIKA_FROM_CONSTANTS;
 
-  if (node->op->tags & CLIKA_OPERATOR_DATA_SIZED)
+  if (node->op->tags & (CLIKA_OPERATOR_DATA_SIZED | CLIKA_OPERATOR_RANDOM))
     return CLIKA_FROM_DATA;
   for (guint i = 0; i < node->n_inputs; i++) {
     ClikaOrigin input = inputs[i];

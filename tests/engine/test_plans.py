@@ -190,3 +190,15 @@ def test_a_spelled_out_feed_forward_block_takes_three_steps(open_model):
     with open_model(model) as session:
         check(session, model, noise(net, 2))
         assert [step.op for step in session.steps()] == [b"LayerNormalization", *[b"MatMul"] * 2]
+
+
+def test_what_follows_from_sizes_alone_is_kept_between_runs(open_model):
+    """As a table of positions is, which later steps must not overwrite."""
+    net = Network((8, 6, 6))
+    sizes = net.node("Shape", "input")
+    table = net.node("Sin", net.node("Resize", net.noise((1, 8, 3, 3)), "", "", sizes, channels=8))
+    x = net.concat(net.conv(net.node("Add", net.conv("input", 8), table), 8), table)
+    model = net.finish(net.node("Tanh", net.conv(net.conv(x, 32), 8)))
+    with open_model(model) as session:
+        for run, batch in enumerate([2, 2, 2, 3, 3, 2, 2]):
+            check(session, model, noise(net, batch, run))

@@ -1,0 +1,144 @@
+"""The time and the memory that Clika and ONNX Runtime take from a model's path to its first result.
+
+Each measurement is a fresh Python process that has loaded the runtime's library and the inputs. It
+then times opening the model, with default options, and running it once. The memory is the peak of
+the resident set in that span, less what was resident before it. So neither is charged for Python or
+for loading its library, and both are for the code that they touch. The file is in the page cache.
+Each figure is the median of the rounds.
+"""
+
+import argparse
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+BUILD = Path(os.environ.get("CLIKA_BUILD_DIR", "build"))
+RUNTIMES = ["onnxruntime", "clika"]
+# The corpus's models with more than one input or no picture; an integer stands for itself.
+OTHER_INPUTS = {
+    "silero-vad": {"input": (1, 576), "state": (2, 1, 128), "sr": 16000},
+    "firered-aed": {"feat": (1, 200, 80)},
+}
+
+
+def read_status(field):
+    """In MiB."""
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def ready_onnxruntime(path, inputs, threads):
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    providers = ["CPUExecutionProvider"]
+    return lambda: onnxruntime.InferenceSession(path, options, providers).run(None, inputs)
+
+
+def ready_clika(path, inputs, threads):
+    from library import Library, Session
+
+    library = Library(BUILD)
+    return lambda: Session(library, path, "cpu", "auto", threads).compute(*inputs.values())
+
+
+def measure(runtime, path, threads):
+    inputs = dict(np.load(Path(path).with_suffix(".npz")))
+    first_result = globals()[f"ready_{runtime}"](path, inputs, int(threads))
+    Path("/proc/self/clear_refs").write_text("5")  # starts the peak afresh
+    resident, start = read_status("VmRSS"), time.perf_counter()
+    first_result()
+    print(json.dumps([1e3 * (time.perf_counter() - start), read_status("VmHWM") - resident]))
+
+
+def make_inputs(name, model):
+    import reference
+
+    constants = {tensor.name for tensor in model.graph.initializer}
+    shapes = OTHER_INPUTS.get(name) or {
+        port.name: [dim.dim_value for dim in port.type.tensor_type.shape.dim]
+        for port in model.graph.input
+        if port.name not in constants
+    }
+    if name not in OTHER_INPUTS and len(shapes) == 1:
+        return reference.make_inputs(name, model)
+    random = np.random.default_rng(0)
+    return {
+        port: np.array(shape) if isinstance(shape, int) else random.random(shape, np.float32)
+        for port, shape in shapes.items()
+    }
+
+
+def write_model(name, path, folder):
+    """Float16 is widened, since ONNX Runtime's CPU kernels are for float32."""
+    import networks
+    import onnx
+    import reference
+
+    model = reference.widen(onnx.load(path)) if path else networks.MAKERS[name]()
+    np.savez(folder / f"{name}.npz", **make_inputs(name, model))
+    onnx.save(model, folder / f"{name}.onnx")
+
+
+def list_models():
+    import networks
+
+    corpus = os.environ.get("CLIKA_CORPUS")
+    files = sorted(Path(corpus, "models").glob("*.onnx")) if corpus else []
+    return {path.stem: path for path in files} | dict.fromkeys(networks.MAKERS)
+
+
+def compare(path, options):
+    """The milliseconds and the MiB of each runtime."""
+    command = [sys.executable, __file__, "--measure"]
+    rounds = [
+        [
+            json.loads(subprocess.check_output([*command, runtime, path, str(options.threads)]))
+            for runtime in RUNTIMES
+        ]
+        for _ in range(options.rounds)
+    ]
+    return np.median(rounds, axis=0)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", help="names or files; by default, all that it knows")
+    parser.add_argument("--threads", type=int, default=0, help="0 is each runtime's default")
+    parser.add_argument("--rounds", type=int, default=3, help="with 0, only write the models")
+    parser.add_argument("--folder", type=Path, help="where to keep the models for the next time")
+    parser.add_argument("--measure", nargs=3, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.measure:
+        return measure(*options.measure)
+
+    known, ratios = list_models(), []
+    chosen = {Path(name).stem: known.get(name, Path(name)) for name in options.models} or known
+    print(f"{'':26}{'ONNX Runtime':>20}{'Clika':>20}{'times less':>20}")
+    print(f"{'':26}" + f"{'ms':>10}{'MiB':>10}" * 2 + f"{'time':>10}{'memory':>10}")
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = options.folder or Path(temporary)
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, source in chosen.items():
+            if not (folder / f"{name}.onnx").exists():
+                write_model(name, source, folder)
+            if options.rounds > 0:
+                peer, ours = compare(folder / f"{name}.onnx", options)
+                ratios.append(peer / ours)
+                print(f"{name:26}" + "".join(f"{x:10.1f}" for x in [*peer, *ours, *ratios[-1]]))
+    if ratios:
+        means = map(statistics.geometric_mean, zip(*ratios, strict=True))
+        print(f"{'geometric mean':66}" + "".join(f"{x:10.2f}" for x in means))
+
+
+if __name__ == "__main__":
+    main()
