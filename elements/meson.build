@@ -14,15 +14,20 @@ install_subdir('include/gst', install_dir: get_option('includedir'))
 gstclika_dep = declare_dependency(link_with: libgstclika, include_directories: gstclika_include,
   dependencies: [clika_dep, gst_video_dep])
 
+# Only its header: the library is opened when a location asks for it.
+cc.has_header('mosquitto.h', required: true)
+
 elements_deps = [
   gstclika_dep,
   m_dep,
   dependency('gstreamer-base-1.0', version: gst_version),
   dependency('gio-2.0'),
   dependency('gmodule-no-export-2.0'),
+  dependency('gmodule-no-export-2.0'),
   dependency('pangocairo'),
 ]
 elements = static_library('clika-elements',
+  'common/backoff.c',
   'common/element.c',
   'common/location.c',
   'common/picture.c',
@@ -62,8 +67,11 @@ elements = static_library('clika-elements',
   'overlay/smear.c',
   'overlay/stencils.c',
   'overlay/stroke.c',
+  'sink/broker.c',
+  'sink/destination.c',
   'sink/json.c',
   'sink/output.c',
+  'sink/publisher.c',
   'sink/sink.c',
   'sink/snapshot.c',
   'track/track.c',

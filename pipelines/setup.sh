@@ -10,11 +10,12 @@ CLIKA_PACKAGES=(
   build-essential meson pkg-config protobuf-c-compiler
   libglib2.0-dev libprotobuf-c-dev libxxhash-dev libyaml-dev libkissfft-dev libjson-glib-dev
   libopenblas-serial-dev libcairo2-dev libpango1.0-dev fonts-dejavu-core
+  libmosquitto-dev
   libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev gstreamer1.0-tools gstreamer1.0-x
   gstreamer1.0-plugins-{base,good,bad,ugly} gstreamer1.0-libav
 )
 
-CLIKA_TEST_PACKAGES=(libgstrtspserver-1.0-dev)
+CLIKA_TEST_PACKAGES=(mosquitto mosquitto-clients openssl libgstrtspserver-1.0-dev)
 # Elsewhere than on Arm, the NEON kernels are tested under emulation.
 [[ $(uname -m) == aarch64 ]] ||
   CLIKA_TEST_PACKAGES+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)

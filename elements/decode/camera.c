@@ -1,12 +1,9 @@
 #include "elements/decode/camera.h"
 
+#include "elements/common/backoff.h"
 #include "elements/common/element.h"
 #include "elements/decode/relay.h"
 
-#define FIRST_DELAY (G_TIME_SPAN_SECOND / 4)
-#define LONGEST_DELAY (5 * G_TIME_SPAN_SECOND)
-/* A connection that lasts this long was a good one, and the delay starts over. */
-#define GOOD_LIFETIME (10 * G_TIME_SPAN_SECOND)
 /* The first frame waits for the handshake, perhaps a second transport, and a key frame. */
 #define TIMEOUTS_TO_BEGIN 3
 /* Damaged data makes a decoder warn of every frame. */
@@ -22,11 +19,10 @@ struct _ClikaCamera {
   ClikaRelay *relay;
   GThread *thread;
 
-  /* Of that thread. Times are monotonic. */
+  /* Of that thread. */
   GstElement *reader;
-  gint64 connected_at, resumed_at, retry_at;
-  GTimeSpan delay;
-  char *last_fault; /* that was reported, in this outage */
+  gint64 resumed_at; /* the monotonic time */
+  ClikaBackoff backoff;
 
   GMutex lock; /* guards the rest */
   GCond changed;
@@ -57,11 +53,11 @@ announce (ClikaCamera *self, gboolean connected)
 }
 
 static void
-warn (ClikaCamera *self, const GError *cause, const char *sequel)
+warn (ClikaCamera *self, const GError *cause, const char *news)
 {
   const ClikaLocation *location = &self->reading->location;
-  g_autofree char *text = clika_location_hide_secrets (location, cause->message);
-  g_autoptr (GError) warning = g_error_new (cause->domain, cause->code, "%s%s", text, sequel);
+  g_autofree char *text = clika_location_hide_secrets (location, news);
+  g_autoptr (GError) warning = g_error_new_literal (cause->domain, cause->code, text);
 
   if (!g_str_has_prefix (text, location->name))
     g_prefix_error (&warning, "%s: ", location->name);
@@ -145,7 +141,7 @@ handle_message (GstBin *bin, GstMessage *message)
     note_fault (self, g_steal_pointer (&error));
   } else if (type == GST_MESSAGE_WARNING && may_warn (self)) {
     gst_message_parse_warning (message, &error, NULL);
-    warn (self, error, "");
+    warn (self, error, error->message);
   }
   gst_message_unref (message);
 }
@@ -169,7 +165,7 @@ connect_reader (ClikaCamera *self)
   GError *error = NULL;
   g_autoptr (GstElement) reader = clika_reader_new (self->reading, &error);
 
-  self->connected_at = g_get_monotonic_time ();
+  clika_backoff_begin_attempt (&self->backoff);
   if (!reader) {
     note_fault (self, error);
     return;
@@ -192,28 +188,18 @@ disconnect_reader (ClikaCamera *self)
   clika_bin_clear_child (self, &self->reader);
 }
 
-/* An outage is reported once for each cause, however long it lasts. */
 static void
 recover (ClikaCamera *self, const GError *fault)
 {
   gboolean had_begun = self->reader && clika_relay_get_idle_since (self->relay) > 0;
+  g_autofree char *news = clika_backoff_fail (&self->backoff, had_begun, fault->message);
 
   if (had_begun)
     announce (self, FALSE);
-  if (had_begun || g_strcmp0 (fault->message, self->last_fault) != 0)
-    warn (self, fault,
-          g_str_has_suffix (fault->message, ".") ? " Reconnecting." : ". Reconnecting.");
-  g_free (self->last_fault);
-  self->last_fault = g_strdup (fault->message);
-
+  if (news)
+    warn (self, fault, news);
   disconnect_reader (self);
   clika_relay_send_gap (self->relay, self->reading->wish->raw_type);
-
-  gint64 now = g_get_monotonic_time ();
-  gboolean was_good = had_begun && now - self->connected_at > GOOD_LIFETIME;
-  self->delay = was_good ? FIRST_DELAY : CLAMP (2 * self->delay, FIRST_DELAY, LONGEST_DELAY);
-  /* Cameras that were lost together should not all come back in the same instant. */
-  self->retry_at = now + (GTimeSpan) ((double) self->delay * g_random_double_range (0.75, 1));
 }
 
 /* When the reader has stalled or, if there is none, is to be made. */
@@ -221,7 +207,7 @@ static gint64
 get_deadline (ClikaCamera *self)
 {
   if (!self->reader)
-    return self->retry_at;
+    return self->backoff.retry_at;
 
   gint64 idle_since = clika_relay_get_idle_since (self->relay);
   return idle_since > 0 ? MAX (idle_since, self->resumed_at) + self->timeout
@@ -352,7 +338,7 @@ finalize (GObject *object)
   ClikaCamera *self = CLIKA_CAMERA (object);
 
   g_clear_error (&self->fault);
-  g_free (self->last_fault);
+  clika_backoff_clear (&self->backoff);
   g_cond_clear (&self->changed);
   g_mutex_clear (&self->lock);
   G_OBJECT_CLASS (clika_camera_parent_class)->finalize (object);

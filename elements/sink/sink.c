@@ -2,12 +2,9 @@
 #include "elements/common/element.h"
 #include "elements/elements.h"
 #include "elements/interop/nnstreamer.h"
+#include "elements/sink/destination.h"
 #include "elements/sink/json.h"
-#include "elements/sink/output.h"
 #include "elements/sink/snapshot.h"
-
-#include <gst/base/gstbasesink.h>
-#include <string.h>
 
 #define CLIKA_TYPE_SINK (clika_sink_get_type ())
 G_DECLARE_FINAL_TYPE (ClikaSink, clika_sink, CLIKA, SINK, GstBaseSink)
@@ -20,15 +17,13 @@ typedef enum {
 
 struct _ClikaSink {
   GstBaseSink parent;
-  GCancellable *unlocked;
+  ClikaDestination *destination;
 
   /* Guarded by the object lock. */
-  char *location, *stream, *snapshots;
-  ClikaIfExists if_exists;
+  char *stream, *snapshots;
   Emit emit;
 
   /* Of the streaming thread. */
-  ClikaOutput *output;
   char *stream_in_use, *snapshots_in_use;
   gboolean snapshots_fail;
   GString *line;
@@ -41,11 +36,10 @@ G_DEFINE_FINAL_TYPE (ClikaSink, clika_sink, GST_TYPE_BASE_SINK)
 GST_ELEMENT_REGISTER_DEFINE (clikasink, "clikasink", GST_RANK_NONE, CLIKA_TYPE_SINK)
 
 enum {
-  PROP_LOCATION = 1,
-  PROP_STREAM,
-  PROP_IF_EXISTS,
+  PROP_STREAM = 1,
   PROP_EMIT,
   PROP_SNAPSHOTS,
+  PROP_FIRST_OF_DESTINATION,
 };
 
 static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE (
@@ -74,27 +68,6 @@ get_capture_time (GstBaseSink *sink, GstClockTime pts)
   if (!GST_CLOCK_TIME_IS_VALID (captured) || !GST_CLOCK_TIME_IS_VALID (now))
     return g_steal_pointer (&today);
   return g_date_time_add (today, GST_CLOCK_DIFF (now, captured) / GST_USECOND);
-}
-
-static GstFlowReturn
-write_line (ClikaSink *self)
-{
-  clika_output_add_line (self->output, self->line);
-  for (;;) {
-    g_autoptr (GError) error = NULL;
-
-    if (clika_output_flush (self->output, self->unlocked, &error))
-      return GST_FLOW_OK;
-    if (!g_error_matches (error, G_IO_ERROR, G_IO_ERROR_CANCELLED)) {
-      clika_element_post_error (self, error);
-      return GST_FLOW_ERROR;
-    }
-
-    /* After a pause the line is finished; after a flush or a stop this fails. */
-    GstFlowReturn flow = gst_base_sink_wait_preroll (GST_BASE_SINK (self));
-    if (flow != GST_FLOW_OK)
-      return flow;
-  }
 }
 
 /* A full disk costs the pictures, and not the events. */
@@ -138,7 +111,7 @@ render (GstBaseSink *sink, GstBuffer *buffer)
   stamp.snapshot = snapshot;
   g_string_truncate (self->line, 0);
   clika_json_append_line (self->line, &stamp, results);
-  return write_line (self);
+  return clika_destination_write (self->destination, self->line, self->live);
 }
 
 static gboolean
@@ -162,16 +135,24 @@ propose_allocation (GstBaseSink *sink G_GNUC_UNUSED, GstQuery *query)
 }
 
 static gboolean
+handle_event (GstBaseSink *sink, GstEvent *event)
+{
+  if (GST_EVENT_TYPE (event) == GST_EVENT_EOS)
+    clika_destination_finish (CLIKA_SINK (sink)->destination);
+  return GST_BASE_SINK_CLASS (clika_sink_parent_class)->event (sink, event);
+}
+
+static gboolean
 unlock (GstBaseSink *sink)
 {
-  g_cancellable_cancel (CLIKA_SINK (sink)->unlocked);
+  clika_destination_set_unlocked (CLIKA_SINK (sink)->destination, TRUE);
   return TRUE;
 }
 
 static gboolean
 unlock_stop (GstBaseSink *sink)
 {
-  g_cancellable_reset (CLIKA_SINK (sink)->unlocked);
+  clika_destination_set_unlocked (CLIKA_SINK (sink)->destination, FALSE);
   return TRUE;
 }
 
@@ -209,49 +190,19 @@ post_message (GstElement *element, GstMessage *message)
   return posted;
 }
 
-static ClikaOutput *
-open_location (const char *location, ClikaIfExists if_exists, char **backup, GError **error)
-{
-  if (!location || !*location || g_str_equal (location, "-"))
-    return clika_output_open (NULL, if_exists, backup, error);
-  if (!gst_uri_is_valid (location) || !strstr (location, "://"))
-    return clika_output_open (location, if_exists, backup, error);
-
-  /* The rest of a URI may hold a password. */
-  g_autofree char *protocol = gst_uri_get_protocol (location);
-  g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS,
-               "clikasink does not support %s:// locations: give a path, or none for standard "
-               "output",
-               protocol);
-  return NULL;
-}
-
 static gboolean
 start (ClikaSink *self)
 {
-  g_autofree char *location = NULL, *stream = NULL, *backup = NULL;
+  g_autofree char *stream = NULL;
   g_autoptr (GError) error = NULL;
-  ClikaIfExists if_exists;
 
-  g_object_get (self, "location", &location, "stream", &stream, "if-exists", &if_exists, NULL);
   g_clear_pointer (&self->snapshots_in_use, g_free);
-  g_object_get (self, "snapshots", &self->snapshots_in_use, NULL);
-  if (!self->snapshots_in_use || clika_snapshots_prepare (self->snapshots_in_use, &error))
-    self->output = open_location (location, if_exists, &backup, &error);
-  if (!self->output) {
+  g_object_get (self, "stream", &stream, "snapshots", &self->snapshots_in_use, NULL);
+  if ((self->snapshots_in_use && !clika_snapshots_prepare (self->snapshots_in_use, &error)) ||
+      !clika_destination_open (self->destination, stream != NULL, &error)) {
     clika_element_post_error (self, error);
     return FALSE;
   }
-  if (backup)
-    GST_ELEMENT_WARNING (self, RESOURCE, OPEN_WRITE,
-                         ("%s existed, and is now %s. Set if-exists to append or replace instead.",
-                          location, backup),
-                         (NULL));
-  if (!stream && clika_output_is_shared_file (self->output))
-    GST_ELEMENT_WARNING (
-        self, RESOURCE, BUSY,
-        ("Another clikasink writes to %s too. Set stream to tell their lines apart.", location),
-        (NULL));
 
   self->stream_in_use = stream ? g_utf8_make_valid (stream, -1) : NULL;
   self->n_frames = 0;
@@ -262,7 +213,6 @@ start (ClikaSink *self)
 static void
 stop (ClikaSink *self)
 {
-  g_clear_pointer (&self->output, clika_output_close);
   g_clear_pointer (&self->stream_in_use, g_free);
   g_clear_pointer (&self->snapshots_in_use, g_free);
 }
@@ -278,17 +228,17 @@ change_state (GstElement *element, GstStateChange transition)
 
   GstStateChangeReturn result =
       GST_ELEMENT_CLASS (clika_sink_parent_class)->change_state (element, transition);
-  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
+    clika_destination_close (self->destination);
     stop (self);
+  }
   return result;
 }
 
 static char **
 find_text (ClikaSink *self, guint id)
 {
-  return id == PROP_LOCATION ? &self->location
-         : id == PROP_STREAM ? &self->stream
-                             : &self->snapshots;
+  return id == PROP_STREAM ? &self->stream : &self->snapshots;
 }
 
 static void
@@ -296,10 +246,12 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *spec G
 {
   ClikaSink *self = CLIKA_SINK (object);
 
+  if (id >= PROP_FIRST_OF_DESTINATION) {
+    clika_destination_set_property (self->destination, id - PROP_FIRST_OF_DESTINATION, value);
+    return;
+  }
   GST_OBJECT_LOCK (self);
-  if (id == PROP_IF_EXISTS) {
-    self->if_exists = g_value_get_enum (value);
-  } else if (id == PROP_EMIT) {
+  if (id == PROP_EMIT) {
     self->emit = g_value_get_enum (value);
   } else {
     char **text = find_text (self, id);
@@ -315,10 +267,12 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *spec G_GNUC_
 {
   ClikaSink *self = CLIKA_SINK (object);
 
+  if (id >= PROP_FIRST_OF_DESTINATION) {
+    clika_destination_get_property (self->destination, id - PROP_FIRST_OF_DESTINATION, value);
+    return;
+  }
   GST_OBJECT_LOCK (self);
-  if (id == PROP_IF_EXISTS)
-    g_value_set_enum (value, self->if_exists);
-  else if (id == PROP_EMIT)
+  if (id == PROP_EMIT)
     g_value_set_enum (value, self->emit);
   else
     g_value_set_string (value, *find_text (self, id));
@@ -331,9 +285,8 @@ finalize (GObject *object)
   ClikaSink *self = CLIKA_SINK (object);
 
   stop (self);
-  g_object_unref (self->unlocked);
+  clika_destination_free (self->destination);
   g_string_free (self->line, TRUE);
-  g_free (self->location);
   g_free (self->stream);
   g_free (self->snapshots);
   G_OBJECT_CLASS (clika_sink_parent_class)->finalize (object);
@@ -344,7 +297,7 @@ clika_sink_init (ClikaSink *self)
 {
   GstBaseSink *sink = GST_BASE_SINK (self);
 
-  self->unlocked = g_cancellable_new ();
+  self->destination = clika_destination_new (sink);
   self->line = g_string_new (NULL);
   gst_base_sink_set_sync (sink, FALSE);
   gst_base_sink_set_async_enabled (sink, FALSE);
@@ -355,12 +308,6 @@ clika_sink_init (ClikaSink *self)
 static void
 install_properties (GObjectClass *object_class)
 {
-  static const GEnumValue if_exists_values[] = {
-      {CLIKA_IF_EXISTS_BACKUP, "Rename it to LOCATION.1, or the next free number", "backup"},
-      {CLIKA_IF_EXISTS_APPEND, "Add to it", "append"},
-      {CLIKA_IF_EXISTS_REPLACE, "Overwrite it", "replace"},
-      {0},
-  };
   static const GEnumValue emit_values[] = {
       {EMIT_ALL, "Every frame", "all"},
       {EMIT_RESULTS, "Frames in which something was found", "results"},
@@ -368,24 +315,18 @@ install_properties (GObjectClass *object_class)
       {0},
   };
   GParamSpec *specs[] = {
-      [PROP_LOCATION] =
-          g_param_spec_string ("location", NULL, "The file to write (none = standard output)", NULL,
-                               CLIKA_PARAM_AT_START),
       [PROP_STREAM] = g_param_spec_string ("stream", NULL, "A name to put in each line", NULL,
                                            CLIKA_PARAM_AT_START),
       [PROP_SNAPSHOTS] =
           g_param_spec_string ("snapshots", NULL, "A folder for a JPEG of each frame with an event",
                                NULL, CLIKA_PARAM_AT_START),
-      [PROP_IF_EXISTS] =
-          g_param_spec_enum ("if-exists", NULL, "What becomes of a file that already has content",
-                             g_enum_register_static ("ClikaSinkIfExists", if_exists_values),
-                             CLIKA_IF_EXISTS_BACKUP, CLIKA_PARAM_AT_START),
       [PROP_EMIT] = g_param_spec_enum ("emit", NULL, "Which frames get a line",
                                        g_enum_register_static ("ClikaSinkEmit", emit_values),
                                        EMIT_ALL, CLIKA_PARAM_LIVE),
   };
 
   g_object_class_install_properties (object_class, G_N_ELEMENTS (specs), specs);
+  clika_destination_install_properties (object_class, PROP_FIRST_OF_DESTINATION);
 }
 
 static void
@@ -402,6 +343,7 @@ clika_sink_class_init (ClikaSinkClass *klass)
   element_class->post_message = post_message;
   sink_class->set_caps = set_caps;
   sink_class->propose_allocation = propose_allocation;
+  sink_class->event = handle_event;
   sink_class->render = render;
   sink_class->unlock = unlock;
   sink_class->unlock_stop = unlock_stop;

@@ -13,6 +13,13 @@ elements_tests = {'decode': [], 'infer': [], 'lifecycle': [], 'meta': [], 'overl
 if get_option('b_sanitize') == 'none'
   elements_tests += {'data-path': []}
 endif
+mosquitto = find_program('mosquitto', dirs: '/usr/sbin', required: false)
+if mosquitto.found()
+  elements_tests += {'mqtt': [
+    dependency('gio-2.0'),
+    declare_dependency(compile_args: '-DMOSQUITTO="@0@"'.format(mosquitto.full_path())),
+  ]}
+endif
 # Not an older one from another installation.
 rtsp_server_dep = dependency('gstreamer-rtsp-server-1.0', required: false,
   version: '>= 1.' + gst_video_dep.version().split('.')[1])

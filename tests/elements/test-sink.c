@@ -115,7 +115,7 @@ GST_START_TEST (a_location_that_cannot_be_written_is_an_error)
   close (other_writer);
   assert_location_fails ("no/folder.json", "Cannot write to no/folder.json");
   assert_location_fails ("/dev/full", "Cannot write to /dev/full");
-  assert_location_fails ("mqtt://admin:swordfish@broker.invalid/topic", "does not support mqtt://");
+  assert_location_fails ("amqp://admin:swordfish@127.0.0.1/topic", "does not support amqp://");
 }
 GST_END_TEST
 
