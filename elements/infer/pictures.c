@@ -10,6 +10,7 @@ typedef struct {
   ClikaHandler handler;
   ClikaAnalyzer *analyzer;
   ClikaFrameInput input;
+  ClikaHistory *history;
   GstVideoInfo info;
 
   GMutex lock; /* guards the rest */
@@ -22,7 +23,7 @@ typedef struct {
   ClikaPicture picture;
   gboolean mapped;
   ClikaJob *job;
-  ClikaResults *results;
+  ClikaResults *earlier, *results;
 } Frame;
 
 static gboolean
@@ -33,6 +34,7 @@ open_pictures (ClikaHandler *handler, const ClikaHandlerSource *source, GError *
   g_mutex_init (&self->lock);
   self->jobs = g_ptr_array_new_with_free_func ((GDestroyNotify) clika_job_free);
   self->idle_jobs = g_ptr_array_new ();
+  self->history = clika_history_new ();
   self->analyzer = clika_analyzer_new (source->model, source->settings, error);
   if (!self->analyzer)
     return FALSE;
@@ -51,6 +53,7 @@ close_pictures (ClikaHandler *handler)
 
   g_ptr_array_unref (self->idle_jobs);
   g_ptr_array_unref (self->jobs);
+  clika_history_unref (self->history);
   g_clear_pointer (&self->analyzer, clika_analyzer_unref);
   g_mutex_clear (&self->lock);
 }
@@ -73,8 +76,9 @@ set_caps (ClikaHandler *handler, GstCaps *caps, GError **error)
 }
 
 static void
-reset (ClikaHandler *handler G_GNUC_UNUSED)
+reset (ClikaHandler *handler)
 {
+  clika_history_reset (((Pictures *) handler)->history);
 }
 
 static void
@@ -90,6 +94,9 @@ accept_frame (ClikaWork *work)
   frame->mapped =
       clika_picture_map (&frame->picture, work->buffer, info, GST_MAP_READ, &work->error);
   work->bytes_copied += frame->picture.bytes_copied;
+  frame->earlier = clika_buffer_get_results (work->buffer, info);
+  work->skipped_earlier =
+      frame->earlier && clika_results_get_flags (frame->earlier) & CLIKA_RESULTS_SKIPPED;
 }
 
 static ClikaJob *
@@ -137,16 +144,23 @@ static void
 start_frame (ClikaWork *work)
 {
   Frame *frame = (Frame *) work;
+  Pictures *self = (Pictures *) work->handler;
   ClikaFrame pixels;
 
-  frame->job = work->buffer ? take_job ((Pictures *) work->handler, &work->error) : NULL;
+  if (!work->buffer)
+    clika_history_reset (self->history);
+  frame->job = work->buffer ? take_job (self, &work->error) : NULL;
   if (!frame->job) {
     clika_work_end (work);
     return;
   }
   clika_picture_to_frame (&frame->picture, &pixels);
-  clika_frame_get_mapping (&pixels, &((Pictures *) work->handler)->input, &work->mapping);
-  clika_job_submit (frame->job, &pixels, collect_results, work);
+  clika_frame_get_mapping (&pixels, &self->input, &work->mapping);
+
+  /* GST_CLOCK_TIME_NONE becomes -1. */
+  const ClikaJobInput input = {&pixels, frame->earlier, self->history,
+                               (gint64) GST_BUFFER_PTS (work->buffer)};
+  clika_job_submit_input (frame->job, &input, collect_results, work);
 }
 
 static void
@@ -165,6 +179,7 @@ finish_frame (ClikaWork *work)
 {
   Frame *frame = (Frame *) work;
   g_autoptr (ClikaResults) results = frame->results;
+  g_autoptr (ClikaResults) earlier = frame->earlier;
 
   give_job_back (frame);
   if (!frame->mapped)
@@ -173,14 +188,17 @@ finish_frame (ClikaWork *work)
   if (work->dropped || work->error)
     return;
 
-  if (work->skipped)
-    results = clika_results_new_skipped (frame->picture.view.w, frame->picture.view.h);
-  work->non_finite = (clika_results_get_flags (results) & CLIKA_RESULTS_NON_FINITE) != 0;
   clika_work_make_writable (work);
-  g_autoptr (ClikaResults) earlier =
-      clika_buffer_get_results (work->buffer, &((Pictures *) work->handler)->info);
-  g_autoptr (ClikaResults) merged = clika_results_merge (earlier, results);
-  clika_export_results (work->buffer, merged);
+  if (work->skipped) {
+    g_autoptr (ClikaResults) skipped =
+        clika_results_new_skipped (frame->picture.view.w, frame->picture.view.h);
+    results = clika_results_merge (earlier, skipped);
+  }
+
+  /* An earlier model has had its own warning. */
+  const ClikaResultsFlags known = earlier ? clika_results_get_flags (earlier) : 0;
+  work->non_finite = (clika_results_get_flags (results) & ~known & CLIKA_RESULTS_NON_FINITE) != 0;
+  clika_export_results (work->buffer, results);
 }
 
 const ClikaHandlerClass clika_pictures = {

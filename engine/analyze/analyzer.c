@@ -17,7 +17,7 @@ check_support (const ClikaModel *model, GError **error)
 
   if (clika_model_check_support (model, error))
     return TRUE;
-  if (!clika_picture_check_inputs (model, &not_pictures))
+  if (!clika_picture_find_input (model, &(guint){0}, &not_pictures))
     g_prefix_error (error, "%s; also, ", not_pictures->message);
   return FALSE;
 }

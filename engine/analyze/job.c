@@ -1,48 +1,39 @@
-#include <clika/analyzer.h>
+#include "engine/analyze/job.h"
 
+#include <math.h>
+
+#include "engine/analyze/history.h"
 #include "engine/core/error.h"
-#include "engine/describe/description.h"
-#include "engine/describe/text.h"
+#include "engine/media/frame.h"
 
-struct ClikaJob {
-  ClikaAnalyzer *analyzer;
-  ClikaRequest *request;
-  ClikaLabels *output_names;
-  ClikaTensor **outputs; /* the request's, after a run */
-  ClikaScratch scratch;
-
-  /* The last submission. */
-  ClikaDescription *description;
-  ClikaFrameMapping mapping;
-  ClikaJobCallback callback;
-  gpointer user_data;
-  gint64 start_time;
-
-  /* Its outcome. */
-  ClikaResults *results;
-  GError *error;
-  ClikaJobSeconds seconds;
-};
+static void
+clear_piece (gpointer data)
+{
+  g_clear_pointer (&((ClikaPiece *) data)->results, clika_results_unref);
+}
 
 ClikaJob *
 clika_job_new (ClikaAnalyzer *analyzer, GError **error)
 {
-  ClikaModel *model = clika_analyzer_get_model (analyzer);
   g_autoptr (ClikaJob) job = g_new0 (ClikaJob, 1);
 
   job->analyzer = clika_analyzer_ref (analyzer);
   job->description = clika_analyzer_get_description (analyzer);
-  job->output_names = clika_labels_new_for_outputs (model);
-  job->outputs = g_new0 (ClikaTensor *, job->output_names->count);
+  job->output_names = clika_labels_new_for_outputs (clika_analyzer_get_model (analyzer));
+  job->own_history = clika_history_new ();
+  job->pieces = g_array_new (FALSE, FALSE, sizeof (ClikaPiece));
+  g_array_set_clear_func (job->pieces, clear_piece);
+  job->link.data = job;
+  g_mutex_init (&job->lock);
   if (job->description->medium != CLIKA_MEDIUM_PICTURE) {
     (void) CLIKA_FAIL (error, INVALID_ARGUMENT, "the model does not take pictures");
     return NULL;
   }
-  job->request = clika_picture_prepare (&job->description->picture, model, error);
-  if (!job->request ||
-      !clika_scratch_reserve (&job->scratch, job->description->decoder.n_rows, error))
-    return NULL;
-  return g_steal_pointer (&job);
+
+  const ClikaSetting *regions = clika_description_get (job->description, CLIKA_KEY_REGIONS);
+  job->regions = regions ? clika_label_filter_new (regions->text) : NULL;
+  job->lanes[0] = clika_lane_new (job, error);
+  return job->lanes[0] ? g_steal_pointer (&job) : NULL;
 }
 
 static void
@@ -57,9 +48,15 @@ void
 clika_job_free (ClikaJob *job)
 {
   clear_outcome (job);
-  g_clear_pointer (&job->request, clika_request_free);
-  clika_scratch_clear (&job->scratch);
-  g_free (job->outputs);
+  for (guint i = 0; i < CLIKA_MAX_LANES && job->lanes[i]; i++)
+    clika_lane_free (job->lanes[i]);
+  for (gsize i = 0; i < G_N_ELEMENTS (job->working); i++)
+    g_clear_pointer (&job->working[i], g_array_unref);
+  g_clear_pointer (&job->regions, clika_label_filter_free);
+  clika_recycler_clear (&job->canvases);
+  g_array_unref (job->pieces);
+  g_mutex_clear (&job->lock);
+  clika_history_unref (job->own_history);
   clika_labels_unref (job->output_names);
   clika_description_unref (job->description);
   clika_analyzer_unref (job->analyzer);
@@ -72,116 +69,229 @@ clika_job_get_analyzer (const ClikaJob *job)
   return job->analyzer;
 }
 
-/* A model with a fixed batch saw the frame several times, and one answer is enough. */
-static ClikaTensor *
-take_first_item (ClikaTensor *tensor, guint batch, GError **error)
+/* At least one pixel. */
+static void
+round_span (float start, float length, float margin, int limit, float *first, int *count)
 {
-  const guint rank = clika_tensor_get_rank (tensor);
-  gint64 shape[CLIKA_MAX_RANK];
+  *first = CLAMP (roundf (start - margin * length), 0.0f, (float) limit - 1);
+  *count =
+      (int) (CLAMP (roundf (start + (1 + margin) * length), *first + 1, (float) limit) - *first);
+}
 
-  if (batch == 1 || rank == 0 || clika_tensor_get_shape (tensor)[0] != batch)
-    return clika_tensor_ref (tensor);
-  memcpy (shape, clika_tensor_get_shape (tensor), rank * sizeof *shape);
-  shape[0] = 1;
-  return clika_tensor_wrap (clika_tensor_get_element_type (tensor), rank, shape,
-                            clika_tensor_get_data (tensor), (GDestroyNotify) clika_tensor_unref,
-                            clika_tensor_ref (tensor), error);
+ClikaPiece *
+clika_job_add_piece (ClikaJob *job, ClikaBox box)
+{
+  const ClikaSetting *setting = clika_description_get (job->description, CLIKA_KEY_MARGIN);
+  const float margin =
+      setting && !clika_description_get_tiles (job->description) ? setting->number : 0;
+  ClikaPiece piece = {.to_frame = CLIKA_AFFINE_UNCHANGED};
+
+  round_span (box.x, box.width, margin, job->width, &piece.to_frame.x0, &piece.width);
+  round_span (box.y, box.height, margin, job->height, &piece.to_frame.y0, &piece.height);
+  g_array_append_val (job->pieces, piece);
+  return clika_job_get_piece (job, job->pieces->len - 1);
+}
+
+static gboolean
+cut_frame (ClikaJob *job, GError **error)
+{
+  if (job->regions) {
+    clika_regions_cut (job);
+    return TRUE;
+  }
+  if (clika_description_get_tiles (job->description))
+    return clika_tiles_cut (job, error);
+
+  ClikaPiece *whole =
+      clika_job_add_piece (job, (ClikaBox){0, 0, (float) job->width, (float) job->height});
+  gboolean due = TRUE;
+  if (job->description->picture.clip.n_frames > 0 &&
+      !clika_history_add_to_clip (job->history, job, whole, &due, error))
+    return FALSE;
+  if (!due)
+    whole->results = clika_results_new_skipped (whole->width, whole->height);
+  return TRUE;
 }
 
 static ClikaResults *
-collect_tensors (const ClikaJob *job, GError **error)
+join_pieces (ClikaJob *job, GError **error)
 {
-  g_autoptr (ClikaResults) results = clika_results_new (
-      (int) job->mapping.width, (int) job->mapping.height, CLIKA_RESULTS_TENSORS);
+  const ClikaPiece *first = job->pieces->len > 0 ? clika_job_get_piece (job, 0) : NULL;
+  const gboolean is_whole = !job->regions && job->pieces->len == 1;
 
-  clika_results_hold_labels (results, job->output_names);
-  for (guint slot = 0; slot < job->output_names->count; slot++) {
-    ClikaTensor *tensor =
-        take_first_item (job->outputs[slot], job->description->picture.batch, error);
-    if (!tensor)
-      return NULL;
-    clika_results_add_tensor (results, job->output_names->names[slot], tensor);
-  }
+  if (is_whole && !job->earlier && first->width == job->width && first->height == job->height)
+    return clika_results_ref (first->results);
+
+  g_autoptr (ClikaResults) results = job->earlier ? clika_results_copy (job->earlier)
+                                                  : clika_results_new (job->width, job->height, 0);
+  if (is_whole)
+    clika_results_add_all (results, first->results, &first->to_frame);
+  else if (job->regions)
+    clika_regions_join (job, results);
+  else if (job->description->decoder.layout->yields == CLIKA_RESULTS_OBJECTS)
+    clika_tiles_join_objects (job, results);
+  else if (!clika_tiles_stitch_maps (job, results, error))
+    return NULL;
   return g_steal_pointer (&results);
 }
 
-/* The decoder trusts the shapes that it was fitted to, and a file may declare them wrongly. */
-static gboolean
-check_output (const ClikaPort *expected, const ClikaTensor *tensor, gboolean any_row_count,
-              GError **error)
+void
+clika_job_fail (ClikaJob *job, GError *error)
 {
-  const gint64 *shape = clika_tensor_get_shape (tensor);
-  const guint rank = clika_tensor_get_rank (tensor);
-  gboolean same =
-      clika_tensor_get_element_type (tensor) == expected->type && (int) rank == expected->rank;
-
-  for (guint axis = 0; same && axis < rank; axis++)
-    same = shape[axis] == expected->shape[axis] || (any_row_count && axis + 2 == rank);
-  if (same)
-    return TRUE;
-
-  g_autofree char *declared = clika_text_list_ports (expected, 1);
-  g_autofree char *actual = clika_format_shape (rank, shape);
-  return CLIKA_FAIL (error, INVALID_MODEL, "the model declares its output as %s, but gives %s %s",
-                     declared, actual, clika_type_name (clika_tensor_get_element_type (tensor)));
+  g_mutex_lock (&job->lock);
+  if (!job->error)
+    job->error = g_steal_pointer (&error);
+  g_mutex_unlock (&job->lock);
+  g_clear_error (&error);
 }
 
-static ClikaResults *
-decode (ClikaJob *job, GError **error)
+/* Returns whether the lane has started on more pieces. */
+static gboolean
+run_next_pieces (ClikaJob *job, ClikaLane *lane)
 {
-  const ClikaDescription *description = job->description;
-  const ClikaDecoder *decoder = &description->decoder;
+  g_mutex_lock (&job->lock);
+  if (!job->error && g_atomic_int_get (&job->cancelled))
+    (void) CLIKA_FAIL (&job->error, CANCELLED, "the job was cancelled");
+  const gboolean has_pieces = !job->error && clika_lane_take_pieces (lane);
+  job->n_busy += has_pieces;
+  g_mutex_unlock (&job->lock);
 
-  for (guint slot = 0; slot < job->output_names->count; slot++)
-    job->outputs[slot] = clika_request_get_output (job->request, slot);
-  if (description->task == CLIKA_TASK_RAW)
-    return collect_tensors (job, error);
+  if (!has_pieces || clika_lane_start (lane))
+    return has_pieces;
+  g_mutex_lock (&job->lock);
+  job->n_busy--;
+  g_mutex_unlock (&job->lock);
+  return FALSE;
+}
 
-  for (guint i = 0; i < decoder->layout->n_outputs; i++)
-    if (!check_output (&g_array_index (description->outputs, ClikaPort, decoder->slots[i]),
-                       job->outputs[decoder->slots[i]], decoder->layout->any_row_count, error))
-      return NULL;
-  return clika_decode (decoder, job->outputs, &job->mapping, &job->scratch, error);
+/* Returns whether the caller was the last to be busy with the job. */
+static gboolean
+leave (ClikaJob *job, double decoding_seconds)
+{
+  g_mutex_lock (&job->lock);
+  const gboolean last = --job->n_busy == 0;
+  job->seconds.decoding += decoding_seconds;
+  g_mutex_unlock (&job->lock);
+  return last;
+}
+
+/* Returns whether the job is over already. Otherwise its last lane ends it. */
+static gboolean
+begin (ClikaJob *job)
+{
+  GError *error = NULL;
+
+  job->next_piece = 0;
+  job->n_busy = 1;
+  if (job->history)
+    clika_history_advance (job->history, job);
+  if (!cut_frame (job, &job->error))
+    return TRUE;
+
+  const guint batch = job->description->picture.batch;
+  for (guint i = 0; i < CLIKA_MAX_LANES && i * batch < job->pieces->len; i++) {
+    if (!job->lanes[i])
+      job->lanes[i] = clika_lane_new (job, &error);
+    if (!job->lanes[i])
+      clika_job_fail (job, error);
+    if (!job->lanes[i] || !run_next_pieces (job, job->lanes[i]))
+      break;
+  }
+  return leave (job, 0);
+}
+
+static double
+seconds_since (gint64 time)
+{
+  return (double) (g_get_monotonic_time () - time) / G_USEC_PER_SEC;
+}
+
+/* Returns the job that has waited for this one, if any. */
+static ClikaJob *
+end (ClikaJob *job)
+{
+  g_autoptr (ClikaHistory) history = job->history;
+  const gint64 joining_time = g_get_monotonic_time ();
+
+  if (!job->error)
+    job->results = join_pieces (job, &job->error);
+  g_array_set_size (job->pieces, 0);
+  g_clear_pointer (&job->earlier, clika_results_unref);
+  job->history = NULL;
+  job->seconds.decoding += seconds_since (joining_time);
+  job->seconds.inference = MAX (seconds_since (job->start_time) - job->seconds.decoding, 0);
+
+  job->callback (job, job->user_data);
+  return history ? clika_history_pass_on (history) : NULL;
 }
 
 static void
-on_outputs (G_GNUC_UNUSED ClikaRequest *request, const GError *error, gpointer user_data)
+end_in_turn (ClikaJob *job)
 {
-  ClikaJob *job = user_data;
-  const gint64 outputs_time = g_get_monotonic_time ();
+  do
+    job = end (job);
+  while (job && begin (job));
+}
 
-  if (error)
-    job->error = g_error_copy (error);
-  else
-    job->results = decode (job, &job->error);
-  job->seconds.inference = (double) (outputs_time - job->start_time) / G_USEC_PER_SEC;
-  job->seconds.decoding = (double) (g_get_monotonic_time () - outputs_time) / G_USEC_PER_SEC;
-  job->callback (job, job->user_data);
+void
+clika_job_continue (ClikaJob *job, ClikaLane *lane, double decoding_seconds)
+{
+  run_next_pieces (job, lane);
+  if (leave (job, decoding_seconds))
+    end_in_turn (job);
+}
+
+static gboolean
+needs_history (ClikaJob *job)
+{
+  const ClikaPicture *picture = &job->description->picture;
+
+  return picture->clip.n_frames > 0 || clika_wiring_has_state (picture->wiring) ||
+         (job->regions && clika_regions_are_tracked (job));
+}
+
+void
+clika_job_submit_input (ClikaJob *job, const ClikaJobInput *input, ClikaJobCallback callback,
+                        gpointer user_data)
+{
+  clear_outcome (job);
+  clika_description_unref (job->description);
+  job->description = clika_analyzer_get_description (job->analyzer);
+  job->frame = *input->frame;
+  job->time = input->time;
+  job->callback = callback;
+  job->user_data = user_data;
+  job->start_time = g_get_monotonic_time ();
+  g_atomic_int_set (&job->cancelled, FALSE);
+
+  if (!clika_frame_measure (&job->frame, &job->width, &job->height, &job->error)) {
+    callback (job, user_data);
+    return;
+  }
+  if (input->earlier)
+    job->earlier = clika_results_scale (input->earlier, job->width, job->height);
+  if (needs_history (job)) {
+    job->history = clika_history_ref (input->history ? input->history : job->own_history);
+    if (!clika_history_queue (job->history, job))
+      return;
+  }
+  if (begin (job))
+    end_in_turn (job);
 }
 
 void
 clika_job_submit (ClikaJob *job, const ClikaFrame *frame, ClikaJobCallback callback,
                   gpointer user_data)
 {
-  clear_outcome (job);
-  clika_description_unref (job->description);
-  job->description = clika_analyzer_get_description (job->analyzer);
-  job->callback = callback;
-  job->user_data = user_data;
-  job->start_time = g_get_monotonic_time ();
-
-  if (!clika_picture_feed (&job->description->picture, job->request, frame, &job->error)) {
-    callback (job, user_data);
-    return;
-  }
-  clika_frame_get_mapping (frame, &job->description->picture.input, &job->mapping);
-  clika_request_submit (job->request, on_outputs, job);
+  clika_job_submit_input (job, &(ClikaJobInput){.frame = frame, .time = -1}, callback, user_data);
 }
 
 void
 clika_job_cancel (ClikaJob *job)
 {
-  clika_request_cancel (job->request);
+  g_atomic_int_set (&job->cancelled, TRUE);
+  for (guint i = 0; i < CLIKA_MAX_LANES && job->lanes[i]; i++)
+    clika_lane_cancel (job->lanes[i]);
 }
 
 ClikaResults *

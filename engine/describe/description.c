@@ -48,6 +48,28 @@ clika_description_take_outputs (ClikaDescription *description, const ClikaModel 
   }
 }
 
+ClikaWiring *
+clika_description_wire (ClikaDescription *description, const ClikaModel *model, guint slot,
+                        const char *defaults, GPtrArray *missing, GError **error)
+{
+  const ClikaSetting *state = clika_description_get (description, CLIKA_KEY_STATE);
+  const ClikaSetting *inputs = clika_description_get (description, CLIKA_KEY_INPUTS);
+  const ClikaSetting *usual =
+      clika_setting_stack_get_from (&description->settings, CLIKA_SOURCE_FAMILY, CLIKA_KEY_INPUTS);
+  g_autofree char *folder = g_path_get_dirname (clika_model_get_path (model));
+  const ClikaWiringOptions options = {
+      .fed = G_GUINT64_CONSTANT (1) << slot,
+      .state = state ? state->text : NULL,
+      .inputs = inputs && inputs != usual ? inputs->text : NULL,
+      .folder = inputs && inputs->source == CLIKA_SOURCE_FILE ? folder : NULL,
+      .defaults = usual ? usual->text : defaults};
+  ClikaWiring *wiring = clika_wiring_new (model, &options, missing, error);
+
+  if (wiring && !state)
+    clika_description_reveal (description, CLIKA_KEY_STATE, clika_wiring_describe_state (wiring));
+  return wiring;
+}
+
 void
 clika_description_ask_for (GPtrArray *missing, ClikaKey key, const char *remark)
 {

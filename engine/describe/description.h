@@ -39,6 +39,10 @@ void clika_description_reveal (ClikaDescription *description, ClikaKey key, cons
 /* Takes the outputs' types and shapes from a prepared request. */
 void clika_description_take_outputs (ClikaDescription *description, const ClikaModel *model,
                                      const ClikaRequest *request);
+/* Wires the inputs other than @slot by the settings "state" and "inputs", as clika_wiring_new(). */
+ClikaWiring *clika_description_wire (ClikaDescription *description, const ClikaModel *model,
+                                     guint slot, const char *defaults, GPtrArray *missing,
+                                     GError **error);
 /* Adds "name (its values and @remark)" to @missing, an array that frees its strings. */
 void clika_description_ask_for (GPtrArray *missing, ClikaKey key, const char *remark);
 /* Fails with one message for all of @missing, unless it is empty. */
@@ -59,9 +63,26 @@ void clika_description_take_family (ClikaDescription *description, guint family)
 /* Takes the one family whose signature the outputs are, if there is one. Otherwise it adds the
  * names of the families that could read them to @possible. */
 void clika_description_recognise (ClikaDescription *description, GPtrArray *possible);
-/* Sets the decoder up to read the outputs with @layout. */
+/* Sets the decoder up to read the outputs with @layout. On failure nothing changes. */
 gboolean clika_description_fit (ClikaDescription *description, const ClikaOutputLayout *layout,
                                 GError **error);
+
+/* picture-medium.c */
+
+/* NULL unless the frame is cut into tiles. */
+const ClikaSetting *clika_description_get_tiles (const ClikaDescription *description);
+
+/* picture-task.c */
+
+/* Whether the results are objects or a map, which have a place in the picture. */
+gboolean clika_description_gives_places (const ClikaDescription *description);
+/* Settles what the outputs mean as far as the model shows it, and asks for the rest in @missing.
+ * @possible names the families that could give them. */
+gboolean clika_description_find_task (ClikaDescription *description, ClikaModel *model,
+                                      GPtrArray *possible, GPtrArray *missing, GError **error);
+/* Sets the decoder up, once nothing is missing. */
+gboolean clika_description_configure_task (ClikaDescription *description, ClikaModel *model,
+                                           GError **error);
 
 /* signature.c */
 
@@ -70,7 +91,13 @@ void clika_description_match_signature (ClikaDescription *description, const Cli
 
 /* scores.c */
 
-/* Whether a classifier's output is known to hold probabilities, and not logits. */
+/* Whether the operator that computes the output in @slot shows that it holds probabilities, and not
+ * logits. If it shows neither, @found is left alone and the answer is FALSE. */
+gboolean clika_scores_show_kind (const ClikaModel *model, guint slot, gboolean *found);
+/* Whether an output of some run holds probabilities: all in 0..1, and the first @n_summed of them,
+ * unless that is 0, summing to 1. */
+gboolean clika_scores_are_probabilities (const ClikaTensor *scores, gint64 n_summed);
+/* Asks both about the output of a picture model that the decoder reads. */
 gboolean clika_description_find_probabilities (const ClikaDescription *description,
                                                ClikaModel *model, gboolean *found, GError **error);
 

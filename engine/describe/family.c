@@ -10,18 +10,20 @@ get_output (const ClikaDescription *description, guint slot)
   return &g_array_index (description->outputs, ClikaPort, slot);
 }
 
-/* Returns whether @names, which has one for each output of the layout, were all found. */
+/* Returns whether the names in @text were all found, and are as many as the layout reads. */
 static gboolean
 find_outputs (const ClikaDescription *description, const char *text, ClikaDecoder *decoder)
 {
   g_auto (GStrv) names = clika_text_split (text, ",");
 
-  if (g_strv_length (names) != decoder->layout->n_outputs)
+  decoder->n_outputs = g_strv_length (names);
+  if (decoder->layout->n_outputs ? decoder->n_outputs != decoder->layout->n_outputs
+                                 : decoder->n_outputs - 1 >= CLIKA_MAX_LAYOUT_OUTPUTS)
     return FALSE;
   for (guint i = 0; names[i]; i++) {
     guint slot = 0;
     while (slot < description->outputs->len &&
-           !g_str_equal (get_output (description, slot)->name, names[i]))
+           !clika_port_has_name (get_output (description, slot), names[i]))
       slot++;
     if (slot == description->outputs->len)
       return FALSE;
@@ -30,15 +32,61 @@ find_outputs (const ClikaDescription *description, const char *text, ClikaDecode
   return TRUE;
 }
 
-/* Segmentation exports have one more output, the prototypes that each row has coefficients for. */
-static gint64
-count_mask_coefficients (const ClikaDescription *description, const ClikaDecoder *decoder)
+/* Those that carry state are not results. Returns whether there are enough. */
+static gboolean
+take_first_outputs (const ClikaDescription *description, ClikaDecoder *decoder)
 {
-  if (description->outputs->len != 2 || decoder->layout->n_outputs != 1)
-    return 0;
+  const guint needed = decoder->layout->n_outputs,
+              most = needed ? needed : CLIKA_MAX_LAYOUT_OUTPUTS;
 
-  const ClikaPort *other = get_output (description, 1 - decoder->slots[0]);
-  return other->rank == 4 ? other->shape[description->picture.input.channels_last ? 3 : 1] : 0;
+  decoder->n_outputs = 0;
+  for (guint slot = 0; slot < description->outputs->len && decoder->n_outputs < most; slot++)
+    if (!clika_wiring_carries (description->picture.wiring, slot))
+      decoder->slots[decoder->n_outputs++] = slot;
+  return decoder->n_outputs >= MAX (needed, 1);
+}
+
+/* Segmentation exports have one more output, the prototypes that each row has coefficients for. */
+static int
+find_prototypes (const ClikaDescription *description, const ClikaDecoder *decoder)
+{
+  const guint other = 1 - decoder->slots[0];
+
+  return description->outputs->len == 2 && get_output (description, other)->rank == 4 &&
+                 !clika_wiring_carries (description->picture.wiring, other)
+             ? (int) other
+             : -1;
+}
+
+static ClikaPremises
+gather_premises (const ClikaDescription *description)
+{
+  const ClikaSetting *class_count = clika_description_get (description, CLIKA_KEY_CLASS_COUNT);
+
+  return (ClikaPremises){.input = description->picture.input,
+                         .batch = description->picture.batch,
+                         .n_labels = clika_description_count_labels (description),
+                         .n_classes = class_count ? class_count->count : 0,
+                         .columns = clika_description_get (description, CLIKA_KEY_COLUMNS)->columns,
+                         .prototypes = -1};
+}
+
+/* What the model has there counts, whether or not the task asks for it. */
+static void
+expect_extras (const ClikaDescription *description, ClikaDecoder *decoder)
+{
+  const ClikaSetting *keypoints = clika_description_get (description, CLIKA_KEY_KEYPOINTS);
+  ClikaPremises *given = &decoder->given;
+
+  for (ClikaSource source = 0; source < CLIKA_N_SOURCES; source++) {
+    const ClikaSetting *task =
+        clika_setting_stack_get_from (&description->settings, source, CLIKA_KEY_TASK);
+
+    given->angle |= task && task->choice == CLIKA_TASK_ORIENTED;
+  }
+  given->prototypes = find_prototypes (description, decoder);
+  given->n_keypoints = keypoints ? keypoints->width : 0;
+  given->keypoint_size = keypoints ? keypoints->height : 0;
 }
 
 /* @names may be NULL, for the outputs in the model's order. */
@@ -46,34 +94,23 @@ static ClikaFit
 try_layout (const ClikaDescription *description, const ClikaOutputLayout *layout,
             const ClikaSetting *names, ClikaDecoder *decoder)
 {
-  const ClikaSettingStack *settings = &description->settings;
-  const ClikaSetting *class_count = clika_setting_stack_get (settings, CLIKA_KEY_CLASS_COUNT);
-  ClikaEvidence evidence = {.n_classes = class_count ? class_count->count : 0};
+  ClikaPort outputs[CLIKA_MAX_LAYOUT_OUTPUTS];
 
-  *decoder =
-      (ClikaDecoder){.layout = layout,
-                     .width = description->picture.input.width,
-                     .height = description->picture.input.height,
-                     .batch = description->picture.batch,
-                     .columns = clika_setting_stack_get (settings, CLIKA_KEY_COLUMNS)->columns};
-  if (layout->n_outputs > description->outputs->len)
-    return CLIKA_FIT_NONE;
+  *decoder = (ClikaDecoder){.layout = layout, .given = gather_premises (description)};
 
   /* A family's names are part of its signature, but the model may have been given others. */
   const gboolean named = names && find_outputs (description, names->text, decoder);
-  if (names && !named && names->source != CLIKA_SOURCE_FAMILY)
+  if (!named && ((names && names->source != CLIKA_SOURCE_FAMILY) ||
+                 !take_first_outputs (description, decoder)))
     return CLIKA_FIT_NONE;
-  for (guint i = 0; i < layout->n_outputs; i++) {
-    if (!named)
-      decoder->slots[i] = i;
-    evidence.outputs[i] = get_output (description, decoder->slots[i]);
-    if (evidence.outputs[i]->type != CLIKA_TYPE_FLOAT32)
-      return CLIKA_FIT_NONE;
-  }
-  evidence.n_mask_coefficients = count_mask_coefficients (description, decoder);
-  evidence.n_labels = clika_description_count_labels (description);
+  for (guint i = 0; i < decoder->n_outputs; i++)
+    outputs[i] = *get_output (description, decoder->slots[i]);
+  if (layout->extras)
+    expect_extras (description, decoder);
 
-  const ClikaFit fit = layout->fit (decoder, &evidence);
+  const int prototypes = decoder->given.prototypes;
+  const ClikaFit fit = clika_decoder_fit (
+      decoder, outputs, prototypes < 0 ? NULL : get_output (description, prototypes));
   return names && !named ? MIN (fit, CLIKA_FIT_POSSIBLE) : fit;
 }
 
@@ -92,10 +129,10 @@ clika_description_fit (ClikaDescription *description, const ClikaOutputLayout *l
   g_autofree char *outputs =
       clika_text_list_ports (get_output (description, 0), description->outputs->len);
   return CLIKA_FAIL (error, SHAPE_MISMATCH,
-                     "the layout '%s' reads %s, as floats, from %s, but the model gives %s; set "
+                     "the layout '%s' reads %s%s from %s, but the model gives %s; set "
                      "another family, layout or outputs, or task=raw",
-                     layout->name, layout->shapes, names ? names->text : "the first outputs",
-                     outputs);
+                     layout->name, layout->shapes, layout->any_type ? "" : ", as floats,",
+                     names ? names->text : "the first outputs", outputs);
 }
 
 void
@@ -111,6 +148,17 @@ clika_description_take_family (ClikaDescription *description, guint family)
 /* A signature can match by coincidence, which is less likely if the labels' count agrees too. */
 #define FIT_WITH_LABELS (CLIKA_FIT_CERTAIN + 1)
 
+static gboolean
+is_for_another_size (const ClikaSettingStack *settings)
+{
+  const ClikaSetting *usual =
+      clika_setting_stack_get_from (settings, CLIKA_SOURCE_FAMILY, CLIKA_KEY_SIZE);
+  const ClikaSetting *own =
+      clika_setting_stack_get_from (settings, CLIKA_SOURCE_MODEL, CLIKA_KEY_SIZE);
+
+  return usual && own && usual->width > 0 && usual->width != own->width;
+}
+
 static int
 try_family (ClikaDescription *description, guint family)
 {
@@ -124,10 +172,17 @@ try_family (ClikaDescription *description, guint family)
   /* The user may say where the outputs are, but that does not make up for a family's names. */
   const ClikaSetting *names =
       clika_setting_stack_get_from (settings, CLIKA_SOURCE_FAMILY, CLIKA_KEY_OUTPUTS);
-  if (layout)
-    fit = try_layout (description, clika_detector_layouts[layout->choice],
+  if (layout && !clika_setting_stack_get_from (settings, CLIKA_SOURCE_FAMILY, CLIKA_KEY_SIGNATURE))
+    fit = try_layout (description, clika_layout_get (layout->choice),
                       names ? names : clika_setting_stack_get (settings, CLIKA_KEY_OUTPUTS),
                       &decoder);
+  /* Any vector or picture fits some family, so those that are for another size are left out. */
+  if (fit == CLIKA_FIT_POSSIBLE && decoder.layout->yields != CLIKA_RESULTS_OBJECTS &&
+      is_for_another_size (settings))
+    fit = CLIKA_FIT_NONE;
+  /* An order of its own for the columns is nothing that shapes could confirm. */
+  if (clika_setting_stack_get_from (settings, CLIKA_SOURCE_FAMILY, CLIKA_KEY_COLUMNS))
+    fit = MIN (fit, CLIKA_FIT_POSSIBLE);
   if (fit == CLIKA_FIT_CERTAIN && decoder.n_classes == clika_description_count_labels (description))
     fit = FIT_WITH_LABELS;
   clika_setting_stack_clear_source (settings, CLIKA_SOURCE_FAMILY);

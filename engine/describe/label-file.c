@@ -212,3 +212,19 @@ clika_labels_read (const char *path, guint n_classes, GError **error)
     return clika_labels_parse_yaml (text, n_classes, error);
   return clika_labels_parse_text (text, n_classes, error);
 }
+
+ClikaLabels *
+clika_labels_parse_characters (const char *text, guint n_classes)
+{
+  g_auto (GStrv) lines = g_strsplit_set (text, "\r\n", -1);
+  GPtrArray *names = g_ptr_array_new ();
+
+  for (GStrv line = lines; *line; line++)
+    if (**line)
+      g_ptr_array_add (names, g_strdup (*line));
+  if (names->len + 2 == n_classes)
+    g_ptr_array_add (names, g_strdup (" "));
+  if (names->len + 1 == n_classes)
+    g_ptr_array_insert (names, 0, g_strdup ("blank"));
+  return clika_labels_new (names);
+}

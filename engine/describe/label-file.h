@@ -17,3 +17,7 @@ ClikaLabels *clika_labels_parse_yaml (const char *text, guint n_classes, GError 
  * no indices. A class that is left out is named by its number. */
 ClikaLabels *clika_labels_arrange (const GPtrArray *indices, const GPtrArray *names,
                                    guint n_classes, GError **error);
+
+/* A text recogniser's dictionary: one character on each line, and any character counts. The blank
+ * goes in front and a space at the end, as far as @n_classes leaves room for them. */
+ClikaLabels *clika_labels_parse_characters (const char *text, guint n_classes);

@@ -1,8 +1,42 @@
 fs = import('fs')
 builtin_files = {
-  'families': ['yolov8.modelinfo', 'yolov5.modelinfo', 'yolov10.modelinfo', 'yolox.modelinfo',
-    'yolo-classify.modelinfo', 'yunet.modelinfo', 'ultraface.modelinfo', 'detr.modelinfo'],
-  'labels': ['coco.txt', 'coco91.txt', 'face.txt'],
+  'families': [
+    'yolov8.modelinfo',
+    'yolov5.modelinfo',
+    'yolov10.modelinfo',
+    'yolov10-obb.modelinfo',
+    'yolov7-nms.modelinfo',
+    'yolox.modelinfo',
+    'yolo-classify.modelinfo',
+    'yolo-semantic.modelinfo',
+    'yolo-depth.modelinfo',
+    'yolo-rtdetr.modelinfo',
+    'yolo-rtdetr-table.modelinfo',
+    'detr.modelinfo',
+    'rtdetr.modelinfo',
+    'rtdetr-list.modelinfo',
+    'ssd.modelinfo',
+    'tensorflow.modelinfo',
+    'torchvision.modelinfo',
+    'yunet.modelinfo',
+    'scrfd.modelinfo',
+    'ultraface.modelinfo',
+    'arcface.modelinfo',
+    'sface.modelinfo',
+    'deeplab.modelinfo',
+    'selfie.modelinfo',
+    'rvm.modelinfo',
+    'modnet.modelinfo',
+    'u2net.modelinfo',
+    'depth-anything.modelinfo',
+    'midas.modelinfo',
+    'espcn.modelinfo',
+    'esrgan.modelinfo',
+    'ppocr-det.modelinfo',
+    'ppocr-rec.modelinfo',
+  ],
+  'labels': ['coco.txt', 'coco91.txt', 'face.txt', 'foreground.txt', 'person.txt', 'text.txt',
+    'voc.txt'],
 }
 builtin_tables = configuration_data()
 foreach builtin_folder, builtin_names : builtin_files
@@ -19,4 +53,5 @@ engine_sources += configure_file(input: 'builtin.c.in', output: 'builtin.c',
 engine_sources += files('description.c', 'family.c', 'label-file.c', 'label-yaml.c', 'metadata.c',
   'modelinfo.c', 'picture.c', 'picture-medium.c', 'print.c', 'scores.c', 'settings.c',
   'signature.c', 'tensor-medium.c', 'text.c', 'vocabulary.c')
+engine_sources += files('hub-picture.c', 'picture-task.c')
 engine_deps += dependency('yaml-0.1')

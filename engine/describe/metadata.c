@@ -1,7 +1,6 @@
-/* What Ultralytics' exporter writes into a model. Other exporters may use the same plain keys for
- * other things, so a value of another form is passed over. */
+/* What Ultralytics' exporter and RapidOCR write into a model. Other exporters may use the same
+ * plain keys for other things, so a value of another form is passed over. */
 #include "engine/core/error.h"
-#include "engine/describe/label-file.h"
 #include "engine/describe/settings.h"
 #include "engine/describe/text.h"
 
@@ -22,36 +21,67 @@ take_size (ClikaSettingStack *settings, const char *imgsz)
   take (settings, CLIKA_KEY_SIZE, size ? size : sides[0]);
 }
 
-/* A pose model has keypoints after its class scores, so only its names tell how many those are. */
+/* "[17, 3]" */
 static void
-take_class_count (ClikaSettingStack *settings, const char *names)
+take_keypoints (ClikaSettingStack *settings, const char *shape)
 {
-  g_autoptr (ClikaLabels) labels = clika_labels_parse_literal (names, 0, NULL);
-  g_autofree char *count = labels ? g_strdup_printf ("%u", labels->count) : NULL;
+  g_auto (GStrv) sizes = clika_text_split (shape, "[](),");
+  g_autofree char *keypoints = g_strjoinv ("x", sizes);
 
-  take (settings, CLIKA_KEY_CLASS_COUNT, count);
+  take (settings, CLIKA_KEY_KEYPOINTS, keypoints);
+}
+
+static gboolean
+says (const ClikaModel *model, const char *key, const char *pattern)
+{
+  const char *value = clika_model_get_metadata (model, key);
+
+  return value && g_regex_match_simple (pattern, value, G_REGEX_CASELESS, 0);
+}
+
+/* RT-DETR used to give a score for each class, which its family recognises by the shape. */
+static const char *
+find_finished_family (const ClikaModel *model, gboolean oriented)
+{
+  const ClikaPort *output = clika_model_get_output (model, 0);
+
+  if (says (model, "head", "^RTDETR"))
+    return output && output->rank == 3 && output->shape[2] > 0 && output->shape[2] != 6
+               ? "yolo-rtdetr-table"
+               : "yolo-rtdetr";
+  if (says (model, "end2end", "^True") || says (model, "args", "'nms': True"))
+    return oriented ? "yolov10-obb" : "yolov10";
+  return NULL;
 }
 
 static gboolean
 take_task (ClikaSettingStack *settings, const ClikaModel *model, const char *task, GError **error)
 {
-  static const char *const with_boxes[] = {"detect", "segment", "pose", NULL};
+  static const char *const with_boxes[] = {"detect", "segment", "pose", "obb", NULL};
+  static const struct {
+    const char *task, *family;
+  } others[] = {
+      {"classify", "yolo-classify"}, {"semantic", "yolo-semantic"}, {"depth", "yolo-depth"}};
 
   if (g_strv_contains (with_boxes, task)) {
-    take (settings, CLIKA_KEY_TASK, "detect");
-    if (g_strcmp0 (clika_model_get_metadata (model, "end2end"), "True") == 0)
-      take (settings, CLIKA_KEY_FAMILY, "yolov10");
-  } else if (g_str_equal (task, "classify")) {
-    take (settings, CLIKA_KEY_TASK, task);
-    if (clika_model_get_metadata (model, "stride"))
-      take (settings, CLIKA_KEY_FAMILY, "yolo-classify");
-  } else if (!clika_setting_stack_get (settings, CLIKA_KEY_TASK)) {
-    return CLIKA_FAIL (error, UNSUPPORTED,
-                       "the model's metadata gives its task as '%s', which Clika cannot decode; "
-                       "set task=raw for its output tensors",
-                       task);
+    const gboolean oriented = g_str_equal (task, "obb");
+
+    take (settings, CLIKA_KEY_TASK, oriented ? "oriented" : task);
+    take (settings, CLIKA_KEY_FAMILY, find_finished_family (model, oriented));
+    return TRUE;
   }
-  return TRUE;
+  for (gsize i = 0; i < G_N_ELEMENTS (others); i++)
+    if (g_str_equal (task, others[i].task)) {
+      take (settings, CLIKA_KEY_TASK, task);
+      if (clika_model_get_metadata (model, "stride"))
+        take (settings, CLIKA_KEY_FAMILY, others[i].family);
+      return TRUE;
+    }
+  return clika_setting_stack_get (settings, CLIKA_KEY_TASK) ||
+         CLIKA_FAIL (error, UNSUPPORTED,
+                     "the model's metadata gives its task as '%s', which Clika cannot decode; "
+                     "set task=raw for its output tensors",
+                     task);
 }
 
 gboolean
@@ -61,14 +91,16 @@ clika_setting_stack_read_metadata (ClikaSettingStack *settings, const ClikaModel
   const char *names = clika_model_get_metadata (model, "names");
   const char *task = clika_model_get_metadata (model, "task");
   const char *imgsz = clika_model_get_metadata (model, "imgsz");
+  const char *keypoints = clika_model_get_metadata (model, "kpt_shape");
+  const char *characters = clika_model_get_metadata (model, "character");
 
-  take (settings, CLIKA_KEY_LABELS, names);
+  take (settings, CLIKA_KEY_LABELS, characters ? characters : names);
   take (settings, CLIKA_KEY_STRIDE, clika_model_get_metadata (model, "stride"));
+  if (characters)
+    take (settings, CLIKA_KEY_FAMILY, "ppocr-rec");
   if (imgsz)
     take_size (settings, imgsz);
-  if (!names || !task)
-    return TRUE;
-  if (g_str_equal (task, "pose"))
-    take_class_count (settings, names);
-  return take_task (settings, model, task, error);
+  if (keypoints)
+    take_keypoints (settings, keypoints);
+  return !names || !task || take_task (settings, model, task, error);
 }

@@ -1,18 +1,13 @@
 /* Describing a model that takes pictures. */
 #include "engine/core/error.h"
 #include "engine/describe/description.h"
-#include "engine/describe/text.h"
-
-/* A model with open sides is tried at this size, which every usual stride divides, to see what
- * family it is. */
-#define TRIAL_SIDE 640
-#define IMAGENET_CLASSES 1000
 
 static const char defaults[] = "[clika]\n"
-                               "resize=stretch\nfill=114\ncolor=rgb\n"
+                               "resize=stretch\nfill=114\ncolor=rgb\nalign=angle\n"
                                "columns=x1,y1,x2,y2,score,class\ncoordinates=pixels\n"
                                "threshold=0.25\niou=0.45\ntop=300\n";
-static const char classifier_defaults[] = "[clika]\nthreshold=0\ntop=5\n";
+/* Transformers' detectors ask which pixels are not padding. */
+static const char default_inputs[] = "pixel_mask=1";
 
 static gboolean
 is_open (const ClikaPort *port)
@@ -27,7 +22,7 @@ is_open (const ClikaPort *port)
 static gboolean
 measure_outputs (ClikaDescription *description, ClikaModel *model, GError **error)
 {
-  gboolean open = is_open (clika_model_get_input (model, 0));
+  gboolean open = is_open (clika_model_get_input (model, description->picture.slot));
 
   g_array_set_size (description->outputs, 0);
   for (guint slot = 0; slot < clika_model_get_n_outputs (model); slot++) {
@@ -44,114 +39,98 @@ measure_outputs (ClikaDescription *description, ClikaModel *model, GError **erro
     return TRUE;
 
   g_autoptr (ClikaRequest) request = clika_picture_prepare (&description->picture, model, error);
-  if (request)
+  gboolean measured = request != NULL;
+
+  /* Sizes that depend on data only show in a run. */
+  for (guint slot = 0; measured && slot < description->outputs->len; slot++)
+    if (!clika_request_get_output (request, slot)) {
+      measured = clika_request_run (request, error);
+      break;
+    }
+  if (measured)
     clika_description_take_outputs (description, model, request);
-  return request != NULL;
+  return measured;
 }
 
-static gboolean
-has_size (const ClikaDescription *description)
-{
-  return description->picture.input.width > 0 && description->picture.input.height > 0;
-}
-
-/* Settles the family, the picture and the outputs, which each depend on the others. Returns TRUE
- * with no size if none is known. @possible gets the families that might apply. */
+/* Settles the family, the picture and the outputs, which each depend on the others. The outputs are
+ * left empty if the model does not run at a trial size. @possible gets the families that might
+ * apply. */
 static gboolean
 settle_family (ClikaDescription *description, ClikaModel *model, GPtrArray *possible,
                GError **error)
 {
-  const ClikaSetting *family = clika_description_get (description, CLIKA_KEY_FAMILY);
   ClikaPicture *picture = &description->picture;
-
-  if (family)
-    clika_description_take_family (description, family->choice);
-  if (!clika_picture_configure (picture, model, &description->settings, error))
-    return FALSE;
-
   const gboolean on_trial =
-      !has_size (description) || !clika_description_get (description, CLIKA_KEY_CHANNELS);
-  const int width = picture->input.width ? picture->input.width : TRIAL_SIDE;
-  const int height = picture->input.height ? picture->input.height : TRIAL_SIDE;
+      !picture->has_size || !clika_description_get (description, CLIKA_KEY_CHANNELS) ||
+      (picture->clip.n_frames && !clika_description_get (description, CLIKA_KEY_WINDOW));
+  const ClikaFrameInput tried = picture->input;
   g_autoptr (GError) failure = NULL;
 
-  picture->input.width = width;
-  picture->input.height = height;
-  if (measure_outputs (description, model, &failure) && !family)
+  if (measure_outputs (description, model, &failure) &&
+      !clika_description_get (description, CLIKA_KEY_FAMILY))
     clika_description_recognise (description, possible);
   /* A size that does not suit the family explains a failure better than the node that met it. */
   if (!clika_picture_configure (picture, model, &description->settings, error) ||
       (failure && !clika_model_check_support (model, error)))
     return FALSE;
   if (failure && !on_trial) {
-    g_propagate_prefixed_error (error, g_steal_pointer (&failure), "at size=%dx%d: ", width,
-                                height);
+    g_propagate_prefixed_error (error, g_steal_pointer (&failure), "at size=%dx%d: ", tried.width,
+                                tried.height);
     return FALSE;
   }
   if (failure)
     g_array_set_size (description->outputs, 0);
-  else if (has_size (description) &&
-           (picture->input.width != width || picture->input.height != height))
+  else if (picture->input.width != tried.width || picture->input.height != tried.height)
     return measure_outputs (description, model, error);
   return TRUE;
 }
 
-/* One vector of numbers may as well be an embedding or a regression, so there must be more to it:
- * labels, probabilities or ImageNet's length, with or without a background class. */
 static gboolean
-infer_task (ClikaDescription *description, ClikaModel *model, GError **error)
+gather_settings (ClikaDescription *description, const ClikaModel *model, GError **error)
 {
-  if (clika_description_get (description, CLIKA_KEY_TASK))
-    return TRUE;
-  if (clika_description_get (description, CLIKA_KEY_LAYOUT)) {
-    clika_description_reveal (description, CLIKA_KEY_TASK, "detect");
-    return TRUE;
-  }
-  if (!has_size (description) || !clika_description_fit (description, &clika_layout_classes, NULL))
-    return TRUE;
+  ClikaSettingStack *settings = &description->settings;
 
-  const guint n_classes = description->decoder.n_classes;
-  gboolean classifies = clika_description_get (description, CLIKA_KEY_LABELS) ||
-                        clika_description_get (description, CLIKA_KEY_SCORES) ||
-                        n_classes == IMAGENET_CLASSES || n_classes == IMAGENET_CLASSES + 1;
-  if (!classifies && !clika_description_find_probabilities (description, model, &classifies, error))
+  if (!clika_setting_stack_parse (settings, CLIKA_SOURCE_DEFAULT, defaults, NULL, error) ||
+      !clika_picture_examine (&description->picture, model, settings, error) ||
+      !clika_setting_stack_read_metadata (settings, model, error) ||
+      !clika_setting_stack_read_hub (settings, model, error))
     return FALSE;
-  if (classifies)
-    clika_description_reveal (description, CLIKA_KEY_TASK, "classify");
-  return TRUE;
+
+  const ClikaSetting *family = clika_description_get (description, CLIKA_KEY_FAMILY);
+  const ClikaSetting *task = clika_description_get (description, CLIKA_KEY_TASK);
+  if (family)
+    clika_description_take_family (description, family->choice);
+  if (task && task->choice == CLIKA_TASK_POSE)
+    clika_setting_stack_set (settings, CLIKA_SOURCE_DEFAULT, CLIKA_KEY_KEYPOINTS, "17x3", NULL);
+  return clika_picture_configure (&description->picture, model, settings, error);
+}
+
+static gboolean
+wire_inputs (ClikaDescription *description, const ClikaModel *model, GPtrArray *missing,
+             GError **error)
+{
+  ClikaPicture *picture = &description->picture;
+
+  picture->wiring =
+      clika_description_wire (description, model, picture->slot, default_inputs, missing, error);
+  if (picture->wiring)
+    description->details = g_atomic_rc_box_dup (sizeof (ClikaWiring *), &picture->wiring);
+  return picture->wiring != NULL;
 }
 
 static void
-ask_about_outputs (const ClikaDescription *description, GPtrArray *possible, GPtrArray *missing)
+clear_details (gpointer details)
 {
-  const GArray *ports = description->outputs;
-  g_autofree char *outputs = clika_text_list_ports ((ClikaPort *) ports->data, ports->len);
-  g_autofree char *families = clika_text_list_choices (g_ptr_array_ref (possible));
-  g_autofree char *layouts = clika_key_explain (CLIKA_KEY_LAYOUT);
-
-  if (ports->len == 0)
-    clika_description_ask_for (missing, CLIKA_KEY_TASK, "");
-  else if (possible->len > 0)
-    g_ptr_array_add (missing, g_strdup_printf ("family (%s, which could give %s), or else task=raw",
-                                               families, outputs));
-  else if (description->decoder.layout)
-    g_ptr_array_add (missing, g_strdup_printf ("task (classify or raw, for %s)", outputs));
-  else
-    g_ptr_array_add (missing, g_strdup_printf ("task=raw, or layout (%s), since no family gives %s",
-                                               layouts, outputs));
+  clika_wiring_unref (*(ClikaWiring **) details);
 }
 
-static gboolean
-check_complete (const ClikaDescription *description, GPtrArray *possible, GError **error)
+static void
+ask_about_picture (const ClikaDescription *description, GPtrArray *missing)
 {
-  const ClikaSetting *task = clika_description_get (description, CLIKA_KEY_TASK);
-  g_autoptr (GPtrArray) missing = g_ptr_array_new_with_free_func (g_free);
-
-  if (!task ||
-      (task->choice == CLIKA_TASK_DETECT && !clika_description_get (description, CLIKA_KEY_LAYOUT)))
-    ask_about_outputs (description, possible, missing);
-  if (!has_size (description))
+  if (!clika_description_get (description, CLIKA_KEY_SIZE))
     clika_description_ask_for (missing, CLIKA_KEY_SIZE, "");
+  if (description->picture.clip.n_frames && !clika_description_get (description, CLIKA_KEY_WINDOW))
+    g_ptr_array_add (missing, g_strdup ("window (the frames in a clip)"));
   if (!clika_description_get (description, CLIKA_KEY_CHANNELS))
     clika_description_ask_for (missing, CLIKA_KEY_CHANNELS, "");
   if (!clika_description_get (description, CLIKA_KEY_NORMALIZE) &&
@@ -164,65 +143,62 @@ check_complete (const ClikaDescription *description, GPtrArray *possible, GError
       g_ptr_array_add (missing,
                        g_strdup ("resize (letterbox, letterbox-corner or crop, if not stretch)"));
   }
-  return clika_description_check_missing (missing, error);
 }
 
+/* Regions and tiles have no past of their own, and only what has a place can be put together. */
 static gboolean
-configure_classifier (ClikaDescription *description, ClikaModel *model, GError **error)
+check_pieces (const ClikaDescription *description, GError **error)
 {
-  gboolean probabilities;
+  const ClikaSetting *regions = clika_description_get (description, CLIKA_KEY_REGIONS);
+  const ClikaSetting *tiles = clika_description_get_tiles (description);
+  const ClikaPicture *picture = &description->picture;
 
-  if (!clika_description_fit (description, &clika_layout_classes, error))
-    return FALSE;
-  if (!clika_description_get (description, CLIKA_KEY_SCORES)) {
-    if (!clika_description_find_probabilities (description, model, &probabilities, error))
-      return FALSE;
-    clika_description_reveal (description, CLIKA_KEY_SCORES,
-                              probabilities ? "probabilities" : "logits");
-  }
-  description->decoder.logits =
-      clika_description_get (description, CLIKA_KEY_SCORES)->choice == CLIKA_SCORES_LOGITS;
-  return clika_setting_stack_parse (&description->settings, CLIKA_SOURCE_DEFAULT,
-                                    classifier_defaults, NULL, error);
-}
-
-static gboolean
-configure_detector (ClikaDescription *description, GError **error)
-{
-  const guint layout = clika_description_get (description, CLIKA_KEY_LAYOUT)->choice;
-
-  if (!clika_description_fit (description, clika_detector_layouts[layout], error))
-    return FALSE;
-  description->decoder.fractions =
-      clika_description_get (description, CLIKA_KEY_COORDINATES)->choice ==
-      CLIKA_COORDINATES_FRACTIONS;
+  if (regions && tiles)
+    return CLIKA_FAIL (error, INVALID_ARGUMENT, "regions and tiles cannot be used together");
+  if ((regions || tiles) && (picture->clip.n_frames || clika_wiring_has_state (picture->wiring)))
+    return CLIKA_FAIL (error, INVALID_ARGUMENT,
+                       "%s cannot be used with a model that has state or takes a clip",
+                       regions ? "regions" : "tiles");
+  if (tiles && !clika_description_gives_places (description))
+    return CLIKA_FAIL (error, INVALID_ARGUMENT,
+                       "tiles is for a model that gives objects or a map, and this one has task=%s",
+                       clika_description_get (description, CLIKA_KEY_TASK)->text);
+  if (tiles && tiles->width < 0 && (picture->sizing.width || picture->sizing.height))
+    return CLIKA_FAIL (error, INVALID_ARGUMENT,
+                       "tiles=native needs size=WIDTHxHEIGHT for the tiles");
   return TRUE;
 }
 
 static gboolean
 describe_pictures (ClikaDescription *description, ClikaModel *model, GError **error)
 {
-  ClikaSettingStack *settings = &description->settings;
   g_autoptr (GPtrArray) possible = g_ptr_array_new ();
+  g_autoptr (GPtrArray) missing = g_ptr_array_new_with_free_func (g_free);
 
-  if (!clika_setting_stack_parse (settings, CLIKA_SOURCE_DEFAULT, defaults, NULL, error) ||
-      !clika_picture_examine (model, settings, error) ||
-      !clika_setting_stack_read_metadata (settings, model, error) ||
-      !settle_family (description, model, possible, error) ||
-      !infer_task (description, model, error) || !check_complete (description, possible, error))
+  if (!gather_settings (description, model, error) ||
+      !wire_inputs (description, model, missing, error) ||
+      (missing->len == 0 && !settle_family (description, model, possible, error)) ||
+      !clika_description_find_task (description, model, possible, missing, error))
+    return FALSE;
+  ask_about_picture (description, missing);
+  if (!clika_description_check_missing (missing, error))
     return FALSE;
 
-  description->task = clika_description_get (description, CLIKA_KEY_TASK)->choice;
-  switch (description->task) {
-  case CLIKA_TASK_RAW:
-    return TRUE;
-  case CLIKA_TASK_CLASSIFY:
-    return configure_classifier (description, model, error);
-  case CLIKA_TASK_DETECT:
-    return configure_detector (description, error);
-  default:
-    return clika_description_refuse_task (description, error);
-  }
+  /* The task may have brought a size. */
+  if (!description->picture.has_size &&
+      (!clika_picture_configure (&description->picture, model, &description->settings, error) ||
+       !measure_outputs (description, model, error)))
+    return FALSE;
+  return clika_description_configure_task (description, model, error) &&
+         check_pieces (description, error);
+}
+
+const ClikaSetting *
+clika_description_get_tiles (const ClikaDescription *description)
+{
+  const ClikaSetting *tiles = clika_description_get (description, CLIKA_KEY_TILES);
+
+  return tiles && (tiles->width != 1 || tiles->height != 1) ? tiles : NULL;
 }
 
 static gboolean
@@ -237,4 +213,5 @@ const ClikaMediumClass clika_picture_medium = {
     .noun = "pictures",
     .describe = describe_pictures,
     .compile = compile_for_pictures,
+    .clear_details = clear_details,
 };

@@ -1,24 +1,46 @@
 #include "engine/describe/picture.h"
 
+#include <math.h>
+
 #include "engine/core/error.h"
 #include "engine/describe/text.h"
 
 #define PICTURE_RANK 4
-#define MAX_BATCH 256
+#define CLIP_RANK 5
+#define MAX_CLIP_FRAMES 256
+/* A model with open sides is tried at this size, which every usual stride divides, to see what
+ * family it is. */
+#define TRIAL_SIDE 640
+/* One whose size follows the picture is tried with a small one. */
+#define TRIAL_PICTURE_SIDE 256
 
 typedef struct {
   gint64 batch, channels, height, width; /* negative when open */
+  gint64 frames;                         /* 0 unless it is a clip */
+  gboolean channels_first;
 } Shape;
+
+static Shape
+read_clip_shape (const gint64 *shape, gboolean channels_last)
+{
+  if (channels_last)
+    return (Shape){shape[0], shape[4], shape[2], shape[3], shape[1], FALSE};
+  if (shape[2] == 3 || (shape[2] == 1 && shape[1] != 3))
+    return (Shape){shape[0], shape[2], shape[3], shape[4], shape[1], FALSE};
+  return (Shape){shape[0], shape[1], shape[3], shape[4], shape[2], TRUE};
+}
 
 static Shape
 read_shape (const ClikaPort *port, gboolean channels_last)
 {
   const gint64 *shape = port->shape;
 
+  if (port->rank == CLIP_RANK)
+    return read_clip_shape (shape, channels_last);
   if (port->rank != PICTURE_RANK)
-    return (Shape){-1, -1, -1, -1};
-  return channels_last ? (Shape){shape[0], shape[3], shape[1], shape[2]}
-                       : (Shape){shape[0], shape[1], shape[2], shape[3]};
+    return (Shape){-1, -1, -1, -1, 0, FALSE};
+  return channels_last ? (Shape){shape[0], shape[3], shape[1], shape[2], 0, FALSE}
+                       : (Shape){shape[0], shape[1], shape[2], shape[3], 0, FALSE};
 }
 
 static gboolean
@@ -29,26 +51,38 @@ has_channels (const ClikaPort *port, gboolean channels_last, gboolean or_open)
   return channels == 1 || channels == 3 || (or_open && channels < 0);
 }
 
+/* Higher for an input that is more surely a picture, and 0 for one that cannot be. */
+static int
+rate_input (const ClikaPort *port)
+{
+  if (port->rank != PICTURE_RANK && port->rank != CLIP_RANK && port->rank >= 0)
+    return 0;
+  if (read_shape (port, FALSE).channels == 3 || read_shape (port, TRUE).channels == 3)
+    return 3;
+  if (has_channels (port, FALSE, FALSE) || has_channels (port, TRUE, FALSE))
+    return 2;
+  return has_channels (port, FALSE, TRUE) || has_channels (port, TRUE, TRUE);
+}
+
 gboolean
-clika_picture_check_inputs (const ClikaModel *model, GError **error)
+clika_picture_find_input (const ClikaModel *model, guint *slot, GError **error)
 {
   g_autoptr (GArray) inputs = g_array_new (FALSE, FALSE, sizeof (ClikaPort));
-  const ClikaPort *first = clika_model_get_input (model, 0);
-  const gboolean has_picture =
-      first && (first->rank == PICTURE_RANK || first->rank < 0) &&
-      (has_channels (first, FALSE, TRUE) || has_channels (first, TRUE, TRUE));
+  int best = 0;
 
-  for (guint i = 0; i < clika_model_get_n_inputs (model); i++)
-    g_array_append_vals (inputs, clika_model_get_input (model, i), 1);
-  if (has_picture && inputs->len == 1)
+  for (guint i = 0; i < clika_model_get_n_inputs (model); i++) {
+    const ClikaPort *port = clika_model_get_input (model, i);
+
+    g_array_append_vals (inputs, port, 1);
+    if (i < 64 && rate_input (port) > best) {
+      best = rate_input (port);
+      *slot = i;
+    }
+  }
+  if (best > 0)
     return TRUE;
 
   g_autofree char *list = clika_text_list_ports ((ClikaPort *) inputs->data, inputs->len);
-  if (has_picture)
-    return CLIKA_FAIL (error, UNSUPPORTED,
-                       "the model takes more than a picture, and only that can be given: its "
-                       "inputs are %s",
-                       list);
   return CLIKA_FAIL (error, UNSUPPORTED,
                      "the model does not take pictures: it takes %s, and a picture is [N,C,H,W] "
                      "or [N,H,W,C] with 1 or 3 channels",
@@ -70,12 +104,13 @@ wants_channels_last (const ClikaSettingStack *settings)
 }
 
 gboolean
-clika_picture_examine (const ClikaModel *model, ClikaSettingStack *settings, GError **error)
+clika_picture_examine (ClikaPicture *picture, const ClikaModel *model, ClikaSettingStack *settings,
+                       GError **error)
 {
-  if (!clika_picture_check_inputs (model, error))
+  if (!clika_picture_find_input (model, &picture->slot, error))
     return FALSE;
 
-  const ClikaPort *port = clika_model_get_input (model, 0);
+  const ClikaPort *port = clika_model_get_input (model, picture->slot);
   if (has_channels (port, FALSE, FALSE))
     reveal (settings, CLIKA_KEY_CHANNELS, "first");
   else if (has_channels (port, TRUE, FALSE))
@@ -86,13 +121,18 @@ clika_picture_examine (const ClikaModel *model, ClikaSettingStack *settings, GEr
     reveal (settings, CLIKA_KEY_COLOR, "gray");
   if (port->type == CLIKA_TYPE_UINT8)
     reveal (settings, CLIKA_KEY_NORMALIZE, "none");
-  if (shape.batch > MAX_BATCH || MAX (shape.width, shape.height) > CLIKA_MAX_INPUT_SIDE ||
-      shape.batch == 0 || shape.width == 0 || shape.height == 0) {
+  if (shape.batch > CLIKA_MAX_PICTURE_BATCH ||
+      MAX (shape.width, shape.height) > CLIKA_MAX_INPUT_SIDE || shape.batch == 0 ||
+      shape.width == 0 || shape.height == 0) {
     g_autofree char *input = clika_text_list_ports (port, 1);
     return CLIKA_FAIL (
         error, LIMIT_EXCEEDED,
         "the input is %s, and the limits are 1 to %d pictures of 1 to %d pixels a side", input,
-        MAX_BATCH, CLIKA_MAX_INPUT_SIDE);
+        CLIKA_MAX_PICTURE_BATCH, CLIKA_MAX_INPUT_SIDE);
+  }
+  if (shape.frames > 0) {
+    g_autofree char *window = g_strdup_printf ("%" G_GINT64_FORMAT, shape.frames);
+    reveal (settings, CLIKA_KEY_WINDOW, window);
   }
   if (shape.width > 0 && shape.height > 0) {
     g_autofree char *size = g_strdup_printf ("%dx%d", (int) shape.width, (int) shape.height);
@@ -110,25 +150,64 @@ refuse (const ClikaPort *port, ClikaKey key, const ClikaSetting *setting, GError
                      clika_key_name (key), setting->text, input);
 }
 
+static void
+configure_sizing (ClikaSizing *sizing, const ClikaSettingStack *settings)
+{
+  const ClikaSetting *stride = clika_setting_stack_get (settings, CLIKA_KEY_STRIDE);
+  const ClikaSetting *shorter = clika_setting_stack_get (settings, CLIKA_KEY_SHORT_SIDE);
+  const ClikaSetting *longer = clika_setting_stack_get (settings, CLIKA_KEY_LONG_SIDE);
+
+  sizing->stride = stride ? (int) stride->count : 1;
+  sizing->least_short = shorter ? shorter->least : 1;
+  sizing->most_short = shorter ? shorter->most : CLIKA_MAX_INPUT_SIDE;
+  sizing->most_long = longer ? (int) longer->count : CLIKA_MAX_INPUT_SIDE;
+}
+
 static gboolean
-configure_size (ClikaFrameInput *input, const ClikaPort *port, const ClikaSettingStack *settings,
+configure_size (ClikaPicture *picture, const ClikaPort *port, const ClikaSettingStack *settings,
                 GError **error)
 {
   const ClikaSetting *size = clika_setting_stack_get (settings, CLIKA_KEY_SIZE);
-  const ClikaSetting *stride = clika_setting_stack_get (settings, CLIKA_KEY_STRIDE);
+  ClikaFrameInput *input = &picture->input;
+  ClikaSizing *sizing = &picture->sizing;
   const Shape shape = read_shape (port, input->channels_last);
+  const int width = shape.width > 0 ? (int) shape.width : size ? size->width : TRIAL_SIDE;
+  const int height = shape.height > 0 ? (int) shape.height : size ? size->height : TRIAL_SIDE;
 
-  input->width = shape.width > 0 ? (int) shape.width : size ? size->width : 0;
-  input->height = shape.height > 0 ? (int) shape.height : size ? size->height : 0;
+  configure_sizing (sizing, settings);
+  picture->has_size = size != NULL;
+  sizing->width = width < 0;
+  sizing->height = height < 0;
+  input->width = width;
+  input->height = height;
+  *input = clika_picture_fit_input (picture, TRIAL_PICTURE_SIDE, TRIAL_PICTURE_SIDE, FALSE);
+
   if (!size || size->source < CLIKA_SOURCE_FILE)
     return TRUE;
-  if (size->width != input->width || size->height != input->height)
+  if (size->width != width || size->height != height)
     return refuse (port, CLIKA_KEY_SIZE, size, error);
-  if (stride && ((shape.width < 0 && input->width % stride->count) ||
-                 (shape.height < 0 && input->height % stride->count)))
+  if ((shape.width < 0 && input->width % sizing->stride) ||
+      (shape.height < 0 && input->height % sizing->stride))
     return CLIKA_FAIL (error, INVALID_ARGUMENT,
-                       "size=%s does not fit the model: its sides must be multiples of %u",
-                       size->text, stride->count);
+                       "size=%s does not fit the model: its sides must be multiples of %d",
+                       size->text, sizing->stride);
+  return TRUE;
+}
+
+static gboolean
+configure_clip (ClikaClipShape *clip, const ClikaPort *port, Shape shape,
+                const ClikaSettingStack *settings, GError **error)
+{
+  const ClikaSetting *window = clika_setting_stack_get (settings, CLIKA_KEY_WINDOW);
+  const ClikaSetting *hop = clika_setting_stack_get (settings, CLIKA_KEY_HOP);
+  const gint64 n_frames = shape.frames >= 0 ? shape.frames : window ? window->count : 1;
+
+  if (window && window->source >= CLIKA_SOURCE_FILE && window->count != n_frames)
+    return refuse (port, CLIKA_KEY_WINDOW, window, error);
+  if (port->rank == CLIP_RANK && (n_frames < 1 || n_frames > MAX_CLIP_FRAMES || shape.batch > 1))
+    return CLIKA_FAIL (error, LIMIT_EXCEEDED, "a model may take one clip of 1 to %d frames",
+                       MAX_CLIP_FRAMES);
+  *clip = (ClikaClipShape){n_frames, hop ? hop->count : n_frames, shape.channels_first};
   return TRUE;
 }
 
@@ -140,8 +219,8 @@ refine (float *values, const ClikaSetting *setting, const ClikaSetting *normaliz
     memcpy (values, setting->channels, sizeof setting->channels);
 }
 
-static void
-configure_normalisation (ClikaFrameInput *input, const ClikaSettingStack *settings)
+void
+clika_picture_get_preset (guint preset, ClikaColor color, float mean[3], float std[3])
 {
   /* For red, green, blue and gray. */
   static const struct {
@@ -156,13 +235,20 @@ configure_normalisation (ClikaFrameInput *input, const ClikaSettingStack *settin
   };
   static const int order[][3] = {
       [CLIKA_COLOR_RGB] = {0, 1, 2}, [CLIKA_COLOR_BGR] = {2, 1, 0}, [CLIKA_COLOR_GRAY] = {3, 3, 3}};
-  const ClikaSetting *normalize = clika_setting_stack_get (settings, CLIKA_KEY_NORMALIZE);
-  const guint preset = normalize ? normalize->choice : CLIKA_NORMALIZE_NONE;
 
   for (int i = 0; i < 3; i++) {
-    input->mean[i] = presets[preset].mean[order[input->color][i]];
-    input->std[i] = presets[preset].std[order[input->color][i]];
+    mean[i] = presets[preset].mean[order[color][i]];
+    std[i] = presets[preset].std[order[color][i]];
   }
+}
+
+static void
+configure_normalisation (ClikaFrameInput *input, const ClikaSettingStack *settings)
+{
+  const ClikaSetting *normalize = clika_setting_stack_get (settings, CLIKA_KEY_NORMALIZE);
+
+  clika_picture_get_preset (normalize ? normalize->choice : CLIKA_NORMALIZE_NONE, input->color,
+                            input->mean, input->std);
   refine (input->mean, clika_setting_stack_get (settings, CLIKA_KEY_MEAN), normalize);
   refine (input->std, clika_setting_stack_get (settings, CLIKA_KEY_STD), normalize);
 }
@@ -171,7 +257,7 @@ gboolean
 clika_picture_configure (ClikaPicture *picture, const ClikaModel *model,
                          const ClikaSettingStack *settings, GError **error)
 {
-  const ClikaPort *port = clika_model_get_input (model, 0);
+  const ClikaPort *port = clika_model_get_input (model, picture->slot);
   const ClikaSetting *channels = clika_setting_stack_get (settings, CLIKA_KEY_CHANNELS);
   const ClikaSetting *color = clika_setting_stack_get (settings, CLIKA_KEY_COLOR);
   ClikaFrameInput *input = &picture->input;
@@ -189,34 +275,88 @@ clika_picture_configure (ClikaPicture *picture, const ClikaModel *model,
   if (channels && shape.channels > 0 &&
       shape.channels != (input->color == CLIKA_COLOR_GRAY ? 1 : 3))
     return refuse (port, CLIKA_KEY_COLOR, color, error);
-  return configure_size (input, port, settings, error);
+  return configure_clip (&picture->clip, port, shape, settings, error) &&
+         configure_size (picture, port, settings, error);
 }
 
-gboolean
-clika_picture_feed (const ClikaPicture *picture, ClikaRequest *request, const ClikaFrame *frame,
-                    GError **error)
+/* The first of 2, 3, 4, 6, 8, 12 and so on times @stride that holds @side. */
+static int
+step_up (double side, int stride)
 {
-  ClikaFrame frames[MAX_BATCH];
+  int multiple = 2;
 
+  while (multiple * stride < side)
+    multiple += multiple % 3 ? multiple / 2 : multiple / 3;
+  return MIN (multiple, CLIKA_MAX_INPUT_SIDE / stride) * stride;
+}
+
+static int
+round_side (double side, const ClikaSizing *sizing, gboolean varying)
+{
+  side = MIN (side, sizing->most_long);
+  return varying ? step_up (side, sizing->stride)
+                 : (int) MAX (nearbyint (floor (side + 1e-6) / sizing->stride), 1) * sizing->stride;
+}
+
+ClikaFrameInput
+clika_picture_fit_input (const ClikaPicture *picture, double width, double height, gboolean varying)
+{
+  const ClikaSizing *sizing = &picture->sizing;
+  ClikaFrameInput input = picture->input;
+
+  if (sizing->width && sizing->height) {
+    const double shorter = MIN (width, height);
+    const double zoom = MIN (CLAMP (shorter, sizing->least_short, sizing->most_short) / shorter,
+                             sizing->most_long / MAX (width, height));
+
+    input.width = round_side (width * zoom, sizing, varying);
+    input.height = round_side (height * zoom, sizing, varying);
+  } else if (sizing->width) {
+    input.width = round_side (width * input.height / height, sizing, TRUE);
+  } else if (sizing->height) {
+    input.height = round_side (height * input.width / width, sizing, TRUE);
+  }
+  return input;
+}
+
+ClikaTensor *
+clika_picture_new_clip (const ClikaPicture *picture, const ClikaFrameInput *input, GError **error)
+{
+  const gint64 t = picture->clip.n_frames, c = input->color == CLIKA_COLOR_GRAY ? 1 : 3;
+  const gint64 h = input->height, w = input->width;
+  const gint64 *shape = input->channels_last           ? (gint64[]){1, t, h, w, c}
+                        : picture->clip.channels_first ? (gint64[]){1, c, t, h, w}
+                                                       : (gint64[]){1, t, c, h, w};
+
+  return clika_tensor_new (CLIKA_TYPE_FLOAT32, CLIP_RANK, shape, error);
+}
+
+static gboolean
+feed_gray (const ClikaPicture *picture, ClikaRequest *request, GError **error)
+{
+  static const guint8 pixel = 128;
+  ClikaFrame frames[CLIKA_MAX_PICTURE_BATCH];
+
+  if (picture->clip.n_frames > 0) {
+    g_autoptr (ClikaTensor) clip = clika_picture_new_clip (picture, &picture->input, error);
+
+    if (clip)
+      memset (clika_tensor_get_data (clip), 0, clika_tensor_get_size (clip));
+    return clip && clika_request_set_input (request, picture->slot, clip, error);
+  }
   for (guint i = 0; i < picture->batch; i++)
-    frames[i] = *frame;
-  return clika_request_set_frames (request, 0, &picture->input, frames, picture->batch, error);
+    frames[i] = (ClikaFrame){CLIKA_PIXEL_GRAY8, 1, 1, {1}, {&pixel}, .full_range = TRUE};
+  return clika_request_set_frames (request, picture->slot, &picture->input, frames, picture->batch,
+                                   error);
 }
 
 ClikaRequest *
 clika_picture_prepare (const ClikaPicture *picture, ClikaModel *model, GError **error)
 {
-  static const guint8 pixel = 128;
-  static const ClikaFrame gray = {.format = CLIKA_PIXEL_GRAY8,
-                                  .width = 1,
-                                  .height = 1,
-                                  .planes = {&pixel},
-                                  .strides = {1},
-                                  .full_range = TRUE};
   g_autoptr (ClikaRequest) request = clika_request_new (model);
 
-  if (!clika_picture_feed (picture, request, &gray, error) ||
-      !clika_request_prepare (request, error))
+  clika_wiring_feed (picture->wiring, request);
+  if (!feed_gray (picture, request, error) || !clika_request_prepare (request, error))
     return NULL;
   return g_steal_pointer (&request);
 }

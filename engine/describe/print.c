@@ -6,7 +6,8 @@
 static const char *const source_names[CLIKA_N_SOURCES] = {
     [CLIKA_SOURCE_DEFAULT] = "default", [CLIKA_SOURCE_FAMILY] = "family",
     [CLIKA_SOURCE_MODEL] = "model",     [CLIKA_SOURCE_METADATA] = "metadata",
-    [CLIKA_SOURCE_FILE] = "modelinfo",  [CLIKA_SOURCE_CALLER] = "setting",
+    [CLIKA_SOURCE_HUB] = "config",      [CLIKA_SOURCE_FILE] = "modelinfo",
+    [CLIKA_SOURCE_CALLER] = "setting",
 };
 
 static gboolean
@@ -28,6 +29,13 @@ has_effect (const ClikaDescription *description, const ClikaSetting *setting, Cl
     return description->decoder.layout == &clika_layout_list;
   case CLIKA_KEY_COORDINATES:
     return !description->decoder.layout->fractions;
+  case CLIKA_KEY_ALIGN:
+  case CLIKA_KEY_REFRESH:
+    return clika_description_get (description, CLIKA_KEY_REGIONS) != NULL;
+  case CLIKA_KEY_THRESHOLD:
+    return description->task != CLIKA_TASK_SEMANTIC && description->task != CLIKA_TASK_IMAGE;
+  case CLIKA_KEY_TOP:
+    return description->decoder.layout != &clika_layout_ctc;
   default:
     return TRUE;
   }
@@ -56,7 +64,8 @@ clika_description_to_string (const ClikaDescription *description)
     g_string_append_printf (text, "%s=", clika_key_name (key));
     if (key == CLIKA_KEY_LABELS)
       append_labels (text, description->decoder.labels);
-    else if (key == CLIKA_KEY_SIZE)
+    else if (key == CLIKA_KEY_SIZE && !description->picture.sizing.width &&
+             !description->picture.sizing.height)
       g_string_append_printf (text, "%dx%d", input->width, input->height);
     else
       g_string_append (text, setting->text);

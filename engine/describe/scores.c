@@ -1,4 +1,4 @@
-/* Whether a classifier gives probabilities or logits. It is decided once, so that the scores of
+/* Whether a model gives probabilities or logits. It is decided once, so that the scores of
  * one stream are all of a kind. */
 #include <math.h>
 
@@ -9,19 +9,33 @@
 #define SUM_TOLERANCE 0.02
 
 static const char *const give_probabilities[] = {"Softmax", "Sigmoid", NULL};
-static const char *const give_logits[] = {"Conv", "Gemm", "LogSoftmax", "MatMul", NULL};
+static const char *const give_logits[] = {"Conv", "Gemm", "LogSoftmax", "MatMul", "Relu", NULL};
 
-static gboolean
-is_distribution (const float *scores, gint64 count)
+gboolean
+clika_scores_show_kind (const ClikaModel *model, guint slot, gboolean *found)
 {
-  double sum = 0;
+  const char *last = clika_model_get_last_operator (model, slot);
 
-  for (gint64 i = 0; i < count; i++) {
-    if (scores[i] < 0)
+  if (!g_strv_contains (give_probabilities, last) && !g_strv_contains (give_logits, last))
+    return FALSE;
+  *found = g_strv_contains (give_probabilities, last);
+  return TRUE;
+}
+
+gboolean
+clika_scores_are_probabilities (const ClikaTensor *scores, gint64 n_summed)
+{
+  if (!scores || clika_tensor_get_element_type (scores) != CLIKA_TYPE_FLOAT32)
+    return FALSE;
+
+  const float *values = clika_tensor_get_data (scores);
+  double sum = 0;
+  for (gint64 i = 0; i < clika_tensor_get_count (scores); i++) {
+    if (values[i] < 0 || values[i] > 1 + SUM_TOLERANCE)
       return FALSE;
-    sum += scores[i];
+    sum += i < n_summed ? values[i] : 0;
   }
-  return fabs (sum - 1) <= SUM_TOLERANCE;
+  return n_summed == 0 || fabs (sum - 1) <= SUM_TOLERANCE;
 }
 
 gboolean
@@ -29,20 +43,16 @@ clika_description_find_probabilities (const ClikaDescription *description, Clika
                                       gboolean *found, GError **error)
 {
   const ClikaDecoder *decoder = &description->decoder;
-  const char *last = clika_model_get_last_operator (model, decoder->slots[0]);
 
-  *found = g_strv_contains (give_probabilities, last);
-  if (*found || g_strv_contains (give_logits, last))
+  if (clika_scores_show_kind (model, decoder->slots[0], found))
     return TRUE;
 
   /* A softmax that the exporter spelt out shows in any result. */
   g_autoptr (ClikaRequest) request = clika_picture_prepare (&description->picture, model, error);
   if (!request || !clika_request_run (request, error))
     return FALSE;
-
-  const ClikaTensor *scores = clika_request_get_output (request, decoder->slots[0]);
-  *found = clika_tensor_get_element_type (scores) == CLIKA_TYPE_FLOAT32 &&
-           is_distribution (clika_tensor_get_data (scores),
-                            clika_tensor_get_count (scores) / decoder->batch);
+  *found = clika_scores_are_probabilities (
+      clika_request_get_output (request, decoder->slots[0]),
+      decoder->layout == &clika_layout_matte ? 0 : decoder->n_classes);
   return TRUE;
 }

@@ -8,15 +8,19 @@
 #include "engine/describe/text.h"
 
 #define MAX_TOP 10000
+#define MAX_TILES 64
+#define MAX_MARGIN 4
 #define MAX_BINS 1024
 #define MAX_SECONDS 3600
 
 #define CLASSIFY (1 << CLIKA_TASK_CLASSIFY)
-#define DETECT (1 << CLIKA_TASK_DETECT)
+#define DETECT (CLIKA_OBJECT_TASKS)
+#define MAPS (1 << CLIKA_TASK_SEMANTIC | 1 << CLIKA_TASK_IMAGE)
+#define TEXT (1 << CLIKA_TASK_TEXT)
 #define VAD (1 << CLIKA_TASK_VAD)
 #define EVENTS (1 << CLIKA_TASK_SOUND)
 #define TRANSCRIBE (1 << CLIKA_TASK_TRANSCRIBE)
-#define SCORED (CLASSIFY | DETECT | VAD | EVENTS)
+#define SCORED (CLASSIFY | DETECT | MAPS | TEXT | VAD | EVENTS)
 #define ANY_TASK (~0U)
 
 #define PICTURE (1 << CLIKA_MEDIUM_PICTURE)
@@ -81,17 +85,56 @@ parse_number (const Key *key, const char *text, ClikaSetting *setting)
 }
 
 static gboolean
+read_side (char *text, guint limit, gboolean may_be_open, int *side)
+{
+  *side = -1;
+  return (may_be_open && g_str_equal (g_strstrip (text), "-1")) ||
+         read_count (g_strstrip (text), limit, (guint *) side);
+}
+
+/* "AxB", or "A" for both. */
+static gboolean
+read_pair (const char *text, const char *separator, guint limit, gboolean may_be_open,
+           ClikaSetting *setting)
+{
+  g_auto (GStrv) sides = g_strsplit (text, separator, 2);
+
+  return read_side (sides[0], limit, may_be_open, &setting->width) &&
+         read_side (sides[1] ? sides[1] : sides[0], limit, may_be_open, &setting->height);
+}
+
+static gboolean
 parse_size (const Key *key, const char *text, ClikaSetting *setting)
 {
-  g_auto (GStrv) sides = g_strsplit (text, "x", 2);
-  guint width, height;
+  return read_pair (g_str_equal (text, "frame") ? "-1" : text, "x", key->limit, TRUE, setting);
+}
 
-  if (!read_count (g_strstrip (sides[0]), key->limit, &width) ||
-      !read_count (g_strstrip (sides[1] ? sides[1] : sides[0]), key->limit, &height))
-    return FALSE;
-  setting->width = (int) width;
-  setting->height = (int) height;
-  return TRUE;
+static gboolean
+parse_tiles (const Key *key, const char *text, ClikaSetting *setting)
+{
+  const gboolean native = g_str_equal (text, "native");
+
+  return read_pair (native ? "-1" : text, "x", key->limit, native, setting);
+}
+
+static gboolean
+parse_range (const Key *key, const char *text, ClikaSetting *setting)
+{
+  return read_pair (text, "..", key->limit, FALSE, setting) && setting->least <= setting->most;
+}
+
+static gboolean
+parse_keypoints (const Key *key, const char *text, ClikaSetting *setting)
+{
+  return strchr (text, 'x') && read_pair (text, "x", key->limit, FALSE, setting) &&
+         (setting->height == 2 || setting->height == 3);
+}
+
+static gboolean
+parse_margin (const Key *key, const char *text, ClikaSetting *setting)
+{
+  return read_number (text, &setting->number) && setting->number > -0.5f &&
+         setting->number <= (float) key->limit;
 }
 
 static gboolean
@@ -119,24 +162,7 @@ parse_deviations (const Key *key, const char *text, ClikaSetting *setting)
 static gboolean
 parse_columns (G_GNUC_UNUSED const Key *key, const char *text, ClikaSetting *setting)
 {
-  static const char *const names[CLIKA_N_COLUMNS] = {"x1", "y1", "x2", "y2", "score", "class"};
-  g_auto (GStrv) parts = clika_text_split (text, ",; ");
-  guint seen = 0;
-
-  setting->columns.count = g_strv_length (parts);
-  for (guint i = 0; parts[i]; i++) {
-    guint column = 0;
-
-    if (g_str_equal (parts[i], "-"))
-      continue;
-    while (column < CLIKA_N_COLUMNS && !g_str_equal (parts[i], names[column]))
-      column++;
-    if (column == CLIKA_N_COLUMNS || seen & 1U << column)
-      return FALSE;
-    seen |= 1U << column;
-    setting->columns.positions[column] = i;
-  }
-  return seen == (1U << CLIKA_N_COLUMNS) - 1;
+  return clika_columns_parse (&setting->columns, text);
 }
 
 /* Choices are in the order of their enumerations. */
@@ -160,10 +186,18 @@ static const Key keys[CLIKA_N_KEYS] = {
                           .about = "name=value or name=file.npy,... for constant side inputs"},
     [CLIKA_KEY_SIZE] = {"size", ANY_TASK, parse_size,
                         "WIDTHxHEIGHT, such as 224x224 or 640x480, each at most " G_STRINGIFY (
-                            CLIKA_MAX_INPUT_SIDE),
+                            CLIKA_MAX_INPUT_SIDE) " or -1 to follow the picture; or frame",
                         .limit = CLIKA_MAX_INPUT_SIDE,
-                        .about = "WxH of the input, for a model with open dimensions",
+                        .about = "WxH of the input, for a model with open dimensions; or frame",
                         .media = PICTURE},
+    [CLIKA_KEY_SHORT_SIDE] =
+        {"short-side", ANY_TASK, parse_range, "a number of pixels, or LEAST..MOST",
+         .limit = CLIKA_MAX_INPUT_SIDE, .media = PICTURE,
+         .about = "With size=frame: what the shorter side is scaled to, N or LEAST..MOST"},
+    [CLIKA_KEY_LONG_SIDE] = {"long-side", ANY_TASK, parse_count, .limit = CLIKA_MAX_INPUT_SIDE,
+                             .media = PICTURE,
+                             .about =
+                                 "With size=frame: the most pixels that the longer side may have"},
     [CLIKA_KEY_STRIDE] = {"stride", ANY_TASK, parse_count, .limit = CLIKA_MAX_INPUT_SIDE,
                           .about = "What the sides of size must be multiples of", .media = PICTURE},
     [CLIKA_KEY_CHANNELS] = {"channels", ANY_TASK, parse_choice, .choices = {"first", "last"},
@@ -189,6 +223,27 @@ static const Key keys[CLIKA_N_KEYS] = {
                        .form = "one positive number or three, in units of 0..255",
                        .about = "Divides each channel: a,b,c in 0..255 and the order of color",
                        .media = PICTURE},
+    [CLIKA_KEY_REGIONS] =
+        {"regions", .tasks = ANY_TASK,
+         .about = "The labels of earlier results to run on, separated by commas; * for all"},
+    [CLIKA_KEY_MARGIN] =
+        {"margin", ANY_TASK, parse_margin, "a number above -0.5, up to " G_STRINGIFY (MAX_MARGIN),
+         .limit = MAX_MARGIN, .media = PICTURE,
+         .about =
+             "The share of a region's size that is added on each side; negative to cut it off"},
+    [CLIKA_KEY_ALIGN] =
+        {"align", ANY_TASK, parse_choice, .choices = {"angle", "none", "face"}, .media = PICTURE,
+         .about =
+             "What a region is turned upright by: its angle, none, or the landmarks of a face"},
+    [CLIKA_KEY_REFRESH] =
+        {"refresh", ANY_TASK, parse_number, .limit = MAX_SECONDS, .media = PICTURE,
+         .about =
+             "The seconds for which a tracked region keeps its findings; 0 runs on every frame"},
+    [CLIKA_KEY_TILES] =
+        {"tiles", ANY_TASK, parse_tiles,
+         "COLUMNSxROWS, such as 3x2, each at most " G_STRINGIFY (MAX_TILES) "; or native",
+         .limit = MAX_TILES, .media = PICTURE,
+         .about = "CxR overlapping tiles; or native, for as many as show the frame unscaled"},
     [CLIKA_KEY_RATE] = {"rate", ANY_TASK, parse_count, .limit = CLIKA_MAX_RATE, .media = SOUND,
                         .about = "The samples a second that the model takes"},
     [CLIKA_KEY_WINDOW] = {"window", ANY_TASK, parse_count, .limit = CLIKA_MAX_WINDOW,
@@ -242,20 +297,35 @@ static const Key keys[CLIKA_N_KEYS] = {
          .about = "The language that is spoken, such as en; found by the model if not given"},
     [CLIKA_KEY_TRANSLATE] = {"translate", TRANSCRIBE, parse_choice, .choices = {"false", "true"},
                              .about = "Whether to translate speech into English: true or false"},
-    [CLIKA_KEY_LAYOUT] = {"layout", DETECT, .parse = parse_choice,
-                          .about = "How a detector's outputs are arranged, such as yolov8 or list"},
+    [CLIKA_KEY_LAYOUT] = {"layout", ANY_TASK & ~(1U << CLIKA_TASK_RAW), .parse = parse_choice,
+                          .media = PICTURE,
+                          .about = "How the outputs are arranged, such as yolov8 or list"},
     [CLIKA_KEY_OUTPUTS] = {"outputs", .tasks = ANY_TASK & ~(1U << CLIKA_TASK_RAW),
                            .about = "The names of the outputs to read, separated by commas"},
     [CLIKA_KEY_COLUMNS] =
         {"columns", DETECT, parse_columns,
-         .form = "x1, y1, x2, y2, score and class, in their order, with - for any other",
+         .form = "x1, y1, x2, y2 or cx, cy, w, h, and score, class and count, in their order, "
+                 "with - for any other and / between outputs",
          .about = "For layout=list: the order of x1, y1, x2, y2, score and class"},
     [CLIKA_KEY_COORDINATES] = {"coordinates", DETECT, parse_choice,
                                .choices = {"pixels", "fractions"},
                                .about = "The unit of a detector's boxes: pixels or fractions"},
     [CLIKA_KEY_CLASS_COUNT] = {"class-count", DETECT, parse_count, .limit = CLIKA_MAX_CLASSES,
                                .about = "The number of classes, where the shape leaves it open"},
-    [CLIKA_KEY_SCORES] = {"scores", CLASSIFY | VAD | EVENTS, parse_choice,
+    [CLIKA_KEY_FIRST_CLASS] =
+        {"first-class", DETECT, parse_count, .limit = CLIKA_MAX_CLASSES,
+         .about = "For layout=list: the number that the model gives to the first label, if not 0"},
+    [CLIKA_KEY_KEYPOINTS] = {"keypoints", 1 << CLIKA_TASK_POSE | 1 << CLIKA_TASK_DETECT,
+                             parse_keypoints,
+                             "COUNTxVALUES, such as 17x3 with scores or 5x2 without",
+                             .limit = CLIKA_MAX_KEYPOINTS,
+                             .about =
+                                 "The keypoints that end each row: 17x3 with scores, 5x2 without"},
+    [CLIKA_KEY_DENORMALIZE] =
+        {"denormalize", 1 << CLIKA_TASK_IMAGE, parse_choice,
+         .choices = {"none", "unit", "symmetric", "imagenet"},
+         .about = "The range of a picture that comes out, as for normalize, if not the input's"},
+    [CLIKA_KEY_SCORES] = {"scores", CLASSIFY | MAPS | TEXT | VAD | EVENTS, parse_choice,
                           .choices = {"probabilities", "logits"},
                           .about = "What a classifier gives: probabilities or logits"},
     [CLIKA_KEY_LABELS] = {"labels", SCORED, .live = TRUE,
@@ -266,7 +336,7 @@ static const Key keys[CLIKA_N_KEYS] = {
                              .about = "The lowest score to report"},
     [CLIKA_KEY_IOU] = {"iou", DETECT, parse_number, .limit = 1, .live = TRUE,
                        .about = "The most that two boxes of a class may overlap"},
-    [CLIKA_KEY_TOP] = {"top", CLASSIFY | DETECT | EVENTS, parse_count, .limit = MAX_TOP,
+    [CLIKA_KEY_TOP] = {"top", CLASSIFY | TEXT | DETECT | EVENTS, parse_count, .limit = MAX_TOP,
                        .live = TRUE, .about = "The most objects or classes to report"},
 };
 
@@ -279,8 +349,8 @@ list_choices (const Key *key)
     for (const ClikaBuiltin *family = clika_builtin_families; family->name; family++)
       g_ptr_array_add (choices, (gpointer) family->name);
   if (key == &keys[CLIKA_KEY_LAYOUT])
-    for (guint i = 0; clika_detector_layouts[i]; i++)
-      g_ptr_array_add (choices, (gpointer) clika_detector_layouts[i]->name);
+    for (guint i = 0; clika_layout_get (i); i++)
+      g_ptr_array_add (choices, (gpointer) clika_layout_get (i)->name);
   for (guint i = 0; key->choices[i]; i++)
     g_ptr_array_add (choices, (gpointer) key->choices[i]);
   return choices;
@@ -320,6 +390,12 @@ const char *
 clika_key_name (ClikaKey key)
 {
   return keys[key].name;
+}
+
+const char *
+clika_key_get_choice (ClikaKey key, guint choice)
+{
+  return keys[key].choices[choice];
 }
 
 gboolean

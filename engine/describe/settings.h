@@ -15,6 +15,8 @@ typedef enum {
   CLIKA_KEY_STATE,
   CLIKA_KEY_INPUTS,
   CLIKA_KEY_SIZE,
+  CLIKA_KEY_SHORT_SIDE,
+  CLIKA_KEY_LONG_SIDE,
   CLIKA_KEY_STRIDE,
   CLIKA_KEY_CHANNELS,
   CLIKA_KEY_RESIZE,
@@ -23,6 +25,11 @@ typedef enum {
   CLIKA_KEY_NORMALIZE,
   CLIKA_KEY_MEAN,
   CLIKA_KEY_STD,
+  CLIKA_KEY_REGIONS,
+  CLIKA_KEY_MARGIN,
+  CLIKA_KEY_ALIGN,
+  CLIKA_KEY_REFRESH,
+  CLIKA_KEY_TILES,
   CLIKA_KEY_RATE,
   CLIKA_KEY_WINDOW,
   CLIKA_KEY_HOP,
@@ -46,6 +53,9 @@ typedef enum {
   CLIKA_KEY_COLUMNS,
   CLIKA_KEY_COORDINATES,
   CLIKA_KEY_CLASS_COUNT,
+  CLIKA_KEY_FIRST_CLASS,
+  CLIKA_KEY_KEYPOINTS,
+  CLIKA_KEY_DENORMALIZE,
   CLIKA_KEY_SCORES,
   CLIKA_KEY_LABELS,
   CLIKA_KEY_CLASSES,
@@ -61,6 +71,7 @@ typedef enum {
   CLIKA_SOURCE_FAMILY,
   CLIKA_SOURCE_MODEL, /* its inputs, outputs and graph */
   CLIKA_SOURCE_METADATA,
+  CLIKA_SOURCE_HUB, /* the JSON files of a hub's folder */
   CLIKA_SOURCE_FILE,
   CLIKA_SOURCE_CALLER,
   CLIKA_N_SOURCES,
@@ -74,6 +85,11 @@ enum {
 enum {
   CLIKA_COORDINATES_PIXELS,
   CLIKA_COORDINATES_FRACTIONS
+};
+enum {
+  CLIKA_ALIGN_ANGLE,
+  CLIKA_ALIGN_NONE,
+  CLIKA_ALIGN_FACE
 };
 enum {
   CLIKA_SCORES_PROBABILITIES,
@@ -103,7 +119,10 @@ typedef struct {
     float number;
     float channels[3];
     struct {
-      int width, height;
+      int width, height; /* both -1 for "frame" and "native" */
+    };
+    struct {
+      int least, most;
     };
     ClikaColumns columns;
   };
@@ -131,6 +150,8 @@ const ClikaSetting *clika_setting_stack_get_from (const ClikaSettingStack *setti
 gboolean clika_key_find (const char *name, ClikaKey *key, GError **error);
 const char *clika_key_name (ClikaKey key);
 gboolean clika_key_applies (ClikaKey key, ClikaMedium medium, ClikaTaskKind task);
+/* The word for a choice of a setting whose choices are fixed. */
+const char *clika_key_get_choice (ClikaKey key, guint choice);
 /* The values that it takes, in words. Free with g_free(). */
 char *clika_key_explain (ClikaKey which);
 
@@ -140,7 +161,10 @@ gboolean clika_setting_stack_parse (ClikaSettingStack *settings, ClikaSource sou
 /* Takes MODEL.onnx.modelinfo, or else MODEL.modelinfo, if there is one. */
 gboolean clika_setting_stack_read_modelinfo (ClikaSettingStack *settings, const char *model_path,
                                              GError **error);
-/* Takes what Ultralytics' exporter writes. Fails for a task that has no decoder, unless a source
- * above names another. */
+/* Takes what the config.json and preprocessor_config.json of a hub's folder say about pictures. */
+gboolean clika_setting_stack_read_hub (ClikaSettingStack *settings, const ClikaModel *model,
+                                       GError **error);
+/* Takes what Ultralytics' exporter and RapidOCR write. Fails for a task that has no decoder, unless
+ * a source above names another. */
 gboolean clika_setting_stack_read_metadata (ClikaSettingStack *settings, const ClikaModel *model,
                                             GError **error);

@@ -1,6 +1,7 @@
 /* Families that are known by their ports. A signature is "INPUT ... -> OUTPUT ...", in any order on
  * each side, and "|" separates alternatives. A port is its name, optionally with a shape such as
- * [2,?,128], in which "?" stands for any size. */
+ * [2,?,128], in which "?" stands for any size. The name "*" stands for any, and "..." at the end of
+ * a side for any further ports. */
 #include "engine/describe/builtin.h"
 #include "engine/describe/description.h"
 #include "engine/describe/text.h"
@@ -12,7 +13,7 @@ port_matches (const ClikaPort *port, const char *pattern)
 {
   g_auto (GStrv) parts = clika_text_split (pattern, "[,]");
 
-  if (g_strcmp0 (parts[0], port->name) != 0)
+  if (!parts[0] || (!g_str_equal (parts[0], "*") && !clika_port_has_name (port, parts[0])))
     return FALSE;
   if (!parts[1])
     return TRUE;
@@ -33,6 +34,8 @@ ports_match (const ClikaModel *model, GetPort get_port, const char *text)
   for (; patterns[count]; count++) {
     guint slot = 0;
 
+    if (g_str_equal (patterns[count], "..."))
+      return TRUE;
     while (get_port (model, slot) && !port_matches (get_port (model, slot), patterns[count]))
       slot++;
     if (!get_port (model, slot))

@@ -91,3 +91,10 @@ clika_text_list_ports (const ClikaPort *ports, guint n_ports)
     g_string_append_printf (list, " and %u more", n_ports - MAX_PORTS_SHOWN);
   return g_string_free (list, FALSE);
 }
+
+gboolean
+clika_port_has_name (const ClikaPort *port, const char *name)
+{
+  return g_str_has_prefix (port->name, name) &&
+         (!port->name[strlen (name)] || g_str_equal (port->name + strlen (name), ":0"));
+}

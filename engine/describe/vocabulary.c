@@ -8,12 +8,27 @@
 /* How many classes get a number when neither shapes nor labels tell how many there are. */
 #define UNCOUNTED_CLASSES 10000
 
+static gboolean
+is_models_own (const ClikaSetting *setting)
+{
+  return setting->source == CLIKA_SOURCE_METADATA || setting->source == CLIKA_SOURCE_HUB;
+}
+
+static ClikaLabels *
+read_characters (const ClikaSetting *setting, guint n_classes, GError **error)
+{
+  g_autofree char *text =
+      is_models_own (setting) ? g_strdup (setting->text) : clika_text_read (setting->text, error);
+
+  return text ? clika_labels_parse_characters (text, n_classes) : NULL;
+}
+
 static ClikaLabels *
 read_labels (const ClikaSetting *setting, guint n_classes, GError **error)
 {
   const ClikaBuiltin *builtin = clika_builtin_find (clika_builtin_labels, setting->text);
 
-  if (setting->source == CLIKA_SOURCE_METADATA)
+  if (is_models_own (setting))
     return clika_labels_parse_literal (setting->text, n_classes, error);
   return builtin ? clika_labels_parse_text (builtin->text, n_classes, error)
                  : clika_labels_read (setting->text, n_classes, error);
@@ -31,6 +46,16 @@ clika_description_count_labels (const ClikaDescription *description)
   return labels ? labels->count : 0;
 }
 
+static ClikaLabels *
+keep_second (ClikaLabels *labels)
+{
+  GPtrArray *names = g_ptr_array_new ();
+
+  g_ptr_array_add (names, g_strdup (labels->names[1]));
+  clika_labels_unref (labels);
+  return clika_labels_new (names);
+}
+
 gboolean
 clika_description_load_labels (ClikaDescription *description, GError **error)
 {
@@ -40,14 +65,19 @@ clika_description_load_labels (ClikaDescription *description, GError **error)
   g_autoptr (ClikaLabels) labels = NULL;
 
   if (setting) {
-    const char *origin =
-        setting->source == CLIKA_SOURCE_METADATA ? "the model's metadata" : setting->text;
+    const char *origin = !is_models_own (setting)              ? setting->text
+                         : setting->source == CLIKA_SOURCE_HUB ? "config.json"
+                                                               : "the model's metadata";
 
-    labels = read_labels (setting, n_classes, error);
+    labels = (decoder->layout == &clika_layout_ctc ? read_characters
+                                                   : read_labels) (setting, n_classes, error);
     if (!labels) {
       g_prefix_error (error, "cannot read the labels in %s: ", origin);
       return FALSE;
     }
+    /* A matte is the second class of a model that names its background too. */
+    if (decoder->layout == &clika_layout_matte && labels->count == 2)
+      labels = keep_second (g_steal_pointer (&labels));
     if (n_classes && labels->count != n_classes) {
       if (setting->source != CLIKA_SOURCE_FAMILY)
         return CLIKA_FAIL (error, INVALID_ARGUMENT,

@@ -123,6 +123,14 @@ check_frame (const ClikaFrame *frame, GError **error)
   return TRUE;
 }
 
+gboolean
+clika_frame_measure (const ClikaFrame *frame, int *width, int *height, GError **error)
+{
+  *width = frame->crop.width ? frame->crop.width : frame->width;
+  *height = frame->crop.width ? frame->crop.height : frame->height;
+  return check_frame (frame, error);
+}
+
 static gboolean
 check_input (const ClikaFrameInput *input, GError **error)
 {

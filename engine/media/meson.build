@@ -1,1 +1,1 @@
-engine_sources += files('frame.c')
+engine_sources += files('frame.c', 'warp.c')

@@ -81,7 +81,8 @@ stands_for (ClikaLabelFilter *filter, const Name *name, const char *label, int i
     folded = fold (label);
     g_hash_table_insert (filter->folded, g_strdup (label), folded);
   }
-  return g_str_equal (name->folded, folded) || (index >= 0 && name->number == index);
+  return g_str_equal (name->typed, "*") || g_str_equal (name->folded, folded) ||
+         (index >= 0 && name->number == index);
 }
 
 gboolean

@@ -1,6 +1,8 @@
 /* What layouts share: offering candidates, and choosing among them. */
 #pragma once
 
+#include <math.h>
+
 #include "engine/tasks/decoder.h"
 
 /* Suppression looks at this many of the best candidates, which bounds its time. */
@@ -11,6 +13,24 @@ static inline gboolean
 clika_may_pass (float score, float threshold)
 {
   return !(score < threshold);
+}
+
+static inline float
+clika_sigmoid (float logit)
+{
+  return 1 / (1 + expf (-logit));
+}
+
+static inline gboolean
+clika_decoder_has_fractions (const ClikaDecoder *decoder)
+{
+  return decoder->fractions || decoder->layout->fractions;
+}
+
+static inline gboolean
+clika_decoder_turns_boxes (const ClikaDecoder *decoder)
+{
+  return decoder->task == CLIKA_TASK_ORIENTED || decoder->layout->turned;
 }
 
 static inline ClikaBox
@@ -30,10 +50,13 @@ guint clika_find_best (const float *scores, guint count, gint64 stride);
 /* The softmax of @logits is exp (logit - @peak) over this. */
 float clika_sum_exponentials (const float *logits, guint count, float peak);
 
-/* Keeps @candidate if it reaches the threshold, is of a wanted class and is finite. */
-void clika_candidates_offer (ClikaScratch *scratch, const ClikaDecoder *decoder,
-                             const ClikaCandidate *candidate);
+/* The class that a model or a registered decoder names by @number, or -1 if it has no label, which
+ * is a failure, or is not finite. */
+int clika_decoding_find_class (ClikaDecoding *decoding, float number);
 
-/* Greedy suppression: leaves the best @top candidates, best first, but for those that overlap a
- * better one of their class by more than @iou. Equal scores keep the order of their rows. */
-void clika_candidates_select (ClikaScratch *scratch, float iou, guint top);
+/* Keeps @candidate if it reaches the threshold, is of a wanted class and is finite. */
+void clika_candidates_offer (ClikaDecoding *decoding, const ClikaCandidate *candidate);
+
+/* Greedy suppression: leaves the best "top" candidates, best first, but for those that overlap a
+ * better one of their class by more than "iou". Equal scores keep the order of their rows. */
+void clika_candidates_select (ClikaDecoding *decoding);

@@ -2,100 +2,202 @@
 
 #include "engine/core/error.h"
 #include "engine/tasks/candidates.h"
-
-const ClikaOutputLayout *const clika_detector_layouts[] = {
-    &clika_layout_yolov8, &clika_layout_yolov5, &clika_layout_yolox, &clika_layout_yunet,
-    &clika_layout_ssd,    &clika_layout_detr,   &clika_layout_list,  NULL,
-};
-
-gboolean
-clika_scratch_reserve (ClikaScratch *scratch, gint64 n_rows, GError **error)
-{
-  const gsize needed = MAX (n_rows, 1);
-
-  if (needed <= scratch->capacity)
-    return TRUE;
-  clika_scratch_clear (scratch);
-  scratch->candidates = n_rows <= G_MAXINT ? g_try_new (ClikaCandidate, needed) : NULL;
-  if (!scratch->candidates)
-    return CLIKA_FAIL (error, OUT_OF_MEMORY, "no memory to decode %" G_GINT64_FORMAT " rows",
-                       n_rows);
-  scratch->capacity = needed;
-  return TRUE;
-}
+#include "engine/tasks/planes.h"
 
 void
 clika_scratch_clear (ClikaScratch *scratch)
 {
-  g_free (scratch->candidates);
+  for (guint use = 0; use < CLIKA_N_BUFFERS; use++)
+    g_free (scratch->buffers[use].data);
   *scratch = (ClikaScratch){0};
 }
 
-static gboolean
-find_candidates (const ClikaDecoder *decoder, const ClikaOutputs *outputs, ClikaScratch *scratch,
-                 GError **error)
+void
+clika_decoding_fail (ClikaDecoding *decoding, ClikaStatus status, const char *format, ...)
 {
-  if (!clika_scratch_reserve (scratch, outputs->n_rows, error))
-    return FALSE;
-  scratch->n_candidates = 0;
-  scratch->non_finite = scratch->unlabelled = FALSE;
+  va_list arguments;
 
-  decoder->layout->scan (decoder, outputs, scratch);
-  if (scratch->unlabelled)
-    return CLIKA_FAIL (error, INVALID_ARGUMENT,
-                       "the model reports class %.0f, but there are %u labels",
-                       scratch->unlabelled_class, decoder->labels->count);
-  clika_candidates_select (scratch, decoder->iou, decoder->top);
-  return TRUE;
+  if (decoding->error)
+    return;
+  va_start (arguments, format);
+  decoding->error = g_error_new_valist (CLIKA_ERROR, status, format, arguments);
+  va_end (arguments);
 }
 
-static ClikaAffine
-affine_to_frame (const ClikaDecoder *decoder, const ClikaFrameMapping *mapping)
+static gpointer
+check_memory (ClikaDecoding *decoding, gpointer memory)
 {
-  const gboolean fractions = decoder->fractions || decoder->layout->fractions;
+  if (!memory)
+    clika_decoding_fail (decoding, CLIKA_STATUS_OUT_OF_MEMORY, "no memory to decode the outputs");
+  return memory;
+}
 
-  return (ClikaAffine){.xx = mapping->scale_x * (fractions ? (float) decoder->width : 1),
-                       .x0 = mapping->offset_x,
-                       .yy = mapping->scale_y * (fractions ? (float) decoder->height : 1),
-                       .y0 = mapping->offset_y};
+gpointer
+clika_decoding_reserve (ClikaDecoding *decoding, ClikaBufferUse use, gsize count, gsize size)
+{
+  static const gsize least = 1 << 14;
+  gpointer *data = &decoding->scratch->buffers[use].data;
+  gsize *room = &decoding->scratch->buffers[use].size;
+
+  if (*data && count * size <= *room)
+    return *data;
+
+  const gsize wanted = MAX (2 * count * size, least);
+  gpointer grown = check_memory (decoding, g_try_realloc (*data, wanted));
+  if (grown) {
+    *data = grown;
+    *room = wanted;
+  }
+  return grown;
+}
+
+gpointer
+clika_decoding_allocate (ClikaDecoding *decoding, gsize size)
+{
+  return check_memory (decoding, clika_results_allocate (decoding->results, size));
+}
+
+gconstpointer
+clika_decoding_get_item (const ClikaDecoding *decoding, guint slot)
+{
+  const ClikaTensor *tensor = decoding->tensors[slot];
+
+  return (const guint8 *) clika_tensor_get_data (tensor) +
+         clika_tensor_get_size (tensor) / decoding->decoder->given.batch * decoding->item;
+}
+
+ClikaFit
+clika_decoder_fit (ClikaDecoder *decoder, const ClikaPort *outputs, const ClikaPort *prototypes)
+{
+  const ClikaPremises *given = &decoder->given;
+  ClikaEvidence evidence = {0};
+
+  for (guint i = 0; i < decoder->n_outputs; i++) {
+    evidence.outputs[i] = &outputs[i];
+    if (!decoder->layout->any_type && outputs[i].type != CLIKA_TYPE_FLOAT32)
+      return CLIKA_FIT_NONE;
+  }
+  if (prototypes &&
+      (prototypes->type != CLIKA_TYPE_FLOAT32 || !clika_planes_fit (decoder, prototypes)))
+    return CLIKA_FIT_NONE;
+  evidence.n_extras = (prototypes ? decoder->planes.channels : 0) +
+                      (gint64) given->n_keypoints * given->keypoint_size + given->angle;
+  return decoder->layout->fit (decoder, &evidence);
+}
+
+static ClikaPort
+describe_tensor (const ClikaTensor *tensor)
+{
+  ClikaPort port = {.type = clika_tensor_get_element_type (tensor),
+                    .rank = (int) clika_tensor_get_rank (tensor)};
+
+  for (int axis = 0; axis < port.rank; axis++)
+    port.shape[axis] = clika_tensor_get_shape (tensor)[axis];
+  return port;
+}
+
+/* Sizes follow the input or the data, and a file may also declare them wrongly. */
+static gboolean
+fit_to_run (ClikaDecoder *decoder, ClikaTensor *const *tensors, GError **error)
+{
+  const guint n_classes = decoder->n_classes;
+  const gboolean has_prototypes = decoder->given.prototypes >= 0;
+  ClikaPort outputs[CLIKA_MAX_LAYOUT_OUTPUTS], prototypes;
+
+  for (guint i = 0; i < decoder->n_outputs + has_prototypes; i++) {
+    const guint slot =
+        i < decoder->n_outputs ? decoder->slots[i] : (guint) decoder->given.prototypes;
+
+    if (!tensors[slot] || clika_type_size (clika_tensor_get_element_type (tensors[slot])) == 0)
+      return CLIKA_FAIL (error, UNSUPPORTED, "the model's output %u is not a tensor; set outputs",
+                         slot);
+  }
+  for (guint i = 0; i < decoder->n_outputs; i++)
+    outputs[i] = describe_tensor (tensors[decoder->slots[i]]);
+  if (has_prototypes)
+    prototypes = describe_tensor (tensors[decoder->given.prototypes]);
+  if (clika_decoder_fit (decoder, outputs, has_prototypes ? &prototypes : NULL) != CLIKA_FIT_NONE &&
+      decoder->n_classes == n_classes)
+    return TRUE;
+
+  const ClikaTensor *first = tensors[decoder->slots[0]];
+  g_autofree char *shape =
+      clika_format_shape (clika_tensor_get_rank (first), clika_tensor_get_shape (first));
+  return CLIKA_FAIL (error, INVALID_MODEL,
+                     "the model's outputs are not as it declares them: the first is %s %s, and the "
+                     "layout '%s' reads %s",
+                     shape, clika_type_name (clika_tensor_get_element_type (first)),
+                     decoder->layout->name, decoder->layout->shapes);
+}
+
+static void
+report_candidates (ClikaDecoding *decoding)
+{
+  const ClikaDecoder *decoder = decoding->decoder;
+  const ClikaOutputLayout *layout = decoder->layout;
+  ClikaAffine affine = decoding->to_frame;
+
+  if (clika_decoder_has_fractions (decoder)) {
+    affine.xx *= (float) decoder->given.input.width;
+    affine.yy *= (float) decoder->given.input.height;
+  }
+  for (gsize i = 0; i < decoding->n_candidates && !decoding->error; i++) {
+    const ClikaCandidate *candidate = &decoding->candidates[i];
+    ClikaObject object = {.category = {decoder->labels->names[candidate->category],
+                                       (int) candidate->category, candidate->score},
+                          .box = candidate->box};
+
+    if (layout->yields != CLIKA_RESULTS_OBJECTS) {
+      clika_results_add_class (decoding->results, &object.category);
+      continue;
+    }
+    if (clika_decoder_turns_boxes (decoder)) {
+      object.oriented = TRUE;
+      object.unturned = candidate->box;
+      object.angle = candidate->angle;
+    }
+    if (layout->complete)
+      layout->complete (decoding, candidate, &object);
+    clika_results_add_object (decoding->results, &object, &affine);
+  }
 }
 
 ClikaResults *
-clika_decode (const ClikaDecoder *decoder, ClikaTensor *const *tensors,
-              const ClikaFrameMapping *mapping, ClikaScratch *scratch, GError **error)
+clika_decode (const ClikaDecoder *described, ClikaTensor *const *tensors, guint item,
+              const ClikaFrameInput *input, const ClikaFrameMapping *mapping, ClikaScratch *scratch,
+              GError **error)
 {
-  const ClikaOutputLayout *layout = decoder->layout;
-  ClikaOutputs outputs = {.n_rows = decoder->n_rows};
+  const ClikaOutputLayout *layout = described->layout;
+  ClikaDecoder decoder = *described;
 
-  for (guint i = 0; i < layout->n_outputs; i++)
-    outputs.data[i] = clika_tensor_get_data (tensors[decoder->slots[i]]);
-  if (layout->any_row_count)
-    outputs.n_rows =
-        clika_tensor_get_count (tensors[decoder->slots[0]]) / decoder->batch / decoder->row_length;
-  if (!find_candidates (decoder, &outputs, scratch, error))
+  decoder.given.input = *input;
+  if (!fit_to_run (&decoder, tensors, error))
     return NULL;
 
-  const ClikaAffine affine = affine_to_frame (decoder, mapping);
-  ClikaResults *results =
+  g_autoptr (ClikaResults) results =
       clika_results_new ((int) mapping->width, (int) mapping->height, layout->yields);
-  clika_results_hold_labels (results, decoder->labels);
-  if (scratch->non_finite)
-    clika_results_add_flags (results, CLIKA_RESULTS_NON_FINITE);
+  ClikaDecoding decoding = {.decoder = &decoder,
+                            .tensors = tensors,
+                            .item = item,
+                            .to_frame = {.xx = mapping->scale_x,
+                                         .x0 = mapping->offset_x,
+                                         .yy = mapping->scale_y,
+                                         .y0 = mapping->offset_y},
+                            .scratch = scratch,
+                            .results = results};
 
-  for (gsize i = 0; i < scratch->n_candidates; i++) {
-    const ClikaCandidate *candidate = &scratch->candidates[i];
-    ClikaKeypoint keypoints[CLIKA_MAX_KEYPOINTS];
-    ClikaObject object = {.category = {decoder->labels->names[candidate->category],
-                                       (int) candidate->category, candidate->score},
-                          .box = candidate->box,
-                          .keypoints = keypoints};
+  for (guint i = 0; i < decoder.n_outputs; i++)
+    decoding.data[i] = clika_decoding_get_item (&decoding, decoder.slots[i]);
+  if (layout->yields)
+    clika_results_hold_labels (results, decoder.labels);
 
-    if (layout->read_keypoints)
-      object.n_keypoints = layout->read_keypoints (decoder, &outputs, candidate, keypoints);
-    if (layout->yields == CLIKA_RESULTS_OBJECTS)
-      clika_results_add_object (results, &object, &affine);
-    else
-      clika_results_add_class (results, &object.category);
-  }
-  return results;
+  layout->scan (&decoding);
+  clika_candidates_select (&decoding);
+  if (layout->arrange && decoding.n_candidates > 0)
+    layout->arrange (&decoding);
+  report_candidates (&decoding);
+  if (!decoding.error)
+    return g_steal_pointer (&results);
+  g_propagate_error (error, decoding.error);
+  return NULL;
 }

@@ -1,14 +1,18 @@
 /* Decoders turn a model's output tensors into results. A layout is one way in which models arrange
- * what they found: it recognises the shapes, and offers each row as a candidate. Ranking,
- * suppression and the way back to the frame are common to all. */
+ * what they found: it recognises the shapes, and offers each row as a candidate, or adds a map, a
+ * vector or text. Ranking, suppression and the way back to the frame are common to all. */
 #pragma once
 
-#include <clika/model.h>
+#include <clika/decoder.h>
 
 #include "engine/results/builder.h"
 
-#define CLIKA_MAX_LAYOUT_OUTPUTS 12
-#define CLIKA_MAX_KEYPOINTS 5
+#define CLIKA_MAX_LAYOUT_OUTPUTS 16
+#define CLIKA_TASK_BIT(task) (1U << CLIKA_TASK_##task)
+/* The tasks whose rows may have more than a box. */
+#define CLIKA_OBJECT_TASKS                                                      \
+  (CLIKA_TASK_BIT (DETECT) | CLIKA_TASK_BIT (SEGMENT) | CLIKA_TASK_BIT (POSE) | \
+   CLIKA_TASK_BIT (ORIENTED))
 
 typedef struct ClikaOutputLayout ClikaOutputLayout;
 
@@ -18,49 +22,77 @@ typedef struct {
 } ClikaGrid;
 
 typedef enum {
-  CLIKA_COLUMN_X1,
+  CLIKA_COLUMN_X1, /* or the centre's x, and so on */
   CLIKA_COLUMN_Y1,
   CLIKA_COLUMN_X2,
   CLIKA_COLUMN_Y2,
   CLIKA_COLUMN_SCORE,
   CLIKA_COLUMN_CLASS,
+  CLIKA_COLUMN_COUNT, /* an output of its own: how many rows are in use */
   CLIKA_N_COLUMNS,
 } ClikaColumn;
 
-/* Where each value stands in a row of the "list" layout. */
+/* Where each value of the "list" layout stands, in one table or in several side by side. */
 typedef struct {
-  guint positions[CLIKA_N_COLUMNS];
-  guint count;
+  struct {
+    guint8 present, table, position;
+  } places[CLIKA_N_COLUMNS];
+  guint8 widths[CLIKA_N_COLUMNS], n_tables;
+  guint8 n_centred; /* 4 if the box is a centre and a size, or else 0 */
 } ClikaColumns;
 
-/* All that decoding needs to know. It does not change from frame to frame. */
+/* Reads "x1,y1,x2,y2/class/score" and the like. */
+gboolean clika_columns_parse (ClikaColumns *columns, const char *text);
+
+/* An output that is a picture of some kind. */
+typedef struct {
+  int width, height, channels;
+  gboolean channels_last;
+} ClikaPlanes;
+
+/* What the settings say about the outputs, before a layout is tried on them. */
+typedef struct {
+  ClikaFrameInput input;
+  guint batch;
+  guint n_labels;  /* a hint; 0 for none */
+  guint n_classes; /* or 0 */
+  ClikaColumns columns;
+  /* What follows the scores in each row. */
+  int prototypes; /* the slot of the output that mask coefficients weigh, or -1 */
+  guint n_keypoints, keypoint_size;
+  gboolean angle;
+} ClikaPremises;
+
+/* All that decoding needs to know. */
 typedef struct {
   const ClikaOutputLayout *layout;
-  guint slots[CLIKA_MAX_LAYOUT_OUTPUTS]; /* the model's outputs, in the layout's order */
-  int width, height;                     /* of the model's input */
-  guint batch;
-  ClikaColumns columns;
+  ClikaTaskKind task;
+  guint n_outputs, slots[CLIKA_MAX_LAYOUT_OUTPUTS]; /* the model's, in the layout's order */
+  ClikaPremises given;
 
-  /* Found by the layout. */
+  /* Found by the layout, and again for each run, whose shapes may differ. */
   gint64 n_rows, row_length;
   gboolean transposed; /* [values, rows], not [rows, values] */
+  gint64 first_extra;  /* the column after a row's scores */
   ClikaGrid grid;
-  guint n_classes; /* 0 when the shapes do not tell */
+  guint8 order[CLIKA_MAX_LAYOUT_OUTPUTS]; /* for a layout that sorts its outputs out itself */
+  ClikaPlanes planes;                     /* of a map, or of the prototypes */
+  guint n_classes;                        /* 0 when the shapes do not tell */
 
-  gboolean fractions; /* positions are in 0..1, not in pixels of the input */
-  gboolean logits;    /* a classifier's scores are not probabilities yet */
+  gboolean fractions;    /* positions are in 0..1, not in pixels of the input */
+  gboolean logits;       /* the scores are not probabilities yet */
+  guint first_class;     /* the number that a list gives to the first label */
+  float mean[3], std[3]; /* of a picture that comes out */
   ClikaLabels *labels;
   guint8 *wanted; /* for each label, whether to report it; NULL for all */
   float threshold, iou;
   guint top;
 } ClikaDecoder;
 
-/* What is known of a model when a layout is tried on it. */
+/* The outputs that a layout is tried on, in its order and with no open dimension. */
 typedef struct {
-  const ClikaPort *outputs[CLIKA_MAX_LAYOUT_OUTPUTS]; /* floats, with no open dimension */
-  guint n_labels;                                     /* a hint; 0 for none */
-  guint n_classes;                                    /* as stated by a setting, or 0 */
-  gint64 n_mask_coefficients;                         /* at the end of each row */
+  const ClikaPort *outputs[CLIKA_MAX_LAYOUT_OUTPUTS];
+  gint64 n_extras; /* the values at the end of each row */
 } ClikaEvidence;
 
 typedef enum {
@@ -70,55 +102,99 @@ typedef enum {
 } ClikaFit;
 
 typedef struct {
-  ClikaBox box;
+  ClikaBox box; /* before it is turned by @angle */
   float score;
   guint category;
   guint row;
+  float angle;
 } ClikaCandidate;
+
+typedef enum {
+  CLIKA_BUFFER_CANDIDATES,
+  CLIKA_BUFFER_INDEX,
+  CLIKA_BUFFER_KEYPOINTS,
+  CLIKA_BUFFER_CELLS,
+  CLIKA_BUFFER_MARKS,
+  CLIKA_BUFFER_POINTS,
+  CLIKA_N_BUFFERS,
+} ClikaBufferUse;
 
 /* Working memory, reused from frame to frame. It starts zeroed. */
 typedef struct {
-  ClikaCandidate *candidates;
-  gsize n_candidates, capacity;
-  gboolean non_finite;
-  gboolean unlabelled; /* a row named a class that has no label, which is @unlabelled_class */
-  float unlabelled_class;
+  struct {
+    gpointer data;
+    gsize size;
+  } buffers[CLIKA_N_BUFFERS];
 } ClikaScratch;
 
-/* The outputs of one run, in the layout's order. The first item of a batch is decoded. */
-typedef struct {
-  const float *data[CLIKA_MAX_LAYOUT_OUTPUTS];
-  gint64 n_rows;
-} ClikaOutputs;
+/* One item of one run, while it is decoded. */
+struct ClikaDecoding {
+  const ClikaDecoder *decoder;
+  ClikaTensor *const *tensors;                 /* all the model's outputs */
+  guint item;                                  /* of the batch */
+  const float *data[CLIKA_MAX_LAYOUT_OUTPUTS]; /* the item's, in the layout's order */
+  ClikaAffine to_frame;                        /* from pixels of the input */
+  ClikaScratch *scratch;
+
+  ClikaCandidate *candidates;
+  gsize n_candidates, n_keypoints;
+  ClikaResults *results;
+  GError *error; /* the first failure */
+};
 
 struct ClikaOutputLayout {
   const char *name;
   const char *shapes; /* for messages */
-  guint n_outputs;
-  ClikaResultsFlags yields; /* objects or classes */
-  gboolean fractions;       /* whatever the settings say */
-  gboolean any_row_count;   /* it may differ from run to run */
+  guint tasks;        /* those that it serves, of which it implies the first */
+  guint n_outputs;    /* 0 for as many as there are, which @fit may lower */
+  gboolean any_type;  /* it reads more than float32 */
+  gboolean fractions; /* whatever the settings say */
+  gboolean turned;    /* its candidates have an angle */
+  gboolean extras;    /* its rows may end in mask coefficients, keypoints or an angle */
+  ClikaResultsFlags yields;
+  const char *defaults; /* settings, or NULL */
 
   /* Fills the fields of @decoder that the layout finds, from those above them. */
   ClikaFit (*fit) (ClikaDecoder *decoder, const ClikaEvidence *evidence);
-  /* Offers at most one candidate for each row. */
-  void (*scan) (const ClikaDecoder *decoder, const ClikaOutputs *outputs, ClikaScratch *scratch);
-  /* Optional. Returns how many keypoints it wrote. */
-  guint (*read_keypoints) (const ClikaDecoder *decoder, const ClikaOutputs *outputs,
-                           const ClikaCandidate *candidate, ClikaKeypoint *keypoints);
+  /* Offers candidates, or adds to the results. */
+  void (*scan) (ClikaDecoding *decoding);
+  /* Optional. Puts the chosen candidates into another order than that of their scores. */
+  void (*arrange) (ClikaDecoding *decoding);
+  /* Optional. Adds keypoints or a mask, in the input's units and in working memory. */
+  void (*complete) (ClikaDecoding *decoding, const ClikaCandidate *candidate, ClikaObject *object);
 };
 
-extern const ClikaOutputLayout clika_layout_classes, clika_layout_detr, clika_layout_list,
+extern const ClikaOutputLayout clika_layout_boxes, clika_layout_classes, clika_layout_ctc,
+    clika_layout_db, clika_layout_depth, clika_layout_detr, clika_layout_embedding,
+    clika_layout_list, clika_layout_luma, clika_layout_matte, clika_layout_picture,
+    clika_layout_queries, clika_layout_rtdetr, clika_layout_scrfd, clika_layout_semantic,
     clika_layout_ssd, clika_layout_yolov5, clika_layout_yolov8, clika_layout_yolox,
     clika_layout_yunet;
 
-/* The detectors' layouts, ending in NULL. */
-extern const ClikaOutputLayout *const clika_detector_layouts[];
+/* The built-in layouts and then the registered ones; NULL past the last. */
+const ClikaOutputLayout *clika_layout_get (guint index);
+guint clika_layout_count_built_in (void);
+/* Fails if the name is taken, or there is no more room. @layout must stay. */
+gboolean clika_layout_add (const ClikaOutputLayout *layout, GError **error);
 
-/* @tensors are all the outputs of the model, in its order. Allocates only to grow @scratch. */
-ClikaResults *clika_decode (const ClikaDecoder *decoder, ClikaTensor *const *tensors,
-                            const ClikaFrameMapping *mapping, ClikaScratch *scratch,
-                            GError **error);
+/* Tries the decoder's layout on @outputs, in its order, and on @prototypes, which may be NULL. */
+ClikaFit clika_decoder_fit (ClikaDecoder *decoder, const ClikaPort *outputs,
+                            const ClikaPort *prototypes);
 
-gboolean clika_scratch_reserve (ClikaScratch *scratch, gint64 n_rows, GError **error);
+/* @tensors are all the outputs of a run on an @input of the description's kind but any size, of
+ * whose batch @item is decoded. Allocates only to grow @scratch. */
+ClikaResults *clika_decode (const ClikaDecoder *decoder, ClikaTensor *const *tensors, guint item,
+                            const ClikaFrameInput *input, const ClikaFrameMapping *mapping,
+                            ClikaScratch *scratch, GError **error);
+
+/* The item's part of the output in @slot. */
+gconstpointer clika_decoding_get_item (const ClikaDecoding *decoding, guint slot);
+/* Room for @count elements of @size bytes, with what was there before; or NULL and a failure. */
+gpointer clika_decoding_reserve (ClikaDecoding *decoding, ClikaBufferUse use, gsize count,
+                                 gsize size);
+/* The same, in the results. */
+gpointer clika_decoding_allocate (ClikaDecoding *decoding, gsize size);
+void clika_decoding_fail (ClikaDecoding *decoding, ClikaStatus status, const char *format, ...)
+    G_GNUC_PRINTF (3, 4);
+
 void clika_scratch_clear (ClikaScratch *scratch);

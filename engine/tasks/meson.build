@@ -1,2 +1,21 @@
-engine_sources += files('candidates.c', 'classes.c', 'decoder.c', 'grid.c', 'list.c',
-  'pair.c', 'yolo.c', 'yunet.c')
+engine_sources += files(
+  'box-index.c',
+  'candidates.c',
+  'classes.c',
+  'decoder.c',
+  'extras.c',
+  'grid.c',
+  'layouts.c',
+  'list.c',
+  'outline.c',
+  'pair.c',
+  'pictures.c',
+  'planes.c',
+  'registered.c',
+  'scrfd.c',
+  'semantic.c',
+  'text-lines.c',
+  'text-reading.c',
+  'yolo.c',
+  'yunet.c',
+)

@@ -1,11 +1,10 @@
-/* Layouts with scores in one output and boxes, as fractions of the input, in another. One of the
- * scores stands for the background. */
-#include <math.h>
-
+/* Layouts with scores in one output and boxes in another. */
 #include "engine/tasks/candidates.h"
 
 /* The DETRs that score by sigmoid, with no background, have more queries. */
 #define DETR_QUERIES 100
+/* Keeps rounding from losing a score that is right at the threshold. */
+#define LOGIT_SLACK 0.01f
 
 enum {
   SCORES,
@@ -13,24 +12,25 @@ enum {
 };
 
 static gboolean
-fit_pair (ClikaDecoder *decoder, const ClikaEvidence *evidence)
+fit_pair (ClikaDecoder *decoder, const ClikaEvidence *evidence, int n_backgrounds)
 {
   const ClikaPort *scores = evidence->outputs[SCORES], *boxes = evidence->outputs[BOXES];
 
-  if (scores->rank != 3 || boxes->rank != 3 || scores->shape[0] != decoder->batch ||
-      boxes->shape[0] != decoder->batch || scores->shape[1] != boxes->shape[1] ||
-      boxes->shape[2] != 4 || scores->shape[2] < 2 || scores->shape[2] > CLIKA_MAX_CLASSES)
+  if (scores->rank != 3 || boxes->rank != 3 || scores->shape[0] != decoder->given.batch ||
+      boxes->shape[0] != decoder->given.batch || scores->shape[1] != boxes->shape[1] ||
+      boxes->shape[2] != 4 || scores->shape[2] <= n_backgrounds ||
+      scores->shape[2] > CLIKA_MAX_CLASSES)
     return FALSE;
   decoder->n_rows = scores->shape[1];
   decoder->row_length = scores->shape[2];
-  decoder->n_classes = decoder->row_length - 1;
+  decoder->n_classes = decoder->row_length - n_backgrounds;
   return TRUE;
 }
 
 static ClikaFit
 fit_ssd (ClikaDecoder *decoder, const ClikaEvidence *evidence)
 {
-  if (!fit_pair (decoder, evidence))
+  if (!fit_pair (decoder, evidence, 1))
     return CLIKA_FIT_NONE;
   return decoder->n_classes == 1 ? CLIKA_FIT_CERTAIN : CLIKA_FIT_POSSIBLE;
 }
@@ -38,64 +38,127 @@ fit_ssd (ClikaDecoder *decoder, const ClikaEvidence *evidence)
 static ClikaFit
 fit_detr (ClikaDecoder *decoder, const ClikaEvidence *evidence)
 {
-  if (!fit_pair (decoder, evidence))
+  if (!fit_pair (decoder, evidence, 1))
     return CLIKA_FIT_NONE;
-  return decoder->n_rows == DETR_QUERIES || decoder->n_classes == evidence->n_labels
+  return decoder->n_rows == DETR_QUERIES || decoder->n_classes == decoder->given.n_labels
              ? CLIKA_FIT_CERTAIN
              : CLIKA_FIT_POSSIBLE;
 }
 
-/* Probabilities with the background first, and corners. */
-static void
-scan_ssd (const ClikaDecoder *decoder, const ClikaOutputs *outputs, ClikaScratch *scratch)
+static ClikaFit
+fit_boxes (ClikaDecoder *decoder, const ClikaEvidence *evidence)
 {
+  return fit_pair (decoder, evidence, 0) ? CLIKA_FIT_POSSIBLE : CLIKA_FIT_NONE;
+}
+
+static ClikaFit
+fit_rtdetr (ClikaDecoder *decoder, const ClikaEvidence *evidence)
+{
+  if (!fit_pair (decoder, evidence, 0))
+    return CLIKA_FIT_NONE;
+  return decoder->n_rows != DETR_QUERIES && decoder->n_classes == decoder->given.n_labels
+             ? CLIKA_FIT_CERTAIN
+             : CLIKA_FIT_POSSIBLE;
+}
+
+/* Probabilities, after the background's if there is one, and corners. */
+static void
+scan_corners (ClikaDecoding *decoding)
+{
+  const ClikaDecoder *decoder = decoding->decoder;
+
   for (gint64 row = 0; row < decoder->n_rows; row++) {
-    const float *scores = outputs->data[SCORES] + row * decoder->row_length + 1;
+    const float *scores =
+        decoding->data[SCORES] + (row + 1) * decoder->row_length - decoder->n_classes;
     const guint best = clika_find_best (scores, decoder->n_classes, 1);
     if (!clika_may_pass (scores[best], decoder->threshold))
       continue;
 
-    const float *box = outputs->data[BOXES] + row * 4;
+    const float *box = decoding->data[BOXES] + row * 4;
     const ClikaCandidate candidate = {clika_box_from_corners (box[0], box[1], box[2], box[3]),
-                                      scores[best], best, row};
-    clika_candidates_offer (scratch, decoder, &candidate);
+                                      scores[best], best, row, 0};
+    clika_candidates_offer (decoding, &candidate);
   }
 }
 
 /* Logits with the background last, and centres and sizes. */
 static void
-scan_detr (const ClikaDecoder *decoder, const ClikaOutputs *outputs, ClikaScratch *scratch)
+scan_detr (ClikaDecoding *decoding)
 {
+  const ClikaDecoder *decoder = decoding->decoder;
+
   for (gint64 row = 0; row < decoder->n_rows; row++) {
-    const float *logits = outputs->data[SCORES] + row * decoder->row_length;
-    const float *box = outputs->data[BOXES] + row * 4;
+    const float *logits = decoding->data[SCORES] + row * decoder->row_length;
+    const float *box = decoding->data[BOXES] + row * 4;
     const guint best = clika_find_best (logits, decoder->n_classes, 1);
     const float peak = MAX (logits[best], logits[decoder->n_classes]);
     const ClikaCandidate candidate = {
         clika_box_from_centre (box[0], box[1], box[2], box[3]),
         expf (logits[best] - peak) / clika_sum_exponentials (logits, decoder->row_length, peak),
-        best, row};
+        best, row, 0};
 
-    clika_candidates_offer (scratch, decoder, &candidate);
+    clika_candidates_offer (decoding, &candidate);
+  }
+}
+
+/* A logit for each class by itself, so that a query may yield several; centres and sizes. */
+static void
+scan_rtdetr (ClikaDecoding *decoding)
+{
+  const ClikaDecoder *decoder = decoding->decoder;
+  const float least = logf (decoder->threshold / (1 - decoder->threshold)) - LOGIT_SLACK;
+
+  for (gint64 row = 0; row < decoder->n_rows; row++) {
+    const float *logits = decoding->data[SCORES] + row * decoder->row_length;
+    const float *box = decoding->data[BOXES] + row * 4;
+
+    for (guint k = 0; k < decoder->n_classes; k++)
+      if (clika_may_pass (logits[k], least))
+        clika_candidates_offer (
+            decoding, &(ClikaCandidate){clika_box_from_centre (box[0], box[1], box[2], box[3]),
+                                        clika_sigmoid (logits[k]), k, row, 0});
   }
 }
 
 const ClikaOutputLayout clika_layout_ssd = {
     .name = "ssd",
     .shapes = "scores [batch,rows,1+classes] and boxes [batch,rows,4]",
+    .tasks = CLIKA_TASK_BIT (DETECT),
     .n_outputs = 2,
     .yields = CLIKA_RESULTS_OBJECTS,
     .fractions = TRUE,
     .fit = fit_ssd,
-    .scan = scan_ssd,
+    .scan = scan_corners,
 };
 
 const ClikaOutputLayout clika_layout_detr = {
     .name = "detr",
     .shapes = "logits [batch,rows,classes+1] and boxes [batch,rows,4]",
+    .tasks = CLIKA_TASK_BIT (DETECT),
     .n_outputs = 2,
     .yields = CLIKA_RESULTS_OBJECTS,
     .fractions = TRUE,
     .fit = fit_detr,
     .scan = scan_detr,
+};
+
+const ClikaOutputLayout clika_layout_rtdetr = {
+    .name = "rtdetr",
+    .shapes = "logits [batch,rows,classes] and boxes [batch,rows,4]",
+    .tasks = CLIKA_TASK_BIT (DETECT),
+    .n_outputs = 2,
+    .yields = CLIKA_RESULTS_OBJECTS,
+    .fractions = TRUE,
+    .fit = fit_rtdetr,
+    .scan = scan_rtdetr,
+};
+
+const ClikaOutputLayout clika_layout_boxes = {
+    .name = "boxes",
+    .shapes = "scores [batch,rows,classes] and boxes [batch,rows,4]",
+    .tasks = CLIKA_TASK_BIT (DETECT),
+    .n_outputs = 2,
+    .yields = CLIKA_RESULTS_OBJECTS,
+    .fit = fit_boxes,
+    .scan = scan_corners,
 };

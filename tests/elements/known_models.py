@@ -3,6 +3,7 @@
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
+from PIL import Image
 
 SIDE = 128
 
@@ -60,3 +61,20 @@ def first_error(result):
     errors = [line for line in result.stderr.splitlines() if line.startswith("ERROR: from")]
     assert result.returncode > 0 and errors, result.stdout + result.stderr
     return errors[0]
+
+
+def picture(folder, rgb):
+    """A source of one frame with these pixels."""
+    path = folder / "picture.png"
+    Image.fromarray(rgb).save(path, compress_level=1)
+    return f"filesrc location={path} ! clikadecode"
+
+
+def polygon_mask(points, width, height):
+    """Whether each pixel's centre is inside, by the even-odd rule."""
+    inside = np.zeros((height, width), bool)
+    x, y = np.arange(width) + 0.5, np.arange(height)[:, None] + 0.5
+    for (x1, y1), (x2, y2) in zip(points, [*points[1:], points[0]], strict=True):
+        if y1 != y2:
+            inside ^= ((y1 > y) != (y2 > y)) & (x < x1 + (y - y1) * (x2 - x1) / (y2 - y1))
+    return inside

@@ -143,7 +143,7 @@ def test_landmarks(infer, tmp_path):
     [
         (finished(), [], ["[1,300,6]", "family", "yolov5", "yolov10"]),
         (yolov5(5, rows=CELLS), [], ["[1,336,10]", "family", "yolov5", "yolox"]),
-        (detr(300, 79), [], ["[1,300,80]", "family", "detr"]),
+        (detr(300, 9), [], ["[1,300,10]", "family", "detr", "rtdetr"]),
         (seven_columns(), [], ["[4,7]", "layout", "list", "task=raw"]),
         ({"map": np.zeros((1, 2, 3, 5))}, ["task=detect"], ["[1,2,3,5]", "layout", "task=raw"]),
         (
@@ -167,8 +167,8 @@ def test_refusal_names_the_cause(infer, tmp_path, outputs, settings, words):
 
 
 def test_unknown_task_in_metadata(infer, tmp_path):
-    model = constant_model(tmp_path, yolov8(4), metadata=PETS | {"task": "obb"})
-    assert "'obb'" in infer.refusal(model)
+    model = constant_model(tmp_path, yolov8(4), metadata=PETS | {"task": "caption"})
+    assert "'caption'" in infer.refusal(model)
     assert infer(model, "task=raw")[0]["tensors"][0]["shape"] == [1, 8, CELLS]
 
 

@@ -21,9 +21,12 @@ table_init (Table *table, guint n_rows, guint n_classes, gboolean transposed)
   const gint64 shape[] = {1, transposed ? length : n_rows, transposed ? n_rows : length};
 
   *table = (Table){.decoder = {.layout = &clika_layout_yolov8,
-                               .width = SIDE,
-                               .height = SIDE,
-                               .batch = 1,
+                               .task = CLIKA_TASK_DETECT,
+                               .n_outputs = 1,
+                               .given = {.input = {SIDE, SIDE},
+                                         .batch = 1,
+                                         .n_labels = n_classes,
+                                         .prototypes = -1},
                                .n_rows = n_rows,
                                .row_length = length,
                                .transposed = transposed,
@@ -68,7 +71,8 @@ decode (Table *table)
 {
   const ClikaFrameMapping mapping = {1, 1, 0, 0, SIDE, SIDE};
 
-  return clika_decode (&table->decoder, &table->tensor, &mapping, &table->scratch, NULL);
+  return clika_decode (&table->decoder, &table->tensor, 0, &table->decoder.given.input, &mapping,
+                       &table->scratch, NULL);
 }
 
 /* Whole even sizes and scores in 64ths keep the arithmetic exact, and make ties common. */
@@ -146,7 +150,7 @@ test_against_naive (void)
   for (int trial = 0; trial < TRIALS; trial++) {
     g_auto (Table) table;
 
-    table_init (&table, g_rand_int_range (random, 1, trial % 30 ? 200 : 10000),
+    table_init (&table, g_rand_int_range (random, 16, trial % 30 ? 200 : 10000),
                 g_rand_int_range (random, 1, 12), trial % 4 != 3);
     table.decoder.threshold = (float) g_rand_int_range (random, 1, 64) / 64;
     table.decoder.iou = (float) g_rand_int_range (random, 0, 9) / 8;

@@ -24,7 +24,13 @@ test_values (void)
       {"std", "58.4;57.1;57.4", "1,0,1"},
       {"top", "10000", "0"},
       {"Class_Count", "3", "3.5"},
-      {"columns", "-,x1,y1,x2,y2,class,score", "x1,y1,x2,y2,score"},
+      {"columns", "-,x1,y1,x2,y2,class,score", "x1,y1,x2,y2,class"},
+      {"columns", "cx,cy,w,h/score/class/count", "cx,cy,x2,y2,score"},
+      {"size", "-1x48", "-2x48"},
+      {"tiles", "native", "65x1"},
+      {"short-side", "736..2000", "9..8"},
+      {"keypoints", "17x3", "17x4"},
+      {"margin", "-0.1", "-0.5"},
       {"columns", "", "x1,x1,y1,x2,y2,score,class"},
   };
 

@@ -29,12 +29,23 @@ CLIKA_API gboolean clika_setting_is_live (const char *name);
 CLIKA_API gboolean clika_analyzer_set (ClikaAnalyzer *analyzer, const char *name, const char *value,
                                        GError **error);
 
+/* What one stream remembers from frame to frame: a model's recurrent state, the frames of a clip,
+ * and what a second stage found for each track. It is reference-counted and thread-safe. */
+typedef struct ClikaHistory ClikaHistory;
+
+CLIKA_API ClikaHistory *clika_history_new (void);
+CLIKA_API ClikaHistory *clika_history_ref (ClikaHistory *history);
+CLIKA_API void clika_history_unref (ClikaHistory *history);
+/* The next frame submitted starts afresh. So does one of another size, an earlier time or another
+ * analyzer. */
+CLIKA_API void clika_history_reset (ClikaHistory *history);
+
 /* A job is reused from frame to frame, and then allocates nothing. One thread at a time may use
  * it, and none between clika_job_submit() and the callback. */
 typedef struct ClikaJob ClikaJob;
 
-/* Called once for each submission: on one of the engine's workers or, for a frame that is refused,
- * from within clika_job_submit(). It may finish, submit or free the job, and should not block. */
+/* Called once for each submission: on one of the engine's workers or, for a frame that needs no
+ * run, from within a submission. It may finish, submit or free the job, and should not block. */
 typedef void (*ClikaJobCallback) (ClikaJob *job, gpointer user_data);
 
 typedef struct {
@@ -52,6 +63,20 @@ CLIKA_API ClikaAnalyzer *clika_job_get_analyzer (const ClikaJob *job);
 CLIKA_API void clika_job_submit (ClikaJob *job, const ClikaFrame *frame, ClikaJobCallback callback,
                                  gpointer user_data);
 
+typedef struct {
+  const ClikaFrame *frame;
+  /* What other models found in it, or NULL. The setting "regions" chooses among these, and the
+   * job's results include them. */
+  ClikaResults *earlier;
+  /* NULL for the job's own. Jobs that need theirs run one after another, as they were submitted. */
+  ClikaHistory *history;
+  gint64 time; /* in nanoseconds, or negative if it is not known */
+} ClikaJobInput;
+
+/* Like clika_job_submit(), for a frame of a stream. */
+CLIKA_API void clika_job_submit_input (ClikaJob *job, const ClikaJobInput *input,
+                                       ClikaJobCallback callback, gpointer user_data);
+
 /* Makes the submission in flight end soon, with CLIKA_STATUS_CANCELLED unless it is done first.
  * This alone may be called from any thread while the job is in flight. */
 CLIKA_API void clika_job_cancel (ClikaJob *job);
@@ -60,6 +85,7 @@ CLIKA_API void clika_job_cancel (ClikaJob *job);
 CLIKA_API ClikaResults *clika_job_finish (ClikaJob *job, ClikaJobSeconds *seconds, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (ClikaAnalyzer, clika_analyzer_unref)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (ClikaHistory, clika_history_unref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (ClikaJob, clika_job_free)
 
 G_END_DECLS

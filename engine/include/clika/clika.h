@@ -3,6 +3,7 @@
 
 #include <clika/analyzer.h>
 #include <clika/context.h>
+#include <clika/decoder.h>
 #include <clika/description.h>
 #include <clika/frame.h>
 #include <clika/label-filter.h>

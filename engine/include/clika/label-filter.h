@@ -1,5 +1,5 @@
 /* A choice of labels, as a user types it: "person, Traffic Light, 17". Letter case does not matter,
- * and a number stands for that class. One thread at a time may use a filter. */
+ * a number stands for that class, and "*" for all. One thread at a time may use a filter. */
 #pragma once
 
 #include <clika/results.h>

@@ -52,6 +52,7 @@ typedef struct {
   /* Of a picture: channel c, in the order of @color, is element * std[c] + mean[c] in 0..255. */
   ClikaColor color;
   float mean[3], std[3];
+  gboolean is_luma; /* of a gray picture: its colours are the frame's */
 } ClikaMap;
 
 /* Writes the values of a uint8 map at the frame's pixels from (@x, @y) on, in rows of @stride

@@ -1,0 +1,85 @@
+#include "engine/analyze/clip.h"
+
+#include "engine/media/frame.h"
+#include "kernels/cpu/kernels.h"
+
+static void
+run_alone (G_GNUC_UNUSED ClikaTeam *team, ClikaTask task, const void *args, ptrdiff_t n_tasks)
+{
+  for (ptrdiff_t i = 0; i < n_tasks; i++)
+    task (args, i, 0);
+}
+
+/* The ring has the clip's own shape, with frame n at place n modulo its length. */
+static ClikaImage
+view_frame (const ClikaClip *clip, const ClikaClipShape *shape, const ClikaFrameInput *input)
+{
+  const ptrdiff_t channels = input->color == CLIKA_COLOR_GRAY ? 1 : 3;
+  const ptrdiff_t plane = (ptrdiff_t) input->width * input->height;
+  const ptrdiff_t pixel = input->channels_last ? channels : 1;
+  const ptrdiff_t place = (ptrdiff_t) (clip->n_added % shape->n_frames);
+
+  return (ClikaImage){
+      (float *) clika_tensor_get_data (clip->ring) +
+          place * plane * (shape->channels_first ? 1 : channels),
+      1,
+      input->height,
+      input->width,
+      channels,
+      .row_stride = pixel * input->width,
+      .pixel_stride = pixel,
+      .channel_stride =
+          input->channels_last ? 1 : plane * (shape->channels_first ? shape->n_frames : 1)};
+}
+
+static void
+put_in_order (const ClikaClip *clip, const ClikaClipShape *shape)
+{
+  const gsize n_runs = shape->channels_first ? clika_tensor_get_shape (clip->ring)[1] : 1;
+  const gsize run = clika_tensor_get_size (clip->ring) / n_runs;
+  const gsize newer = run / shape->n_frames * (clip->n_added % shape->n_frames);
+  const guint8 *from = clika_tensor_get_data (clip->ring);
+  guint8 *to = clika_tensor_get_data (clip->ordered);
+
+  for (gsize i = 0; i < n_runs; i++, from += run, to += run) {
+    memcpy (to, from + newer, run - newer);
+    memcpy (to + run - newer, from, newer);
+  }
+}
+
+gboolean
+clika_clip_add (ClikaClip *clip, const ClikaPicture *picture, const ClikaFrameInput *input,
+                const ClikaFrame *frame, gboolean *due, GError **error)
+{
+  const ClikaFrameKernels *kernels = clika_cpu_kernels_find (NULL)->frame;
+  const ClikaClipShape *shape = &picture->clip;
+  ClikaFrameSampling sampling;
+
+  if (!clika_frame_sampling_init (&sampling, frame, input, error) ||
+      (!clip->ring && !(clip->ring = clika_picture_new_clip (picture, input, error))) ||
+      (!clip->ordered && !(clip->ordered = clika_picture_new_clip (picture, input, error))))
+    return FALSE;
+
+  const ClikaImage image = view_frame (clip, shape, input);
+  const gint64 scratch_size = (gint64) kernels->scratch_size (&image, 1);
+  if (!clip->scratch &&
+      !(clip->scratch = clika_tensor_new (CLIKA_TYPE_UINT8, 1, &scratch_size, error)))
+    return FALSE;
+  kernels->run (&sampling, &image, clika_tensor_get_data (clip->scratch),
+                &(ClikaTeam){1, run_alone});
+
+  clip->n_added++;
+  *due = clip->n_added >= shape->n_frames && (clip->n_added - shape->n_frames) % shape->hop == 0;
+  if (*due)
+    put_in_order (clip, shape);
+  return TRUE;
+}
+
+void
+clika_clip_clear (ClikaClip *clip)
+{
+  clika_tensor_unref (clip->ring);
+  clika_tensor_unref (clip->ordered);
+  clika_tensor_unref (clip->scratch);
+  *clip = (ClikaClip){0};
+}

@@ -1,0 +1,220 @@
+"""Each family against its own reference code, on the same model and picture.
+
+A test is skipped where its package is missing: ultralytics, rapidocr, transformers, insightface
+or opencv-python. CLIKA_EXPORTS names a folder with what export_ultralytics.py writes, and with hub
+folders that hold a model.onnx.
+"""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pytest
+from known_models import corners, picture, polygon_mask
+from PIL import Image, ImageDraw, ImageFont
+
+EXACT = "precision=exact"
+HEADS = ["v5u", "v10", "v26", "rtdetr", "v8-nms", "v8-seg-open", "v8-seg-nms", "v26-seg"]
+HEADS += ["v8-pose", "v8-pose-nms", "v26-pose", "v8-obb", "v8-obb-nms", "v26-obb"]
+os.environ["YOLO_OFFLINE"] = "1"
+
+
+@pytest.fixture(scope="module")
+def exports():
+    if not os.environ.get("CLIKA_EXPORTS"):
+        pytest.skip("CLIKA_EXPORTS is not set")
+    return Path(os.environ["CLIKA_EXPORTS"])
+
+
+def photograph(corpus, name, size=None):
+    image = Image.open(corpus / f"media/{name}.png").convert("RGB")
+    return np.asarray(image.resize(size) if size else image)
+
+
+def bgr(rgb):
+    return np.ascontiguousarray(rgb[..., ::-1])
+
+
+def predict(path, rgb, **options):
+    ultralytics = pytest.importorskip("ultralytics")
+    model = (ultralytics.RTDETR if "rtdetr" in path.name else ultralytics.YOLO)(path)
+    return model.predict(bgr(rgb), iou=0.45, rect=False, verbose=False, **options)[0]
+
+
+def pair_up(objects, classes, scores, points, get_points, score_error, pixel_error):
+    """Ours for each of the reference's objects, with the same class, score and points."""
+    assert len(objects) == len(scores) > 0
+    left, paired = list(objects), []
+    for number, score, expected in zip(classes, scores, np.asarray(points), strict=True):
+        rivals = [found for found in left if found["class"] == number]
+        found = min(
+            rivals, key=lambda o: np.abs(get_points(o) - expected).max() + abs(o["score"] - score)
+        )
+        assert get_points(found) == pytest.approx(expected, abs=pixel_error)
+        assert found["score"] == pytest.approx(float(score), abs=score_error)
+        left.remove(found)
+        paired.append(found)
+    return paired
+
+
+def box_of(found):
+    return np.array(corners(found))
+
+
+def quad_of(found):
+    """In an order that does not depend on which side is called the width."""
+    return np.sort(np.array(found["polygon"]), axis=0)
+
+
+def overlap(a, b):
+    return (a & b).sum() / (a | b).sum()
+
+
+def assert_as_ultralytics(objects, result, score_error, pixel_error, mask_overlap):
+    height, width = result.orig_shape
+    if result.obb is not None:
+        quads = np.sort(result.obb.xyxyxyxy.numpy(), axis=1)
+        seen = (quads[:, -1] > 0).all(1) & (quads[:, 0] < [width, height]).all(1)
+        classes, scores = result.obb.cls.numpy()[seen], result.obb.conf.numpy()[seen]
+        pair_up(objects, classes, scores, quads[seen], quad_of, score_error, pixel_error)
+        return
+
+    boxes = result.boxes.xyxy.numpy().clip(0, [width, height] * 2)
+    seen = (boxes[:, 2:] > boxes[:, :2]).all(1)
+    if result.masks is not None:
+        # Ultralytics leaves out an object whose mask is empty.
+        objects = [found for found in objects if "polygon" in found]
+    classes, scores = result.boxes.cls.numpy()[seen], result.boxes.conf.numpy()[seen]
+    paired = pair_up(objects, classes, scores, boxes[seen], box_of, score_error, pixel_error)
+    if result.keypoints is not None:
+        ours = np.array([found["keypoints"] for found in paired])
+        theirs = result.keypoints.data.numpy()[seen]
+        ours[..., :2] = ours[..., :2].clip(0, [width, height])
+        assert ours[..., :2] == pytest.approx(theirs[..., :2], abs=pixel_error)
+        assert ours[..., 2] == pytest.approx(theirs[..., 2], abs=3 * score_error)
+    if result.masks is not None:
+        for found, mask in zip(paired, result.masks.data.numpy()[seen] > 0, strict=True):
+            assert overlap(polygon_mask(found["polygon"], width, height), mask) >= mask_overlap
+
+
+@pytest.mark.parametrize("head", HEADS)
+def test_ultralytics_heads(infer, corpus, exports, tmp_path, head):
+    """Random weights magnify any difference, so the picture is one that needs no resizing."""
+    path = exports / f"ultralytics/{head}.onnx"
+    rgb = photograph(corpus, "astronaut", (256, 256 if head == "rtdetr" else 192))
+    (line,) = infer(path, EXACT, "threshold=0.01", "top=12", source=picture(tmp_path, rgb))
+    result = predict(path, rgb, conf=0.01, max_det=12, imgsz=256, retina_masks=True)
+    assert_as_ultralytics(line["objects"], result, 1e-3, 0.1, 0.85)
+
+
+def test_ultralytics_classifier(infer, corpus, exports, tmp_path):
+    path, rgb = exports / "ultralytics/v8-cls.onnx", photograph(corpus, "chelsea", (384, 256))
+    (line,) = infer(path, EXACT, source=picture(tmp_path, rgb))
+    scores = [entry["score"] for entry in sorted(line["classes"], key=lambda e: e["class"])]
+    assert scores == pytest.approx(predict(path, rgb, imgsz=256).probs.data.numpy(), abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["astronaut", "chelsea", "coffee"])
+@pytest.mark.parametrize("model", ["yolov8n-dequant", "yolo11n-dequant", "yolov8n-seg-dequant"])
+def test_ultralytics_weights(infer, corpus, tmp_path, model, name):
+    path, rgb = corpus / f"models/{model}.onnx", photograph(corpus, name)
+    (line,) = infer(path, "threshold=0.36", source=picture(tmp_path, rgb))
+    result = predict(path, rgb, conf=0.36, retina_masks=True)
+    assert_as_ultralytics(line["objects"], result, 0.05, 2.5, 0.96)
+
+
+def test_ultralytics_pose(infer, corpus, tmp_path):
+    path, rgb = corpus / "models/yolo11n-pose-qdq.onnx", photograph(corpus, "astronaut", (640, 640))
+    (line,) = infer(path, source=picture(tmp_path, rgb))
+    assert_as_ultralytics(line["objects"], predict(path, rgb), 0.02, 8, None)
+
+
+def test_yunet(infer, corpus, tmp_path):
+    cv2 = pytest.importorskip("cv2")
+    path, rgb = corpus / "models/yunet-s-640.onnx", photograph(corpus, "astronaut", (640, 640))
+    (face,) = cv2.FaceDetectorYN.create(str(path), "", (640, 640), 0.6, 0.3).detect(bgr(rgb))[1]
+    found = infer.only_object(path, EXACT, source=picture(tmp_path, rgb))
+    assert found["box"] == pytest.approx(face[:4], abs=0.1)
+    assert np.array(found["keypoints"])[:, :2].ravel() == pytest.approx(face[4:14], abs=0.1)
+    assert found["score"] == pytest.approx(face[14], abs=1e-3)
+
+
+def page():
+    image = Image.new("RGB", (960, 736), "ivory")
+    lines = [
+        ("Platform 9 closes at 21:45", 56, (40, 40), 0),
+        ("Way out", 40, (40, 160), 0),
+        ("Tickets, left luggage", 40, (460, 160), 0),
+        ("Mind the gap", 64, (60, 280), 14),
+        ("No bicycles on the escalator", 32, (440, 400), -9),
+        (
+            "The quick brown fox jumps over the lazy dog, and then it does so again",
+            26,
+            (30, 660),
+            0,
+        ),
+    ]
+    for text, size, place, angle in lines:
+        font = ImageFont.load_default(size)
+        stencil = Image.new("L", font.getbbox(text)[2:])
+        ImageDraw.Draw(stencil).text((0, 0), text, 255, font)
+        image.paste("navy", place, stencil.rotate(angle, Image.Resampling.BICUBIC, expand=True))
+    return np.asarray(image)
+
+
+@pytest.mark.parametrize("package", ["rapidocr", "rapidocr_onnxruntime"])
+def test_paddle_ocr(infer, tmp_path, package):
+    module = pytest.importorskip(package)
+    models = Path(module.__file__).parent / "models"
+    (detector,), (reader,) = models.glob("*_det_*.onnx"), models.glob("*_rec_*.onnx")
+    expected = module.RapidOCR()(bgr(page()), use_cls=False)
+    if package == "rapidocr":
+        quads, texts = expected.boxes, list(expected.txts)
+    else:
+        quads, texts = [line[0] for line in expected[0]], [line[1] for line in expected[0]]
+
+    source = f"{picture(tmp_path, page())} ! clikainfer model={detector}"
+    (line,) = infer(reader, "regions=text", source=source)
+    assert [found["text"] for found in line["objects"]] == texts
+    # The reference rounds the corners to whole pixels, twice.
+    polygons = np.array([found["polygon"] for found in line["objects"]])
+    assert polygons == pytest.approx(np.array(quads), abs=2.5)
+
+
+def run_as_transformers(folder, rgb):
+    transformers = pytest.importorskip("transformers")
+    processor = transformers.AutoImageProcessor.from_pretrained(folder)
+    pixels = processor(images=Image.fromarray(rgb), return_tensors="pt")["pixel_values"].numpy()
+    session = onnxruntime.InferenceSession(folder / "model.onnx")
+    return processor, session.run(None, {"pixel_values": pixels})
+
+
+def test_transformers_detr(infer, corpus, exports, tmp_path):
+    torch, folder = pytest.importorskip("torch"), exports / "detr-resnet-50"
+    rgb = photograph(corpus, "coffee")
+    processor, (logits, boxes) = run_as_transformers(folder, rgb)
+    outputs = type(
+        "Outputs", (), {"logits": torch.tensor(logits), "pred_boxes": torch.tensor(boxes)}
+    )
+    (found,) = processor.post_process_object_detection(outputs, 0.7, [rgb.shape[:2]])
+    (line,) = infer(folder, source=picture(tmp_path, rgb))
+    expected = found["boxes"].numpy().clip(0, [600, 400] * 2)
+    pair_up(line["objects"], found["labels"], found["scores"], expected, box_of, 0.01, 1)
+
+
+def test_transformers_classifier(infer, corpus, exports, tmp_path):
+    rgb = photograph(corpus, "chelsea")
+    _, ((logits,),) = run_as_transformers(exports / "vit-base", rgb)
+    scores = np.exp(logits) / np.exp(logits).sum()
+    (line,) = infer(exports / "vit-base", "top=3", source=picture(tmp_path, rgb))
+    assert [entry["class"] for entry in line["classes"]] == list(np.argsort(-scores)[:3])
+    assert line["classes"][0]["score"] == pytest.approx(scores.max(), abs=0.05)
+    assert "cat" in line["classes"][0]["label"]
+
+
+def test_transformers_embedding(infer, corpus, exports, tmp_path):
+    rgb = photograph(corpus, "chelsea")
+    _, (_, (expected,)) = run_as_transformers(exports / "dinov2-small", rgb)
+    ours = np.array(infer(exports / "dinov2-small", source=picture(tmp_path, rgb))[0]["embedding"])
+    assert ours @ expected / np.linalg.norm(ours) / np.linalg.norm(expected) > 0.99
