@@ -3,8 +3,8 @@ gst_video_dep = dependency('gstreamer-video-1.0', version: gst_version)
 gstclika_include = include_directories('include')
 
 # The types that it registers cannot be taken back, hence nodelete.
-libgstclika = shared_library('gstclika-1.0', 'meta/meta.c', 'meta/sound.c',
-  include_directories: gstclika_include,
+libgstclika = shared_library('gstclika-1.0', 'meta/meta.c', 'meta/register.c', 'meta/sound.c',
+  include_directories: [gstclika_include, root_include],
   dependencies: [clika_dep, gst_video_dep, m_dep],
   gnu_symbol_visibility: 'hidden',
   link_args: '-Wl,-z,nodelete',
@@ -54,6 +54,7 @@ elements = static_library('clika-elements',
   'infer/tensors.c',
   'interop/analytics.c',
   'interop/export.c',
+  'interop/frame-tensors.c',
   'interop/import.c',
   'interop/nnstreamer.c',
   'interop/tensor-meta.c',

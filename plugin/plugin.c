@@ -1,10 +1,13 @@
 #include "elements/elements.h"
 
+#include <gst/clika/meta.h>
+
 #define PACKAGE "clika"
 
 static gboolean
 register_elements (GstPlugin *plugin)
 {
+  clika_meta_init ();
   return GST_ELEMENT_REGISTER (clikadecode, plugin) && GST_ELEMENT_REGISTER (clikainfer, plugin) &&
          GST_ELEMENT_REGISTER (clikaoverlay, plugin) && GST_ELEMENT_REGISTER (clikasink, plugin) &&
          GST_ELEMENT_REGISTER (clikatrack, plugin);

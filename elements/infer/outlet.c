@@ -1,9 +1,6 @@
 #include "elements/infer/outlet.h"
 
 #include <gst/clika/meta.h>
-#include <string.h>
-
-static GstStaticCaps tensor_caps = GST_STATIC_CAPS (CLIKA_TENSORS_OUT_CAPS);
 
 void
 clika_outlet_clear (ClikaOutlet *outlet)
@@ -12,15 +9,6 @@ clika_outlet_clear (ClikaOutlet *outlet)
   gst_clear_caps (&outlet->caps);
   g_queue_clear_full (&outlet->waiting, (GDestroyNotify) gst_event_unref);
   outlet->form = CLIKA_OUTLET_MEDIA;
-}
-
-static gboolean
-peer_takes_tensors (GstPad *pad)
-{
-  g_autoptr (GstCaps) tensors = gst_static_caps_get (&tensor_caps);
-  g_autoptr (GstCaps) possible = gst_pad_peer_query_caps (pad, tensors);
-
-  return !gst_caps_is_empty (possible);
 }
 
 static gboolean
@@ -34,7 +22,7 @@ clika_outlet_narrow_caps (GstPad *pad, GstCaps *taken)
 {
   g_autoptr (GstCaps) possible = gst_pad_peer_query_caps (pad, taken);
 
-  if (are_tensors (taken) || (gst_caps_is_empty (possible) && peer_takes_tensors (pad)))
+  if (are_tensors (taken) || clika_pad_needs_tensors (pad, taken))
     return gst_caps_ref (taken);
 
   GstCaps *caps =
@@ -56,7 +44,7 @@ clika_outlet_set_caps (ClikaOutlet *outlet, GstCaps *caps)
   if (!is_video || !gst_video_info_from_caps (&outlet->info, caps))
     gst_video_info_init (&outlet->info);
 
-  if (are_tensors (caps) || (gst_caps_is_empty (possible) && peer_takes_tensors (outlet->pad)))
+  if (are_tensors (caps) || clika_pad_needs_tensors (outlet->pad, caps))
     outlet->form = CLIKA_OUTLET_TENSORS;
   else if (is_video && gst_caps_get_size (possible) > 0 &&
            gst_structure_has_field (gst_caps_get_structure (possible, 0), CLIKA_TENSORS_FIELD))
@@ -125,10 +113,10 @@ push_tensors (ClikaOutlet *outlet, GstBuffer *input, ClikaResults *results, GErr
     info.forms[i] = clika_tensor_get_form (tensor);
     gst_buffer_append_memory (buffer, clika_tensor_to_memory (tensor));
   }
-  if (!outlet->caps || memcmp (&info, &outlet->tensors, sizeof info) != 0) {
+  if (!outlet->caps || !clika_tensors_info_equal (&info, &outlet->tensors)) {
     gst_structure_get_fraction (gst_caps_get_structure (outlet->input_caps, 0), "framerate",
                                 &rate_n, &rate_d);
-    GstCaps *caps = clika_tensors_info_to_caps (&info, rate_n, rate_d, error);
+    GstCaps *caps = clika_tensors_info_to_caps (&info, rate_n, rate_d, outlet->pad, error);
     if (!caps)
       return GST_FLOW_ERROR;
     outlet->tensors = info;
@@ -188,5 +176,12 @@ clika_outlet_push (ClikaOutlet *outlet, ClikaWork *work, GError **error)
   if (results)
     clika_tensor_meta_add (
         buffer, results, outlet->form == CLIKA_OUTLET_MEDIA ? NULL : outlet->group, &work->mapping);
+  /* The tensors are the decoder's now, and the results what it makes of them. */
+  if (outlet->form == CLIKA_OUTLET_MEDIA_FOR_DECODER && results &&
+      clika_results_get_flags (results) == CLIKA_RESULTS_TENSORS) {
+    g_autoptr (ClikaResults) none_yet = clika_results_new_imported (
+        clika_results_get_width (results), clika_results_get_height (results), NULL, 0);
+    clika_buffer_set_results (buffer, none_yet);
+  }
   return gst_pad_push (outlet->pad, g_steal_pointer (&buffer));
 }

@@ -51,7 +51,7 @@ clika_import_is_due (GstBuffer *buffer, const GstVideoInfo *info)
   guint n_regions = 0;
 
   /* A decoder that found nothing leaves an empty meta, which is an answer too. */
-  if (relations && (!results || clika_results_get_flags (results) == CLIKA_RESULTS_TENSORS) &&
+  if (relations && !results &&
       count_entries (relations, clika_analytics_get ()->detection_type ()) == 0)
     return TRUE;
   for (gpointer state = NULL; (region = clika_buffer_next_region (buffer, &state)); n_regions++) {
@@ -169,7 +169,7 @@ clika_import_objects (GstBuffer *buffer, const GstVideoInfo *info)
   g_autoptr (ClikaResults) imported =
       read_new_regions (buffer, cropped ? (int) crop->width : info->width,
                         cropped ? (int) crop->height : info->height, regions);
-  const gboolean only_tracks = regions->len == 0 && own && clika_results_get_n_objects (own) > 0;
+  const gboolean only_tracks = regions->len == 0 && own;
   g_autoptr (ClikaResults) all =
       only_tracks ? clika_results_ref (earlier) : clika_results_merge (earlier, imported);
   const guint first = clika_results_get_n_objects (all) - clika_results_get_n_objects (imported);

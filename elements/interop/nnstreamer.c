@@ -94,8 +94,55 @@ clika_tensors_info_from_structure (ClikaTensorsInfo *info, const GstStructure *s
   return TRUE;
 }
 
+static GstCaps *
+ask_peer (GstPad *src_pad)
+{
+  static GstStaticCaps any_tensors = GST_STATIC_CAPS (CLIKA_TENSORS_OUT_CAPS);
+  g_autoptr (GstCaps) filter = gst_static_caps_get (&any_tensors);
+
+  return gst_pad_peer_query_caps (src_pad, filter);
+}
+
+gboolean
+clika_pad_needs_tensors (GstPad *src_pad, GstCaps *media)
+{
+  g_autoptr (GstCaps) possible = gst_pad_peer_query_caps (src_pad, media);
+  g_autoptr (GstCaps) tensors = gst_caps_is_empty (possible) ? ask_peer (src_pad) : NULL;
+
+  return tensors && !gst_caps_is_empty (tensors);
+}
+
+/* Takes over the types and dimensions of the peer, if they mean the same as those of @caps. */
+static void
+spell_as_peer (GstCaps *caps, GstPad *src_pad)
+{
+  g_autoptr (GstCaps) asked = ask_peer (src_pad);
+  ClikaTensorsInfo own, theirs;
+
+  if (gst_caps_get_size (asked) == 0)
+    return;
+  g_autoptr (GstStructure) wish = gst_structure_copy (gst_caps_get_structure (asked, 0));
+  gst_structure_fixate (wish);
+  if (!gst_structure_has_field (wish, "types"))
+    gst_structure_set_value (wish, "types",
+                             gst_structure_get_value (gst_caps_get_structure (caps, 0), "types"));
+  if (clika_tensors_info_from_structure (&own, gst_caps_get_structure (caps, 0), NULL) &&
+      clika_tensors_info_from_structure (&theirs, wish, NULL) &&
+      clika_tensors_info_equal (&own, &theirs)) {
+    gst_caps_set_value (caps, "types", gst_structure_get_value (wish, "types"));
+    gst_caps_set_value (caps, "dimensions", gst_structure_get_value (wish, "dimensions"));
+  }
+}
+
+gboolean
+clika_tensors_info_equal (const ClikaTensorsInfo *a, const ClikaTensorsInfo *b)
+{
+  return a->count == b->count && memcmp (a->forms, b->forms, a->count * sizeof *a->forms) == 0;
+}
+
 GstCaps *
-clika_tensors_info_to_caps (const ClikaTensorsInfo *info, int rate_n, int rate_d, GError **error)
+clika_tensors_info_to_caps (const ClikaTensorsInfo *info, int rate_n, int rate_d, GstPad *src_pad,
+                            GError **error)
 {
   g_autoptr (GString) type_list = g_string_new (NULL), dimensions = g_string_new (NULL);
 
@@ -113,10 +160,12 @@ clika_tensors_info_to_caps (const ClikaTensorsInfo *info, int rate_n, int rate_d
       g_string_append_printf (dimensions, "%c%" G_GINT64_FORMAT, axis + 1 >= form->rank ? ',' : ':',
                               form->rank > 0 ? form->shape[axis] : 1);
   }
-  return gst_caps_new_simple (CLIKA_TENSORS_TYPE, "format", G_TYPE_STRING, "static", "num_tensors",
-                              G_TYPE_INT, (int) info->count, "types", G_TYPE_STRING,
-                              type_list->str + 1, "dimensions", G_TYPE_STRING, dimensions->str + 1,
-                              "framerate", GST_TYPE_FRACTION, rate_n, rate_d, NULL);
+  GstCaps *caps = gst_caps_new_simple (
+      CLIKA_TENSORS_TYPE, "format", G_TYPE_STRING, "static", "num_tensors", G_TYPE_INT,
+      (int) info->count, "types", G_TYPE_STRING, type_list->str + 1, "dimensions", G_TYPE_STRING,
+      dimensions->str + 1, "framerate", GST_TYPE_FRACTION, rate_n, rate_d, NULL);
+  spell_as_peer (caps, src_pad);
+  return caps;
 }
 
 ClikaTensorForm

@@ -26,9 +26,14 @@ typedef struct {
 /* Fails unless @structure gives the types and dimensions, or is flexible. */
 gboolean clika_tensors_info_from_structure (ClikaTensorsInfo *info, const GstStructure *structure,
                                             GError **error);
-/* Fails for a type that NNStreamer lacks. The frame rate is 0/1 for a stream that has none. */
+gboolean clika_tensors_info_equal (const ClikaTensorsInfo *a, const ClikaTensorsInfo *b);
+/* Fails for a type that NNStreamer lacks. The frame rate is 0/1 for a stream that has none.
+ * Dimensions are spelt as the peer of @src_pad asks for them, since caps compare them as text. */
 GstCaps *clika_tensors_info_to_caps (const ClikaTensorsInfo *info, int rate_n, int rate_d,
-                                     GError **error);
+                                     GstPad *src_pad, GError **error);
+
+/* Whether the peer of @src_pad takes tensors, and none of @media. */
+gboolean clika_pad_needs_tensors (GstPad *src_pad, GstCaps *media);
 
 ClikaTensorForm clika_tensor_get_form (const ClikaTensor *tensor);
 /* Tensor @index of @buffer, read in place, with ones put before its shape up to @rank. */

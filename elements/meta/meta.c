@@ -1,6 +1,9 @@
 #include <gst/clika/meta.h>
 
 #include <math.h>
+#include <string.h>
+
+#include "elements/meta/register.h"
 
 typedef struct {
   GstMeta meta;
@@ -204,16 +207,54 @@ free_meta (GstMeta *meta, GstBuffer *buffer G_GNUC_UNUSED)
   g_clear_pointer (&((ResultsMeta *) meta)->results, clika_results_unref);
 }
 
+static gboolean
+serialize (const GstMeta *meta, gpointer bytes, guint8 *version G_GNUC_UNUSED)
+{
+  const ResultsMeta *own = (const ResultsMeta *) meta;
+  const guint crop[] = {own->crop_x, own->crop_y};
+
+  return clika_meta_write_results (bytes, own->results) &&
+         clika_meta_write (bytes, crop, sizeof crop);
+}
+
+static GstMeta *
+deserialize (const GstMetaInfo *info G_GNUC_UNUSED, GstBuffer *buffer, const guint8 *data,
+             gsize size, guint8 version G_GNUC_UNUSED)
+{
+  g_autoptr (ClikaResults) results = clika_meta_read_results (&data, &size);
+  guint crop[2];
+
+  if (!results || size != sizeof crop)
+    return NULL;
+  memcpy (crop, data, sizeof crop);
+  set_results (buffer, g_steal_pointer (&results), crop[0], crop[1]);
+  return &find_meta (buffer)->meta;
+}
+
 static const GstMetaInfo *
 get_meta_info (void)
 {
   static const GstMetaInfo *info;
 
   if (g_once_init_enter (&info)) {
+    const ClikaMetaClass klass = {CLIKA_RESULTS_META_API_TYPE,
+                                  "ClikaResultsMeta",
+                                  sizeof (ResultsMeta),
+                                  init_meta,
+                                  free_meta,
+                                  transform_meta,
+                                  serialize,
+                                  deserialize};
+
     matrix_quark = g_quark_from_static_string ("gst-video-matrix");
-    g_once_init_leave (&info, gst_meta_register (CLIKA_RESULTS_META_API_TYPE, "ClikaResultsMeta",
-                                                 sizeof (ResultsMeta), init_meta, free_meta,
-                                                 transform_meta));
+    g_once_init_leave (&info, clika_meta_register (&klass));
   }
   return info;
+}
+
+void
+clika_meta_init (void)
+{
+  get_meta_info ();
+  clika_sound_meta_get_info ();
 }

@@ -1,5 +1,5 @@
 /* The results on a buffer of sound. */
-#include <gst/clika/meta.h>
+#include "elements/meta/register.h"
 
 typedef struct {
   GstMeta meta;
@@ -47,15 +47,44 @@ transform_meta (GstBuffer *target, GstMeta *meta, GstBuffer *source G_GNUC_UNUSE
   return TRUE;
 }
 
-static const GstMetaInfo *
-get_meta_info (void)
+static gboolean
+serialize (const GstMeta *meta, gpointer bytes, guint8 *version G_GNUC_UNUSED)
+{
+  const GPtrArray *results = ((const SoundMeta *) meta)->results;
+
+  for (guint i = 0; i < results->len; i++)
+    if (!clika_meta_write_results (bytes, results->pdata[i]))
+      return FALSE;
+  return TRUE;
+}
+
+static GstMeta *
+deserialize (const GstMetaInfo *info, GstBuffer *buffer, const guint8 *data, gsize size,
+             guint8 version G_GNUC_UNUSED)
+{
+  for (ClikaResults *results; (results = clika_meta_read_results (&data, &size));
+       clika_results_unref (results))
+    clika_buffer_add_sound_results (buffer, results);
+  return gst_buffer_get_meta (buffer, info->api);
+}
+
+const GstMetaInfo *
+clika_sound_meta_get_info (void)
 {
   static const GstMetaInfo *info;
 
-  if (g_once_init_enter (&info))
-    g_once_init_leave (&info, gst_meta_register (CLIKA_SOUND_META_API_TYPE, "ClikaSoundMeta",
-                                                 sizeof (SoundMeta), init_meta, free_meta,
-                                                 transform_meta));
+  if (g_once_init_enter (&info)) {
+    const ClikaMetaClass klass = {CLIKA_SOUND_META_API_TYPE,
+                                  "ClikaSoundMeta",
+                                  sizeof (SoundMeta),
+                                  init_meta,
+                                  free_meta,
+                                  transform_meta,
+                                  serialize,
+                                  deserialize};
+
+    g_once_init_leave (&info, clika_meta_register (&klass));
+  }
   return info;
 }
 
@@ -66,7 +95,7 @@ clika_buffer_add_sound_results (GstBuffer *buffer, ClikaResults *results)
 
   GstMeta *meta = gst_buffer_get_meta (buffer, CLIKA_SOUND_META_API_TYPE);
   if (!meta)
-    meta = gst_buffer_add_meta (buffer, get_meta_info (), NULL);
+    meta = gst_buffer_add_meta (buffer, clika_sound_meta_get_info (), NULL);
   g_ptr_array_add (((SoundMeta *) meta)->results, clika_results_ref (results));
 }
 

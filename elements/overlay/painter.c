@@ -49,9 +49,12 @@ clika_painter_free (ClikaPainter *painter)
 static ClikaInk
 get_object_ink (const ClikaBrush *brush, const ClikaObject *object, ClikaShow show)
 {
-  return clika_brush_pick_ink (brush, object->track && show & CLIKA_SHOW_IDS
-                                          ? object->track - 1
-                                          : (guint) object->category.index);
+  const ClikaClass *category = &object->category;
+
+  if (object->track && show & CLIKA_SHOW_IDS)
+    return clika_brush_pick_ink (brush, object->track - 1);
+  return clika_brush_pick_ink (brush, category->index >= 0 ? (guint) category->index
+                                                           : g_str_hash (category->label));
 }
 
 static void

@@ -97,7 +97,8 @@ static void
 begin_class (GString *json, const ClikaClass *category)
 {
   append_text_member (json, "{\"label\":", category->label);
-  append_integer_member (json, "\"class\":", category->index);
+  if (category->index >= 0)
+    append_integer_member (json, "\"class\":", category->index);
   append_item (json, "\"score\":");
   append_decimal (json, SCORE, category->score);
 }

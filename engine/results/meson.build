@@ -1,2 +1,2 @@
 engine_sources += files('builder.c', 'geometry.c', 'label-filter.c', 'labels.c',
-  'map.c', 'results.c', 'storage.c')
+  'map.c', 'pack.c', 'results.c', 'storage.c')

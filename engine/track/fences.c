@@ -93,10 +93,10 @@ change_sides (ClikaCounter *zone, const ClikaTrack *track, ClikaVisit *visit, Cl
 {
   visit->inside = !visit->inside;
   if (visit->inside) {
-    visit->entered = track->seen;
+    visit->entered = visit->last_agreed;
     count (zone, track, (ClikaEvent){CLIKA_EVENT_ENTER, .inwards = TRUE}, results);
   } else {
-    count (zone, track, (ClikaEvent){CLIKA_EVENT_LEAVE, .dwell = track->seen - visit->entered},
+    count (zone, track, (ClikaEvent){CLIKA_EVENT_LEAVE, .dwell = visit->last_agreed - visit->entered},
            results);
   }
   visit->last_agreed = track->seen;

@@ -1,5 +1,5 @@
 
-foreach name : ['decoders', 'labels', 'results', 'settings', 'symbols', 'threads']
+foreach name : ['decoders', 'labels', 'results', 'settings', 'symbols', 'threads', 'tracker']
   test(name, executable('test-' + name, 'test-' + name + '.c', dependencies: clika_internal_dep),
     suite: 'engine')
 endforeach

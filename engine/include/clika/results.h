@@ -13,7 +13,7 @@ typedef struct ClikaResults ClikaResults;
 
 typedef struct {
   const char *label; /* the class's number as text, for a model without labels */
-  int index;
+  int index;         /* -1 where another's detector did not say */
   float score;
 } ClikaClass;
 
@@ -167,6 +167,11 @@ CLIKA_API ClikaResults *clika_results_merge (ClikaResults *earlier, ClikaResults
 CLIKA_API ClikaResults *clika_results_transform (ClikaResults *results, const ClikaAffine *affine);
 /* The same, for a picture that was stretched to @width by @height. */
 CLIKA_API ClikaResults *clika_results_scale (ClikaResults *results, int width, int height);
+
+/* As bytes, for another process of the same version on this machine: they are no format to store.
+ * Sound that a model made is left out. NULL past 2 GiB. */
+CLIKA_API GBytes *clika_results_pack (ClikaResults *results);
+CLIKA_API ClikaResults *clika_results_unpack (gconstpointer data, gsize size, GError **error);
 
 CLIKA_API ClikaResults *clika_results_ref (ClikaResults *results);
 CLIKA_API void clika_results_unref (ClikaResults *results);

@@ -8,6 +8,9 @@
 
 G_BEGIN_DECLS
 
+/* Lets results come in from another process, as through unixfdsrc. Loading the plugin does this. */
+CLIKA_API void clika_meta_init (void);
+
 #define CLIKA_RESULTS_META_API_TYPE (clika_results_meta_api_get_type ())
 CLIKA_API GType clika_results_meta_api_get_type (void);
 
