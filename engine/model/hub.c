@@ -199,6 +199,13 @@ clika_json_number (JsonObject *object, const char *name, double fallback)
   return clika_json_to_number (get_member (object, name), fallback);
 }
 
+gint64
+clika_json_index (JsonObject *object, const char *name, gint64 fallback)
+{
+  double number = clika_json_number (object, name, -1);
+  return number >= 0 && number <= G_MAXINT ? (gint64) number : fallback;
+}
+
 gboolean
 clika_json_boolean (JsonObject *object, const char *name, gboolean fallback)
 {

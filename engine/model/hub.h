@@ -18,6 +18,8 @@ JsonObject *clika_json_object (JsonObject *object, const char *name);
 JsonArray *clika_json_array (JsonObject *object, const char *name);
 const char *clika_json_string (JsonObject *object, const char *name, const char *fallback);
 double clika_json_number (JsonObject *object, const char *name, double fallback);
+/* A number from 0 to G_MAXINT. */
+gint64 clika_json_index (JsonObject *object, const char *name, gint64 fallback);
 gboolean clika_json_boolean (JsonObject *object, const char *name, gboolean fallback);
 
 /* @node may be NULL. */

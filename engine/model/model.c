@@ -4,6 +4,7 @@
 
 #include "engine/core/error.h"
 #include "engine/graph/attribute.h"
+#include "engine/model/edit.h"
 #include "engine/model/hub.h"
 #include "engine/onnx/reader.h"
 
@@ -17,6 +18,7 @@ struct ClikaModel {
   char *unsupported;    /* the message that lists what is, or NULL */
   GStrv last_operators; /* for each output */
   ClikaQuota quota;
+  ClikaModel *whole;     /* that it is a part of, or NULL */
   ClikaProgram *program; /* NULL if anything is unsupported */
 };
 
@@ -74,11 +76,11 @@ clika_model_blame (const ClikaModel *model, GError **error)
 }
 
 static gboolean
-read_program (ClikaModel *model, GError **error)
+read_program (ClikaModel *model, ClikaEditFunc edit, gconstpointer data, GError **error)
 {
   g_autoptr (ClikaGraph) graph = clika_onnx_read (model->path, &model->signature, error);
 
-  if (!graph)
+  if (!graph || (edit && !edit (&(ClikaEdit){graph, &model->signature}, data, error)))
     return FALSE;
   model->unsupported = list_unsupported (graph);
   model->last_operators = list_last_operators (graph);
@@ -86,6 +88,22 @@ read_program (ClikaModel *model, GError **error)
     model->program =
         clika_program_new (g_steal_pointer (&graph), clika_model_get_input (model, 0), error);
   return model->unsupported || model->program;
+}
+
+static ClikaModel *
+load_file (ClikaContext *context, const char *path, ClikaEditFunc edit, gconstpointer data,
+           GError **error)
+{
+  g_autoptr (ClikaModel) model = g_atomic_rc_box_new0 (ClikaModel);
+  model->context = clika_context_ref (context);
+  model->exact_context = clika_context_widen (context);
+  model->path = g_strdup (path);
+  model->quota.limit = context->threads;
+  if (!read_program (model, edit, data, error)) {
+    clika_model_blame (model, error);
+    return NULL;
+  }
+  return g_steal_pointer (&model);
 }
 
 ClikaModel *
@@ -100,19 +118,18 @@ clika_model_load (ClikaContext *context, const char *path, GError **error)
   g_autofree char *found = NULL;
   if (g_file_test (path, G_FILE_TEST_IS_DIR))
     path = found = clika_hub_find_model (path, error);
-  if (!path)
-    return NULL;
+  return path ? load_file (context, path, NULL, NULL, error) : NULL;
+}
 
-  g_autoptr (ClikaModel) model = g_atomic_rc_box_new0 (ClikaModel);
-  model->context = clika_context_ref (context);
-  model->exact_context = clika_context_widen (context);
-  model->path = g_strdup (path);
-  model->quota.limit = context->threads;
-  if (!read_program (model, error)) {
-    clika_model_blame (model, error);
-    return NULL;
-  }
-  return g_steal_pointer (&model);
+ClikaModel *
+clika_model_load_part (ClikaModel *whole, const char *path, ClikaEditFunc func, gconstpointer data,
+                       GError **error)
+{
+  ClikaModel *part = load_file (whole->context, path, func, data, error);
+
+  if (part)
+    part->whole = clika_model_ref (whole);
+  return part;
 }
 
 static void
@@ -121,6 +138,7 @@ model_clear (gpointer data)
   ClikaModel *model = data;
 
   clika_program_free (model->program);
+  clika_model_unref (model->whole);
   clika_signature_clear (&model->signature);
   g_free (model->unsupported);
   g_strfreev (model->last_operators);
@@ -174,7 +192,13 @@ clika_model_note_overflow (ClikaModel *model)
 ClikaQuota *
 clika_model_get_quota (ClikaModel *model)
 {
-  return &model->quota;
+  return model->whole ? clika_model_get_quota (model->whole) : &model->quota;
+}
+
+gboolean
+clika_model_is_part (const ClikaModel *model)
+{
+  return model->whole != NULL;
 }
 
 const char *

@@ -15,6 +15,9 @@ const ClikaProgram *clika_model_get_program (const ClikaModel *model);
 /* Puts the model's path in front of @error. Returns FALSE. */
 gboolean clika_model_blame (const ClikaModel *model, GError **error);
 
+/* Whether it came from clika_model_load_part(). */
+gboolean clika_model_is_part (const ClikaModel *model);
+
 /* The cores that the model's requests share. */
 ClikaQuota *clika_model_get_quota (ClikaModel *model);
 

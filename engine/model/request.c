@@ -184,7 +184,8 @@ run_once (ClikaRequest *request, ClikaTeam *team)
 static gboolean
 needs_exact (const ClikaRequest *request)
 {
-  if (clika_model_get_context (request->model)->precision == CLIKA_PRECISION_EXACT)
+  if (clika_model_get_context (request->model)->precision == CLIKA_PRECISION_EXACT ||
+      clika_model_is_part (request->model))
     return FALSE;
   for (guint slot = 0; slot < clika_model_get_n_inputs (request->model); slot++)
     if (request->inputs[slot] && clika_tensor_has_outlier (request->inputs[slot]))
@@ -243,6 +244,13 @@ void
 clika_request_cancel (ClikaRequest *request)
 {
   g_atomic_int_set (&request->cancelled, TRUE);
+}
+
+void
+clika_request_set_destination (ClikaRequest *request, guint slot, ClikaTensor *tensor)
+{
+  if (request->runner)
+    clika_runner_set_destination (request->runner, slot, tensor);
 }
 
 ClikaTensor *

@@ -22,3 +22,6 @@ struct ClikaRequest {
   ClikaRequestCallback callback;
   gpointer user_data;
 };
+
+/* As clika_runner_set_destination(). */
+void clika_request_set_destination (ClikaRequest *request, guint slot, ClikaTensor *tensor);

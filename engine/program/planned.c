@@ -72,8 +72,15 @@ clika_state_prepare_plan (ClikaStageState *state, const ClikaRunner *runner, Cli
     ClikaView view = clika_value_to_view (state->plan->graph->outputs->pdata[slot],
                                           (gint64 *) state->dim_values->data);
 
-    state->outputs[slot] =
-        clika_recycler_take (&state->recyclers[slot], view.type, view.rank, view.shape, error);
+    ClikaTensor *destination =
+        runner->destinations[g_array_index (state->stage->outputs, guint, slot)];
+    gboolean suits = destination && state->plan->bounded_outputs->len == 0 &&
+                     clika_tensor_get_element_type (destination) == view.type &&
+                     clika_tensor_has_shape (destination, view.rank, view.shape);
+
+    state->outputs[slot] = suits ? clika_tensor_ref (destination)
+                                 : clika_recycler_take (&state->recyclers[slot], view.type,
+                                                        view.rank, view.shape, error);
     if (!state->outputs[slot])
       return FALSE;
   }

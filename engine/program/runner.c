@@ -59,6 +59,7 @@ clika_runner_new (const ClikaProgram *program)
   *runner = (ClikaRunner){
       .program = program,
       .registers = g_new0 (ClikaTensor *, program->registers->len),
+      .destinations = g_new0 (ClikaTensor *, program->registers->len),
       .states = g_new (ClikaStageState, program->stages->len),
   };
   for (guint i = 0; i < program->stages->len; i++)
@@ -71,9 +72,22 @@ clika_runner_free (ClikaRunner *runner)
 {
   for (guint i = 0; i < runner->program->stages->len; i++)
     state_clear (&runner->states[i]);
+  clika_tensors_clear (runner->destinations, runner->program->registers->len);
+  g_free (runner->destinations);
   g_free (runner->states);
   g_free (runner->registers);
   g_free (runner);
+}
+
+void
+clika_runner_set_destination (ClikaRunner *runner, guint slot, ClikaTensor *tensor)
+{
+  ClikaTensor **destination =
+      &runner->destinations[g_array_index (runner->program->outputs, guint, slot)];
+
+  clika_tensor_ref (tensor);
+  clika_tensor_unref (*destination);
+  *destination = tensor;
 }
 
 static ClikaTensor *

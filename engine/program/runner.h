@@ -42,10 +42,15 @@ struct ClikaRunner {
   ClikaTensor **registers;
   const ClikaFeed *feeds; /* a model's, which say where an input stands for pictures; or NULL */
   ClikaStageState *states;
+  ClikaTensor **destinations; /* for each register: where a plan is to write it, or NULL */
 };
 
 ClikaRunner *clika_runner_new (const ClikaProgram *program);
 void clika_runner_free (ClikaRunner *runner);
+
+/* Has output @slot written to @tensor, of which it keeps a reference, whenever a plan computes it
+ * with that type and shape. The tensor may overlap an input whose elements it repeats in place. */
+void clika_runner_set_destination (ClikaRunner *runner, guint slot, ClikaTensor *tensor);
 
 /* These two empty the registers, and replace @outputs with references. */
 

@@ -19,3 +19,4 @@ foreach name : ['analyzer', 'requests']
       include_directories: root_include, dependencies: clika_dep),
     suite: 'engine')
 endforeach
+executable('transcribe', 'transcribe.c', dependencies: [clika_dep, dependency('json-glib-1.0')])

@@ -15,3 +15,4 @@
 #include <clika/tensor-job.h>
 #include <clika/tensor.h>
 #include <clika/tracker.h>
+#include <clika/transcriber.h>

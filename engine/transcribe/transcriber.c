@@ -1,0 +1,264 @@
+/* What all kinds of speech model share: skipping what cannot be speech, and keeping the results. */
+#include <math.h>
+
+#include "engine/core/error.h"
+#include "engine/transcribe/recognizer.h"
+
+#define DEFAULT_RATE 16000
+#define MIN_RATE 8000
+#define MAX_RATE 48000
+/* Models invent words for silence, and misplace what follows a long one. So a longer wait for the
+ * first sound is cut short, and so is what comes after the last. */
+#define MAX_WAIT_SECONDS 1.5
+#define LEAD_SECONDS 0.5
+#define TAIL_SECONDS 1.0
+/* Far beyond full scale, and low enough that no energy overflows. */
+#define MAX_SAMPLE 1e6F
+
+struct ClikaTranscriber {
+  const ClikaRecognizerClass *klass;
+  gpointer recognizer;
+  int rate;
+  GPtrArray *requests;
+  gint cancelled; /* atomic */
+
+  float *samples; /* a span of them, all finite */
+  ClikaActivity *activity;
+  gboolean follows_last;
+  gint64 passage_start;
+
+  GArray *phrases, *words;
+  guint n_claimed_words;
+  GStringChunk *texts;
+};
+
+static const ClikaRecognizerClass *
+find_class (JsonObject *config)
+{
+  static const ClikaRecognizerClass *const classes[] = {&clika_ctc_class, &clika_whisper_class};
+
+  for (guint i = 0; config && i < G_N_ELEMENTS (classes); i++)
+    if (classes[i]->claims (config))
+      return classes[i];
+  return NULL;
+}
+
+gboolean
+clika_model_transcribes (const ClikaModel *model)
+{
+  g_autoptr (JsonObject) config = clika_hub_read (model, "config.json", NULL);
+
+  return find_class (config) != NULL;
+}
+
+static gboolean
+open_recognizer (ClikaTranscriber *self, ClikaModel *model, const ClikaTranscriberOptions *options,
+                 GError **error)
+{
+  g_autoptr (JsonObject) config = clika_hub_read (model, "config.json", error);
+  if (!config)
+    return FALSE;
+  self->klass = find_class (config);
+  if (!self->klass)
+    return CLIKA_FAIL (error, UNSUPPORTED,
+                       "its config.json is neither Whisper's nor a CTC model's");
+
+  g_autoptr (JsonObject) preprocessor = clika_hub_read (model, "preprocessor_config.json", error);
+  if (!preprocessor)
+    return FALSE;
+
+  double rate = clika_json_number (preprocessor, "sampling_rate", DEFAULT_RATE);
+  if (!(rate >= MIN_RATE && rate <= MAX_RATE))
+    return CLIKA_FAIL (error, UNSUPPORTED, "its sampling_rate is not from %d to %d", MIN_RATE,
+                       MAX_RATE);
+  self->rate = (int) rate;
+  self->samples = g_new (float, clika_transcriber_get_span (self));
+  self->activity = clika_activity_new (self->rate);
+  self->recognizer = self->klass->open (self, model, config, preprocessor, options, error);
+  return self->recognizer != NULL;
+}
+
+ClikaTranscriber *
+clika_transcriber_new (ClikaModel *model, const ClikaTranscriberOptions *options, GError **error)
+{
+  g_autoptr (ClikaTranscriber) self = g_new (ClikaTranscriber, 1);
+
+  *self = (ClikaTranscriber){
+      .requests = g_ptr_array_new_with_free_func ((GDestroyNotify) clika_request_free),
+      .phrases = g_array_new (FALSE, FALSE, sizeof (ClikaPhrase)),
+      .words = g_array_new (FALSE, FALSE, sizeof (ClikaPhraseWord)),
+      .texts = g_string_chunk_new (1024),
+  };
+  if (open_recognizer (self, model, options ? options : &(ClikaTranscriberOptions){0}, error))
+    return g_steal_pointer (&self);
+
+  g_autofree char *name = g_filename_display_name (clika_model_get_path (model));
+  g_prefix_error (error, "cannot transcribe with \"%s\": ", name);
+  return NULL;
+}
+
+void
+clika_transcriber_free (ClikaTranscriber *self)
+{
+  if (!self)
+    return;
+  g_ptr_array_unref (self->requests);
+  if (self->recognizer)
+    self->klass->free (self->recognizer);
+  g_clear_pointer (&self->activity, clika_activity_free);
+  g_string_chunk_free (self->texts);
+  g_array_unref (self->words);
+  g_array_unref (self->phrases);
+  g_free (self->samples);
+  g_free (self);
+}
+
+int
+clika_transcriber_get_rate (const ClikaTranscriber *self)
+{
+  return self->rate;
+}
+
+gint64
+clika_transcriber_get_span (const ClikaTranscriber *self)
+{
+  return (gint64) self->klass->span_seconds * self->rate;
+}
+
+ClikaRequest *
+clika_transcriber_add_request (ClikaTranscriber *self, ClikaModel *model)
+{
+  ClikaRequest *request = clika_request_new (model);
+
+  g_ptr_array_add (self->requests, request);
+  return request;
+}
+
+static gboolean
+check_cancelled (ClikaTranscriber *self, GError **error)
+{
+  return !g_atomic_int_get (&self->cancelled) ||
+         CLIKA_FAIL (error, CANCELLED, "the transcription was cancelled");
+}
+
+gboolean
+clika_transcriber_run_request (ClikaTranscriber *self, ClikaRequest *request, GError **error)
+{
+  /* A run forgets earlier cancellations, so the compiling is kept out of it. */
+  return check_cancelled (self, error) && clika_request_prepare (request, error) &&
+         check_cancelled (self, error) && clika_request_run (request, error);
+}
+
+static const char *
+keep_text (ClikaTranscriber *self, const char *bytes)
+{
+  g_autofree char *text = g_strstrip (g_utf8_make_valid (bytes, -1));
+
+  return g_string_chunk_insert (self->texts, text);
+}
+
+void
+clika_transcriber_add_word (ClikaTranscriber *self, ClikaPhraseWord word)
+{
+  word = (ClikaPhraseWord){word.start + self->passage_start, word.end + self->passage_start,
+                           keep_text (self, word.text)};
+  g_array_append_val (self->words, word);
+}
+
+void
+clika_transcriber_add_phrase (ClikaTranscriber *self, ClikaPhrase phrase)
+{
+  phrase.start += self->passage_start;
+  phrase.end += self->passage_start;
+  phrase.text = keep_text (self, phrase.text);
+  phrase.n_words = self->words->len - self->n_claimed_words;
+  if (*phrase.text && phrase.start < phrase.end)
+    g_array_append_val (self->phrases, phrase);
+  else
+    g_array_set_size (self->words, self->n_claimed_words);
+  self->n_claimed_words = self->words->len;
+}
+
+/* Returns how many samples from the start of the passage it is done with, or -1. */
+static gint64
+run_passage (ClikaTranscriber *self, ClikaPassage passage, GError **error)
+{
+  gint64 first, last, n_samples = passage.n_samples;
+  gint64 lead = (gint64) (LEAD_SECONDS * self->rate), tail = (gint64) (TAIL_SECONDS * self->rate);
+
+  self->follows_last = FALSE;
+  clika_activity_measure (self->activity, passage.samples, n_samples);
+  /* A sound that has not ended yet cannot be told from steady noise. */
+  if (!clika_activity_find (self->activity, 0, n_samples, &first, &last))
+    return passage.is_complete ? n_samples : n_samples - lead - tail;
+  if (first > (gint64) (MAX_WAIT_SECONDS * self->rate))
+    return first - lead;
+
+  gboolean ends_early = last + tail + (passage.is_complete ? 0 : lead + tail) < n_samples;
+  if (ends_early) {
+    passage.n_samples = last + tail;
+    passage.is_complete = TRUE;
+  }
+  self->follows_last = TRUE;
+  return self->klass->recognize (self->recognizer, &passage, error);
+}
+
+gint64
+clika_transcriber_run (ClikaTranscriber *self, const float *samples, gint64 n_samples,
+                       gboolean is_last, GError **error)
+{
+  gint64 span = clika_transcriber_get_span (self), count = CLAMP (n_samples, 0, span);
+  gboolean is_complete = n_samples < span || (is_last && n_samples == span);
+
+  g_array_set_size (self->phrases, 0);
+  g_array_set_size (self->words, self->n_claimed_words = 0);
+  g_string_chunk_clear (self->texts);
+  for (gint64 i = 0; i < count; i++)
+    self->samples[i] = fabsf (samples[i]) <= MAX_SAMPLE ? samples[i] : 0;
+
+  for (self->passage_start = 0; self->passage_start < (is_complete ? count : 1);) {
+    ClikaPassage passage = {self->samples + self->passage_start, count - self->passage_start,
+                            is_complete, self->follows_last, self->activity};
+    gint64 n_done = check_cancelled (self, error) ? run_passage (self, passage, error) : -1;
+
+    if (n_done < 0) {
+      g_array_set_size (self->phrases, 0);
+      return -1;
+    }
+    self->passage_start += n_done;
+  }
+  self->follows_last &= !is_complete;
+
+  for (guint i = 0, word = 0; i < self->phrases->len; i++) {
+    ClikaPhrase *phrase = &g_array_index (self->phrases, ClikaPhrase, i);
+
+    phrase->words =
+        phrase->n_words > 0 ? &g_array_index (self->words, ClikaPhraseWord, word) : NULL;
+    word += phrase->n_words;
+  }
+  return self->passage_start;
+}
+
+const ClikaPhrase *
+clika_transcriber_get_phrases (const ClikaTranscriber *self, guint *n_phrases)
+{
+  *n_phrases = self->phrases->len;
+  return (const ClikaPhrase *) self->phrases->data;
+}
+
+void
+clika_transcriber_cancel (ClikaTranscriber *self)
+{
+  g_atomic_int_set (&self->cancelled, TRUE);
+  for (guint i = 0; i < self->requests->len; i++)
+    clika_request_cancel (self->requests->pdata[i]);
+}
+
+void
+clika_transcriber_reset (ClikaTranscriber *self)
+{
+  g_atomic_int_set (&self->cancelled, FALSE);
+  self->follows_last = FALSE;
+  if (self->klass->reset)
+    self->klass->reset (self->recognizer);
+}
