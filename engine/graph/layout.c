@@ -44,7 +44,8 @@ clika_layout_is_dense (const ClikaValue *value)
   ClikaLayout dense;
 
   clika_layout_make_compact (&dense, &value->shape, NULL);
-  for (guint axis = 0; axis < value->shape.rank; axis++)
+  /* From the innermost axis out, so that a guard asks about the batch only if that decides. */
+  for (guint axis = value->shape.rank; axis-- > 0;)
     if (!clika_dim_equal (value->layout.strides[axis], dense.strides[axis]) &&
         !is_one (value->shape.dims[axis]))
       return FALSE;

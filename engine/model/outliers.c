@@ -2,12 +2,12 @@
 
 #include <math.h>
 
+#include "engine/devices/context.h"
+
 /* Times the mean magnitude. An outlier that is itself sampled raises that mean by one part in
  * N_SAMPLES, so there must be more of those. */
 #define OUTLIER_RATIO 500
 #define N_SAMPLES 1024
-/* Several vectors of comparisons, so that none waits for the one before. */
-#define N_LANES 16
 
 static double
 sample_mean_magnitude (const float *elements, gint64 count)
@@ -24,7 +24,7 @@ sample_mean_magnitude (const float *elements, gint64 count)
 }
 
 gboolean
-clika_tensor_has_outlier (const ClikaTensor *tensor)
+clika_tensor_has_outlier (const ClikaTensor *tensor, const ClikaContext *context, ClikaTeam *team)
 {
   if (clika_tensor_get_element_type (tensor) != CLIKA_TYPE_FLOAT32)
     return FALSE;
@@ -32,15 +32,6 @@ clika_tensor_has_outlier (const ClikaTensor *tensor)
   const float *elements = clika_tensor_get_data (tensor);
   gint64 count = clika_tensor_get_count (tensor);
   float limit = (float) (OUTLIER_RATIO * sample_mean_magnitude (elements, count));
-  int found = 0, found_in_lane[N_LANES] = {0};
-  gint64 i = 0;
 
-  for (; i + N_LANES <= count; i += N_LANES)
-    for (int lane = 0; lane < N_LANES; lane++)
-      found_in_lane[lane] |= !(fabsf (elements[i + lane]) < limit);
-  for (int lane = 0; lane < N_LANES; lane++)
-    found |= found_in_lane[lane];
-  for (; i < count; i++)
-    found |= !(fabsf (elements[i]) < limit);
-  return found;
+  return !context->cpu_kernels->rows->all_below (elements, count, limit, team);
 }

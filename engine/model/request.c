@@ -182,13 +182,14 @@ run_once (ClikaRequest *request, ClikaTeam *team)
 /* Sixteen-bit arithmetic keeps an outlier's neighbours right in each layer, but a network blows its
  * rounding error up until it spoils whatever sees it. Pictures cannot have one. */
 static gboolean
-needs_exact (const ClikaRequest *request)
+needs_exact (const ClikaRequest *request, ClikaTeam *team)
 {
-  if (clika_model_get_context (request->model)->precision == CLIKA_PRECISION_EXACT ||
-      clika_model_is_part (request->model))
+  const ClikaContext *context = clika_model_get_context (request->model);
+
+  if (context->precision == CLIKA_PRECISION_EXACT || clika_model_is_part (request->model))
     return FALSE;
   for (guint slot = 0; slot < clika_model_get_n_inputs (request->model); slot++)
-    if (request->inputs[slot] && clika_tensor_has_outlier (request->inputs[slot]))
+    if (request->inputs[slot] && clika_tensor_has_outlier (request->inputs[slot], context, team))
       return TRUE;
   return FALSE;
 }
@@ -198,7 +199,7 @@ run_job (ClikaPoolJob *job, ClikaTeam *team)
 {
   ClikaRequest *request = (ClikaRequest *) job;
 
-  request->wants_exact = needs_exact (request);
+  request->wants_exact = needs_exact (request, team);
 
   while (run_once (request, team))
     continue;

@@ -82,6 +82,7 @@ sum_block (const ClikaCall *call, gboolean transposed, const gint64 *position, g
   const ClikaWindow *window = &params->window;
   const ClikaView *input = &call->inputs[CLIKA_CONV_INPUT];
   const ClikaView *weights = &call->inputs[CLIKA_CONV_WEIGHTS];
+  const ClikaView *gate = clika_call_input (call, CLIKA_CONV_GATE);
   gint64 depth = input->shape[1] / params->groups;
   gint64 filters = call->outputs->shape[1] / params->groups;
   gint64 first_channel = position[1] / filters * depth;
@@ -102,8 +103,9 @@ sum_block (const ClikaCall *call, gboolean transposed, const gint64 *position, g
     for (gint64 channel = 0; channel < depth && reach.count > 0; channel++)
       clika_accumulate (
           sums + reach.output, reach.output_step,
-          clika_get_float (weights, weight + channel * weights->strides[transposed ? 0 : 1]), input,
-          offset + channel * input->strides[1], reach.input_step, reach.count);
+          clika_get_float (weights, weight + channel * weights->strides[transposed ? 0 : 1]) *
+              (gate ? clika_get_float (gate, position[0] * depth + channel) : 1),
+          input, offset + channel * input->strides[1], reach.input_step, reach.count);
     weight++;
   } while (clika_index_next (tap, window->kernel, window->rank));
 }
@@ -115,6 +117,8 @@ finish (const ClikaCall *call, double sum, gint64 channel, gint64 offset)
   const ClikaView *bias = clika_call_input (call, CLIKA_CONV_BIAS);
   const ClikaView *residual = clika_call_input (call, CLIKA_CONV_RESIDUAL);
 
+  if (epilogue->has_slopes)
+    offset = channel;
   sum += bias ? clika_get_float (bias, channel) : 0;
   return clika_epilogue_apply (epilogue, sum, residual ? clika_get_float (residual, offset) : 0);
 }
@@ -183,7 +187,7 @@ count_transposed (const ClikaCall *call)
 const ClikaOperator clika_convolution_operators[] = {
     ENTRY ("Conv", 3, 0, conv),
     ENTRY ("ConvTranspose", 3, 0, transposed),
-    ENTRY ("clika.FusedConv", 4, CLIKA_OPERATOR_INTERNAL, conv),
+    ENTRY ("clika.FusedConv", 5, CLIKA_OPERATOR_INTERNAL, conv),
     ENTRY ("clika.FusedConvTranspose", 4, CLIKA_OPERATOR_INTERNAL, transposed),
     {0},
 };

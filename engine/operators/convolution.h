@@ -1,5 +1,5 @@
 /* Conv, ConvTranspose, and clika.FusedConv and clika.FusedConvTranspose: the same with an
- * epilogue, whose optional residual has the output's shape. */
+ * epilogue, whose optional residual has the output's shape, or is a list of slopes. */
 #pragma once
 
 #include "engine/operators/window.h"
@@ -10,6 +10,7 @@ enum {
   CLIKA_CONV_WEIGHTS,
   CLIKA_CONV_BIAS,
   CLIKA_CONV_RESIDUAL,
+  CLIKA_CONV_GATE, /* [N,C,1...], which multiplies the input of a plain 1x1 clika.FusedConv */
 };
 
 typedef struct {

@@ -16,6 +16,8 @@ double clika_activation_apply (const ClikaActivation *activation, double x);
 static inline double
 clika_epilogue_apply (const ClikaEpilogue *epilogue, double sum, double residual)
 {
+  if (epilogue->has_slopes)
+    return sum < 0 ? sum * residual : sum;
   return epilogue->residual_first ? clika_activation_apply (&epilogue->activation, sum + residual)
                                   : clika_activation_apply (&epilogue->activation, sum) + residual;
 }

@@ -4,21 +4,6 @@
 #include "engine/operators/join.h"
 #include "engine/passes/rewrite.h"
 
-static gboolean
-only_mixes_channels (const ClikaNode *conv)
-{
-  const ClikaConvParams *params = conv->params;
-  const ClikaWindow *window = &params->window;
-
-  for (guint axis = 0; axis < window->rank; axis++)
-    if (window->kernel[axis] != 1 || window->stride[axis] != 1 ||
-        !clika_dim_equal (window->pad_begin[axis], clika_dim (0)) ||
-        !clika_dim_equal (window->pad_end[axis], clika_dim (0)))
-      return FALSE;
-  return params->groups == 1 && conv->inputs[CLIKA_CONV_WEIGHTS]->constant &&
-         clika_node_takes_floats (conv);
-}
-
 static gint64
 count_pixels (const ClikaValue *map)
 {
@@ -67,9 +52,7 @@ remove_part (ClikaNode *concat, guint index, gint64 channels)
 {
   ClikaDim *total = &concat->outputs[0]->shape.dims[1];
 
-  for (guint i = index; i < concat->n_inputs; i++)
-    clika_node_set_input (concat, i, clika_node_input (concat, i + 1));
-  concat->n_inputs--;
+  clika_node_remove_inputs (concat, index, 1);
   *total = clika_dim_sub (*total, clika_dim (channels));
   return concat->n_inputs == 1 ? concat->inputs[0] : concat->outputs[0];
 }
@@ -105,7 +88,7 @@ clika_rewrite_enlarge_last (ClikaGraph *graph, ClikaNode *node, GError **error)
                           ? clika_match_private (node->inputs[CLIKA_CONV_INPUT], "Concat")
                           : NULL;
   if (!concat || concat->n_inputs < 2 || ((const ClikaAxisParams *) concat->params)->axis != 1 ||
-      !only_mixes_channels (node))
+      !clika_node_only_mixes_channels (node))
     return TRUE;
 
   gint64 start = 0;

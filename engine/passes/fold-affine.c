@@ -24,11 +24,8 @@ match_convolution (const ClikaValue *value)
 static gboolean
 is_per_channel (const ClikaValue *value, guint rank, gboolean divides)
 {
-  if (!value->constant || value->shape.rank > rank)
+  if (!value->constant || !clika_value_varies_by_channel (value, rank))
     return FALSE;
-  for (guint axis = 0; axis < value->shape.rank; axis++)
-    if (value->shape.dims[axis].hint != 1 && axis + rank - value->shape.rank != 1)
-      return FALSE;
 
   const float *elements = clika_tensor_get_data (value->constant);
   for (gint64 i = 0; i < clika_tensor_get_count (value->constant); i++)

@@ -46,9 +46,7 @@ make_fused (ClikaNode *layer)
     clika_node_become (layer, "clika.FusedMatMul");
     layer->params = g_memdup2 (&(ClikaGemmParams){.alpha = 1, .beta = 1}, sizeof (ClikaGemmParams));
   } else if (!is_product (layer)) {
-    clika_node_become (layer, clika_node_is_transposed_convolution (layer)
-                                  ? "clika.FusedConvTranspose"
-                                  : "clika.FusedConv");
+    clika_convolution_make_fused (layer);
   }
 }
 

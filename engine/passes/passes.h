@@ -24,6 +24,7 @@ typedef gboolean (*ClikaRewrite) (ClikaGraph *graph, ClikaNode *node, GError **e
 
 gboolean clika_rewrite_identity (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_rejoin_split (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_nest_concats (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_gather_slice (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_batch_norm (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_layer_norm (ClikaGraph *graph, ClikaNode *node, GError **error);
@@ -33,7 +34,10 @@ gboolean clika_rewrite_fold_affine (ClikaGraph *graph, ClikaNode *node, GError *
 gboolean clika_rewrite_fold_pad (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_space_to_depth (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_enlarge_last (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_channel_affine (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_merge_siblings (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_fuse_epilogue (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_fuse_channels (ClikaGraph *graph, ClikaNode *node, GError **error);
 
 /* Applies all of the above. Some give operators that only the host has kernels for, and are left
  * out unless the graph is @for_host. */

@@ -35,9 +35,6 @@ clika_rewrite_rejoin_split (G_GNUC_UNUSED ClikaGraph *graph, ClikaNode *node,
       clika_node_set_input (node, kept, input);
     kept++;
   }
-  while (node->n_inputs > kept) {
-    clika_node_set_input (node, node->n_inputs - 1, NULL);
-    node->n_inputs--;
-  }
+  clika_node_remove_inputs (node, kept, node->n_inputs - kept);
   return TRUE;
 }

@@ -1,5 +1,9 @@
 #include "engine/passes/rewrite.h"
 
+#include <string.h>
+
+#include "engine/operators/convolution.h"
+
 ClikaNode *
 clika_match_private (const ClikaValue *value, const char *op_name)
 {
@@ -35,6 +39,45 @@ gboolean
 clika_keeps_shape (const ClikaNode *node, const ClikaValue *input)
 {
   return clika_shape_equal (&node->outputs[0]->shape, &input->shape);
+}
+
+gboolean
+clika_value_varies_by_channel (const ClikaValue *value, guint rank)
+{
+  for (guint axis = 0; axis < value->shape.rank; axis++)
+    if (value->shape.dims[axis].hint != 1 && axis + rank - value->shape.rank != 1)
+      return FALSE;
+  return value->shape.rank <= rank;
+}
+
+gboolean
+clika_node_only_mixes_channels (const ClikaNode *conv)
+{
+  const ClikaConvParams *params = conv->params;
+  const ClikaWindow *window = &params->window;
+
+  for (guint axis = 0; axis < window->rank; axis++)
+    if (window->kernel[axis] != 1 || window->stride[axis] != 1 ||
+        !clika_dim_equal (window->pad_begin[axis], clika_dim (0)) ||
+        !clika_dim_equal (window->pad_end[axis], clika_dim (0)))
+      return FALSE;
+  return params->groups == 1 && conv->inputs[CLIKA_CONV_WEIGHTS]->constant &&
+         clika_node_takes_floats (conv);
+}
+
+void
+clika_node_remove_inputs (ClikaNode *node, guint first, guint count)
+{
+  for (guint i = first; i < node->n_inputs; i++)
+    clika_node_set_input (node, i, clika_node_input (node, i + count));
+  node->n_inputs -= count;
+}
+
+void
+clika_convolution_make_fused (ClikaNode *conv)
+{
+  clika_node_become (conv, clika_node_is_transposed_convolution (conv) ? "clika.FusedConvTranspose"
+                                                                       : "clika.FusedConv");
 }
 
 void
@@ -78,4 +121,17 @@ clika_graph_add_floats (ClikaGraph *graph, const char *name, guint rank, const g
     return NULL;
   *elements = clika_tensor_get_data (tensor);
   return clika_graph_add_constant (graph, name, tensor);
+}
+
+ClikaValue *
+clika_graph_add_reshaped (ClikaGraph *graph, const ClikaValue *constant, guint rank,
+                          const gint64 *shape, GError **error)
+{
+  float *elements;
+  ClikaValue *copy = clika_graph_add_floats (graph, constant->name, rank, shape, &elements, error);
+
+  if (copy)
+    memcpy (elements, clika_tensor_get_data (constant->constant),
+            clika_tensor_get_count (constant->constant) * sizeof *elements);
+  return copy;
 }

@@ -18,6 +18,18 @@ ClikaValue *clika_match_column_constant (const ClikaNode *node, ClikaValue **row
 /* Whether broadcasting leaves @input of @node with the shape that it has. */
 gboolean clika_keeps_shape (const ClikaNode *node, const ClikaValue *input);
 
+/* Whether @value, broadcast to @rank axes, varies along axis 1 at most. */
+gboolean clika_value_varies_by_channel (const ClikaValue *value, guint rank);
+
+/* Whether a convolution is 1x1, with one group, constant weights, and no stride or pads. */
+gboolean clika_node_only_mixes_channels (const ClikaNode *conv);
+
+/* The later inputs move up. */
+void clika_node_remove_inputs (ClikaNode *node, guint first, guint count);
+
+/* Makes a convolution one that can have an epilogue. */
+void clika_convolution_make_fused (ClikaNode *conv);
+
 /* Makes @node another operator, keeping its operands and params. */
 void clika_node_become (ClikaNode *node, const char *op_name);
 
@@ -33,3 +45,7 @@ void clika_graph_bypass (ClikaGraph *graph, ClikaNode *node, ClikaValue *value);
 /* Adds a float32 constant, and gives its uninitialised elements. */
 ClikaValue *clika_graph_add_floats (ClikaGraph *graph, const char *name, guint rank,
                                     const gint64 *shape, float **elements, GError **error);
+
+/* Adds a copy of a float32 constant in another shape. */
+ClikaValue *clika_graph_add_reshaped (ClikaGraph *graph, const ClikaValue *constant, guint rank,
+                                      const gint64 *shape, GError **error);

@@ -4,6 +4,7 @@
 static const ClikaRewrite rewrites[] = {
     clika_rewrite_identity,
     clika_rewrite_rejoin_split,
+    clika_rewrite_nest_concats,
     clika_rewrite_gather_slice,
     clika_rewrite_batch_norm,
     clika_rewrite_layer_norm,
@@ -14,14 +15,24 @@ static const ClikaRewrite rewrites[] = {
     clika_rewrite_fold_pad,
     clika_rewrite_space_to_depth,
     clika_rewrite_enlarge_last,
+    clika_rewrite_channel_affine,
+    clika_rewrite_merge_siblings,
     clika_rewrite_fuse_epilogue,
+    clika_rewrite_fuse_channels,
 };
+
+static gboolean
+suits_only_host (ClikaRewrite rewrite)
+{
+  return rewrite == clika_rewrite_attention || rewrite == clika_rewrite_channel_affine ||
+         rewrite == clika_rewrite_merge_siblings || rewrite == clika_rewrite_fuse_channels;
+}
 
 gboolean
 clika_pass_simplify (ClikaGraph *graph, gboolean for_host, GError **error)
 {
   for (gsize i = 0; i < G_N_ELEMENTS (rewrites); i++) {
-    if (!for_host && rewrites[i] == clika_rewrite_attention)
+    if (!for_host && suits_only_host (rewrites[i]))
       continue;
     for (GList *link = graph->nodes.head, *next; link; link = next) {
       next = link->next;

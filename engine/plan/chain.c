@@ -179,7 +179,7 @@ produce_band (Walk *walk, guint step, Rows rows)
     narrow_to_band (walk, &output, step, rows);
   else
     narrow (&output, walk->image, rows, 0);
-  if (clika_call_input (&call, CLIKA_CONV_RESIDUAL))
+  if (clika_call_input (&call, CLIKA_CONV_RESIDUAL) && !params.convolution.epilogue.has_slopes)
     narrow (&inputs[CLIKA_CONV_RESIDUAL], walk->image, rows, 0);
 
   call.params = &params;

@@ -58,14 +58,20 @@ find_leading_input (const ClikaNode *node, const ClikaValue *output)
 }
 
 static void
+get_order (ClikaLayoutRule rule, guint rank, guint *order)
+{
+  for (guint i = 0; i < rank; i++)
+    order[i] = rule != CLIKA_LAYOUT_PIXELS || i == 0 ? i : i + 1 < rank ? i + 1 : 1;
+}
+
+static void
 lay_out (ClikaPlan *plan, ClikaValue *value, ClikaLayoutRule rule, ClikaSide side)
 {
   const ClikaValue *leader =
       rule == CLIKA_LAYOUT_ANY ? find_leading_input (value->producer, value) : NULL;
-  guint order[CLIKA_MAX_RANK], rank = value->shape.rank;
+  guint order[CLIKA_MAX_RANK];
 
-  for (guint i = 0; i < rank; i++)
-    order[i] = rule != CLIKA_LAYOUT_PIXELS || i == 0 ? i : i + 1 < rank ? i + 1 : 1;
+  get_order (rule, value->shape.rank, order);
   if (leader)
     clika_layout_get_order (leader, order);
   clika_storage_add (plan->storages, CLIKA_STORAGE_ARENA, value, order)->side = side;
@@ -127,6 +133,53 @@ provide_input (ClikaPlan *plan, ClikaNode *node, guint index, ClikaLayoutRule ru
     clika_node_set_input (node, index, value);
 }
 
+/* Whether a kernel wants the channels of @value side by side, maybe after @depth joins and splits.
+ */
+static gboolean
+is_wanted_in_pixels (const ClikaValue *value, guint depth)
+{
+  const guint max_branches = 4;
+
+  for (guint i = 0; i < MIN (value->uses->len, max_branches); i++) {
+    const ClikaUse *use = &g_array_index (value->uses, ClikaUse, i);
+    const ClikaNode *user = use->node;
+
+    if (!clika_node_reads (user, use->index))
+      continue;
+    if (clika_node_get_input_rule (user, use->index) == CLIKA_LAYOUT_PIXELS)
+      return TRUE;
+    if (depth > 0 && (clika_node_is (user, "Split") || clika_node_is (user, "Slice") ||
+                      clika_node_is (user, "Concat")))
+      for (guint j = 0; j < MIN (user->n_outputs, max_branches); j++)
+        if (user->outputs[j] && is_wanted_in_pixels (user->outputs[j], depth - 1))
+          return TRUE;
+  }
+  return FALSE;
+}
+
+/* The copy that a reshape needs, as in a channel shuffle, can write what the next layer wants. */
+static gboolean
+copy_into_pixels (ClikaPlan *plan, ClikaNode *reshape)
+{
+  ClikaValue *input = reshape->inputs[0], *output = reshape->outputs[0];
+  guint order[CLIKA_MAX_RANK];
+  ClikaLayout layout;
+
+  if (reshape->side != CLIKA_ON_HOST || !is_wanted_in_pixels (output, 2))
+    return FALSE;
+  get_order (CLIKA_LAYOUT_PIXELS, output->shape.rank, order);
+  clika_layout_make_compact (&layout, &output->shape, order);
+  if (!clika_layout_reshape (&layout, &output->shape, &input->shape))
+    return FALSE;
+
+  ClikaValue *copy =
+      clika_plan_insert_copy (plan, reshape, reshape->name, input, CLIKA_ON_HOST)->outputs[0];
+  layout.storage = clika_storage_add (plan->storages, CLIKA_STORAGE_ARENA, copy, NULL);
+  copy->layout = layout;
+  clika_node_set_input (reshape, 0, copy);
+  return TRUE;
+}
+
 static void
 lay_out_view (ClikaPlan *plan, ClikaNode *node, guint index)
 {
@@ -135,7 +188,8 @@ lay_out_view (ClikaPlan *plan, ClikaNode *node, guint index)
   ClikaLayout layout = node->inputs[0]->layout;
 
   if (!clika_layout_follow (&layout, node, index)) {
-    provide_input (plan, node, 0, CLIKA_LAYOUT_DENSE);
+    if (!copy_into_pixels (plan, node))
+      provide_input (plan, node, 0, CLIKA_LAYOUT_DENSE);
     layout = node->inputs[0]->layout;
     clika_layout_follow (&layout, node, index);
   }

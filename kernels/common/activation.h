@@ -29,4 +29,6 @@ typedef struct {
 typedef struct {
   ClikaActivation activation;
   bool residual_first;
+  /* On the CPU only: r is instead the slope below zero, as in PRelu, and there is no activation. */
+  bool has_slopes;
 } ClikaEpilogue;

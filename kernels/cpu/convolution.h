@@ -34,6 +34,10 @@ typedef struct {
   ClikaImage input, output;
   ClikaImage residual; /* its data is NULL when there is none */
   const float *bias;   /* or NULL */
+  /* Only with a 1x1 kernel, one group, no pads and channels side by side: each image's input
+   * channels are first multiplied by their @gates. */
+  bool is_gated;
+  const float *gates;
   ClikaEpilogue epilogue;
   ClikaConvMethod method;
   const float *packed;

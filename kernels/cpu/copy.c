@@ -1,6 +1,7 @@
 #include "kernels/cpu/copy.h"
 
 #include "kernels/cpu/block.h"
+#include "kernels/cpu/convolution/zip.h"
 #include "kernels/cpu/share.h"
 #include "kernels/cpu/vector-shuffle.h"
 
@@ -79,6 +80,23 @@ repeat_across (ClikaBlock to, ClikaBlock from, ptrdiff_t rows, ptrdiff_t columns
   }
 }
 
+static void
+take_every_other (ClikaBlock to, ClikaBlock from, ptrdiff_t rows, ptrdiff_t columns)
+{
+#define EVEN_LANE(lane, unused) (2 * (lane))
+  for (ptrdiff_t row = 0; row < rows; row++) {
+    for (ptrdiff_t i = 0; i < columns; i += VEC_LANES) {
+      const float *source = block_row (from, row) + 2 * i;
+      int count = vec_count (columns - i), first = vec_count (2L * count - 1);
+      Vec a = vec_load_part (source, first),
+          b = vec_load_part (source + first, 2 * count - 1 - first);
+
+      vec_store_part (block_row (to, row) + i,
+                      __builtin_shufflevector (a, b, VEC_EACH_LANE (EVEN_LANE, 0)), count);
+    }
+  }
+}
+
 /* With a constant number of planes, compilers turn these two into the set's own shuffles. */
 VEC_INLINE void
 interleave (Word *restrict to, const Word *restrict from, ptrdiff_t plane_stride, ptrdiff_t count,
@@ -122,8 +140,8 @@ transpose_piece (float *to, ptrdiff_t to_stride, const float *from, ptrdiff_t fr
 
 /* Needs four rows. The last piece in each direction overlaps the one before. */
 static void
-transpose (float *to, ptrdiff_t to_stride, const float *from, ptrdiff_t from_stride, ptrdiff_t rows,
-           ptrdiff_t columns)
+transpose_block (float *to, ptrdiff_t to_stride, const float *from, ptrdiff_t from_stride,
+                 ptrdiff_t rows, ptrdiff_t columns)
 {
   for (ptrdiff_t next_row = 0; next_row < rows; next_row += 4) {
     ptrdiff_t row = clika_min (next_row, rows - 4);
@@ -159,7 +177,7 @@ try_transpose (ClikaBlock to, ClikaBlock from, ptrdiff_t rows, ptrdiff_t columns
   else if (to_planes == 3)
     deinterleave (to.data, from.data, to.row_stride, columns, 3);
   else if (rows >= 4 && columns >= 4)
-    transpose (to.data, to.row_stride, from.data, from.column_stride, rows, columns);
+    transpose_block (to.data, to.row_stride, from.data, from.column_stride, rows, columns);
   else
     return false;
   return true;
@@ -180,7 +198,13 @@ try_rows (ClikaBlock to, ClikaBlock from, ptrdiff_t rows, ptrdiff_t columns, ptr
     repeat_across (to, from, rows, columns);
     return true;
   }
-  return size == sizeof (float) && from.row_stride == 1 && try_transpose (to, from, rows, columns);
+  if (size == sizeof (float) && from.row_stride == 1)
+    return try_transpose (to, from, rows, columns);
+  if (size == sizeof (float) && from.column_stride == 2 && columns >= 4) {
+    take_every_other (to, from, rows, columns);
+    return true;
+  }
+  return false;
 }
 
 static void
@@ -222,6 +246,38 @@ copy_tile (const void *args, const ClikaTile *tile, int member)
   (tile->blocks[0], tile->blocks[1], tile->rows, tile->columns, *element_size);
 }
 
+/* Each element of the tile stands for two in the output, whose sources are *@args apart. */
+static void
+zip_tile (const void *args, const ClikaTile *tile, int member)
+{
+  ptrdiff_t gap = *(const ptrdiff_t *) args;
+
+  (void) member;
+  for (ptrdiff_t row = 0; row < tile->rows; row++) {
+    float *to = block_row (tile->blocks[0], row);
+    const float *from = block_row (tile->blocks[1], row);
+
+    for (ptrdiff_t i = 0; i < tile->columns; i += VEC_LANES) {
+      int count = vec_count (tile->columns - i), first = vec_count (2L * count);
+      Vec a = vec_load_part (from + i, count), b = vec_load_part (from + i + gap, count);
+
+      vec_store_part (to + 2 * i, zip_low (a, b), first);
+      vec_store_part (to + 2 * i + first, zip_high (a, b), 2 * count - first);
+    }
+  }
+}
+
+/* As a channel shuffle does: too short for the tiles to take as a transposition of its own. */
+static bool
+zips_two_rows (const ClikaLoops *loops, size_t element_size)
+{
+  const ptrdiff_t *to = loops->operands[0].strides, *from = loops->operands[1].strides;
+  int last = loops->rank - 1;
+
+  return element_size == sizeof (float) && last > 0 && loops->shape[last] == 2 && to[last] == 1 &&
+         to[last - 1] == 2 && from[last - 1] == 1 && loops->shape[last - 1] >= 4;
+}
+
 static void
 run (const ClikaLoops *loops, size_t element_size, ClikaTeam *team)
 {
@@ -232,8 +288,15 @@ run (const ClikaLoops *loops, size_t element_size, ClikaTeam *team)
       .capacity = (ptrdiff_t) (TILE_BYTES / element_size),
       .element_cost = 2,
   };
+  ClikaLoops walked = *loops;
 
-  clika_loops_run (loops, &work, team);
+  if (zips_two_rows (loops, element_size)) {
+    walked.rank--;
+    work.func = zip_tile;
+    work.args = &loops->operands[1].strides[walked.rank];
+    work.element_cost *= 2;
+  }
+  clika_loops_run (&walked, &work, team);
 }
 
 const ClikaCopyKernels CLIKA_PER_SET (clika_copy_kernels) = {run};

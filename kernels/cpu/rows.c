@@ -1,6 +1,7 @@
 #include "kernels/cpu/rows.h"
 
 #include <math.h>
+#include <stdatomic.h>
 
 #include "kernels/cpu/share.h"
 #include "kernels/cpu/vector-reduce.h"
@@ -91,4 +92,37 @@ normalize (const ClikaRows *rows, const float *scale, const float *bias, float e
                4 * rows->length);
 }
 
-const ClikaRowKernels CLIKA_PER_SET (clika_row_kernels) = {sum, normalize};
+typedef struct {
+  const float *values;
+  float limit;
+  atomic_bool *found;
+} Search;
+
+static void
+search_range (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
+{
+  const Search *search = args;
+  /* Magnitudes are in the order of their bits, with NaN last. So a sign marks those not below. */
+  VecInt below = (VecInt) vec_splat (search->limit) - 1, marks = {0};
+  ptrdiff_t i = begin;
+
+  (void) member;
+#pragma GCC unroll 4
+  for (; i <= end - VEC_LANES; i += VEC_LANES)
+    marks |= below - (VecInt) vec_abs (vec_load (search->values + i));
+  marks |= below - (VecInt) vec_abs (vec_load_part (search->values + i, (int) (end - i)));
+  if (vec_sum (vec_from_int (marks < 0)) != 0)
+    *search->found = true;
+}
+
+static bool
+all_below (const float *values, ptrdiff_t count, float limit, ClikaTeam *team)
+{
+  atomic_bool found = !(limit > 0);
+
+  if (!found)
+    clika_share (team, search_range, &(Search){values, limit, &found}, count, 1);
+  return !found;
+}
+
+const ClikaRowKernels CLIKA_PER_SET (clika_row_kernels) = {sum, normalize, all_below};

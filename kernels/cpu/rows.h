@@ -18,4 +18,6 @@ typedef struct {
    * @keeps_mean, it only divides by the root of the mean square. */
   void (*normalize) (const ClikaRows *rows, const float *scale, const float *bias, float epsilon,
                      bool keeps_mean, ClikaTeam *team);
+  /* Whether every magnitude is under @limit, which NaN is not. */
+  bool (*all_below) (const float *values, ptrdiff_t count, float limit, ClikaTeam *team);
 } ClikaRowKernels;

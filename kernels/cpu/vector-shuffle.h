@@ -23,6 +23,21 @@
   ((lane) / 4 * 4 + (half) *2 + (lane) % 4 / 2 + (lane) % 2 * VEC_LANES)
 #define VEC_ZIP(x, y, half) __builtin_shufflevector (x, y, VEC_EACH_LANE (VEC_ZIP_LANE, half))
 
+/* Lane i is @x[@lanes[i]]. */
+VEC_INLINE Vec
+vec_permute (Vec x, VecInt lanes)
+{
+#if defined(CLIKA_SET_AVX512)
+  return _mm512_permutexvar_ps ((__m512i) lanes, x);
+#elif defined(CLIKA_SET_AVX2)
+  return _mm256_permutevar8x32_ps (x, (__m256i) lanes);
+#elif defined(CLIKA_SET_NEON)
+  return (Vec) vqtbl1q_u8 ((uint8x16_t) x, (uint8x16_t) (lanes * 0x04040404 + 0x03020100));
+#else
+  return (Vec){x[lanes[0]], x[lanes[1]], x[lanes[2]], x[lanes[3]]};
+#endif
+}
+
 /* Four floats from each of VEC_LANES / 4 places. */
 VEC_INLINE Vec
 vec_load_quads (const float *const *from)

@@ -76,7 +76,7 @@ class RandomNetwork(Network):
 
     def grouped(self, x, size):
         n = self.channels[x]
-        groups = self.pick(n, n, np.gcd(n, 4).item())
+        groups = self.pick(n, n, np.gcd(n, 4).item(), n // np.gcd(n, 8).item())
         return self.layer(x, n * self.pick(1, 1, 2) if n < 100 else n, groups=groups), size
 
     def padded(self, x, size):
@@ -90,7 +90,25 @@ class RandomNetwork(Network):
 
     def excited(self, x, size):
         gate = self.conv(self.layer(self.node("GlobalAveragePool", x), kernel=1), self.channels[x])
-        return self.node("Mul", x, self.node("Sigmoid", gate)), size
+        gate = self.node("Sigmoid", gate)
+        y = self.node("Mul", *self.pick((x, gate), (gate, x)))
+        return self.pick(lambda: y, lambda: self.layer(y), lambda: self.layer(y, kernel=1))(), size
+
+    def branched(self, x, size):
+        """Heads on one map, which may each have a depthwise filter."""
+        kernel, is_filtered = self.pick(1, 3), self.pick(True, False)
+        finish = self.pick(self.activate, self.relu, lambda y: y)
+        heads = [self.conv(x, self.pick(1, 4, 10, 32), kernel) for _ in range(self.pick(2, 3, 4))]
+        if is_filtered:
+            heads = [self.conv(y, self.channels[y], 3, groups=self.channels[y]) for y in heads]
+        return self.concat(*(finish(y) for y in heads[::-1])), size
+
+    def dense(self, x, size):
+        maps = [x]
+        for _ in range(self.pick(2, 4)):
+            stack = self.concat(*self.pick(maps, maps, maps, maps[::-1]))
+            maps.append(self.conv(self.activate(self.normalize(stack)), self.pick(8, 16), 3))
+        return self.concat(*maps), size
 
     def cross_stage(self, x, size):
         first, second = self.width(), self.width()
@@ -100,10 +118,13 @@ class RandomNetwork(Network):
         return self.layer(self.concat(*parts), kernel=1), size
 
     def shuffled(self, x, size):
-        x = self.concat(self.layer(x, 12), self.layer(x, 12))
-        x = self.node("Reshape", x, self.ints(0, 2, 12, *size))
+        groups, width = self.pick(2, 2, 3), self.pick(3, 12, 29)
+        x = self.concat(*(self.layer(x, width) for _ in range(groups)))
+        x = self.node("Reshape", x, self.ints(0, *self.pick((groups, width), (width, groups)), *size))
         x = self.node("Transpose", x, perm=[0, 2, 1, 3, 4])
-        return self.node("Reshape", x, self.ints(0, 24, *size)), size
+        x = self.node("Reshape", x, self.ints(0, groups * width, *size))
+        kept, y = self.split(x, width, (groups - 1) * width)
+        return self.pick(lambda: x, lambda: self.concat(kept, self.layer(y)))(), size
 
     def pooled(self, x, size):
         kernel = self.pick(3, 5)
@@ -215,7 +236,7 @@ class RandomNetwork(Network):
     def generate(self):
         blocks = [self.plain, self.strided, self.grouped, self.padded, self.residual, self.excited]
         blocks += [self.cross_stage, self.shuffled, self.pooled, self.enlarged, self.focused]
-        blocks += [self.mixed, self.selected]
+        blocks += [self.branched, self.dense, self.mixed, self.selected]
         x, size, maps = "input", self.shape[1:], []
         for _ in range(self.random.integers(2, 7)):
             x, size = self.pick(*blocks, self.attended, self.foreign)(x, size)

@@ -101,7 +101,7 @@ def test_epilogues_concatenations_and_splits_cost_no_step(open_model):
 
     a, b = net.split(layer("input", 32, 3), 16, 16)
     features = layer(net.concat(a, b, net.node("Add", b, layer(b, 16, 3))), 8, 1)
-    heads = [net.node("Transpose", net.conv(features, 4), perm=[0, 2, 3, 1]) for _ in range(2)]
+    heads = [net.node("Transpose", net.conv(features, 4, k), perm=[0, 2, 3, 1]) for k in (1, 3)]
     rows = [net.node("Reshape", head, net.ints(0, -1, 4)) for head in heads]
     model = net.finish(net.node("Sigmoid", net.node("Concat", *rows, axis=1)))
     with open_model(model) as session:

@@ -66,7 +66,8 @@ reference_sum (const ClikaConv *conv, const ClikaConvWeights *weights, ptrdiff_t
       const float *pixel = test_image_at (&conv->input, n, row, column, group * inputs);
       const float *tap = kernel + ky * weights->y_stride + kx * weights->x_stride;
       for (ptrdiff_t c = 0; c < inputs; c++)
-        sum += (double) pixel[c * conv->input.channel_stride] * tap[c * weights->input_stride];
+        sum += (double) pixel[c * conv->input.channel_stride] * tap[c * weights->input_stride] *
+               (conv->is_gated ? conv->gates[n * inputs + c] : 1);
     }
   }
   return sum;
@@ -79,6 +80,8 @@ reference_output (const ClikaConv *conv, const ClikaConvWeights *weights, ptrdif
   double sum = reference_sum (conv, weights, n, y, x, c);
   double residual = conv->residual.data ? *test_image_at (&conv->residual, n, y, x, c) : 0;
 
+  if (conv->epilogue.has_slopes)
+    return sum < 0 ? sum * residual : sum;
   return conv->epilogue.residual_first ? test_activate (sum + residual, conv->epilogue.activation)
                                        : test_activate (sum, conv->epilogue.activation) + residual;
 }
@@ -146,8 +149,19 @@ random_conv (const Layer *layer)
     conv.bias = test_random_floats (channels);
   /* The square root is too steep at zero to compare. */
   do
-    conv.epilogue = (ClikaEpilogue){test_random_activation (), test_random_int (0, 1)};
+    conv.epilogue = (ClikaEpilogue){test_random_activation (), test_random_int (0, 1), false};
   while (conv.epilogue.activation.kind == CLIKA_ACTIVATION_SQRT);
+  if (test_random_int (0, 7) == 0) {
+    conv.epilogue = (ClikaEpilogue){.has_slopes = true};
+    conv.residual = (ClikaImage){.data = test_random_floats (channels), .channel_stride = 1};
+  }
+  bool is_pointwise = layer->y.kernel * layer->x.kernel * layer->groups == 1 &&
+                      !layer->transposed && !layer->y.pad && !layer->x.pad &&
+                      height == conv.input.height && width == conv.input.width &&
+                      layer->y.stride * layer->x.stride == 1;
+  conv.is_gated = is_pointwise && conv.input.channel_stride == 1 && test_random_int (0, 2) == 0;
+  if (conv.is_gated)
+    conv.gates = test_random_floats (batch * conv.input.channels);
   return conv;
 }
 
@@ -292,6 +306,15 @@ test_sliding (const ClikaCpuKernels *kernels)
 
   check_layer (kernels, &(Layer){random_axis (kernel, stride), random_axis (kernel, stride),
                                  channels, 1, 1, 20, false});
+}
+
+static void
+test_small_groups (const ClikaCpuKernels *kernels)
+{
+  int size = 2 << test_random_int (0, 3), stride = test_random_int (1, 2);
+
+  check_layer (kernels, &(Layer){random_axis (3, stride), random_axis (3, stride),
+                                 test_random_int (2, 11), size, size, 12, false});
 }
 
 /* So few channels that a vector holds several pixels, where the images are dense. */
@@ -480,6 +503,7 @@ main (void)
   test_run ("across", test_across, 120);
   test_run ("depthwise", test_depthwise, 150);
   test_run ("sliding", test_sliding, 120);
+  test_run ("small groups", test_small_groups, 60);
   test_run ("small pixels", test_small_pixels, 200);
   test_run ("transposed", test_transposed, 200);
   test_run ("NaN", test_nan, 30);

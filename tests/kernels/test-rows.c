@@ -60,10 +60,24 @@ test_normalize (const ClikaCpuKernels *kernels)
   }
 }
 
+static void
+test_all_below (const ClikaCpuKernels *kernels)
+{
+  const float too_large[] = {2, -2, 1e30f, INFINITY, NAN, -NAN};
+  int count = test_random_int (1, test_random_int (0, 3) ? 100 : 200000);
+  float *values = test_random_floats (count);
+
+  TEST_CHECK (kernels->rows->all_below (values, count, 2, test_team ()));
+  TEST_CHECK (!kernels->rows->all_below (values, count, NAN, test_team ()));
+  values[test_random_int (0, count - 1)] = too_large[test_random_int (0, 5)];
+  TEST_CHECK (!kernels->rows->all_below (values, count, 2, test_team ()));
+}
+
 int
 main (void)
 {
   test_run ("sum", test_sum, 100);
   test_run ("normalize", test_normalize, 100);
+  test_run ("all below", test_all_below, 100);
   return 0;
 }

@@ -35,9 +35,10 @@ get_input_rule (const ClikaNode *node, guint index)
   case CLIKA_CONV_WEIGHTS:
     return input->constant ? CLIKA_LAYOUT_PACKED : CLIKA_LAYOUT_DENSE;
   case CLIKA_CONV_BIAS:
+  case CLIKA_CONV_GATE:
     return CLIKA_LAYOUT_DENSE;
   default:
-    return CLIKA_LAYOUT_PIXELS;
+    return params->epilogue.has_slopes ? CLIKA_LAYOUT_DENSE : CLIKA_LAYOUT_PIXELS;
   }
 }
 
@@ -50,12 +51,25 @@ get_axis (const ClikaCall *call, guint axis)
                          clika_dim_evaluate (window->pad_begin[axis], call->dim_values)};
 }
 
+static ClikaImage
+get_residual (const ClikaCall *call)
+{
+  const ClikaView *residual = clika_call_input (call, CLIKA_CONV_RESIDUAL);
+
+  if (!residual)
+    return (ClikaImage){0};
+  /* Every pixel has the same slopes. */
+  if (((const ClikaConvParams *) call->params)->epilogue.has_slopes)
+    return (ClikaImage){.data = residual->data, .channel_stride = 1};
+  return clika_view_to_image (residual);
+}
+
 static ClikaConv
 describe (const ClikaCall *call)
 {
   const ClikaConvParams *params = call->params;
   const ClikaView *bias = clika_call_input (call, CLIKA_CONV_BIAS);
-  const ClikaView *residual = clika_call_input (call, CLIKA_CONV_RESIDUAL);
+  const ClikaView *gate = clika_call_input (call, CLIKA_CONV_GATE);
 
   return (ClikaConv){
       .y = params->window.rank == 2 ? get_axis (call, 0) : (ClikaConvAxis){1, 1, 1, 0},
@@ -63,7 +77,9 @@ describe (const ClikaCall *call)
       .groups = params->groups,
       .input = clika_view_to_image (&call->inputs[CLIKA_CONV_INPUT]),
       .output = clika_view_to_image (&call->outputs[0]),
-      .residual = residual ? clika_view_to_image (residual) : (ClikaImage){0},
+      .residual = get_residual (call),
+      .is_gated = gate != NULL,
+      .gates = gate ? gate->data : NULL,
       .bias = bias ? bias->data : NULL,
       .epilogue = params->epilogue,
   };
@@ -89,7 +105,8 @@ prepare (ClikaKernelSetup *setup, GError **error)
   if (!clika_layer_prepare (setup, &conv, &weights, error))
     return FALSE;
   /* Winograd wants whole tiles of rows. */
-  setup->takes_bands = weights.data && !conv.transposed && !strstr (setup->label, "winograd");
+  setup->takes_bands =
+      weights.data && !conv.transposed && !conv.is_gated && !strstr (setup->label, "winograd");
   return TRUE;
 }
 

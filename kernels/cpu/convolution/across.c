@@ -138,10 +138,11 @@ multiply_pixels (const ClikaImage *image, const float *input, int n_pixels, cons
 
 /* Adds @n_pixels of the residual, @step apart. */
 static void
-add_residuals (float *values, const float *residual, ptrdiff_t step, ptrdiff_t n_pixels)
+add_residuals (const ClikaEpilogue *epilogue, float *values, const float *residual, ptrdiff_t step,
+               ptrdiff_t n_pixels)
 {
   for (ptrdiff_t i = 0; i < n_pixels; i++)
-    values[i] += residual[i * step];
+    values[i] = meet_residual (epilogue, values[i], residual[i * step]);
 }
 
 static void
@@ -169,11 +170,11 @@ finish_value (const Across *across, const Pixels *pixels, ptrdiff_t value, Resul
   if (residual)
     residual += pixel_offset (&conv->residual, pixels->n, y, x) + channel;
   if (residual && conv->epilogue.residual_first)
-    add_residuals (values, residual, stride * conv->residual.pixel_stride, count);
+    add_residuals (&conv->epilogue, values, residual, stride * conv->residual.pixel_stride, count);
   clika_activate_vectors (results->vectors, (int) clika_ceil_div (pixels->count, VEC_LANES),
                           &conv->epilogue.activation);
   if (residual && !conv->epilogue.residual_first)
-    add_residuals (values, residual, stride * conv->residual.pixel_stride, count);
+    add_residuals (&conv->epilogue, values, residual, stride * conv->residual.pixel_stride, count);
 #pragma GCC unroll 8
   for (ptrdiff_t i = 0; i < count; i++)
     output[i * step] = values[i];

@@ -22,6 +22,7 @@ struct ClikaConvAlgorithm {
 #define clika_conv_across CLIKA_PER_SET (clika_conv_across)
 #define clika_conv_stem CLIKA_PER_SET (clika_conv_stem)
 #define clika_conv_depthwise CLIKA_PER_SET (clika_conv_depthwise)
+#define clika_conv_grouped CLIKA_PER_SET (clika_conv_grouped)
 #define clika_conv_transposed CLIKA_PER_SET (clika_conv_transposed)
 #define clika_conv_winograd CLIKA_PER_SET (clika_conv_winograd)
 #define clika_matmul_scratch_size CLIKA_PER_SET (clika_matmul_scratch_size)
@@ -30,7 +31,7 @@ struct ClikaConvAlgorithm {
 #define N_WINOGRAD_VARIANTS 4
 
 extern const ClikaConvAlgorithm clika_conv_direct, clika_conv_narrow, clika_conv_across,
-    clika_conv_stem, clika_conv_depthwise, clika_conv_transposed,
+    clika_conv_stem, clika_conv_depthwise, clika_conv_grouped, clika_conv_transposed,
     clika_conv_winograd[N_WINOGRAD_VARIANTS];
 
 size_t clika_matmul_scratch_size (const ClikaMatMul *product, int team_size);

@@ -11,7 +11,7 @@ static const ClikaConvAlgorithm *const algorithms[] = {
     &clika_conv_depthwise,   &clika_conv_transposed,  &clika_conv_direct,
     &clika_conv_narrow,      &clika_conv_stem,        &clika_conv_winograd[0],
     &clika_conv_winograd[1], &clika_conv_winograd[2], &clika_conv_winograd[3],
-    &clika_conv_across,
+    &clika_conv_across,      &clika_conv_grouped,
 };
 
 static double
@@ -19,6 +19,8 @@ estimate (const ClikaConv *conv, const ClikaConvMethod *method)
 {
   ClikaConv trial = *conv;
 
+  if (conv->is_gated && method->algorithm != &clika_conv_direct)
+    return INFINITY;
   trial.method = *method;
   return method->algorithm->estimate (&trial) + (method->is_int16 ? MIN_INT16_GAIN : 0);
 }

@@ -4,15 +4,22 @@
  *
  * A dilated layer is as many interleaved plain ones. */
 #include "kernels/cpu/convolution/depthwise.h"
+#include "kernels/cpu/vector-shuffle.h"
 
 #define MAX_KERNEL 7
 #define MAX_STRIDE 2
 #define MAX_ROWS 4
 
+typedef enum {
+  WHOLE_VECTORS,
+  FEW_CHANNELS, /* less than a vector of them */
+  SMALL_GROUPS,
+} Channels;
+
 /* What is constant in one copy of the code. */
 typedef struct {
   int kernel, stride, n_rows;
-  bool has_few_channels; /* less than a vector of them */
+  Channels channels;
 } Form;
 
 /* The columns of outputs that are being summed at a time, and the rows that fit the registers. */
@@ -29,6 +36,7 @@ typedef struct {
   ptrdiff_t row_step, column_step, output_step, residual_step;
   ptrdiff_t left, n_columns, n_outputs; /* the first window starts at column @left of those */
   unsigned rows_present;
+  int group_size;
   ptrdiff_t output_rows[MAX_ROWS], residual_rows[MAX_ROWS];
 } Band;
 
@@ -36,7 +44,7 @@ typedef struct {
  */
 VEC_INLINE void
 add_column (Form form, int phase, const float *input, ptrdiff_t row_step, unsigned rows_present,
-            int lanes, const float *weights, Vec (*sums)[MAX_ROWS])
+            int lanes, VecInt sources, const float *weights, Vec (*sums)[MAX_ROWS])
 {
   Vec column[(MAX_ROWS - 1) * MAX_STRIDE + MAX_KERNEL];
 
@@ -46,10 +54,13 @@ add_column (Form form, int phase, const float *input, ptrdiff_t row_step, unsign
     for (int r = 0; r < form.n_rows; r++) {
       int y = r * form.stride + ky;
 
-      if (ky < form.stride || r == form.n_rows - 1)
-        column[y] = pin (__builtin_expect (rows_present >> y & 1, 1)
-                             ? vec_load_part (input + y * row_step, lanes)
-                             : vec_zero ());
+      if (ky >= form.stride && r < form.n_rows - 1)
+        continue;
+      column[y] = __builtin_expect (rows_present >> y & 1, 1)
+                      ? vec_load_part (input + y * row_step, lanes)
+                      : vec_zero ();
+      column[y] =
+          pin (form.channels == SMALL_GROUPS ? vec_permute (column[y], sources) : column[y]);
     }
     VEC_UNROLL
     for (int j = N_OPEN (form.kernel - phase, form.stride) - 1; j >= 0; j--) {
@@ -69,7 +80,9 @@ slide_vector (Form form, const Band *band, unsigned rows_present, ptrdiff_t chan
 {
   const ClikaConv *conv = band->conv;
   const int n_open = N_OPEN (form.kernel, form.stride);
-  int lanes = form.has_few_channels ? (int) conv->groups : VEC_LANES;
+  int lanes = form.channels == FEW_CHANNELS ? (int) conv->groups : VEC_LANES;
+  int group_size = form.channels == SMALL_GROUPS ? band->group_size : 1;
+  VecInt group_starts = vec_lane_numbers () & -group_size;
   ptrdiff_t column = band->left, row_step = band->row_step;
   const float *input = band->input + channel;
   Destination to = {band->output + channel,
@@ -88,8 +101,11 @@ slide_vector (Form form, const Band *band, unsigned rows_present, ptrdiff_t chan
     VEC_UNROLL
     for (int phase = 0; phase < form.stride; phase++, column++, input += band->column_step) {
       KEEP_IN_REGISTER (input);
-      if (__builtin_expect (is_within (column, band->n_columns), 1))
-        add_column (form, phase, input, row_step, rows_present, lanes, weights, sums);
+      if (__builtin_expect (!is_within (column, band->n_columns), 0))
+        continue;
+      for (int i = 0; i < group_size; i++)
+        add_column (form, phase, input, row_step, rows_present, lanes, group_starts + i,
+                    weights + (ptrdiff_t) i * form.kernel * form.kernel * VEC_LANES, sums);
     }
     if (__builtin_expect (x >= 0, 1)) {
       finish_sums (sums[n_open - 1], (SumsShape){form.n_rows, 1, ALL_PRESENT, lanes}, &to);
@@ -116,8 +132,8 @@ slide_band (Form form, const Band *band)
     return;
   for (ptrdiff_t next = band->part->first_channel; next < band->part->end_channel;
        next += VEC_LANES) {
-    ptrdiff_t channel = find_vector_start (next, conv->groups);
-    const float *weights = conv->packed + next * form.kernel * form.kernel;
+    ptrdiff_t channel = find_vector_start (next, conv->input.channels);
+    const float *weights = conv->packed + next * band->group_size * form.kernel * form.kernel;
 
     if (form.kernel == 3 && (band->rows_present & all_rows) == all_rows)
       slide_vector (form, band, ALL_PRESENT, channel, weights);
@@ -128,10 +144,10 @@ slide_band (Form form, const Band *band)
 
 typedef void (*BandFunc) (const Band *band);
 
-#define DEFINE_HEIGHT(name, kernel, stride, few, rows)    \
-  static void name##_by_##rows (const Band *band)         \
-  {                                                       \
-    slide_band ((Form){kernel, stride, rows, few}, band); \
+#define DEFINE_HEIGHT(name, kernel, stride, channels, rows)    \
+  static void name##_by_##rows (const Band *band)              \
+  {                                                            \
+    slide_band ((Form){kernel, stride, rows, channels}, band); \
   }
 #define DEFINE_FORM(name, ...)         \
   DEFINE_HEIGHT (name, __VA_ARGS__, 1) \
@@ -139,12 +155,14 @@ typedef void (*BandFunc) (const Band *band);
   DEFINE_HEIGHT (name, __VA_ARGS__, 3) \
   DEFINE_HEIGHT (name, __VA_ARGS__, 4) \
   static const BandFunc name[MAX_ROWS] = {name##_by_1, name##_by_2, name##_by_3, name##_by_4};
-DEFINE_FORM (slide_3, 3, 1, false)
-DEFINE_FORM (slide_3_few_channels, 3, 1, true)
-DEFINE_FORM (slide_3_stride_2, 3, 2, false)
-DEFINE_FORM (slide_5, 5, 1, false)
-DEFINE_FORM (slide_5_stride_2, 5, 2, false)
-DEFINE_FORM (slide_7, 7, 1, false)
+DEFINE_FORM (slide_3, 3, 1, WHOLE_VECTORS)
+DEFINE_FORM (slide_3_few_channels, 3, 1, FEW_CHANNELS)
+DEFINE_FORM (slide_3_stride_2, 3, 2, WHOLE_VECTORS)
+DEFINE_FORM (slide_5, 5, 1, WHOLE_VECTORS)
+DEFINE_FORM (slide_5_stride_2, 5, 2, WHOLE_VECTORS)
+DEFINE_FORM (slide_7, 7, 1, WHOLE_VECTORS)
+DEFINE_FORM (slide_groups_3, 3, 1, SMALL_GROUPS)
+DEFINE_FORM (slide_groups_3_stride_2, 3, 2, SMALL_GROUPS)
 
 /* A function for each height of a band, or NULL. */
 static const BandFunc *
@@ -155,6 +173,8 @@ choose_form (const ClikaConv *conv)
   if (conv->y.kernel != kernel || conv->y.stride != stride || stride > MAX_STRIDE ||
       (stride > 1 && conv->y.dilation * conv->x.dilation > 1))
     return NULL;
+  if (!has_one_channel_a_group (conv))
+    return kernel != 3 ? NULL : stride == 1 ? slide_groups_3 : slide_groups_3_stride_2;
   if (conv->groups < VEC_LANES)
     return kernel == 3 && stride == 1 ? slide_3_few_channels : NULL;
   if (kernel == 3)
@@ -207,6 +227,7 @@ clika_depthwise_slide (const ClikaConv *conv, const DepthwisePart *part)
 {
   Band band = {.conv = conv,
                .part = part,
+               .group_size = (int) (conv->input.channels / conv->groups),
                .row_step = conv->y.dilation * conv->input.row_stride,
                .column_step = conv->x.dilation * conv->input.pixel_stride,
                .output_step = conv->x.dilation * conv->output.pixel_stride,

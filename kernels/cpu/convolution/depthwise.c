@@ -196,7 +196,7 @@ run_sliding (const void *args, ptrdiff_t task, int member)
   ptrdiff_t height = conv->output.height, end = share.first_row + share.n_rows;
   DepthwisePart part = {.first_channel = share.first_panel * SHARED_CHANNELS,
                         .end_channel = share.end_panel == depthwise->split.n_panels
-                                           ? conv->groups
+                                           ? conv->input.channels
                                            : share.end_panel * SHARED_CHANNELS};
 
   (void) member;
@@ -210,7 +210,8 @@ run_sliding (const void *args, ptrdiff_t task, int member)
 static size_t
 packed_size (const ClikaConv *conv)
 {
-  return conv->y.kernel * conv->x.kernel * round_up (conv->groups, VEC_LANES) * sizeof (float);
+  return conv->y.kernel * conv->x.kernel * conv->input.channels / conv->groups *
+         round_up (conv->input.channels, VEC_LANES) * sizeof (float);
 }
 
 static double
@@ -219,6 +220,31 @@ estimate (const ClikaConv *conv)
   if (conv->transposed || !has_one_channel_a_group (conv))
     return INFINITY;
   return 0.7 * (double) count_pixels (&conv->output) * (double) packed_size (conv) / sizeof (Vec);
+}
+
+static double
+grouped_estimate (const ClikaConv *conv)
+{
+  ptrdiff_t channels = conv->input.channels, size = channels / conv->groups;
+
+  if (conv->transposed || conv->output.channels != channels || channels < VEC_LANES || size == 1 ||
+      VEC_LANES % size != 0 || conv->groups == 1 || !clika_depthwise_can_slide (conv))
+    return INFINITY;
+  return 0.53 * (double) count_pixels (&conv->output) * (double) packed_size (conv) / sizeof (Vec);
+}
+
+/* A group's weights lie right after the last group's, so that all channels are evenly apart. */
+static void
+grouped_pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
+{
+  ptrdiff_t channels = conv->input.channels,
+            depth = conv->y.kernel * conv->x.kernel * channels / conv->groups;
+
+  for (ptrdiff_t next = 0; next < channels; next += VEC_LANES)
+    clika_panel_pack (
+        &(PanelSource){weights->data + find_vector_start (next, channels) * weights->output_stride,
+                       VEC_LANES, depth, weights->output_stride, 1, NULL},
+        1, packed + next * depth);
 }
 
 static void
@@ -258,15 +284,18 @@ run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
                          .column_step = conv->x.dilation * conv->input.pixel_stride};
   ptrdiff_t n_segments = conv->output.batch * conv->output.height * depthwise.segments_per_row;
 
+  double cycles = has_one_channel_a_group (conv) ? estimate (conv) : grouped_estimate (conv);
+
   (void) scratch;
   if (clika_depthwise_can_slide (conv) && !has_small_pixels (conv)) {
     ptrdiff_t n_rows = conv->output.batch * conv->output.height;
 
-    depthwise.split = (ClikaSplit){.n_rows = n_rows,
-                                   .n_panels = clika_max (conv->groups / SHARED_CHANNELS, 1),
-                                   .max_rows = n_rows,
-                                   .granule = 1,
-                                   .cycles = estimate (conv)};
+    depthwise.split =
+        (ClikaSplit){.n_rows = n_rows,
+                     .n_panels = clika_max (conv->input.channels / SHARED_CHANNELS, 1),
+                     .max_rows = n_rows,
+                     .granule = 1,
+                     .cycles = cycles};
     clika_split_run (&depthwise.split, team, run_sliding, &depthwise);
     return;
   }
@@ -275,13 +304,12 @@ run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
   if (conv->bias && has_small_pixels (conv))
     depthwise.repeated_bias =
         repeat_lanes (vec_load_part (conv->bias, (int) conv->groups), conv->groups);
-  depthwise.split = (ClikaSplit){.n_rows = n_segments,
-                                 .n_panels = 1,
-                                 .max_rows = n_segments,
-                                 .granule = 1,
-                                 .cycles = estimate (conv)};
+  depthwise.split = (ClikaSplit){
+      .n_rows = n_segments, .n_panels = 1, .max_rows = n_segments, .granule = 1, .cycles = cycles};
   clika_split_run (&depthwise.split, team, run_strips, &depthwise);
 }
 
 const ClikaConvAlgorithm clika_conv_depthwise = {"depthwise",  estimate, packed_size, pack,
                                                  scratch_size, run,      NULL,        NULL};
+const ClikaConvAlgorithm clika_conv_grouped = {
+    "grouped", grouped_estimate, packed_size, grouped_pack, scratch_size, run, NULL, NULL};

@@ -1,5 +1,8 @@
 /* Depthwise convolution, with channels in the lanes. Its weights are packed vector by vector of
- * channels, with a vector for each tap. */
+ * channels, with a vector for each tap.
+ *
+ * Small groups that fit within a vector are computed alike, as a sum of depthwise layers: the i-th
+ * has each group's i-th input in all the group's lanes, and the i-th set of taps. */
 #pragma once
 
 #include "kernels/cpu/convolution/epilogue.h"

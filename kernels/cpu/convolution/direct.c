@@ -23,6 +23,7 @@ typedef struct {
   ptrdiff_t copies_size;
   float *int16_rows; /* @int16_floats for each member */
   ptrdiff_t int16_floats;
+  const float *equalisers; /* times the gates, if there are any */
 } Direct;
 
 /* Pixels whose windows are read the same way. */
@@ -55,6 +56,13 @@ find_interior (const ClikaConvAxis *axis, ptrdiff_t input_size, ptrdiff_t output
 
   return (Interior){
       first, clamp (clika_ceil_div (clika_max (n_starts, 0), axis->stride), first, output_size)};
+}
+
+/* Float32 has no equalisers to take the gates, so its pixels are copied to meet them. */
+static bool
+copies_all (const ClikaConv *conv)
+{
+  return conv->is_gated && !conv->method.is_int16;
 }
 
 static Direct
@@ -112,6 +120,8 @@ estimate (const ClikaConv *conv)
   if (conv->method.is_int16)
     pixel_cycles +=
         (double) conv->groups * estimate_scaling (direct.n_taps, direct.inputs, direct.outputs);
+  if (copies_all (conv))
+    pixel_cycles += 3 + 2 * (double) clika_ceil_div (direct.inputs, VEC_LANES);
   /* A tile of one vector has more loads than multiplications. */
   double slowness = conv->method.panel_vectors == 1 && !has_paired_terms (conv) ? 1.3 : 1;
   return estimate_product (
@@ -180,10 +190,12 @@ has_padding (const ClikaConv *conv)
          columns.end - columns.first < conv->output.width;
 }
 
+/* The two tables of terms, and the gated equalisers. */
 static ptrdiff_t
 terms_size (const Direct *direct)
 {
-  return round_up (2 * direct->depth * (ptrdiff_t) sizeof (ptrdiff_t), CACHE_LINE);
+  return round_up (direct->depth * (ptrdiff_t) (2 * sizeof (ptrdiff_t) + sizeof (float)),
+                   CACHE_LINE);
 }
 
 static size_t
@@ -192,7 +204,7 @@ scratch_size (const ClikaConv *conv, int team_size)
   Direct direct = lay_out (conv);
 
   return terms_size (&direct) + team_size * direct.int16_floats * sizeof (float) +
-         (has_padding (conv) ? team_size * direct.copies_size : 0);
+         (has_padding (conv) || copies_all (conv) ? team_size * direct.copies_size : 0);
 }
 
 /* Adds outputs @x to @end of a row. */
@@ -231,7 +243,8 @@ list_block (const Direct *direct, const ClikaShare *share, Block *block)
 {
   const ClikaConv *conv = direct->conv;
   ptrdiff_t height = conv->output.height, width = conv->output.width;
-  Interior rows = find_interior (&conv->y, conv->input.height, height);
+  Interior rows =
+      copies_all (conv) ? (Interior){0, 0} : find_interior (&conv->y, conv->input.height, height);
   Interior columns = find_interior (&conv->x, conv->input.width, width);
   ptrdiff_t x = share->first_row % width, y = share->first_row / width % height;
   ptrdiff_t n = share->first_row / width / height;
@@ -269,11 +282,26 @@ copy_pixel (float *to, const float *from, ptrdiff_t channels, ptrdiff_t channel_
 }
 
 static void
+multiply_channels (float *to, const float *from, const float *gates, ptrdiff_t channels)
+{
+  for (ptrdiff_t c = 0; c < channels; c += VEC_LANES) {
+    int count = vec_count (channels - c);
+    vec_store_part (to + c, vec_load_part (from + c, count) * vec_load_part (gates + c, count),
+                    count);
+  }
+}
+
+static void
 copy_windows (const Direct *direct, const Block *block, const float *input, float *to)
 {
   const ClikaConv *conv = direct->conv;
 
-  for (ptrdiff_t i = 0; i < block->copied.count; i++) {
+  for (ptrdiff_t i = 0; conv->is_gated && i < block->copied.count; i++)
+    multiply_channels (to + i * direct->inputs,
+                       input +
+                           pixel_offset (&conv->input, 0, block->corners[i].y, block->corners[i].x),
+                       conv->gates, direct->inputs);
+  for (ptrdiff_t i = 0; !conv->is_gated && i < block->copied.count; i++) {
     for (ptrdiff_t ky = 0; ky < conv->y.kernel; ky++) {
       for (ptrdiff_t kx = 0; kx < conv->x.kernel; kx++, to += direct->inputs) {
         ptrdiff_t y = block->corners[i].y + ky * conv->y.dilation;
@@ -313,7 +341,7 @@ quantise_block (const Direct *direct, Block *block, ptrdiff_t group, const float
                     first->count,
                     direct->n_taps,
                     direct->inputs,
-                    direct->conv->packed + direct->packed.equalisers + group * direct->depth};
+                    direct->equalisers + group * direct->depth};
 
   /* Taps of whole vectors need not be told apart. */
   if (direct->inputs % VEC_LANES == 0) {
@@ -408,15 +436,40 @@ run_with (void (*multiply) (const PanelProduct *), double cycles, const ClikaCon
                      conv->input.channel_stride);
   fill_sequence (direct.copy_terms, direct.depth, 0, 1);
 
+  direct.equalisers = conv->packed + direct.packed.equalisers;
+  if (conv->is_gated && conv->method.is_int16) {
+    float *gated = (float *) (direct.copy_terms + direct.depth);
+
+    multiply_channels (gated, direct.equalisers, conv->gates, direct.inputs);
+    direct.equalisers = gated;
+  }
   direct.multiply = multiply;
   direct.split.cycles = cycles;
   clika_split_run (&direct.split, team, run_task, &direct);
 }
 
 static void
+select_image (ClikaImage *image, ptrdiff_t n)
+{
+  image->batch = 1;
+  if (image->data)
+    image->data = (float *) image->data + n * image->batch_stride;
+}
+
+static void
 run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
 {
-  run_with (clika_panel_multiply, estimate (conv), conv, scratch, team);
+  if (!conv->is_gated)
+    run_with (clika_panel_multiply, estimate (conv), conv, scratch, team);
+  for (ptrdiff_t n = 0; conv->is_gated && n < conv->output.batch; n++) {
+    ClikaConv one = *conv;
+
+    select_image (&one.input, n);
+    select_image (&one.output, n);
+    select_image (&one.residual, n);
+    one.gates += n * conv->input.channels;
+    run_with (clika_panel_multiply, estimate (&one), &one, scratch, team);
+  }
 }
 
 /* The narrow variant differs in its tile, and in the order of its one panel. */

@@ -37,6 +37,13 @@ find_present (ptrdiff_t first, ptrdiff_t step, int count, ptrdiff_t size)
   return present;
 }
 
+/* For kernels that finish their sums one by one. */
+static inline float
+meet_residual (const ClikaEpilogue *epilogue, float sum, float residual)
+{
+  return !epilogue->has_slopes ? sum + residual : sum < 0 ? sum * residual : sum;
+}
+
 #define clika_activate_vectors CLIKA_PER_SET (clika_activate_vectors)
 void clika_activate_vectors (Vec *values, int count, const ClikaActivation *activation);
 
@@ -59,6 +66,8 @@ activate_sums (Vec *sums, int count, const ClikaActivation *activation)
     activate_as (CLIKA_ACTIVATION_SILU, sums, count, activation);
   } else if (activation->kind == CLIKA_ACTIVATION_HARD_SWISH) {
     activate_as (CLIKA_ACTIVATION_HARD_SWISH, sums, count, activation);
+  } else if (activation->kind == CLIKA_ACTIVATION_LEAKY_RELU) {
+    activate_as (CLIKA_ACTIVATION_LEAKY_RELU, sums, count, activation);
   } else {
     /* The rarer kinds share one copy of their code. Passing it @sums would pin them in memory. */
     Vec copy[MAX_SUMS];
@@ -73,7 +82,7 @@ activate_sums (Vec *sums, int count, const ClikaActivation *activation)
 }
 
 VEC_INLINE void
-add_residual (Vec *sums, SumsShape shape, const Destination *to)
+apply_residual (Vec *sums, SumsShape shape, const Destination *to, bool as_slopes)
 {
   const float *residual = to->residual;
 
@@ -82,12 +91,15 @@ add_residual (Vec *sums, SumsShape shape, const Destination *to)
   for (int p = 0; p < shape.n_pixels; p++) {
     if (!(shape.present >> p & 1))
       continue;
-    const float *pixel = residual + to->residual_pixels[p];
+    const float *pixel = as_slopes ? residual : residual + to->residual_pixels[p];
     VEC_UNROLL
-    for (ptrdiff_t v = 0; v < shape.n_vectors; v++)
-      sums[p * (ptrdiff_t) shape.n_vectors + v] +=
-          v + 1 < shape.n_vectors ? vec_load (pixel + v * VEC_LANES)
-                                  : vec_load_part (pixel + v * VEC_LANES, shape.last_lanes);
+    for (ptrdiff_t v = 0; v < shape.n_vectors; v++) {
+      Vec *sum = &sums[p * (ptrdiff_t) shape.n_vectors + v];
+      Vec x = v + 1 < shape.n_vectors ? vec_load (pixel + v * VEC_LANES)
+                                      : vec_load_part (pixel + v * VEC_LANES, shape.last_lanes);
+
+      *sum = as_slopes ? vec_select (*sum < 0.0f, *sum * x, *sum) : *sum + x;
+    }
   }
 }
 
@@ -95,10 +107,14 @@ VEC_INLINE void
 finish_sums (Vec *sums, SumsShape shape, const Destination *to)
 {
   if (to->residual && to->epilogue->residual_first)
-    add_residual (sums, shape, to);
+    apply_residual (sums, shape, to, false);
   activate_sums (sums, shape.n_pixels * shape.n_vectors, &to->epilogue->activation);
-  if (to->residual && !to->epilogue->residual_first)
-    add_residual (sums, shape, to);
+  if (to->residual && !to->epilogue->residual_first) {
+    if (to->epilogue->has_slopes)
+      apply_residual (sums, shape, to, true);
+    else
+      apply_residual (sums, shape, to, false);
+  }
 
   float *output = to->output;
   KEEP_IN_REGISTER (output);

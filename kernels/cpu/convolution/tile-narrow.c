@@ -32,7 +32,8 @@ add_residuals (const Destination *to, ptrdiff_t first_row, ptrdiff_t n_rows, ptr
                float *sums)
 {
   for (ptrdiff_t r = 0; r < n_rows; r++)
-    sums[r] += to->residual[to->residual_pixels[first_row + r] + channel];
+    sums[r] = meet_residual (to->epilogue, sums[r],
+                             to->residual[to->residual_pixels[first_row + r] + channel]);
 }
 
 /* Each stage passes over all the rows, so that none waits for the one before. */

@@ -1,0 +1,71 @@
+/* Moves what scales each channel into a convolution: a PRelu after it, and the gate of a
+ * squeeze-and-excitation block before it. */
+#include "engine/operators/convolution.h"
+#include "engine/passes/rewrite.h"
+
+/* Fewer may lie in planes, where a pixel's channels cannot be scaled together. */
+#define MIN_GATED_CHANNELS 8
+
+static gboolean
+fuse_slopes (ClikaGraph *graph, ClikaNode *prelu, GError **error)
+{
+  ClikaValue *sums = prelu->inputs[0], *slopes = prelu->inputs[1];
+  ClikaNode *conv = sums->producer;
+
+  if (!clika_node_is_convolution (conv) || !clika_value_sole_user (sums) ||
+      !clika_node_takes_floats (prelu) || clika_node_input (conv, CLIKA_CONV_RESIDUAL) ||
+      !slopes->constant || !clika_value_varies_by_channel (slopes, sums->shape.rank))
+    return TRUE;
+
+  ClikaEpilogue *epilogue = &((ClikaConvParams *) conv->params)->epilogue;
+  gint64 count = clika_tensor_get_count (slopes->constant);
+  if (epilogue->activation.kind != CLIKA_ACTIVATION_NONE ||
+      count != clika_dim_fix (sums->shape.dims[1]))
+    return TRUE;
+
+  slopes = clika_graph_add_reshaped (graph, slopes, 1, &count, error);
+  if (!slopes)
+    return FALSE;
+  clika_convolution_make_fused (conv);
+  *epilogue = (ClikaEpilogue){.has_slopes = TRUE};
+  clika_node_set_input (conv, CLIKA_CONV_RESIDUAL, slopes);
+  clika_graph_bypass (graph, prelu, sums);
+  return TRUE;
+}
+
+static gboolean
+is_gate (const ClikaValue *gate, const ClikaValue *map)
+{
+  if (gate->shape.rank != map->shape.rank)
+    return FALSE;
+  for (guint axis = 0; axis < map->shape.rank; axis++)
+    if (!clika_dim_same (gate->shape.dims[axis], axis < 2 ? map->shape.dims[axis] : clika_dim (1)))
+      return FALSE;
+  return map->shape.dims[1].hint >= MIN_GATED_CHANNELS;
+}
+
+static void
+fuse_gate (ClikaNode *conv)
+{
+  const ClikaNode *mul = clika_match_private (conv->inputs[CLIKA_CONV_INPUT], "Mul");
+
+  for (guint side = 0; mul && side < 2; side++) {
+    if (is_gate (mul->inputs[side], mul->inputs[1 - side]) &&
+        clika_node_only_mixes_channels (conv)) {
+      clika_convolution_make_fused (conv);
+      clika_node_set_input (conv, CLIKA_CONV_GATE, mul->inputs[side]);
+      clika_node_set_input (conv, CLIKA_CONV_INPUT, mul->inputs[1 - side]);
+      return;
+    }
+  }
+}
+
+gboolean
+clika_rewrite_fuse_channels (ClikaGraph *graph, ClikaNode *node, GError **error)
+{
+  if (clika_node_is (node, "PRelu"))
+    return fuse_slopes (graph, node, error);
+  if (clika_node_is_convolution (node) && !clika_node_is_transposed_convolution (node))
+    fuse_gate (node);
+  return TRUE;
+}

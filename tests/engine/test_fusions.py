@@ -1,0 +1,57 @@
+"""Blocks of real networks that the CPU runs in fewer steps than they have nodes."""
+
+import numpy as np
+import pytest
+from network import Network
+from reference import EXACT, relative_error, run_onnxruntime
+
+SIDE = 12
+
+
+def heads(net, x):
+    parts = [net.conv(net.conv(x, n), n, 3, groups=n) for n in (1, 4, 10)]
+    return net.conv(net.concat(*parts[::-1]), 5), ["Conv"] * 2 + ["clika.Copy"] * 3 + ["Conv"]
+
+
+def activated_siblings(net, x):
+    a, b = (net.conv(net.relu(net.conv(x, n, 3)), 8) for n in (32, 48))
+    return net.node("Add", a, b), ["Conv"] * 3
+
+
+def excitation(net, x):
+    gate = net.node("Sigmoid", net.conv(net.node("GlobalAveragePool", x), 32))
+    return net.conv(net.node("Mul", x, gate), 24), ["GlobalAveragePool", "Conv", "Conv"]
+
+
+def slopes(net, x):
+    return net.node("PRelu", net.conv(x, 24, 3), net.noise((24, 1, 1), 0.3)), ["Conv"]
+
+
+def dense_block(net, x):
+    maps = [x]
+    for _ in range(3):
+        stack = net.concat(*maps)
+        statistics = (net.noise(net.channels[stack], 0.1, 1) for _ in range(4))
+        maps.append(net.conv(net.relu(net.node("BatchNormalization", stack, *statistics)), 8, 3))
+    return net.conv(net.concat(*maps), 8), ["Conv"] * 7
+
+
+def shuffle(net, x):
+    x = net.node("Reshape", x, net.ints(0, 2, 16, SIDE, SIDE))
+    x = net.node("Transpose", x, perm=[0, 2, 1, 3, 4])
+    a, b = net.split(net.node("Reshape", x, net.ints(0, 32, SIDE, SIDE)), 16, 16)
+    return net.node("Add", a, net.conv(b, 16)), ["clika.Copy", "Conv"]
+
+
+@pytest.mark.parametrize(
+    "block", [heads, activated_siblings, excitation, slopes, dense_block, shuffle]
+)
+def test_steps_and_results(open_model, block):
+    net = Network((3, SIDE, SIDE))
+    result, steps = block(net, net.conv("input", 32, 3))
+    model = net.finish(net.node("Transpose", result, perm=[0, 2, 3, 1]))
+    pictures = net.random.standard_normal((3, *net.shape), np.float32)
+    with open_model(model) as session:
+        (ours,) = session.run(pictures)
+        assert [step.op.decode() for step in session.steps()] == ["Conv", *steps]
+    assert relative_error(ours, run_onnxruntime(model, {"input": pictures})[0]) <= EXACT
