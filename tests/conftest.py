@@ -18,6 +18,7 @@ from library import Library, Session
 
 ROOT = Path(__file__).resolve().parent.parent
 TIMEOUT = 120
+GSTREAMER = [ROOT / "tests/under-gstreamer.sh"] if "CLIKA_GSTREAMER" in os.environ else []
 
 # The tests that leave the device to "auto" hold it to the bounds of the CPU.
 os.environ["CLIKA_DEVICE"] = "cpu"
@@ -147,14 +148,14 @@ def gst_launch(gst_env):
     """Runs a pipeline, given as one string, and returns the CompletedProcess."""
 
     def launch(pipeline, env=None):
-        return run(["gst-launch-1.0", "-q", *shlex.split(pipeline)], gst_env | (env or {}))
+        return run([*GSTREAMER, "gst-launch-1.0", "-q", *shlex.split(pipeline)], gst_env | (env or {}))
 
     return launch
 
 
 @pytest.fixture(scope="session")
 def gst_inspect(gst_env):
-    return lambda name: run(["gst-inspect-1.0", name], gst_env)
+    return lambda name: run([*GSTREAMER, "gst-inspect-1.0", name], gst_env)
 
 
 @pytest.fixture(scope="session")

@@ -77,7 +77,9 @@ def simulate(name, count, size, speed, swerve, seed, n_frames=300):
         visible = 1 - (shared_areas(boxes, boxes) * in_front).max(1) / sizes.prod(1)
         scores = np.clip(visible * 0.8 + random.normal(0, 0.1, count), 0, 1)
         scores[random.random(count) < 0.05] = 0
-        error = random.normal(0, 1, boxes.shape) * np.tile(sizes, 2) * (0.07 - 0.05 * visible[:, None])
+        error = (
+            random.normal(0, 1, boxes.shape) * np.tile(sizes, 2) * (0.07 - 0.05 * visible[:, None])
+        )
         n_false = random.poisson(count / 25)
         false = np.hstack(
             [
@@ -87,7 +89,9 @@ def simulate(name, count, size, speed, swerve, seed, n_frames=300):
             ]
         )
         scene.truth.append(np.column_stack([boxes, ids]))
-        scene.detections.append(np.vstack([np.column_stack([boxes + error, scores])[scores > 0.1], false]))
+        scene.detections.append(
+            np.vstack([np.column_stack([boxes + error, scores])[scores > 0.1], false])
+        )
     return scene
 
 
@@ -99,9 +103,13 @@ def track_with_clika(scene):
     rows[:, 1:3] += MARGIN
     with tempfile.NamedTemporaryFile() as file:
         rows.astype(np.float32).tofile(file.name)
-        *numbers, seconds = subprocess.check_output([BUILD / "tests/bench/track", file.name]).split()
+        *numbers, seconds = subprocess.check_output(
+            [BUILD / "tests/bench/track", file.name]
+        ).split()
     ends = np.cumsum([len(found) for found in scene.detections])
-    frames = np.split(np.array(numbers, float).reshape(-1, 5) - [MARGIN, MARGIN, 0, 0, 0], ends[:-1])
+    frames = np.split(
+        np.array(numbers, float).reshape(-1, 5) - [MARGIN, MARGIN, 0, 0, 0], ends[:-1]
+    )
     return [frame[frame[:, 4] > 0] for frame in frames], float(seconds)
 
 

@@ -9,6 +9,7 @@ elements_test_support = static_library('elements-test-support', 'models.c', 'sup
 
 elements_test_needs = [gstclika_plugin]
 elements_tests = {'decode': [], 'infer': [], 'lifecycle': [], 'meta': [], 'overlay': [], 'sink': []}
+elements_tests += {'regions': []}
 # It replaces malloc(), as the sanitizers do.
 if get_option('b_sanitize') == 'none'
   elements_tests += {'data-path': []}
@@ -49,6 +50,6 @@ foreach name, deps : elements_tests
       'GST_PLUGIN_PATH': plugin_dir,
       'GST_REGISTRY': meson.current_build_dir() / 'registry.bin',
     },
-    suite: 'elements',
+    suite: name in ['rtsp', 'cameras'] ? ['elements', 'rtsp'] : ['elements'],
     timeout: 600)
 endforeach
