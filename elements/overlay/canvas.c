@@ -51,11 +51,33 @@ fill_samples (ClikaSamples samples, guint8 value)
   }
 }
 
+/* Of whole pixels in one plane: the first row is made, and the others are copies of it. */
+static void
+fill_pixels (const ClikaPicture *picture, GstVideoRectangle area, ClikaInk ink)
+{
+  const GstVideoFrame *frame = &picture->mapped;
+  ClikaSamples samples;
+
+  if (!clika_samples_find (picture, 0, area, &samples))
+    return;
+  guint8 *first = samples.first - GST_VIDEO_FRAME_COMP_POFFSET (frame, 0);
+  for (guint component = 0; component < GST_VIDEO_FRAME_N_COMPONENTS (frame); component++)
+    for (int column = 0; column < samples.columns; column++)
+      first[column * samples.step + GST_VIDEO_FRAME_COMP_POFFSET (frame, component)] =
+          ink.components[component];
+  for (int row = 1; row < samples.rows; row++)
+    memcpy (first + row * samples.stride, first, samples.columns * samples.step);
+}
+
 void
 clika_canvas_fill (const ClikaPicture *picture, GstVideoRectangle area, ClikaInk ink)
 {
   ClikaSamples samples;
 
+  if (GST_VIDEO_INFO_IS_RGB (&picture->mapped.info)) {
+    fill_pixels (picture, area, ink);
+    return;
+  }
   for (guint component = 0; component < GST_VIDEO_FRAME_N_COMPONENTS (&picture->mapped);
        component++)
     if (clika_samples_find (picture, component, area, &samples))
@@ -76,6 +98,16 @@ stamp_row (guint8 *restrict sample, gssize step, const guint8 *upper, const guin
   }
 }
 
+static gboolean
+is_blank (const guint8 *coverage, int count)
+{
+  guint8 any = 0;
+
+  for (int i = 0; i < count; i++)
+    any |= coverage[i];
+  return !any;
+}
+
 /* @left and @top place the first sample in the stencil. A sample that is only half under it is left
  * alone. */
 static void
@@ -92,12 +124,17 @@ stamp_samples (ClikaSamples samples, const ClikaStencil *stencil, int left, int 
     const guint8 *lower =
         column + (gssize) MIN (y + samples.shift_y, stencil->height - 1) * stencil->stride;
 
+    if (upper == lower && is_blank (upper, count << shift))
+      continue;
     if (samples.step == 1 && shift == 0)
       stamp_row (sample, 1, upper, lower, 0, count, value);
     else if (samples.step == 1)
       stamp_row (sample, 1, upper, lower, 1, count, value);
     else if (samples.step == 2 && shift == 1)
       stamp_row (sample, 2, upper, lower, 1, count, value);
+    else if (samples.step == 4 && shift == 0)
+      stamp_row (sample, 4, upper, lower, 0, count, value);
+
     else
       stamp_row (sample, samples.step, upper, lower, shift, count, value);
   }

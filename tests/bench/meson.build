@@ -6,3 +6,5 @@ executable('gemm', 'gemm.c', dependencies: [cpu_kernels_dep, dependency('openbla
 executable('replay', 'replay.c', dependencies: clika_internal_dep,
   build_rpath: '$ORIGIN/../../engine')
 executable('track', 'track.c', dependencies: clika_internal_dep)
+executable('overlay', 'overlay.c',
+  dependencies: [clika_internal_dep, gstclika_dep, dependency('gstreamer-check-1.0')])
