@@ -90,6 +90,15 @@ tool_inspect (Tool *tool, GError **error)
     print_port (clika_model_get_output (tool->model, slot));
   print_description (tool->model, settings);
 
+  /* Finding that out is this command's job, so it is no failure. */
+  g_auto (GStrv) unsupported = clika_model_list_unsupported (tool->model);
+  if (*unsupported) {
+    puts ("\nUnsupported");
+    for (char **line = unsupported; *line; line++)
+      tool_print ("  %s", *line);
+    return TRUE;
+  }
+
   g_autoptr (GError) failure = NULL;
   g_autoptr (GArray) steps = tool_set_inputs (tool, TRUE, &failure)
                                  ? clika_request_profile (tool->request, 0, &failure)
@@ -98,7 +107,7 @@ tool_inspect (Tool *tool, GError **error)
     print_plan (tool, steps);
     return TRUE;
   }
-  /* Finding that out is this command's job, so it is no failure. */
+  /* Only a shape rule finds the rest. */
   if (g_error_matches (failure, CLIKA_ERROR, CLIKA_STATUS_UNSUPPORTED)) {
     puts ("\nUnsupported");
     tool_print ("  %s", failure->message);

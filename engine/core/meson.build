@@ -1,4 +1,4 @@
 engine_sources += files('cores.c', 'crew.c', 'element.c', 'memory.c', 'npy.c', 'pool.c', 'status.c',
   'tensor.c', 'view.c')
-engine_sources += files('recycler.c')
+engine_sources += files('deferred.c', 'recycler.c')
 engine_sources += files('sort.c')

@@ -6,21 +6,7 @@
 #include "engine/core/element.h"
 #include "engine/core/error.h"
 #include "engine/core/memory.h"
-
-struct ClikaTensor {
-  gatomicrefcount references;
-  ClikaType type;
-  guint rank;
-  gint64 shape[CLIKA_MAX_RANK];
-  gint64 count;
-  gpointer data;
-  GDestroyNotify release;
-  gpointer user_data;
-  gsize capacity;          /* of what clika_tensor_new() allocated */
-  ClikaTensorStore *store; /* until the elements are loaded */
-};
-
-static GPrivate load_failure = G_PRIVATE_INIT ((GDestroyNotify) g_error_free);
+#include "engine/core/tensor-parts.h"
 
 char *
 clika_format_shape (guint rank, const gint64 *shape)
@@ -135,60 +121,6 @@ clika_tensor_resize (ClikaTensor *tensor, ClikaType type, guint rank, const gint
 }
 
 static void
-release_store (ClikaTensorStore *store)
-{
-  g_atomic_rc_box_release_full (store, store->clear);
-}
-
-ClikaTensor *
-clika_tensor_new_deferred (ClikaType type, guint rank, const gint64 *shape, ClikaTensorStore *store,
-                           GError **error)
-{
-  ClikaTensor *tensor = clika_tensor_wrap (type, rank, shape, NULL, free, NULL, error);
-
-  if (tensor)
-    tensor->store = store;
-  else
-    release_store (store);
-  return tensor;
-}
-
-ClikaTensor *
-clika_tensor_share (ClikaTensor *tensor)
-{
-  if (!tensor->store)
-    return clika_tensor_ref (tensor);
-  return clika_tensor_new_deferred (tensor->type, tensor->rank, tensor->shape,
-                                    g_atomic_rc_box_acquire (tensor->store), NULL);
-}
-
-static void
-load (ClikaTensor *tensor)
-{
-  GError *error = NULL;
-
-  if (clika_tensor_reserve (tensor, &error) &&
-      !tensor->store->load (tensor->store, tensor->data, &error))
-    memset (tensor->data, 0, tensor->capacity);
-  if (error)
-    g_private_replace (&load_failure, error);
-  g_clear_pointer (&tensor->store, release_store);
-}
-
-gboolean
-clika_tensor_check_loads (GError **error)
-{
-  GError *failure = g_private_get (&load_failure);
-
-  if (!failure)
-    return TRUE;
-  g_private_set (&load_failure, NULL);
-  g_clear_error (error);
-  g_propagate_error (error, failure);
-  return FALSE;
-}
-
-static void
 release_items (gpointer items)
 {
   for (ClikaTensor **item = items; *item; item++)
@@ -257,9 +189,10 @@ clika_tensor_unref (ClikaTensor *tensor)
 {
   if (!tensor || !g_atomic_ref_count_dec (&tensor->references))
     return;
+  if (tensor->store || tensor->was_deferred)
+    clika_tensor_unload (tensor);
   if (tensor->release)
     tensor->release (tensor->user_data);
-  g_clear_pointer (&tensor->store, release_store);
   g_free (tensor);
 }
 
@@ -309,6 +242,6 @@ gpointer
 clika_tensor_get_data (const ClikaTensor *tensor)
 {
   if (G_UNLIKELY (tensor->store))
-    load ((ClikaTensor *) tensor);
+    clika_tensor_load ((ClikaTensor *) tensor);
   return tensor->data;
 }

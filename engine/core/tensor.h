@@ -2,6 +2,7 @@
 #pragma once
 
 #include <clika/tensor.h>
+#include <xxhash.h>
 
 /* Whether the caller's reference is the only one, so that the elements may be overwritten. */
 gboolean clika_tensor_is_exclusive (const ClikaTensor *tensor);
@@ -17,7 +18,8 @@ gboolean clika_tensor_resize (ClikaTensor *tensor, ClikaType type, guint rank, c
 /* Where the elements of a deferred tensor are kept. It starts an atomic GRcBox. */
 typedef struct ClikaTensorStore ClikaTensorStore;
 struct ClikaTensorStore {
-  gboolean (*load) (ClikaTensorStore *store, gpointer data, GError **error);
+  /* May also give a @hash that stands for the elements. */
+  gboolean (*load) (ClikaTensorStore *store, gpointer data, XXH128_hash_t *hash, GError **error);
   GDestroyNotify clear;
 };
 
@@ -32,6 +34,18 @@ ClikaTensor *clika_tensor_share (ClikaTensor *tensor);
 /* Allocates a deferred tensor's memory and leaves it untouched, so that loading cannot lack it. */
 gboolean clika_tensor_reserve (ClikaTensor *tensor, GError **error);
 
-/* Elements that cannot be loaded are zeros. This fails if the calling thread has been given such
- * since it last asked, and then replaces any @error that they led to. */
-gboolean clika_tensor_check_loads (GError **error);
+/* Of the elements. Equal tensors that were stored differently may differ in it. */
+XXH128_hash_t clika_tensor_hash (const ClikaTensor *tensor);
+
+/* A span in which one thread loads deferred tensors. Elements that cannot be loaded are zeros, and
+ * its end reports that. Within it, a loaded tensor that is freed leaves its memory to the next, so
+ * that weights pass through the same few pages on their way to being packed. */
+typedef struct {
+  GError *failure;
+  gpointer spare;
+  gsize spare_size;
+} ClikaLoading;
+
+void clika_loading_begin (ClikaLoading *loading);
+/* A failure replaces any @error that the zeros have led to. */
+gboolean clika_loading_end (ClikaLoading *loading, GError **error);

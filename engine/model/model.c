@@ -3,51 +3,24 @@
 #include "engine/model/model.h"
 
 #include "engine/core/error.h"
-#include "engine/graph/attribute.h"
+#include "engine/core/tensor.h"
 #include "engine/model/edit.h"
 #include "engine/model/hub.h"
 #include "engine/onnx/reader.h"
 
 #define MAX_TRAILING_COPIES 16
+#define MAX_SUMMARISED 32
 
 struct ClikaModel {
   ClikaContext *context, *exact_context;
   gint has_overflowed; /* atomic */
   char *path;
   ClikaSignature signature;
-  char *unsupported;    /* the message that lists what is, or NULL */
   GStrv last_operators; /* for each output */
   ClikaQuota quota;
   ClikaModel *whole;     /* that it is a part of, or NULL */
   ClikaProgram *program; /* NULL if anything is unsupported */
 };
-
-static void
-find_unsupported (const ClikaGraph *graph, GHashTable *seen, GString *list)
-{
-  for (const GList *link = graph->nodes.head; link; link = link->next) {
-    const ClikaNode *node = link->data;
-    if (!node->op && g_hash_table_add (seen, node->op_name))
-      g_string_append_printf (list, "%s%s of opset %d (node \"%s\")", list->len ? ", " : "",
-                              node->op_name, node->opset, node->name);
-    for (guint i = 0; i < node->attributes->len; i++)
-      if (clika_node_body (node, i))
-        find_unsupported (clika_node_body (node, i), seen, list);
-  }
-}
-
-static char *
-list_unsupported (const ClikaGraph *graph)
-{
-  g_autoptr (GHashTable) seen = g_hash_table_new (g_str_hash, g_str_equal);
-  g_autoptr (GString) list = g_string_new (NULL);
-
-  find_unsupported (graph, seen, list);
-  if (list->len == 0)
-    return NULL;
-  return g_strdup_printf ("unsupported operator%s %s", g_hash_table_size (seen) > 1 ? "s" : "",
-                          list->str);
-}
 
 static GStrv
 list_last_operators (const ClikaGraph *graph)
@@ -82,12 +55,12 @@ read_program (ClikaModel *model, ClikaEditFunc edit, gconstpointer data, GError 
 
   if (!graph || (edit && !edit (&(ClikaEdit){graph, &model->signature}, data, error)))
     return FALSE;
-  model->unsupported = list_unsupported (graph);
   model->last_operators = list_last_operators (graph);
-  if (!model->unsupported)
-    model->program =
-        clika_program_new (g_steal_pointer (&graph), clika_model_get_input (model, 0), error);
-  return model->unsupported || model->program;
+  if (model->signature.unsupported->len > 0)
+    return TRUE;
+  model->program =
+      clika_program_new (g_steal_pointer (&graph), clika_model_get_input (model, 0), error);
+  return model->program != NULL;
 }
 
 static ClikaModel *
@@ -99,7 +72,12 @@ load_file (ClikaContext *context, const char *path, ClikaEditFunc edit, gconstpo
   model->exact_context = clika_context_widen (context);
   model->path = g_strdup (path);
   model->quota.limit = context->threads;
-  if (!read_program (model, edit, data, error)) {
+  clika_signature_init (&model->signature);
+
+  ClikaLoading loading;
+  clika_loading_begin (&loading);
+  gboolean read = read_program (model, edit, data, error);
+  if (!clika_loading_end (&loading, error) || !read) {
     clika_model_blame (model, error);
     return NULL;
   }
@@ -140,7 +118,6 @@ model_clear (gpointer data)
   clika_program_free (model->program);
   clika_model_unref (model->whole);
   clika_signature_clear (&model->signature);
-  g_free (model->unsupported);
   g_strfreev (model->last_operators);
   g_free (model->path);
   clika_context_unref (model->exact_context);
@@ -160,13 +137,53 @@ clika_model_unref (ClikaModel *model)
     g_atomic_rc_box_release_full (model, model_clear);
 }
 
+/* Appends each reason once, with the first place that has it. Returns their number. */
+static guint
+summarise (const GArray *unsupported, gboolean operators, GString *text)
+{
+  g_autoptr (GHashTable) seen = g_hash_table_new (g_str_hash, g_str_equal);
+
+  for (guint i = 0; i < unsupported->len && g_hash_table_size (seen) < MAX_SUMMARISED; i++) {
+    const ClikaUnsupported *entry = &g_array_index (unsupported, ClikaUnsupported, i);
+
+    if (entry->is_operator == operators && g_hash_table_add (seen, (gpointer) entry->reason))
+      g_string_append_printf (text, "%s%s (%s)",
+                              text->len == 0 ? ""
+                              : operators    ? ", "
+                                             : "; ",
+                              entry->reason, entry->place);
+  }
+  return g_hash_table_size (seen);
+}
+
 gboolean
 clika_model_check_support (const ClikaModel *model, GError **error)
 {
-  if (!model->unsupported)
+  if (model->program)
     return TRUE;
-  g_set_error_literal (error, CLIKA_ERROR, CLIKA_STATUS_UNSUPPORTED, model->unsupported);
+
+  g_autoptr (GString) text = g_string_new (NULL);
+  guint n_operators = summarise (model->signature.unsupported, TRUE, text);
+  if (n_operators > 0)
+    g_string_prepend (text, n_operators > 1 ? "unsupported operators " : "unsupported operator ");
+  summarise (model->signature.unsupported, FALSE, text);
+  g_set_error_literal (error, CLIKA_ERROR, CLIKA_STATUS_UNSUPPORTED, text->str);
   return clika_model_blame (model, error);
+}
+
+GStrv
+clika_model_list_unsupported (const ClikaModel *model)
+{
+  const GArray *unsupported = model->signature.unsupported;
+  GStrv lines = g_new0 (char *, unsupported->len + 1);
+
+  for (guint i = 0; i < unsupported->len; i++) {
+    const ClikaUnsupported *entry = &g_array_index (unsupported, ClikaUnsupported, i);
+
+    lines[i] = g_strdup_printf ("%s: %s%s", entry->place, entry->is_operator ? "operator " : "",
+                                entry->reason);
+  }
+  return lines;
 }
 
 const ClikaProgram *

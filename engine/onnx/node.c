@@ -15,6 +15,7 @@ enum {
   STORED_FLOATS = 6,
   STORED_INTS = 7,
   STORED_STRINGS = 8,
+  STORED_SPARSE_TENSOR = 11,
 };
 
 static gboolean
@@ -72,6 +73,12 @@ read_content (ClikaOnnxScope *scope, ClikaNode *node, const Clika__Onnx__Attribu
     attribute->kind = CLIKA_ATTRIBUTE_TENSOR;
     attribute->tensor = clika_onnx_read_tensor (scope->reader, message->t[0], error);
     return attribute->tensor != NULL;
+  case STORED_SPARSE_TENSOR:
+    if (message->n_sparse_tensor != 1)
+      return CLIKA_FAIL (error, INVALID_MODEL, "it must hold one sparse tensor");
+    attribute->kind = CLIKA_ATTRIBUTE_TENSOR;
+    attribute->tensor = clika_onnx_read_sparse (scope->reader, message->sparse_tensor[0], error);
+    return attribute->tensor != NULL;
   case STORED_GRAPH:
     attribute->kind = CLIKA_ATTRIBUTE_GRAPH;
     attribute->graph = clika_onnx_read_body (scope, node, message, error);
@@ -80,6 +87,16 @@ read_content (ClikaOnnxScope *scope, ClikaNode *node, const Clika__Onnx__Attribu
     attribute->kind = CLIKA_ATTRIBUTE_OTHER;
     return TRUE;
   }
+}
+
+/* The attributes that name the element type of a result. */
+static gboolean
+check_named_type (const char *name, const Clika__Onnx__Attribute *message, GError **error)
+{
+  static const char *const names[] = {"dtype", "output_datatype", "output_dtype", "to", NULL};
+
+  return message->type != STORED_INT || message->i <= 0 || message->i > G_MAXINT32 ||
+         !g_strv_contains (names, name) || clika_onnx_check_type ((gint32) message->i, error);
 }
 
 static gboolean
@@ -102,8 +119,13 @@ read_attribute (ClikaOnnxScope *scope, ClikaNode *node, const Clika__Onnx__Attri
   if (g_str_equal (node->op_name, "Cast") && g_str_equal (name, "to") &&
       message.i == CLIKA_TYPE_FLOAT16)
     message.i = CLIKA_TYPE_FLOAT32;
-  if (!read_content (scope, node, &message, &attribute, error)) {
-    g_prefix_error (error, "attribute \"%s\": ", name);
+  GError *cause = NULL;
+  if (!check_named_type (name, &message, &cause) ||
+      !read_content (scope, node, &message, &attribute, &cause)) {
+    g_prefix_error (&cause, "attribute \"%s\": ", name);
+    if (clika_onnx_excuse (scope->reader, "node", node->name, &cause))
+      return TRUE;
+    g_propagate_error (error, cause);
     return FALSE;
   }
   attribute.name = g_utf8_make_valid (name, -1);

@@ -17,9 +17,10 @@ typedef struct {
   ClikaOnnxFile *file;
   GHashTable *external_files; /* ClikaOnnxFile by location */
   ClikaSignature *signature;
-  GHashTable *opsets;    /* the model's: the version by the domain */
-  GHashTable *functions; /* Clika__Onnx__Function by domain, name and overload */
-  GStringChunk *names;   /* those that bodies have captured */
+  GHashTable *opsets;     /* the model's: the version by the domain */
+  GHashTable *functions;  /* Clika__Onnx__Function by domain, name and overload */
+  GStringChunk *names;    /* those that bodies have captured, and the reasons below */
+  GHashTable *unreadable; /* for each constant of a type that is unsupported: the reason */
   guint n_nodes;
   gsize expanded_size; /* of the functions' bodies, counted for each call */
 } ClikaOnnxReader;
@@ -85,6 +86,16 @@ gboolean clika_onnx_check_type (gint32 type, GError **error);
 
 ClikaTensor *clika_onnx_read_tensor (ClikaOnnxReader *reader, const Clika__Onnx__Tensor *tensor,
                                      GError **error);
+
+ClikaTensor *clika_onnx_read_sparse (ClikaOnnxReader *reader,
+                                     const Clika__Onnx__SparseTensor *sparse, GError **error);
+
+/* @kind is "node", "input" or "output". */
+void clika_onnx_note_unsupported (ClikaOnnxReader *reader, const char *kind, const char *name,
+                                  const char *reason, gboolean is_operator);
+/* If @cause says that something is unsupported, notes that and clears it. */
+gboolean clika_onnx_excuse (ClikaOnnxReader *reader, const char *kind, const char *name,
+                            GError **cause);
 
 /* Reads the ports and the metadata, once the initializers are among the scope's values. */
 gboolean clika_onnx_read_signature (ClikaOnnxScope *scope, const Clika__Onnx__Model *model,

@@ -64,7 +64,10 @@ look_up (ClikaOnnxScope *scope, const char *name, ClikaValue **value)
     return FALSE;
   if (*value) {
     clika_node_set_input (scope->owner, scope->owner->n_inputs, *value);
+    gpointer reason = g_hash_table_lookup (scope->reader->unreadable, *value);
     *value = clika_graph_add_value (scope->graph, (*value)->name);
+    if (reason)
+      g_hash_table_insert (scope->reader->unreadable, *value, reason);
     g_ptr_array_add (scope->graph->inputs, *value);
     /* The name has to last as long as the table does. */
     g_hash_table_insert (scope->values, g_string_chunk_insert (scope->reader->names, name), *value);
@@ -72,24 +75,66 @@ look_up (ClikaOnnxScope *scope, const char *name, ClikaValue **value)
   return TRUE;
 }
 
+/* Takes @tensor or else @cause. A type that is unsupported matters only if something uses it. */
+static gboolean
+define_constant (ClikaOnnxScope *scope, const char *name, ClikaTensor *tensor, GError *cause,
+                 GError **error)
+{
+  ClikaOnnxReader *reader = scope->reader;
+  gboolean is_unreadable = g_error_matches (cause, CLIKA_ERROR, CLIKA_STATUS_UNSUPPORTED);
+  ClikaValue *value = NULL;
+
+  if (is_unreadable) {
+    g_autofree char *reason = g_strdup_printf ("initializer \"%s\": %s", name, cause->message);
+
+    g_clear_error (&cause);
+    value = define (scope, name, &cause);
+    if (value)
+      g_hash_table_insert (reader->unreadable, value,
+                           g_string_chunk_insert (reader->names, reason));
+  } else if (tensor) {
+    value = define (scope, name, &cause);
+    if (value)
+      clika_value_set_constant (value, g_steal_pointer (&tensor));
+  }
+  clika_tensor_unref (tensor);
+  if (!value)
+    g_propagate_prefixed_error (error, cause, "initializer \"%s\": ", name);
+  return value != NULL;
+}
+
 static gboolean
 define_initializers (ClikaOnnxScope *scope, const Clika__Onnx__Graph *graph, GError **error)
 {
-  if (graph->n_sparse_initializer > 0)
-    return CLIKA_FAIL (error, UNSUPPORTED, "sparse initializers are not supported");
   for (gsize i = 0; i < graph->n_initializer; i++) {
-    const char *name = clika_onnx_text (graph->initializer[i]->name);
-    ClikaValue *value = define (scope, name, error);
-    ClikaTensor *tensor =
-        value ? clika_onnx_read_tensor (scope->reader, graph->initializer[i], error) : NULL;
+    GError *cause = NULL;
+    ClikaTensor *tensor = clika_onnx_read_tensor (scope->reader, graph->initializer[i], &cause);
 
-    if (!tensor) {
-      g_prefix_error (error, "initializer \"%s\": ", name);
+    if (!define_constant (scope, clika_onnx_text (graph->initializer[i]->name), tensor, cause,
+                          error))
       return FALSE;
-    }
-    clika_value_set_constant (value, tensor);
+  }
+  for (gsize i = 0; i < graph->n_sparse_initializer; i++) {
+    const Clika__Onnx__SparseTensor *sparse = graph->sparse_initializer[i];
+    const char *name = clika_onnx_text (sparse->n_values > 0 ? sparse->values[0]->name : NULL);
+    GError *cause = NULL;
+    ClikaTensor *tensor = clika_onnx_read_sparse (scope->reader, sparse, &cause);
+
+    if (!define_constant (scope, name, tensor, cause, error))
+      return FALSE;
   }
   return TRUE;
+}
+
+/* Notes it if the node or output @name uses a constant that could not be read. */
+static void
+check_readable (ClikaOnnxReader *reader, const char *kind, const char *name,
+                const ClikaValue *value)
+{
+  const char *reason = g_hash_table_lookup (reader->unreadable, value);
+
+  if (reason)
+    clika_onnx_note_unsupported (reader, kind, name, reason, FALSE);
 }
 
 static gboolean
@@ -99,7 +144,7 @@ define_inputs (ClikaOnnxScope *scope, const Clika__Onnx__Graph *graph, GError **
     const char *name = clika_onnx_text (graph->input[i]->name);
     ClikaValue *value = g_hash_table_lookup (scope->values, name);
 
-    if (value && value->constant)
+    if (value && (value->constant || g_hash_table_contains (scope->reader->unreadable, value)))
       continue;
     value = define (scope, name, error);
     if (!value)
@@ -143,12 +188,18 @@ connect_node (ClikaOnnxScope *scope, ClikaNode *node, const Clika__Onnx__Node *m
       return CLIKA_FAIL (error, INVALID_MODEL, "its input \"%s\" is not defined",
                          message->input[i]);
     clika_node_set_input (node, i, value);
+    check_readable (scope->reader, "node", node->name, value);
   }
 
   const Clika__Onnx__Function *function =
       node->op ? NULL : clika_onnx_find_function (scope->reader, message);
-  return function ? clika_onnx_expand_call (scope, node, message, function, error)
-                  : clika_onnx_read_attributes (scope, node, message, error);
+  if (function)
+    return clika_onnx_expand_call (scope, node, message, function, error);
+  if (!node->op) {
+    g_autofree char *reason = g_strdup_printf ("%s of opset %d", node->op_name, node->opset);
+    clika_onnx_note_unsupported (scope->reader, "node", node->name, reason, TRUE);
+  }
+  return clika_onnx_read_attributes (scope, node, message, error);
 }
 
 static gboolean
@@ -187,6 +238,7 @@ connect_outputs (ClikaOnnxScope *scope, const Clika__Onnx__Graph *graph, GError 
     if (!look_up (scope, name, &value) || !value)
       return CLIKA_FAIL (error, INVALID_MODEL, "the graph's output \"%s\" is not defined", name);
     clika_graph_add_output (scope->graph, value);
+    check_readable (scope->reader, "output", name, value);
   }
   return TRUE;
 }
@@ -233,8 +285,6 @@ clika_onnx_read_body (ClikaOnnxScope *scope, ClikaNode *node,
 ClikaGraph *
 clika_onnx_read (const char *path, ClikaSignature *signature, GError **error)
 {
-  *signature = (ClikaSignature){0};
-
   g_autoptr (ClikaOnnxFile) file = clika_onnx_file_open (path, error);
   Clika__Onnx__Model *model = file ? clika_onnx_parse (file, error) : NULL;
   if (!model)
@@ -244,17 +294,18 @@ clika_onnx_read (const char *path, ClikaSignature *signature, GError **error)
   g_autoptr (GHashTable) opsets =
       clika_onnx_read_opsets (model->opset_import, model->n_opset_import);
   g_autoptr (GHashTable) functions = clika_onnx_list_functions (model);
+  g_autoptr (GHashTable) unreadable = g_hash_table_new (NULL, NULL);
   g_autoptr (GStringChunk) names = g_string_chunk_new (4096);
   g_autoptr (GHashTable) external_files = g_hash_table_new_full (
       clika_onnx_hash_name, g_str_equal, g_free, (GDestroyNotify) clika_onnx_file_unref);
-  ClikaOnnxReader reader = {file, external_files, signature, opsets, functions, .names = names};
+  ClikaOnnxReader reader = {file,           external_files,          signature, opsets, functions,
+                            .names = names, .unreadable = unreadable};
   ClikaOnnxScope scope = {&reader, .graph = clika_graph_new (), .values = values};
 
   if (!define_initializers (&scope, model->graph[0], error) ||
       !clika_onnx_read_signature (&scope, model, error) ||
       !read_flow (&scope, model->graph[0], error)) {
     g_clear_pointer (&scope.graph, clika_graph_unref);
-    clika_signature_clear (signature);
     /* Messages quote the file's own bytes. */
     if (error) {
       g_autofree char *message = (*error)->message;

@@ -1,8 +1,8 @@
 /* The inputs, outputs and metadata that a file declares. */
 #include "engine/onnx/parts.h"
 
-static char *
-keep_text (ClikaSignature *signature, const char *text)
+char *
+clika_signature_keep_text (ClikaSignature *signature, const char *text)
 {
   g_autofree char *valid = g_utf8_make_valid (clika_onnx_text (text), -1);
 
@@ -61,7 +61,7 @@ read_port_type (ClikaSignature *signature, const Clika__Onnx__Type *type, ClikaP
 
     port->shape[axis] = dim->has_dim_value ? MAX (dim->dim_value, -1) : -1;
     if (signature && port->shape[axis] < 0 && *clika_onnx_text (dim->dim_param))
-      port->symbols[axis] = keep_text (signature, dim->dim_param);
+      port->symbols[axis] = clika_signature_keep_text (signature, dim->dim_param);
   }
   return TRUE;
 }
@@ -77,15 +77,19 @@ clika_onnx_read_inner_port (const Clika__Onnx__ValueInfo *info)
 }
 
 static gboolean
-add_port (ClikaSignature *signature, GArray *ports, const Clika__Onnx__ValueInfo *info,
+add_port (ClikaOnnxReader *reader, GArray *ports, const Clika__Onnx__ValueInfo *info,
           GError **error)
 {
+  ClikaSignature *signature = reader->signature;
   gboolean is_input = ports == signature->inputs;
-  ClikaPort port = {.name = keep_text (signature, info->name), .rank = -1};
+  ClikaPort port = {.name = clika_signature_keep_text (signature, info->name), .rank = -1};
+  const char *kind = is_input ? "input" : "output";
+  GError *cause = NULL;
 
-  if ((info->n_type > 0 && !read_port_type (signature, info->type[0], &port, error)) ||
-      (is_input && !clika_onnx_check_type (port.type, error))) {
-    g_prefix_error (error, "%s \"%s\": ", is_input ? "input" : "output", port.name);
+  if (((info->n_type > 0 && !read_port_type (signature, info->type[0], &port, &cause)) ||
+       (is_input && !clika_onnx_check_type (port.type, &cause))) &&
+      !clika_onnx_excuse (reader, kind, port.name, &cause)) {
+    g_propagate_prefixed_error (error, cause, "%s \"%s\": ", kind, port.name);
     return FALSE;
   }
   g_array_append_val (ports, port);
@@ -98,22 +102,28 @@ clika_onnx_read_signature (ClikaOnnxScope *scope, const Clika__Onnx__Model *mode
   ClikaSignature *signature = scope->reader->signature;
   const Clika__Onnx__Graph *graph = model->graph[0];
 
+  for (gsize i = 0; i < graph->n_input; i++)
+    if (!g_hash_table_contains (scope->values, clika_onnx_text (graph->input[i]->name)) &&
+        !add_port (scope->reader, signature->inputs, graph->input[i], error))
+      return FALSE;
+  for (gsize i = 0; i < graph->n_output; i++)
+    if (!add_port (scope->reader, signature->outputs, graph->output[i], error))
+      return FALSE;
+  for (gsize i = 0; i < model->n_metadata_props; i++)
+    g_hash_table_insert (signature->metadata,
+                         clika_signature_keep_text (signature, model->metadata_props[i]->key),
+                         clika_signature_keep_text (signature, model->metadata_props[i]->value));
+  return TRUE;
+}
+
+void
+clika_signature_init (ClikaSignature *signature)
+{
   signature->inputs = g_array_new (FALSE, FALSE, sizeof (ClikaPort));
   signature->outputs = g_array_new (FALSE, FALSE, sizeof (ClikaPort));
   signature->metadata = clika_onnx_new_name_table ();
   signature->strings = g_string_chunk_new (256);
-
-  for (gsize i = 0; i < graph->n_input; i++)
-    if (!g_hash_table_contains (scope->values, clika_onnx_text (graph->input[i]->name)) &&
-        !add_port (signature, signature->inputs, graph->input[i], error))
-      return FALSE;
-  for (gsize i = 0; i < graph->n_output; i++)
-    if (!add_port (signature, signature->outputs, graph->output[i], error))
-      return FALSE;
-  for (gsize i = 0; i < model->n_metadata_props; i++)
-    g_hash_table_insert (signature->metadata, keep_text (signature, model->metadata_props[i]->key),
-                         keep_text (signature, model->metadata_props[i]->value));
-  return TRUE;
+  signature->unsupported = g_array_new (FALSE, FALSE, sizeof (ClikaUnsupported));
 }
 
 void
@@ -121,6 +131,7 @@ clika_signature_clear (ClikaSignature *signature)
 {
   g_clear_pointer (&signature->inputs, g_array_unref);
   g_clear_pointer (&signature->outputs, g_array_unref);
+  g_clear_pointer (&signature->unsupported, g_array_unref);
   g_clear_pointer (&signature->metadata, g_hash_table_unref);
   g_clear_pointer (&signature->strings, g_string_chunk_free);
 }

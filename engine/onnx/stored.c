@@ -1,6 +1,5 @@
 /* Tensors whose elements stay in a file, the model's own or another, until a plan needs them. */
 #include <string.h>
-#include <xxhash.h>
 
 #include "engine/core/element.h"
 #include "engine/core/tensor.h"
@@ -34,7 +33,7 @@ widen_in_place (float *data, gsize count)
 
 /* What has been read before is judged by its hash, and the rest by the file's date. */
 static gboolean
-load_range (ClikaTensorStore *store, gpointer data, GError **error)
+load_range (ClikaTensorStore *store, gpointer data, XXH128_hash_t *hash, GError **error)
 {
   Range *range = (Range *) store;
   char *bytes = (char *) data + (range->widens ? range->size : 0);
@@ -42,11 +41,12 @@ load_range (ClikaTensorStore *store, gpointer data, GError **error)
   gboolean is_same = FALSE;
 
   if (clika_onnx_file_read (range->file, bytes, range->size, range->offset, &is_same, &cause)) {
-    gpointer hash = GSIZE_TO_POINTER (XXH3_64bits (bytes, range->size) | 1);
+    *hash = XXH3_128bits_withSeed (bytes, range->size, range->widens);
 
+    gpointer digest = GSIZE_TO_POINTER (hash->low64 | 1);
     if (is_same)
-      g_atomic_pointer_compare_and_exchange (&range->hash, NULL, hash);
-    is_same = g_atomic_pointer_get (&range->hash) == hash;
+      g_atomic_pointer_compare_and_exchange (&range->hash, NULL, digest);
+    is_same = g_atomic_pointer_get (&range->hash) == digest;
   }
   if (!is_same)
     return CLIKA_FAIL (error, IO_ERROR,

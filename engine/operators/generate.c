@@ -11,8 +11,8 @@ infer_constant (ClikaNode *node, GError **error)
     return CLIKA_FAIL (error, INVALID_MODEL, "it must have exactly one attribute");
 
   const ClikaAttribute *attribute = &g_array_index (node->attributes, ClikaAttribute, 0);
-  if (!attribute->tensor || !g_str_has_prefix (attribute->name, "value"))
-    return CLIKA_FAIL (error, UNSUPPORTED, "attribute \"%s\" is not a dense tensor of numbers",
+  if (!attribute->tensor || !strstr (attribute->name, "value"))
+    return CLIKA_FAIL (error, UNSUPPORTED, "attribute \"%s\" is not a tensor of numbers",
                        attribute->name);
   clika_value_set_constant (node->outputs[0], clika_tensor_ref (attribute->tensor));
   return TRUE;

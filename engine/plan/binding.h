@@ -31,7 +31,6 @@ struct ClikaExecution {
   ClikaRelocation *relocations;
   guint n_relocations;
   ClikaExtent *extents;
-  const ClikaStorage **workspace;
   char *arenas[CLIKA_N_SIDES];
   gsize arena_sizes[CLIKA_N_SIDES];
 

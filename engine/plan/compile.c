@@ -2,6 +2,7 @@
 #include "engine/graph/layout.h"
 #include "engine/operators/operator.h"
 #include "engine/passes/passes.h"
+#include "engine/plan/arena.h"
 #include "engine/plan/chain.h"
 #include "engine/plan/execution.h"
 #include "engine/plan/layouts.h"
@@ -139,5 +140,6 @@ clika_plan_compile (ClikaContext *context, ClikaGraph *graph, const ClikaPort *p
     return NULL;
   clika_plan_form_chains (plan);
   clika_plan_settle_steps (plan);
+  clika_plan_list_lifetimes (plan);
   return g_steal_pointer (&plan);
 }

@@ -53,7 +53,6 @@ execution_new (const ClikaPlan *plan)
       .views = g_new (ClikaView, n_views),
       .relocations = g_new (ClikaRelocation, n_views),
       .extents = g_new (ClikaExtent, plan->storages->len),
-      .workspace = g_new (const ClikaStorage *, plan->storages->len),
   };
   return execution;
 }
@@ -90,7 +89,6 @@ clika_execution_free (ClikaExecution *execution)
   free_arena (execution, CLIKA_ON_HOST);
   free_arena (execution, CLIKA_ON_ACCELERATOR);
   g_free (execution->stretches);
-  g_free (execution->workspace);
   g_free (execution->extents);
   g_free (execution->relocations);
   g_free (execution->views);
@@ -166,8 +164,8 @@ static gboolean
 bind_accelerator (ClikaExecution *execution, GError **error)
 {
   const ClikaPlan *plan = execution->plan;
-  gsize size = clika_arena_lay_out (plan, CLIKA_ON_ACCELERATOR, execution->dim_values,
-                                    execution->extents, execution->workspace);
+  gsize size =
+      clika_arena_lay_out (plan, CLIKA_ON_ACCELERATOR, execution->dim_values, execution->extents);
 
   clika_execution_drop_recordings (execution);
   if (!execution->queue)
@@ -187,8 +185,7 @@ bind (ClikaExecution *execution, const gint64 *dim_values, GError **error)
   if (execution->bound)
     return TRUE;
 
-  gsize values_size = clika_arena_lay_out (plan, CLIKA_ON_HOST, dim_values, execution->extents,
-                                           execution->workspace);
+  gsize values_size = clika_arena_lay_out (plan, CLIKA_ON_HOST, dim_values, execution->extents);
 
   if (!reserve_arena (execution, CLIKA_ON_HOST, values_size + bind_sizes (execution), error) ||
       (plan->accelerator && !bind_accelerator (execution, error)))

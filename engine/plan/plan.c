@@ -27,6 +27,8 @@ clika_plan_new (ClikaContext *context, ClikaGraph *graph)
   plan->unknowns = g_array_new (FALSE, FALSE, sizeof (ClikaUnknown));
   plan->bounded_outputs = g_array_new (FALSE, FALSE, sizeof (ClikaBoundedOutput));
   plan->storages = g_ptr_array_new_with_free_func (g_free);
+  plan->by_birth = g_ptr_array_new ();
+  plan->by_death = g_ptr_array_new ();
   plan->steps = g_array_new (FALSE, FALSE, sizeof (ClikaStep));
   g_array_set_clear_func (plan->steps, step_clear);
   plan->weights = g_ptr_array_new_with_free_func ((GDestroyNotify) clika_weights_release);
@@ -44,6 +46,8 @@ plan_clear (gpointer data)
   g_mutex_clear (&plan->lock);
   g_ptr_array_unref (plan->weights);
   g_array_unref (plan->steps);
+  g_ptr_array_unref (plan->by_death);
+  g_ptr_array_unref (plan->by_birth);
   g_ptr_array_unref (plan->storages);
   g_array_unref (plan->unknowns);
   g_array_unref (plan->bounded_outputs);

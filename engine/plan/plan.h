@@ -49,12 +49,13 @@ struct ClikaPlan {
   gboolean optimised; /* FALSE on a device that has only the reference kernels */
   ClikaGraph *graph;  /* without the elements of its constants */
   ClikaSymbols *symbols;
-  ClikaFeed *feeds;        /* those that it was compiled for, with -1 for open axes */
-  GArray *unknowns;        /* of ClikaUnknown */
-  GArray *bounded_outputs; /* of ClikaBoundedOutput */
-  GPtrArray *storages;     /* of ClikaStorage */
-  GArray *steps;           /* of ClikaStep */
-  GPtrArray *weights;      /* of ClikaWeights, one reference each */
+  ClikaFeed *feeds;               /* those that it was compiled for, with -1 for open axes */
+  GArray *unknowns;               /* of ClikaUnknown */
+  GArray *bounded_outputs;        /* of ClikaBoundedOutput */
+  GPtrArray *storages;            /* of ClikaStorage */
+  GPtrArray *by_birth, *by_death; /* those of them that are in an arena */
+  GArray *steps;                  /* of ClikaStep */
+  GPtrArray *weights;             /* of ClikaWeights, one reference each */
 
   GMutex lock; /* guards the rest */
   GQueue idle_executions;

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "engine/core/memory.h"
+#include "engine/core/tensor.h"
 #include "engine/passes/passes.h"
 
 struct ClikaWeights {
@@ -114,7 +115,8 @@ clika_kernel_pack (ClikaKernelSetup *setup, const char *format, gsize size, Clik
     mix_bytes (&key, role, sizeof role);
     mix_bytes (&key, clika_tensor_get_shape (tensor),
                clika_tensor_get_rank (tensor) * sizeof (gint64));
-    mix_bytes (&key, clika_tensor_get_data (tensor), clika_tensor_get_size (tensor));
+    XXH128_hash_t elements = clika_tensor_hash (tensor);
+    mix_bytes (&key, &elements, sizeof elements);
   }
   return find_or_pack (setup->plan, key, size, pack, setup, error);
 }
@@ -132,9 +134,7 @@ clika_plan_keep_constant (ClikaPlan *plan, const ClikaNode *node, const ClikaTen
 {
   ClikaView view = clika_view_of_tensor (tensor);
   ClikaKernelSetup setup = {.node = node, .call = &(ClikaCall){.n_inputs = 1, .inputs = &view}};
-  gsize size = clika_tensor_get_size (tensor);
-  XXH128_hash_t key = {0};
 
-  mix_bytes (&key, view.data, size);
-  return find_or_pack (plan, key, size, pack_as_is, &setup, error);
+  return find_or_pack (plan, clika_tensor_hash (tensor), clika_tensor_get_size (tensor), pack_as_is,
+                       &setup, error);
 }

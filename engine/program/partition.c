@@ -149,21 +149,17 @@ export_whole (Partition *partition, const ClikaValue *value)
 }
 
 /* The same, but a constant needs no stage. */
-static gboolean
-pass_whole (Partition *partition, const ClikaValue *value, GArray *registers, GError **error)
+static guint
+pass_whole (Partition *partition, const ClikaValue *value)
 {
-  guint reg = CLIKA_NO_REGISTER;
-
-  if (value && value->constant && get_place (partition, value)->reg == CLIKA_NO_REGISTER) {
+  if (value->constant && get_place (partition, value)->reg == CLIKA_NO_REGISTER) {
     ClikaTensor *tensor = clika_tensor_share (value->constant);
 
     get_place (partition, value)->reg = add_register (partition, tensor);
+    /* Loaded now, since runs share it. */
     clika_tensor_get_data (tensor);
   }
-  if (value)
-    reg = export_whole (partition, value);
-  g_array_append_val (registers, reg);
-  return clika_tensor_check_loads (error);
+  return export_whole (partition, value);
 }
 
 /* A copy of @body with the constants that it captures inside it. */
@@ -215,9 +211,9 @@ place_interpreted (Partition *partition, const ClikaNode *node, GError **error)
     const ClikaValue *input = node->inputs[i];
     gboolean is_inside =
         i >= n_declared && get_place (partition, input)->origin == CLIKA_FROM_CONSTANTS;
+    guint reg = input && !is_inside ? pass_whole (partition, input) : CLIKA_NO_REGISTER;
 
-    if (!pass_whole (partition, is_inside ? NULL : input, stage->inputs, error))
-      return FALSE;
+    g_array_append_val (stage->inputs, reg);
   }
   for (guint i = 0; i < node->n_outputs; i++) {
     guint reg = add_register (partition, NULL);
@@ -362,7 +358,6 @@ static gboolean
 place_all (Partition *partition, GError **error)
 {
   const ClikaGraph *graph = partition->graph;
-  GArray *outputs = partition->program->outputs;
 
   place_inputs (partition);
   for (const GList *link = graph->nodes.head; link; link = link->next)
@@ -370,12 +365,12 @@ place_all (Partition *partition, GError **error)
       return clika_node_blame (link->data, error);
 
   /* A model's caller gets tensors that it may write to, so its constants are copied by a plan. */
-  for (guint slot = 0; slot < graph->outputs->len; slot++)
-    if (partition->ports)
-      g_array_append_vals (outputs, &(guint){export_whole (partition, graph->outputs->pdata[slot])},
-                           1);
-    else if (!pass_whole (partition, graph->outputs->pdata[slot], outputs, error))
-      return FALSE;
+  for (guint slot = 0; slot < graph->outputs->len; slot++) {
+    guint reg =
+        (partition->ports ? export_whole : pass_whole) (partition, graph->outputs->pdata[slot]);
+
+    g_array_append_val (partition->program->outputs, reg);
+  }
   return TRUE;
 }
 

@@ -32,7 +32,7 @@ struct ClikaProgram {
 };
 
 /* Takes @graph, fresh from the reader, all of whose operators are supported. @ports has an entry
- * for each of its inputs, and outlives the program. */
+ * for each of its inputs, and outlives the program. It may load constants: see ClikaLoading. */
 ClikaProgram *clika_program_new (ClikaGraph *graph, const ClikaPort *ports, GError **error);
 void clika_program_free (ClikaProgram *program);
 

@@ -61,10 +61,12 @@ clika_stage_get_plan (ClikaStage *stage, ClikaContext *context, const ClikaFeed 
       return clika_plan_ref (link->data);
     }
 
+  ClikaLoading loading;
+  clika_loading_begin (&loading);
   g_autoptr (ClikaPlan) plan =
       clika_plan_compile (context, clika_graph_copy (stage->graph),
                           (const ClikaPort *) stage->ports->data, feeds, inputs, error);
-  if (!clika_tensor_check_loads (error) || !plan)
+  if (!clika_loading_end (&loading, error) || !plan)
     return NULL;
   clika_plan_serves (plan, feeds, inputs, dim_values);
   g_queue_push_head (&stage->plans, clika_plan_ref (plan));

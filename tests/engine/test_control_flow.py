@@ -209,7 +209,9 @@ def counting_loop(trips="n", go="go"):
     return node("Loop", f"{trips},{go},x", "y,parts", body=step, name="counter")
 
 
-@pytest.mark.parametrize(("trips", "go"), [(0, True), (3, False), (-1, True), (1, True), (700, True)])
+@pytest.mark.parametrize(
+    ("trips", "go"), [(0, True), (3, False), (-1, True), (1, True), (700, True)]
+)
 def test_trip_counts(clika, trips, go):
     inputs = {"x": floats(1, 2, 3), "n": np.array(trips), "go": np.array(go)}
     check(clika, build([counting_loop()], inputs, outputs="y,parts"), inputs)

@@ -182,6 +182,77 @@ def test_a_broken_tensor(clika, fields, cause):
     assert cause in message and 'initializer "w"' in message
 
 
+@pytest.mark.parametrize("dtype", ["f2", "f4", "i8"])
+@pytest.mark.parametrize("raw", [False, True])
+def test_large_tensors_wherever_they_stand(clika, dtype, raw):
+    """They are read from the file only when they are needed."""
+    arrays = [np.random.default_rng(i).integers(-99, 99, 4099).astype(dtype) for i in range(3)]
+    kind = helper.np_dtype_to_tensor_dtype(arrays[0].dtype)
+    a, b, c = (
+        helper.make_tensor(name, kind, [4099], array.tobytes() if raw else array, raw)
+        for name, array in zip("abc", arrays, strict=True)
+    )
+    inner = helper.make_graph([], "inner", [], [onnx.ValueInfoProto(name="c")], [c])
+    nodes = [
+        node("Constant", "", "b", value=b),
+        node("If", "x", then_branch=inner, else_branch=inner),
+    ]
+    model = build(nodes, {"x": np.array(True)}, outputs="a,b,y")
+    model.graph.initializer.append(a)
+    expected = [array.astype("f4" if dtype == "f2" else dtype) for array in arrays]
+    assert_same(clika.run(model, {"x": np.array(True)}), expected)
+
+
+def with_sparse(indices):
+    sparse = helper.make_sparse_tensor(
+        numpy_helper.from_array(floats(5, 7), "w"), numpy_helper.from_array(indices), [2, 3]
+    )
+    model = build([node("Constant", "", "c", sparse_value=sparse), node("Sum", "x,w,c")], X)
+    model.graph.sparse_initializer.append(sparse)
+    return model
+
+
+@pytest.mark.parametrize("indices", [ints(1, 5), ints([0, 1], [1, 2])])
+def test_sparse_tensors(clika, indices):
+    assert_same(clika.run(with_sparse(indices), X), [floats([1, 12, 3], [1, 2, 17])])
+
+
+@pytest.mark.parametrize("indices", [ints(1, 6), ints(-1, 2), ints([0, 3], [1, 2]), ints(1)])
+def test_a_sparse_tensor_with_wrong_indices(clika, indices):
+    assert "index" in refusal(clika, with_sparse(indices))
+
+
+def test_inspect_lists_everything_unsupported_by_node(clika, tmp_path):
+    inner = helper.make_graph(
+        [node("Odd", "x", "z", name="inner")], "inner", [], [onnx.ValueInfoProto(name="z")]
+    )
+    nodes = [
+        node("Odd", "x", "a", name="first"),
+        node("Cast", "a", "b", to=TensorProto.STRING, name="cast"),
+        node("Equal", "b,words", "c", name="compare"),
+        node("If", "c", then_branch=inner, else_branch=inner),
+    ]
+    model = build(nodes, X)
+    for name in ("words", "unused"):
+        model.graph.initializer.append(helper.make_tensor(name, TensorProto.STRING, [1], [b"a"]))
+    model.graph.input.append(helper.make_tensor_value_info("text", TensorProto.STRING, [1]))
+    onnx.save(model, tmp_path / "odd.onnx")
+    lines = clika("inspect", tmp_path / "odd.onnx").split("Unsupported\n")[1].splitlines()
+    places = [
+        'input "text"',
+        *(f'node "{n}"' for n in ["first", "cast", "compare"] + ["inner"] * 2),
+    ]
+    assert [line.split(":")[0].strip() for line in lines] == places
+
+
+def test_the_memory_limit(clika):
+    model = build(
+        [node("Expand", "x,shape", "wide"), node("Neg", "wide")], X, {"shape": ints(2**22, 3)}
+    )
+    with pytest.raises(clika.Refusal, match="OUT_OF_MEMORY.*CLIKA_MEMORY_LIMIT allows"):
+        clika.run(model, X, env={"CLIKA_MEMORY_LIMIT": "20"})
+
+
 def write_external(folder, **entries):
     tensor = TensorProto(name="w", dims=[3], data_type=TensorProto.FLOAT)
     tensor.data_location = TensorProto.EXTERNAL
@@ -202,6 +273,14 @@ def test_external_data_in_a_hub_cache(clika, tmp_path, monkeypatch):
     assert_same(clika.run("snapshot/model.onnx", X), [floats(11, 22, 33)])
 
 
+def test_external_data_beyond_four_gibibytes(clika, tmp_path):
+    path = write_external(tmp_path, location="w.bin", offset=2**32 + 4)
+    with open(tmp_path / "w.bin", "wb") as file:
+        file.seek(2**32 + 4)
+        file.write(WEIGHTS.tobytes())
+    assert_same(clika.run(path, X), [floats(11, 22, 33)])
+
+
 def test_external_data_as_onnx_writes_it(clika, tmp_path):
     onnx.save(adding(), tmp_path / "model.onnx", save_as_external_data=True, size_threshold=0)
     assert_same(clika.run(tmp_path / "model.onnx", X), [floats(11, 22, 33)])
@@ -218,6 +297,7 @@ def test_external_data_as_onnx_writes_it(clika, tmp_path):
         ({"location": "w.bin", "length": 8}, "length"),
         ({"location": "pipe"}, "not a regular file"),
         ({"location": "../outside.bin"}, "leaves the model's folder"),
+        ({"location": "link.bin"}, "leaves the model's folder"),
         ({"location": "./../outside.bin"}, "leaves the model's folder"),
         ({"location": "{}/outside.bin"}, "leaves the model's folder"),
     ],
@@ -229,6 +309,7 @@ def test_broken_external_data(clika, tmp_path, entries, cause):
     (tmp_path / "model/w.bin").write_bytes(WEIGHTS.tobytes())
     (tmp_path / "model/short.bin").write_bytes(WEIGHTS.tobytes()[:-1])
     os.mkfifo(tmp_path / "model/pipe")
+    (tmp_path / "model/link.bin").symlink_to("../outside.bin")
     message = refusal(clika, path)
     assert cause in message and location in message
 

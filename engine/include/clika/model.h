@@ -29,6 +29,8 @@ CLIKA_API void clika_model_unref (ClikaModel *model);
 
 /* Fails with one message that names every unsupported operator, and a node that uses each. */
 CLIKA_API gboolean clika_model_check_support (const ClikaModel *model, GError **error);
+/* A line for each node, input or output that has anything unsupported. Free with g_strfreev(). */
+CLIKA_API GStrv clika_model_list_unsupported (const ClikaModel *model);
 
 /* What these return belongs to the model. A slot out of range gives NULL. */
 CLIKA_API ClikaContext *clika_model_get_context (const ClikaModel *model);

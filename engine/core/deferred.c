@@ -1,0 +1,114 @@
+/* Tensors whose elements are loaded when they are first asked for. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/core/tensor-parts.h"
+
+/* A smaller tensor would keep the spare memory from one that needs it. */
+#define MIN_SPARE_BYTES ((gsize) 32 << 10)
+
+static _Thread_local ClikaLoading *current;
+
+static void
+release_store (ClikaTensorStore *store)
+{
+  g_atomic_rc_box_release_full (store, store->clear);
+}
+
+ClikaTensor *
+clika_tensor_new_deferred (ClikaType type, guint rank, const gint64 *shape, ClikaTensorStore *store,
+                           GError **error)
+{
+  ClikaTensor *tensor = clika_tensor_wrap (type, rank, shape, NULL, free, NULL, error);
+
+  if (tensor)
+    tensor->store = store;
+  else
+    release_store (store);
+  return tensor;
+}
+
+ClikaTensor *
+clika_tensor_share (ClikaTensor *tensor)
+{
+  if (!tensor->store)
+    return clika_tensor_ref (tensor);
+  return clika_tensor_new_deferred (tensor->type, tensor->rank, tensor->shape,
+                                    g_atomic_rc_box_acquire (tensor->store), NULL);
+}
+
+static void
+swap_with_spare (ClikaTensor *tensor)
+{
+  gpointer data = tensor->data;
+  gsize capacity = tensor->capacity;
+
+  tensor->data = tensor->user_data = current->spare;
+  tensor->capacity = current->spare_size;
+  current->spare = data;
+  current->spare_size = capacity;
+}
+
+static void
+drop_spare (ClikaLoading *loading)
+{
+  g_clear_pointer (&loading->spare, free);
+  loading->spare_size = 0;
+}
+
+void
+clika_tensor_load (ClikaTensor *tensor)
+{
+  gsize size = clika_tensor_get_size (tensor);
+  g_autoptr (GError) error = NULL;
+
+  if (current && size >= MIN_SPARE_BYTES) {
+    if (current->spare_size >= size)
+      swap_with_spare (tensor);
+    drop_spare (current);
+  }
+  if (clika_tensor_reserve (tensor, &error) &&
+      !tensor->store->load (tensor->store, tensor->data, &tensor->hash, &error)) {
+    memset (tensor->data, 0, size);
+    tensor->hash = (XXH128_hash_t){0};
+  }
+  if (current && !current->failure)
+    current->failure = g_steal_pointer (&error);
+  g_clear_pointer (&tensor->store, release_store);
+  tensor->was_deferred = TRUE;
+}
+
+void
+clika_tensor_unload (ClikaTensor *tensor)
+{
+  if (tensor->was_deferred && current && tensor->capacity > current->spare_size)
+    swap_with_spare (tensor);
+  g_clear_pointer (&tensor->store, release_store);
+}
+
+XXH128_hash_t
+clika_tensor_hash (const ClikaTensor *tensor)
+{
+  gconstpointer data = clika_tensor_get_data (tensor);
+
+  return tensor->hash.low64 ? tensor->hash : XXH3_128bits (data, clika_tensor_get_size (tensor));
+}
+
+void
+clika_loading_begin (ClikaLoading *loading)
+{
+  *loading = (ClikaLoading){0};
+  current = loading;
+}
+
+gboolean
+clika_loading_end (ClikaLoading *loading, GError **error)
+{
+  current = NULL;
+  drop_spare (loading);
+  if (!loading->failure)
+    return TRUE;
+  g_clear_error (error);
+  g_propagate_error (error, loading->failure);
+  return FALSE;
+}
