@@ -60,6 +60,18 @@ find_edge (const Tracer *tracer, int x, int y, int dx, int dy)
                       CLAMP (edge.y, clip->y, clip->y + clip->height)};
 }
 
+/* Whether the cell at (dx, dy) is inside and joined to this one: through a neighbour of both, or
+ * else through the corner between the four. */
+static gboolean
+reaches_diagonal (const Tracer *tracer, int x, int y, int dx, int dy, gboolean through_neighbour)
+{
+  return is_inside (tracer, x + dx, y + dy) &&
+         (through_neighbour || get_cell (tracer, x, y) + get_cell (tracer, x + dx, y) +
+                                       get_cell (tracer, x, y + dy) +
+                                       get_cell (tracer, x + dx, y + dy) >
+                                   2 * 255);
+}
+
 /* Walks along the sides of cells with the outside on its left, from the upper side of a cell. */
 static gboolean
 trace_ring (Tracer *tracer, int first_x, int first_y)
@@ -72,17 +84,18 @@ trace_ring (Tracer *tracer, int first_x, int first_y)
     tracer->traced[(gsize) y * tracer->width + x] |= dx == 1;
     if (!append (tracer, find_edge (tracer, x, y, left_x, left_y)))
       return FALSE;
-    if (!is_inside (tracer, x + dx, y + dy)) {
-      dx = -left_x;
-      dy = -left_y;
-    } else if (is_inside (tracer, x + dx + left_x, y + dy + left_y)) {
+    if (reaches_diagonal (tracer, x, y, dx + left_x, dy + left_y,
+                          is_inside (tracer, x + dx, y + dy))) {
       x += dx + left_x;
       y += dy + left_y;
       dx = left_x;
       dy = left_y;
-    } else {
+    } else if (is_inside (tracer, x + dx, y + dy)) {
       x += dx;
       y += dy;
+    } else {
+      dx = -left_x;
+      dy = -left_y;
     }
   } while (x != first_x || y != first_y || dx != 1);
   return TRUE;

@@ -4,10 +4,12 @@ Exports each of Ultralytics' heads with random weights, for test_references.py.
 """
 
 import sys
+from functools import partial
 from pathlib import Path
 
-import cv2
+import numpy as np
 import torch
+from PIL import Image
 from ultralytics import ASSETS, RTDETR, YOLO
 
 SIDE = 256
@@ -34,22 +36,41 @@ EXPORTS = {
 }
 
 
+def get_picture(height=SIDE * 3 // 4):
+    """The one that the weights are made to suit, and that needs no resizing."""
+    return np.asarray(Image.open(ASSETS / "zidane.jpg").resize((SIDE, height)))
+
+
+def choose_mean(name):
+    """Few rows score well, and boxes have a positive size."""
+    return 0 if "proto" in name else -2 if "cv3" in name else 2 if "cv2" in name else 0
+
+
+def spread_out(convolution, _, output, mean):
+    """Gives each channel of a head's last layer this mean, and a deviation of 0.3."""
+    deviations, means = output.std((0, 2, 3)) / 0.3 + 1e-6, output.mean((0, 2, 3))
+    convolution.weight /= deviations[:, None, None, None]
+    convolution.bias.copy_((convolution.bias - means) / deviations + mean)
+
+
 def bring_to_life(network):
     """As they start, the weights give nearly the same output for every picture and no object."""
-    picture = cv2.resize(cv2.imread(str(ASSETS / "bus.jpg")), (SIDE, SIDE))
-    pictures = torch.from_numpy(picture).permute(2, 0, 1)[None] / 255
+    pictures = torch.full((2, 3, SIDE, SIDE), 114 / 255)
+    pictures[:, :, SIDE // 8 : -SIDE // 8] = torch.tensor(get_picture()).permute(2, 0, 1) / 255
     for module in network.modules():
         if isinstance(module, torch.nn.BatchNorm2d):
-            module.momentum = 1
+            module.momentum, module.eps = 1, 0.01
             module.weight.data.fill_(0.3)
             module.train()
-    for name, module in network.named_modules():
-        if isinstance(module, torch.nn.Conv2d) and module.bias is not None:
-            module.weight.data *= 8
-            if "cv3" in name and "proto" not in name:
-                module.bias.data.fill_(-3)
+    hooks = [
+        module.register_forward_hook(partial(spread_out, mean=choose_mean(name)))
+        for name, module in network.named_modules()
+        if isinstance(module, torch.nn.Conv2d) and module.bias is not None
+    ]
     with torch.no_grad():
-        network(torch.cat([pictures, pictures.flip(3)]))
+        network(pictures)
+    for hook in hooks:
+        hook.remove()
     network.eval()
 
 
@@ -59,8 +80,8 @@ def main():
     for name, (architecture, options) in EXPORTS.items():
         torch.manual_seed(0)
         model = (RTDETR if "rtdetr" in name else YOLO)(f"{architecture}.yaml")
-        if "pose" not in name:
-            model.model = type(model.model)(f"{architecture}.yaml", nc=CLASSES, verbose=False)
+        classes = 1 if "pose" in name else CLASSES
+        model.model = type(model.model)(f"{architecture}.yaml", nc=classes, verbose=False)
         model.model.args, model.model.task = {"imgsz": SIDE, "data": None}, model.task
         bring_to_life(model.model.eval())
         model.model.pt_path = str(folder / f"{name}.pt")

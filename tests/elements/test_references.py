@@ -67,11 +67,19 @@ def quad_of(found):
     return np.sort(np.array(found["polygon"]), axis=0)
 
 
-def overlap(a, b):
-    return (a & b).sum() / (a | b).sum()
+def overlap(ours, mask):
+    return (ours & mask).sum() / (ours | mask).sum()
 
 
-def assert_as_ultralytics(objects, result, score_error, pixel_error, mask_overlap):
+def overlap_off_the_edges(ours, mask):
+    """A mask of random weights is noise, whose edge has most of its pixels."""
+    around = np.lib.stride_tricks.sliding_window_view(np.pad(mask, 1), (3, 3))
+    clear = around.all((2, 3)) | ~around.any((2, 3))
+    return overlap(ours & clear, mask & clear)
+
+
+def assert_as_ultralytics(objects, result, get_overlap, least_overlap):
+    score_error, pixel_error = 1e-3, 0.1
     height, width = result.orig_shape
     if result.obb is not None:
         quads = np.sort(result.obb.xyxyxyxy.numpy(), axis=1)
@@ -95,17 +103,17 @@ def assert_as_ultralytics(objects, result, score_error, pixel_error, mask_overla
         assert ours[..., 2] == pytest.approx(theirs[..., 2], abs=3 * score_error)
     if result.masks is not None:
         for found, mask in zip(paired, result.masks.data.numpy()[seen] > 0, strict=True):
-            assert overlap(polygon_mask(found["polygon"], width, height), mask) >= mask_overlap
+            assert get_overlap(polygon_mask(found["polygon"], width, height), mask) >= least_overlap
 
 
 @pytest.mark.parametrize("head", HEADS)
-def test_ultralytics_heads(infer, corpus, exports, tmp_path, head):
+def test_ultralytics_heads(infer, exports, tmp_path, head):
     """Random weights magnify any difference, so the picture is one that needs no resizing."""
     path = exports / f"ultralytics/{head}.onnx"
-    rgb = photograph(corpus, "astronaut", (256, 256 if head == "rtdetr" else 192))
+    rgb = pytest.importorskip("export_ultralytics").get_picture(256 if head == "rtdetr" else 192)
     (line,) = infer(path, EXACT, "threshold=0.01", "top=12", source=picture(tmp_path, rgb))
     result = predict(path, rgb, conf=0.01, max_det=12, imgsz=256, retina_masks=True)
-    assert_as_ultralytics(line["objects"], result, 1e-3, 0.1, 0.85)
+    assert_as_ultralytics(line["objects"], result, overlap_off_the_edges, 0.85)
 
 
 def test_ultralytics_classifier(infer, corpus, exports, tmp_path):
@@ -118,16 +126,20 @@ def test_ultralytics_classifier(infer, corpus, exports, tmp_path):
 @pytest.mark.parametrize("name", ["astronaut", "chelsea", "coffee"])
 @pytest.mark.parametrize("model", ["yolov8n-dequant", "yolo11n-dequant", "yolov8n-seg-dequant"])
 def test_ultralytics_weights(infer, corpus, tmp_path, model, name):
-    path, rgb = corpus / f"models/{model}.onnx", photograph(corpus, name)
-    (line,) = infer(path, "threshold=0.36", source=picture(tmp_path, rgb))
-    result = predict(path, rgb, conf=0.36, retina_masks=True)
-    assert_as_ultralytics(line["objects"], result, 0.05, 2.5, 0.96)
+    side = 640 if model == "yolov8n-dequant" else 320
+    path, rgb = corpus / f"models/{model}.onnx", photograph(corpus, name, (side, side * 3 // 4))
+    (line,) = infer(path, EXACT, source=picture(tmp_path, rgb))
+    assert_as_ultralytics(line["objects"], predict(path, rgb, retina_masks=True), overlap, 0.98)
 
 
 def test_ultralytics_pose(infer, corpus, tmp_path):
+    """The file is quantised, so runtimes differ by their rounding."""
     path, rgb = corpus / "models/yolo11n-pose-qdq.onnx", photograph(corpus, "astronaut", (640, 640))
-    (line,) = infer(path, source=picture(tmp_path, rgb))
-    assert_as_ultralytics(line["objects"], predict(path, rgb), 0.02, 8, None)
+    found, result = infer.only_object(path, source=picture(tmp_path, rgb)), predict(path, rgb)
+    assert corners(found) == pytest.approx(result.boxes.xyxy[0].numpy(), abs=8)
+    ours, theirs = np.array(found["keypoints"]), result.keypoints.data[0].numpy()
+    seen = theirs[:, 2] > 0.9
+    assert seen.sum() >= 5 and ours[seen, :2] == pytest.approx(theirs[seen, :2], abs=10)
 
 
 def test_yunet(infer, corpus, tmp_path):
@@ -176,7 +188,10 @@ def test_paddle_ocr(infer, tmp_path, package):
 
     source = f"{picture(tmp_path, page())} ! clikainfer model={detector}"
     (line,) = infer(reader, "regions=text", source=source)
-    assert [found["text"] for found in line["objects"]] == texts
+    # Whether the older model sees a space depends on the padding, and so on a line's batch-mates.
+    space = "" if package == "rapidocr" else " "
+    ours = [found["text"].replace(space, "") for found in line["objects"]]
+    assert ours == [text.replace(space, "") for text in texts]
     # The reference rounds the corners to whole pixels, twice.
     polygons = np.array([found["polygon"] for found in line["objects"]])
     assert polygons == pytest.approx(np.array(quads), abs=2.5)

@@ -60,6 +60,10 @@ typedef struct {
 CLIKA_API void clika_map_sample (const ClikaMap *map, int x, int y, int width, int height,
                                  guint8 *values, gsize stride);
 
+/* Writes one channel of a picture or a depth map as dense bytes, one for each cell. A depth goes
+ * from 0 for its least value within the frame to 255 for its greatest. */
+CLIKA_API void clika_map_get_bytes (const ClikaMap *map, int channel, guint8 *bytes);
+
 /* Later versions may add fields at the end, so objects are reached one by one. */
 typedef struct {
   ClikaClass category;
