@@ -112,6 +112,44 @@ pool_run_as (Run run, bool is_max)
     pool_narrow (&run, c, (int) (run.channels - c), is_max);
 }
 
+/* The usual maxima, of a few taps. Their sum is NaN if any of them is, or if infinities of both
+ * signs meet, so the sum of all only says whether to go the careful way. */
+VEC_INLINE bool
+try_square_max (Run run, int side)
+{
+  VecInt any_nan = {0};
+
+  for (ptrdiff_t x = 0; x < run.pixels;
+       x++, run.input += run.input_step, run.output += run.output_step) {
+    for (ptrdiff_t next = 0; next < run.channels; next += VEC_LANES) {
+      /* A last vector overlaps the one before. */
+      ptrdiff_t c = clika_min (next, run.channels - VEC_LANES);
+      Vec largest = vec_load (run.input + c), sum = largest;
+
+      VEC_UNROLL
+      for (int tap = 1; tap < side * side; tap++) {
+        Vec value =
+            vec_load (run.input + c + tap / side * run.down.step + tap % side * run.across.step);
+
+        largest = vec_max (largest, value);
+        sum += value;
+      }
+      any_nan |= (VecInt) vec_splat (__builtin_inff ()) - (VecInt) vec_abs (sum);
+      vec_store (run.output + c, largest);
+    }
+  }
+  return vec_sum (vec_from_int (any_nan < 0)) == 0;
+}
+
+static bool
+try_max (const Run *run)
+{
+  if (run->channels < VEC_LANES || run->down.count != run->across.count)
+    return false;
+  return run->down.count == 2 ? try_square_max (*run, 2)
+                              : run->down.count == 3 && try_square_max (*run, 3);
+}
+
 static void
 pool_run (const Run *run, ClikaPoolKind kind)
 {
@@ -120,10 +158,10 @@ pool_run (const Run *run, ClikaPoolKind kind)
   if (run->down.count == 0 || run->across.count == 0)
     block_copy_floats ((ClikaBlock){run->output, run->output_step, 1}, (ClikaBlock){&nothing, 0, 0},
                        run->pixels, run->channels);
-  else if (kind == CLIKA_POOL_MAX)
-    pool_run_as (*run, true);
-  else
+  else if (kind != CLIKA_POOL_MAX)
     pool_run_as (*run, false);
+  else if (!try_max (run))
+    pool_run_as (*run, true);
 }
 
 /* How many taps of a window that starts at @start come before @limit. */
@@ -228,8 +266,8 @@ is_worth_separating (const ClikaPool *pool)
   ptrdiff_t down = clika_min (pool->y.size, pool->input.height);
   ptrdiff_t across = clika_min (pool->x.size, pool->input.width);
 
-  return (down + 2) * pool->input.width + across * pool->output.width <
-         down * across * pool->output.width;
+  return down * across > 9 && (down + 2) * pool->input.width + across * pool->output.width <
+                                  down * across * pool->output.width;
 }
 
 static size_t

@@ -93,8 +93,21 @@ has_one_channel_a_group (const ClikaConv *conv)
 static inline void
 fill_sequence (ptrdiff_t *values, ptrdiff_t count, ptrdiff_t first, ptrdiff_t step)
 {
-  for (ptrdiff_t i = 0; i < count; i++, first += step)
-    values[i] = first;
+  typedef ptrdiff_t Offsets __attribute__ ((vector_size (sizeof (Vec))));
+  const ptrdiff_t lanes = sizeof (Offsets) / sizeof *values;
+  Offsets next = {0};
+  ptrdiff_t i = 0;
+
+  VEC_UNROLL
+  for (int lane = 0; lane < lanes; lane++)
+    next[lane] = lane;
+  for (next = next * step + first; i + lanes <= count; i += lanes, next += lanes * step)
+    memcpy (values + i, &next, sizeof next);
+  for (; i < count; i++) {
+    values[i] = first + i * step;
+    /* Keeps the compiler from preparing vectors for these few. */
+    __asm__("");
+  }
 }
 
 /* The cycles that a layer spends on @multiplies vector multiply-adds, while its weights arrive from

@@ -6,6 +6,9 @@
 
 /* The cycles that int16 must save to be worth its error. */
 #define MIN_INT16_GAIN 5000
+/* The cycles that a byte of packed weights must save, since it also takes memory, time to load, and
+ * bandwidth that the other cores want. */
+#define CYCLES_FOR_A_BYTE 0.08
 
 static const ClikaConvAlgorithm *const algorithms[] = {
     &clika_conv_depthwise,   &clika_conv_transposed,  &clika_conv_direct,
@@ -22,7 +25,12 @@ estimate (const ClikaConv *conv, const ClikaConvMethod *method)
   if (conv->is_gated && method->algorithm != &clika_conv_direct)
     return INFINITY;
   trial.method = *method;
-  return method->algorithm->estimate (&trial) + (method->is_int16 ? MIN_INT16_GAIN : 0);
+
+  double cycles = method->algorithm->estimate (&trial);
+  if (cycles == INFINITY)
+    return cycles;
+  return cycles + CYCLES_FOR_A_BYTE * (double) method->algorithm->packed_size (&trial) +
+         (method->is_int16 ? MIN_INT16_GAIN : 0);
 }
 
 static ClikaConvMethod

@@ -155,6 +155,7 @@ typedef void (*BandFunc) (const Band *band);
   DEFINE_HEIGHT (name, __VA_ARGS__, 3) \
   DEFINE_HEIGHT (name, __VA_ARGS__, 4) \
   static const BandFunc name[MAX_ROWS] = {name##_by_1, name##_by_2, name##_by_3, name##_by_4};
+DEFINE_FORM (slide_1, 1, 1, WHOLE_VECTORS)
 DEFINE_FORM (slide_3, 3, 1, WHOLE_VECTORS)
 DEFINE_FORM (slide_3_few_channels, 3, 1, FEW_CHANNELS)
 DEFINE_FORM (slide_3_stride_2, 3, 2, WHOLE_VECTORS)
@@ -181,7 +182,7 @@ choose_form (const ClikaConv *conv)
     return stride == 1 ? slide_3 : slide_3_stride_2;
   if (kernel == 5)
     return stride == 1 ? slide_5 : slide_5_stride_2;
-  return kernel == 7 && stride == 1 ? slide_7 : NULL;
+  return stride > 1 ? NULL : kernel == 7 ? slide_7 : kernel == 1 ? slide_1 : NULL;
 }
 
 bool

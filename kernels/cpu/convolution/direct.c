@@ -7,7 +7,7 @@
 #include "kernels/cpu/convolution/split.h"
 #include "kernels/cpu/convolution/tile.h"
 
-#define MAX_BLOCK_PIXELS 240
+#define MAX_BLOCK_PIXELS 480
 
 typedef struct {
   const ClikaConv *conv;
@@ -83,7 +83,11 @@ lay_out (const ClikaConv *conv)
 
   /* A block's input stays in the cache while the panels pass over it. */
   ptrdiff_t window_size = direct.depth * (ptrdiff_t) sizeof (float);
-  ptrdiff_t max_rows = clamp (conv->method.cache_size / 4 / window_size, 64, MAX_BLOCK_PIXELS);
+  ptrdiff_t pixel_size = clika_max (window_size, direct.outputs * (ptrdiff_t) sizeof (float));
+  ptrdiff_t most = pixel_size <= conv->method.cache_size / 8 / MAX_BLOCK_PIXELS
+                       ? MAX_BLOCK_PIXELS
+                       : MAX_BLOCK_PIXELS / 2;
+  ptrdiff_t max_rows = clamp (conv->method.cache_size / 4 / window_size, 64, most);
   direct.split = (ClikaSplit){
       .n_rows = count_pixels (&conv->output),
       .n_panels = conv->groups * direct.panels_per_group,
@@ -236,6 +240,32 @@ list_pixels (const Direct *direct, Block *block, bool copied, ptrdiff_t n, ptrdi
     block->corners[at + i].y = top;
     block->corners[at + i].x = left + i * conv->x.stride;
   }
+}
+
+static bool
+has_gaps_between_rows (const ClikaImage *image)
+{
+  return image->row_stride != image->width * image->pixel_stride;
+}
+
+/* Whether a whole image can be taken for one row. */
+static bool
+is_one_run (const ClikaConv *conv)
+{
+  const ClikaImage *input = &conv->input, *output = &conv->output;
+
+  return conv->y.kernel * conv->x.kernel * conv->y.stride * conv->x.stride == 1 && !conv->y.pad &&
+         !conv->x.pad && input->height == output->height && input->width == output->width &&
+         !has_gaps_between_rows (input) && !has_gaps_between_rows (output) &&
+         !has_gaps_between_rows (&conv->residual);
+}
+
+static void
+join_rows (ClikaImage *image)
+{
+  image->width *= image->height;
+  image->row_stride *= image->height;
+  image->height = 1;
 }
 
 static void
@@ -459,10 +489,17 @@ select_image (ClikaImage *image, ptrdiff_t n)
 static void
 run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
 {
+  ClikaConv joined = *conv;
+
+  if (is_one_run (conv)) {
+    join_rows (&joined.input);
+    join_rows (&joined.output);
+    join_rows (&joined.residual);
+  }
   if (!conv->is_gated)
-    run_with (clika_panel_multiply, estimate (conv), conv, scratch, team);
+    run_with (clika_panel_multiply, estimate (conv), &joined, scratch, team);
   for (ptrdiff_t n = 0; conv->is_gated && n < conv->output.batch; n++) {
-    ClikaConv one = *conv;
+    ClikaConv one = joined;
 
     select_image (&one.input, n);
     select_image (&one.output, n);
