@@ -74,7 +74,7 @@ read_pairs (const ClikaModel *model, const char *text, const char *setting, GPtr
 static gboolean
 is_fed (const ClikaWiringOptions *options, guint slot)
 {
-  return slot < 64 && options->fed >> slot & 1;
+  return slot < CLIKA_MAX_FED_INPUTS && options->fed & CLIKA_FED (slot);
 }
 
 static gboolean

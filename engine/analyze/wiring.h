@@ -4,8 +4,11 @@
 
 #include <clika/request.h>
 
+#define CLIKA_MAX_FED_INPUTS 64
+#define CLIKA_FED(slot) (G_GUINT64_CONSTANT (1) << (slot))
+
 typedef struct {
-  guint64 fed;          /* a bit for each input that the caller feeds itself */
+  guint64 fed;          /* CLIKA_FED() of each input that the caller feeds itself */
   const char *state;    /* "input=output,...", or "none" to wire nothing; NULL to go by the ports */
   const char *inputs;   /* "name=1,other=2 3,third=file.npy"; for a state input, its first value */
   const char *folder;   /* where files are looked for; NULL for the current one */

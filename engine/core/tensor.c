@@ -202,6 +202,12 @@ clika_tensor_is_exclusive (const ClikaTensor *tensor)
   return g_atomic_ref_count_compare ((gatomicrefcount *) &tensor->references, 1);
 }
 
+void
+clika_tensor_move (ClikaTensor *tensor, gpointer data)
+{
+  tensor->data = data;
+}
+
 gboolean
 clika_tensor_has_shape (const ClikaTensor *tensor, guint rank, const gint64 *shape)
 {

@@ -7,6 +7,10 @@
 /* Whether the caller's reference is the only one, so that the elements may be overwritten. */
 gboolean clika_tensor_is_exclusive (const ClikaTensor *tensor);
 
+/* Points a tensor that wraps memory without a release, and that no run is reading, at other memory.
+ */
+void clika_tensor_move (ClikaTensor *tensor, gpointer data);
+
 gboolean clika_tensor_has_shape (const ClikaTensor *tensor, guint rank, const gint64 *shape);
 
 /* Gives a tensor from clika_tensor_new(), which nobody else is using, another type and shape, and

@@ -49,7 +49,7 @@ clika_description_take_outputs (ClikaDescription *description, const ClikaModel 
 }
 
 ClikaWiring *
-clika_description_wire (ClikaDescription *description, const ClikaModel *model, guint slot,
+clika_description_wire (ClikaDescription *description, const ClikaModel *model, guint64 fed,
                         const char *defaults, GPtrArray *missing, GError **error)
 {
   const ClikaSetting *state = clika_description_get (description, CLIKA_KEY_STATE);
@@ -58,7 +58,7 @@ clika_description_wire (ClikaDescription *description, const ClikaModel *model, 
       clika_setting_stack_get_from (&description->settings, CLIKA_SOURCE_FAMILY, CLIKA_KEY_INPUTS);
   g_autofree char *folder = g_path_get_dirname (clika_model_get_path (model));
   const ClikaWiringOptions options = {
-      .fed = G_GUINT64_CONSTANT (1) << slot,
+      .fed = fed,
       .state = state ? state->text : NULL,
       .inputs = inputs && inputs != usual ? inputs->text : NULL,
       .folder = inputs && inputs->source == CLIKA_SOURCE_FILE ? folder : NULL,
@@ -147,13 +147,31 @@ configure_live (ClikaDescription *description, gboolean new_labels, GError **err
 }
 
 static gboolean
-describe (ClikaDescription *description, ClikaModel *model, GHashTable *settings, GError **error)
+settle_medium (ClikaDescription *description, const ClikaModel *model, GHashTable *settings,
+               GError **error)
 {
   if (!gather_settings (&description->settings, model, settings, error))
     return FALSE;
   clika_description_match_signature (description, model);
   description->medium = choose_medium (description, model);
-  return media_classes[description->medium]->describe (description, model, error) &&
+  return TRUE;
+}
+
+ClikaMedium
+clika_model_find_medium (const ClikaModel *model, GHashTable *settings)
+{
+  g_autofree ClikaDescription *description = g_new0 (ClikaDescription, 1);
+
+  settle_medium (description, model, settings, NULL);
+  clika_setting_stack_clear (&description->settings);
+  return description->medium;
+}
+
+static gboolean
+describe (ClikaDescription *description, ClikaModel *model, GHashTable *settings, GError **error)
+{
+  return settle_medium (description, model, settings, error) &&
+         media_classes[description->medium]->describe (description, model, error) &&
          configure_live (description, TRUE, error);
 }
 

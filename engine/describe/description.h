@@ -39,9 +39,10 @@ void clika_description_reveal (ClikaDescription *description, ClikaKey key, cons
 /* Takes the outputs' types and shapes from a prepared request. */
 void clika_description_take_outputs (ClikaDescription *description, const ClikaModel *model,
                                      const ClikaRequest *request);
-/* Wires the inputs other than @slot by the settings "state" and "inputs", as clika_wiring_new(). */
+/* Wires the inputs that are not @fed by the settings "state" and "inputs", as clika_wiring_new().
+ */
 ClikaWiring *clika_description_wire (ClikaDescription *description, const ClikaModel *model,
-                                     guint slot, const char *defaults, GPtrArray *missing,
+                                     guint64 fed, const char *defaults, GPtrArray *missing,
                                      GError **error);
 /* Adds "name (its values and @remark)" to @missing, an array that frees its strings. */
 void clika_description_ask_for (GPtrArray *missing, ClikaKey key, const char *remark);

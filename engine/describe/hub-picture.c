@@ -1,8 +1,8 @@
 /* What a hub's folder says about a picture model: preprocessor_config.json and config.json as
  * Transformers writes them, or config.json as timm does. */
 #include "engine/core/error.h"
+#include "engine/describe/hub.h"
 #include "engine/describe/settings.h"
-#include "engine/model/hub.h"
 
 /* ConvNeXt's preprocessing, which many share, stops cropping at this size. */
 #define LEAST_UNCROPPED_SIDE 384
@@ -146,9 +146,10 @@ take_timm (ClikaSettingStack *settings, JsonObject *config)
 }
 
 /* As a Python dictionary, which is how a model's own labels are kept. */
-static void
-take_labels (ClikaSettingStack *settings, JsonObject *labels)
+void
+clika_hub_take_labels (ClikaSettingStack *settings, JsonObject *config)
 {
+  JsonObject *labels = clika_json_object (config, "id2label");
   g_auto (GVariantBuilder) builder = G_VARIANT_BUILDER_INIT (G_VARIANT_TYPE ("a{ss}"));
   JsonObjectIter iter;
   const char *index;
@@ -248,7 +249,7 @@ clika_setting_stack_read_hub (ClikaSettingStack *settings, const ClikaModel *mod
     take_timm (settings, clika_json_object (config, "pretrained_cfg"));
   else if (!clika_json_string (config, "model_type", NULL))
     return TRUE;
-  take_labels (settings, clika_json_object (config, "id2label"));
+  clika_hub_take_labels (settings, config);
   take_number (settings, CLIKA_KEY_WINDOW, clika_json_number (config, "num_frames", 0));
   take_task (settings, model, config);
   return TRUE;

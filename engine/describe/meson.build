@@ -34,9 +34,16 @@ builtin_files = {
     'esrgan.modelinfo',
     'ppocr-det.modelinfo',
     'ppocr-rec.modelinfo',
+    'silero-vad.modelinfo',
+    'silero-vad-v4.modelinfo',
+    'silero-vad-v3.modelinfo',
+    'firered-vad.modelinfo',
+    'firered-aed.modelinfo',
+    'gtcrn.modelinfo',
+    'wespeaker.modelinfo',
   ],
   'labels': ['coco.txt', 'coco91.txt', 'face.txt', 'foreground.txt', 'person.txt', 'text.txt',
-    'voc.txt'],
+    'voc.txt', 'speech.txt', 'firered.txt'],
 }
 builtin_tables = configuration_data()
 foreach builtin_folder, builtin_names : builtin_files

@@ -111,8 +111,8 @@ wire_inputs (ClikaDescription *description, const ClikaModel *model, GPtrArray *
 {
   ClikaPicture *picture = &description->picture;
 
-  picture->wiring =
-      clika_description_wire (description, model, picture->slot, default_inputs, missing, error);
+  picture->wiring = clika_description_wire (description, model, CLIKA_FED (picture->slot),
+                                            default_inputs, missing, error);
   if (picture->wiring)
     description->details = g_atomic_rc_box_dup (sizeof (ClikaWiring *), &picture->wiring);
   return picture->wiring != NULL;

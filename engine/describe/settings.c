@@ -218,11 +218,11 @@ static const Key keys[CLIKA_N_KEYS] = {
     [CLIKA_KEY_MEAN] = {"mean", ANY_TASK, parse_channels,
                         .form = "one number or three, in units of 0..255",
                         .about = "Taken from each channel: a,b,c in 0..255 and the order of color",
-                        .media = PICTURE},
+                        .media = PICTURE | SOUND},
     [CLIKA_KEY_STD] = {"std", ANY_TASK, parse_deviations,
                        .form = "one positive number or three, in units of 0..255",
                        .about = "Divides each channel: a,b,c in 0..255 and the order of color",
-                       .media = PICTURE},
+                       .media = PICTURE | SOUND},
     [CLIKA_KEY_REGIONS] =
         {"regions", .tasks = ANY_TASK,
          .about = "The labels of earlier results to run on, separated by commas; * for all"},
@@ -281,6 +281,9 @@ static const Key keys[CLIKA_N_KEYS] = {
         {"cmvn", ANY_TASK, .media = SOUND,
          .about =
              "A Kaldi statistics file; or none, mean or mean-variance, for each window by itself"},
+    [CLIKA_KEY_DELAY] =
+        {"delay", 1U << CLIKA_TASK_ENHANCE, parse_count, .limit = CLIKA_MAX_RATE,
+         .about = "The samples by which a model's sound trails its input, to be taken out"},
     [CLIKA_KEY_HYSTERESIS] = {"hysteresis", VAD | EVENTS, parse_number, .limit = 1, .live = TRUE,
                               .about =
                                   "How far below the threshold a score must fall to end a segment"},

@@ -9,8 +9,8 @@
 #define MAX_PORTS_SHOWN 12
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-static gboolean
-read_bytes (const char *path, char **bytes, gsize *size, GError **error)
+gboolean
+clika_file_read (const char *path, char **bytes, gsize *size, GError **error)
 {
   g_autoptr (GError) cause = NULL;
   GStatBuf status;
@@ -24,8 +24,6 @@ read_bytes (const char *path, char **bytes, gsize *size, GError **error)
     return CLIKA_FAIL (error, LIMIT_EXCEEDED, "it is larger than %d MB", MAX_MEGABYTES);
   if (!g_file_get_contents (path, bytes, size, &cause))
     return CLIKA_FAIL (error, IO_ERROR, "%s", cause->message);
-  if (!g_utf8_validate_len (*bytes, *size, NULL))
-    return CLIKA_FAIL (error, INVALID_ARGUMENT, "it is not UTF-8 text; save it as UTF-8");
   return TRUE;
 }
 
@@ -35,8 +33,12 @@ clika_text_read (const char *path, GError **error)
   g_autofree char *bytes = NULL;
   gsize size;
 
-  if (!read_bytes (path, &bytes, &size, error))
+  if (!clika_file_read (path, &bytes, &size, error))
     return NULL;
+  if (!g_utf8_validate_len (bytes, size, NULL)) {
+    (void) CLIKA_FAIL (error, INVALID_ARGUMENT, "it is not UTF-8 text; save it as UTF-8");
+    return NULL;
+  }
 
   const char *from = bytes + (g_str_has_prefix (bytes, BYTE_ORDER_MARK) ? 3 : 0);
   char *to = bytes;

@@ -3,6 +3,8 @@
 
 #include <clika/model.h>
 
+/* As g_file_get_contents(), for a plain file of at most some megabytes. */
+gboolean clika_file_read (const char *path, char **bytes, gsize *size, GError **error);
 /* Reads a UTF-8 file, without its byte-order mark and with "\n" at the end of each line. */
 char *clika_text_read (const char *path, GError **error);
 

@@ -194,12 +194,18 @@ needs_exact (const ClikaRequest *request, ClikaTeam *team)
   return FALSE;
 }
 
+void
+clika_request_keep_exact (ClikaRequest *request)
+{
+  request->keeps_exact = request->wants_exact = TRUE;
+}
+
 static void
 run_job (ClikaPoolJob *job, ClikaTeam *team)
 {
   ClikaRequest *request = (ClikaRequest *) job;
 
-  request->wants_exact = needs_exact (request, team);
+  request->wants_exact = request->keeps_exact || needs_exact (request, team);
 
   while (run_once (request, team))
     continue;

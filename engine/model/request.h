@@ -14,6 +14,7 @@ struct ClikaRequest {
   ClikaRunner *runner;  /* NULL if the model is not supported */
   gboolean is_prepared; /* FALSE once a feed has changed */
 
+  gboolean keeps_exact; /* whatever the data */
   gboolean wants_exact; /* for the data of the last run */
   gint cancelled;
   GError *error;
@@ -25,3 +26,6 @@ struct ClikaRequest {
 
 /* As clika_runner_set_destination(). */
 void clika_request_set_destination (ClikaRequest *request, guint slot, ClikaTensor *tensor);
+
+/* Makes every run float32 throughout, whatever the precision of the model's context. */
+void clika_request_keep_exact (ClikaRequest *request);

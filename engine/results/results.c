@@ -29,8 +29,11 @@ clika_results_have_news (const ClikaResults *results)
 gboolean
 clika_results_found_something (const ClikaResults *results)
 {
-  return results->objects->len + results->classes->len + results->tensors->len > 0 ||
-         results->maps->len > 0 || results->single.embedding || clika_results_have_news (results);
+  const guint n_classes =
+      results->flags & CLIKA_RESULTS_BELOW_THRESHOLD ? 0 : results->classes->len;
+
+  return results->objects->len + n_classes + results->tensors->len > 0 || results->maps->len > 0 ||
+         results->single.embedding || clika_results_have_news (results);
 }
 
 gboolean

@@ -96,7 +96,8 @@ test_builtin_files (void)
     clika_setting_stack_parse (&settings, CLIKA_SOURCE_FAMILY, family->text, NULL, &error);
     g_assert_no_error (error);
     g_assert_nonnull (clika_setting_stack_get (&settings, CLIKA_KEY_TASK));
-    g_assert_nonnull (clika_setting_stack_get (&settings, CLIKA_KEY_SIZE));
+    g_assert_true (clika_setting_stack_get (&settings, CLIKA_KEY_SIZE) ||
+                   clika_setting_stack_get (&settings, CLIKA_KEY_RATE));
 
     const ClikaSetting *labels = clika_setting_stack_get (&settings, CLIKA_KEY_LABELS);
     if (labels) {

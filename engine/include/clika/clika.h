@@ -7,6 +7,7 @@
 #include <clika/description.h>
 #include <clika/frame.h>
 #include <clika/label-filter.h>
+#include <clika/listener.h>
 #include <clika/model.h>
 #include <clika/npy.h>
 #include <clika/request.h>

@@ -45,6 +45,10 @@ CLIKA_API ClikaDescription *clika_description_new (const ClikaModel *model, GHas
 CLIKA_API ClikaDescription *clika_description_ref (ClikaDescription *description);
 CLIKA_API void clika_description_unref (ClikaDescription *description);
 
+/* The medium that such a description would have, or pictures if it cannot be told. This compiles
+ * nothing. */
+CLIKA_API ClikaMedium clika_model_find_medium (const ClikaModel *model, GHashTable *settings);
+
 CLIKA_API ClikaMedium clika_description_get_medium (const ClikaDescription *description);
 CLIKA_API ClikaTaskKind clika_description_get_task (const ClikaDescription *description);
 /* What the model's picture input wants. It belongs to the description. */

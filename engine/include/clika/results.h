@@ -148,6 +148,7 @@ typedef enum {
   CLIKA_RESULTS_SKIPPED = 1 << 3,    /* a model did not run on this frame */
   CLIKA_RESULTS_NON_FINITE = 1 << 4, /* a candidate was dropped for a NaN or an infinity */
   CLIKA_RESULTS_IMPORTED = 1 << 5,   /* objects of any label, by a detector that is not Clika's */
+  CLIKA_RESULTS_BELOW_THRESHOLD = 1 << 6, /* the classes are listed, and were not found */
 } ClikaResultsFlags;
 
 /* The results of a frame that no model ran on. */
