@@ -8,8 +8,9 @@ static gboolean
 register_elements (GstPlugin *plugin)
 {
   clika_meta_init ();
-  return GST_ELEMENT_REGISTER (clikadecode, plugin) && GST_ELEMENT_REGISTER (clikainfer, plugin) &&
-         GST_ELEMENT_REGISTER (clikaoverlay, plugin) && GST_ELEMENT_REGISTER (clikasink, plugin) &&
+  return GST_ELEMENT_REGISTER (clikaaudio, plugin) && GST_ELEMENT_REGISTER (clikadecode, plugin) &&
+         GST_ELEMENT_REGISTER (clikainfer, plugin) && GST_ELEMENT_REGISTER (clikaoverlay, plugin) &&
+         GST_ELEMENT_REGISTER (clikarender, plugin) && GST_ELEMENT_REGISTER (clikasink, plugin) &&
          GST_ELEMENT_REGISTER (clikatrack, plugin);
 }
 

@@ -1,6 +1,6 @@
 #include "elements/infer/handler.h"
 
-static const ClikaHandlerClass *const classes[] = {&clika_tensors, &clika_pictures};
+static const ClikaHandlerClass *const classes[] = {&clika_tensors, &clika_sound, &clika_pictures};
 
 static const ClikaHandlerClass *
 choose_class (const ClikaHandlerSource *source)

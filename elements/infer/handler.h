@@ -80,7 +80,8 @@ typedef struct {
   void (*accept) (ClikaWork *work);
   /* Must lead to one call of clika_work_end(), at once or on any thread, and should not block. */
   void (*start) (ClikaWork *work);
-  /* Optional: makes the works that have been started end soon. They may end during the call. */
+  /* Optional: makes the works that have been started end soon, and one that is being finished. They
+   * may end during the call. */
   void (*cancel) (ClikaHandler *handler);
   /* Releases what the work holds and, unless it is dropped or has an error, attaches its results.
    */
@@ -90,11 +91,15 @@ typedef struct {
 struct ClikaHandler {
   const ClikaHandlerClass *klass;
   ClikaModel *model;
+  /* Optional, for open to fill: the media that it puts into its results, and by how much that
+   * trails the stream. */
+  const char *yields;
+  GstClockTime latency;
   GMutex lock; /* guards @idle_works */
   GQueue idle_works;
 };
 
-extern const ClikaHandlerClass clika_tensors, clika_pictures;
+extern const ClikaHandlerClass clika_tensors, clika_sound, clika_pictures;
 
 ClikaHandler *clika_handler_open (const ClikaHandlerSource *source, GError **error);
 ClikaHandler *clika_handler_ref (ClikaHandler *handler);

@@ -39,12 +39,29 @@ clika_infer_set_handler (ClikaInfer *self, ClikaHandler *handler)
                      clika_context_get_device (self->context));
 }
 
+static ClikaHandler *
+ref_handler (ClikaInfer *self)
+{
+  GST_OBJECT_LOCK (self);
+  ClikaHandler *handler = self->handler ? clika_handler_ref (self->handler) : NULL;
+  GST_OBJECT_UNLOCK (self);
+  return handler;
+}
+
+void
+clika_infer_interrupt (ClikaInfer *self)
+{
+  g_autoptr (ClikaHandler) handler = ref_handler (self);
+
+  clika_queue_set_flushing (self->queue, TRUE);
+  if (handler && handler->klass->cancel)
+    handler->klass->cancel (handler);
+}
+
 GstCaps *
 clika_infer_get_caps (ClikaInfer *self, GstPad *pad)
 {
-  GST_OBJECT_LOCK (self);
-  g_autoptr (ClikaHandler) handler = self->handler ? clika_handler_ref (self->handler) : NULL;
-  GST_OBJECT_UNLOCK (self);
+  g_autoptr (ClikaHandler) handler = ref_handler (self);
   if (!handler)
     return NULL;
 

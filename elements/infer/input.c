@@ -164,7 +164,7 @@ breaks_stream (ClikaInfer *self, GstEvent *event)
 static void
 flush (ClikaInfer *self)
 {
-  clika_queue_set_flushing (self->queue, TRUE);
+  clika_infer_interrupt (self);
   gst_pad_pause_task (self->src_pad);
 }
 

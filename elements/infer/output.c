@@ -1,5 +1,6 @@
 /* clikainfer's source pad, and its task. */
 #include "elements/common/element.h"
+#include "elements/common/sound.h"
 #include "elements/infer/infer.h"
 
 #define QOS_REPORT_PERIOD G_TIME_SPAN_SECOND
@@ -122,7 +123,7 @@ activate_src (GstPad *pad, GstObject *parent, GstPadMode mode, gboolean active)
     return !active;
   if (active)
     return clika_infer_start_pushing (self);
-  clika_queue_set_flushing (self->queue, TRUE);
+  clika_infer_interrupt (self);
   return gst_pad_stop_task (pad);
 }
 
@@ -148,12 +149,18 @@ answer_src_query (GstPad *pad, GstObject *parent, GstQuery *query)
     clika_query_answer_caps (query, get_src_caps (self));
     return TRUE;
   }
+  if (clika_query_is_for_yields (query)) {
+    GST_OBJECT_LOCK (self);
+    if (self->handler && self->handler->yields)
+      clika_query_add_yield (query, self->handler->yields);
+    GST_OBJECT_UNLOCK (self);
+  }
   if (!gst_pad_query_default (pad, parent, query))
     return FALSE;
   if (GST_QUERY_TYPE (query) == GST_QUERY_LATENCY) {
     gst_query_parse_latency (query, &live, &least, &most);
     GST_OBJECT_LOCK (self);
-    GstClockTime own = live ? self->stats.latency : 0;
+    GstClockTime own = live && self->handler ? self->stats.latency + self->handler->latency : 0;
     GST_OBJECT_UNLOCK (self);
     gst_query_set_latency (query, live, least + own,
                            GST_CLOCK_TIME_IS_VALID (most) ? most + own : most);

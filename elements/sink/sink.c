@@ -29,7 +29,7 @@ struct _ClikaSink {
   GString *line;
   GstVideoInfo info;
   guint64 n_frames;
-  gboolean live, warned;
+  gboolean is_sound, live, warned;
 };
 
 G_DEFINE_FINAL_TYPE (ClikaSink, clika_sink, GST_TYPE_BASE_SINK)
@@ -44,7 +44,7 @@ enum {
 
 static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE (
     "sink", GST_PAD_SINK, GST_PAD_ALWAYS,
-    GST_STATIC_CAPS ("video/x-raw; video/x-raw(ANY); " CLIKA_TENSORS_TYPE));
+    GST_STATIC_CAPS ("video/x-raw; video/x-raw(ANY); audio/x-raw; " CLIKA_TENSORS_TYPE));
 
 static gboolean
 is_wanted (ClikaSink *self, const ClikaResults *results)
@@ -88,18 +88,17 @@ save_snapshot (ClikaSink *self, GstBuffer *buffer, guint64 frame)
 }
 
 static GstFlowReturn
-render (GstBaseSink *sink, GstBuffer *buffer)
+report (ClikaSink *self, GstBuffer *buffer, const ClikaResults *results, guint64 frame)
 {
-  ClikaSink *self = CLIKA_SINK (sink);
+  GstBaseSink *sink = GST_BASE_SINK (self);
+  const ClikaSpan *span = clika_results_get_span (results);
   ClikaFrameStamp stamp = {.stream = self->stream_in_use,
                            .segment = &sink->segment,
-                           .pts = GST_BUFFER_PTS (buffer),
-                           .frame = self->n_frames++};
-  g_autoptr (ClikaResults) results =
-      clika_element_expect_results (self, buffer, &self->info, &self->warned);
+                           .pts = span ? (GstClockTime) span->start : GST_BUFFER_PTS (buffer),
+                           .frame = frame};
   g_autoptr (GDateTime) captured = NULL;
 
-  if (!results || !is_wanted (self, results))
+  if (!is_wanted (self, results))
     return GST_FLOW_OK;
 
   if (self->live && sink->segment.format == GST_FORMAT_TIME)
@@ -114,6 +113,35 @@ render (GstBaseSink *sink, GstBuffer *buffer)
   return clika_destination_write (self->destination, self->line, self->live);
 }
 
+/* Enhanced sound, and a segment that is still open, are not for a line. */
+static GstFlowReturn
+report_sound (ClikaSink *self, GstBuffer *buffer)
+{
+  GstFlowReturn flow = GST_FLOW_OK;
+  const ClikaResults *results;
+
+  for (guint i = 0; flow == GST_FLOW_OK && (results = clika_buffer_peek_sound_results (buffer, i));
+       i++)
+    if (clika_results_get_flags (results) & CLIKA_RESULTS_CLASSES ||
+        clika_results_found_something (results))
+      flow = report (self, buffer, results, 0);
+  return flow;
+}
+
+static GstFlowReturn
+render (GstBaseSink *sink, GstBuffer *buffer)
+{
+  ClikaSink *self = CLIKA_SINK (sink);
+
+  if (self->is_sound)
+    return report_sound (self, buffer);
+
+  const guint64 frame = self->n_frames++;
+  g_autoptr (ClikaResults) results =
+      clika_element_expect_results (self, buffer, &self->info, &self->warned);
+  return results ? report (self, buffer, results, frame) : GST_FLOW_OK;
+}
+
 static gboolean
 set_caps (GstBaseSink *sink, GstCaps *caps)
 {
@@ -121,7 +149,9 @@ set_caps (GstBaseSink *sink, GstCaps *caps)
 
   self->live = clika_pad_upstream_is_live (GST_BASE_SINK_PAD (sink));
   gst_video_info_init (&self->info);
-  return gst_structure_has_name (gst_caps_get_structure (caps, 0), CLIKA_TENSORS_TYPE) ||
+  self->is_sound = gst_structure_has_name (gst_caps_get_structure (caps, 0), "audio/x-raw");
+  return self->is_sound ||
+         gst_structure_has_name (gst_caps_get_structure (caps, 0), CLIKA_TENSORS_TYPE) ||
          gst_video_info_from_caps (&self->info, caps);
 }
 
