@@ -11,6 +11,7 @@ cpu_set_sources = files(
   'convolution/depthwise.c',
   'convolution/direct.c',
   'convolution/epilogue.c',
+  'convolution/int16-row.c',
   'convolution/int16-rows.c',
   'convolution/int16-tile.c',
   'convolution/int16-weights.c',

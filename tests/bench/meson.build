@@ -8,3 +8,4 @@ executable('replay', 'replay.c', dependencies: clika_internal_dep,
 executable('track', 'track.c', dependencies: clika_internal_dep)
 executable('overlay', 'overlay.c',
   dependencies: [clika_internal_dep, gstclika_dep, dependency('gstreamer-check-1.0')])
+executable('attention', 'attention.c', dependencies: cpu_kernels_dep)

@@ -1,5 +1,6 @@
 # Each is test-NAME.c, and runs with every instruction set that the CPU has.
 kernel_tests = [
+  'attention',
   'convolution',
   'dispatch',
   'frame',

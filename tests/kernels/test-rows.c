@@ -43,14 +43,15 @@ test_normalize (const ClikaCpuKernels *kernels)
   /* Far from zero, a variance taken from the mean of the squares would be noise. */
   float center = test_random_int (0, 1) ? 0 : 1000, epsilon = 0.1f;
   ClikaRows rows = random_rows (center);
+  bool keeps_mean = test_random_int (0, 3) == 0;
   const float *scale = test_random_floats (rows.length);
   const float *bias = test_random_int (0, 1) ? test_random_floats (rows.length) : NULL;
 
   rows.output = test_alloc (rows.rows * rows.length * sizeof (float));
-  kernels->rows->normalize (&rows, scale, bias, epsilon, false, test_team ());
+  kernels->rows->normalize (&rows, scale, bias, epsilon, keeps_mean, test_team ());
   for (ptrdiff_t row = 0; row < rows.rows; row++) {
     const float *input = rows.input + row * rows.length;
-    double mean = mean_power (input, rows.length, 0, 1);
+    double mean = keeps_mean ? 0 : mean_power (input, rows.length, 0, 1);
     double deviation = sqrt (mean_power (input, rows.length, mean, 2) + epsilon);
 
     for (ptrdiff_t i = 0; i < rows.length; i++)

@@ -388,6 +388,50 @@ quantise_block (const Direct *direct, Block *block, ptrdiff_t group, const float
   memcpy (first->residual + first->count, second->residual, second->count * sizeof (ptrdiff_t));
 }
 
+static inline PanelProduct
+describe_panel (const Direct *direct, ptrdiff_t panel)
+{
+  const ClikaConv *conv = direct->conv;
+  ptrdiff_t group = panel / direct->panels_per_group;
+  ptrdiff_t first = panel % direct->panels_per_group * direct->panel_channels;
+  ptrdiff_t channel = group * direct->outputs + first;
+  ptrdiff_t column = group * round_up (direct->outputs, VEC_LANES) + first;
+
+  return (PanelProduct){
+      .depth = direct->packed.panel_depth,
+      .weights = conv->packed + column * direct->packed.panel_depth,
+      .channels = clika_min (direct->panel_channels, direct->outputs - first),
+      .paired = direct->paired,
+      .bias = conv->bias ? conv->bias + channel : NULL,
+      .to = {.output = (float *) conv->output.data + channel,
+             .output_step = VEC_LANES,
+             .residual = conv->residual.data ? (float *) conv->residual.data + channel : NULL,
+             .epilogue = &conv->epilogue},
+  };
+}
+
+/* For a block of one pixel: takes the full panels from @first on, in a few runs side by side.
+ * Returns the first that is left. */
+static ptrdiff_t
+multiply_pixel (const Direct *direct, const Block *block, const Int16Rows *row, ptrdiff_t first,
+                ptrdiff_t end)
+{
+  ptrdiff_t run =
+      (clika_min (end, direct->outputs / direct->panel_channels) - first) / INT16_ROW_PANELS;
+
+  for (ptrdiff_t i = 0; i < run; i++) {
+    PanelProduct products[INT16_ROW_PANELS];
+
+    for (ptrdiff_t p = 0; p < INT16_ROW_PANELS; p++) {
+      products[p] = describe_panel (direct, first + p * run + i);
+      products[p].to.output_pixels = block->in_place.output;
+      products[p].to.residual_pixels = block->in_place.residual;
+    }
+    clika_int16_multiply_row (products, row);
+  }
+  return first + run * INT16_ROW_PANELS;
+}
+
 static void
 run_task (const void *args, ptrdiff_t task, int member)
 {
@@ -405,25 +449,12 @@ run_task (const void *args, ptrdiff_t task, int member)
                       share.n_rows / direct->split.granule * direct->split.n_panels);
   for (ptrdiff_t panel = share.first_panel; panel < share.end_panel; panel++) {
     ptrdiff_t group = panel / direct->panels_per_group;
-    ptrdiff_t first = panel % direct->panels_per_group * direct->panel_channels;
-    ptrdiff_t channel = group * direct->outputs + first;
-    ptrdiff_t column = group * round_up (direct->outputs, VEC_LANES) + first;
-    bool starts_group = first == 0 || panel == share.first_panel;
+    bool starts_group = panel % direct->panels_per_group == 0 || panel == share.first_panel;
     const float *input =
         (const float *) conv->input.data + group * direct->inputs * conv->input.channel_stride;
-    PanelProduct product = {
-        .depth = direct->packed.panel_depth,
-        .weights = conv->packed + column * direct->packed.panel_depth,
-        .channels = clika_min (direct->panel_channels, direct->outputs - first),
-        .paired = direct->paired,
-        .bias = conv->bias ? conv->bias + channel : NULL,
-        .to = {.output = (float *) conv->output.data + channel,
-               .output_step = VEC_LANES,
-               .residual = conv->residual.data ? (float *) conv->residual.data + channel : NULL,
-               .epilogue = &conv->epilogue},
-        .fetcher = &fetcher,
-    };
+    PanelProduct product = describe_panel (direct, panel);
 
+    product.fetcher = &fetcher;
     if (panel + 1 < share.end_panel)
       product.next_weights =
           product.weights + round_up (product.channels, VEC_LANES) * direct->packed.panel_depth;
@@ -431,6 +462,13 @@ run_task (const void *args, ptrdiff_t task, int member)
       if (starts_group) {
         copy_windows (direct, &block, input, copies);
         quantise_block (direct, &block, group, input, copies, &int16_rows);
+      }
+      ptrdiff_t rest = share.n_rows == 1 && conv->groups == 1
+                           ? multiply_pixel (direct, &block, &int16_rows, panel, share.end_panel)
+                           : panel;
+      if (rest > panel) {
+        panel = rest - 1;
+        continue;
       }
       product.n_rows = share.n_rows;
       product.to.output_pixels = block.in_place.output;

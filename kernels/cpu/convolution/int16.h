@@ -33,6 +33,7 @@
 #define clika_int16_get_form CLIKA_PER_SET (clika_int16_get_form)
 #define clika_int16_finish_panel CLIKA_PER_SET (clika_int16_finish_panel)
 #define clika_int16_multiply CLIKA_PER_SET (clika_int16_multiply)
+#define clika_int16_multiply_row CLIKA_PER_SET (clika_int16_multiply_row)
 #define clika_int16_equalise CLIKA_PER_SET (clika_int16_equalise)
 #define clika_int16_pack_panel CLIKA_PER_SET (clika_int16_pack_panel)
 #define clika_int16_quantise CLIKA_PER_SET (clika_int16_quantise)
@@ -175,6 +176,10 @@ void clika_int16_quantise (const FloatRows *from, const Int16Rows *to, ptrdiff_t
 
 /* As clika_panel_multiply(), with @from in place of the product's input and its tables. */
 void clika_int16_multiply (const PanelProduct *product, const Int16Rows *from);
+
+/* The same for one row and so many full panels. */
+#define INT16_ROW_PANELS 4
+void clika_int16_multiply_row (const PanelProduct *products, const Int16Rows *from);
 
 /* The cycles that a row takes to quantise and its sums to scale back. */
 static inline double
