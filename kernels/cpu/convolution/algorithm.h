@@ -96,15 +96,16 @@ fill_sequence (ptrdiff_t *values, ptrdiff_t count, ptrdiff_t first, ptrdiff_t st
   typedef ptrdiff_t Offsets __attribute__ ((vector_size (sizeof (Vec))));
   const ptrdiff_t lanes = sizeof (Offsets) / sizeof *values;
   Offsets next = {0};
-  ptrdiff_t i = 0;
 
   VEC_UNROLL
   for (int lane = 0; lane < lanes; lane++)
     next[lane] = lane;
-  for (next = next * step + first; i + lanes <= count; i += lanes, next += lanes * step)
-    memcpy (values + i, &next, sizeof next);
-  for (; i < count; i++) {
-    values[i] = first + i * step;
+  for (next = next * step + first; count >= lanes; count -= lanes, values += lanes) {
+    memcpy (values, &next, sizeof next);
+    next += lanes * step;
+  }
+  for (first = next[0]; count > 0; count--, first += step) {
+    *values++ = first;
     /* Keeps the compiler from preparing vectors for these few. */
     __asm__("");
   }
