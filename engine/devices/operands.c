@@ -64,8 +64,10 @@ clika_pad_by_copying (const ClikaCall *call, const ClikaView *fill, ClikaCopyFun
     gint64 end = begin >= size ? size : CLAMP (begin + input.shape[axis], start, size);
     ClikaView before = narrow (rest, axis, 0, start), after = narrow (rest, axis, end, size);
 
-    copy (call, &before, fill);
-    copy (call, &after, fill);
+    if (start > 0)
+      copy (call, &before, fill);
+    if (end < size)
+      copy (call, &after, fill);
     if (start == end)
       return;
     rest = narrow (rest, axis, start, end);
@@ -74,7 +76,32 @@ clika_pad_by_copying (const ClikaCall *call, const ClikaView *fill, ClikaCopyFun
   copy (call, &rest, &input);
 }
 
-/* Copies the input, and then grows the result along each axis in turn, a slice at a time. */
+/* Fills positions @start to @end - 1 of @axis from the others. Sources that are evenly spaced make
+ * one copy. */
+static void
+fill_border (const ClikaCall *call, const ClikaView *view, guint axis, gint64 start, gint64 end,
+             ClikaCopyFunc copy)
+{
+  gint64 shift =
+      clika_dim_evaluate (((const ClikaPadParams *) call->params)->begin[axis], call->dim_values);
+
+  for (gint64 length; start < end; start += length) {
+    gint64 source = clika_pad_find_source (call, axis, start);
+    gint64 step = clika_pad_find_source (call, axis, start + 1) - source;
+
+    length = 1;
+    while (start + length < end &&
+           clika_pad_find_source (call, axis, start + length) == source + length * step)
+      length++;
+
+    ClikaView to = narrow (*view, axis, start, start + length);
+    ClikaView from = narrow (*view, axis, source + shift, source + shift + length);
+    from.strides[axis] *= step;
+    copy (call, &to, &from);
+  }
+}
+
+/* Copies the input, and then grows the result along each axis in turn. */
 void
 clika_pad_from_inside (const ClikaCall *call, ClikaCopyFunc copy)
 {
@@ -98,13 +125,7 @@ clika_pad_from_inside (const ClikaCall *call, ClikaCopyFunc copy)
     gint64 start = MAX (begins[axis], 0), kept = done.shape[axis];
 
     done = narrow (done, axis, -start, output->shape[axis] - start);
-    for (gint64 i = 0; i < output->shape[axis] - kept; i++) {
-      gint64 position = i < start ? i : i + kept;
-      gint64 source = clika_pad_find_source (call, axis, position) + begins[axis];
-      ClikaView to = narrow (done, axis, position, position + 1);
-      ClikaView from = narrow (done, axis, source, source + 1);
-
-      copy (call, &to, &from);
-    }
+    fill_border (call, &done, axis, 0, start, copy);
+    fill_border (call, &done, axis, start + kept, output->shape[axis], copy);
   }
 }

@@ -202,12 +202,25 @@ run_arithmetic (const ClikaCall *call, GError **error)
   return TRUE;
 }
 
-#define ENTRY(op_name, least, most, ...)                                       \
-  {                                                                            \
-    CLIKA_SCHEMA (op_name, least, most, 1),                                    \
-        .tags = CLIKA_OPERATOR_ELEMENTWISE, .params_size = sizeof (Operation), \
-        .infer = infer_arithmetic, .reference = run_arithmetic,                \
-        .variant = &(const Variant){__VA_ARGS__},                              \
+/* A PRelu with one slope. */
+static gboolean
+as_activation (const ClikaNode *node, ClikaActivation *activation)
+{
+  const ClikaValue *slope = clika_node_input (node, 1);
+
+  if (!g_str_equal (node->op->name, "PRelu") || !slope->constant || clika_value_count (slope) != 1)
+    return FALSE;
+  *activation = (ClikaActivation){CLIKA_ACTIVATION_LEAKY_RELU,
+                                  (float) clika_value_float_element (slope, 0), 0};
+  return TRUE;
+}
+
+#define ENTRY(op_name, least, most, ...)                                                        \
+  {                                                                                             \
+    CLIKA_SCHEMA (op_name, least, most, 1),                                                     \
+        .tags = CLIKA_OPERATOR_ELEMENTWISE, .params_size = sizeof (Operation),                  \
+        .infer = infer_arithmetic, .reference = run_arithmetic, .as_activation = as_activation, \
+        .variant = &(const Variant){__VA_ARGS__},                                               \
   }
 
 const ClikaOperator clika_arithmetic_operators[] = {

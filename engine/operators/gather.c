@@ -189,6 +189,20 @@ run_gather_nd (const ClikaCall *call, GError **error)
   return clika_tuples_visit (call, call->params, gather_slice, error);
 }
 
+static void
+view_progression (const ClikaNode *node, guint index G_GNUC_UNUSED, ClikaLayout *layout)
+{
+  const ClikaProgressionParams *params = node->params;
+  ClikaLayout from = *layout;
+  ClikaDim stride = from.strides[params->axis];
+
+  layout->offset = clika_dim_add (from.offset, clika_dim_mul (stride, clika_dim (params->start)));
+  for (guint i = 0; i < params->rank; i++)
+    layout->strides[params->axis + i] = clika_dim_mul (stride, clika_dim (params->steps[i]));
+  for (guint axis = params->axis + 1; axis < node->inputs[0]->shape.rank; axis++)
+    layout->strides[axis - 1 + params->rank] = from.strides[axis];
+}
+
 const ClikaOperator clika_gather_operators[] = {
     {CLIKA_SCHEMA ("Gather", 2, 2, 1), .params_size = sizeof (ClikaAxisParams),
      .infer = infer_gather, .reference = run_gather},
@@ -196,5 +210,7 @@ const ClikaOperator clika_gather_operators[] = {
      .infer = infer_gather_elements, .reference = run_gather_elements},
     {CLIKA_SCHEMA ("GatherND", 2, 2, 1), .params_size = sizeof (ClikaTuples),
      .infer = infer_gather_nd, .reference = run_gather_nd},
+    {CLIKA_SCHEMA ("clika.Progression", 1, 1, 1), .tags = CLIKA_OPERATOR_INTERNAL,
+     .params_size = sizeof (ClikaProgressionParams), .view = view_progression},
     {0},
 };

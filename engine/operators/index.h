@@ -30,3 +30,10 @@ typedef void (*ClikaSliceFunc) (const ClikaCall *call, gint64 in_data, gint64 in
 
 gboolean clika_tuples_visit (const ClikaCall *call, const ClikaTuples *tuples, ClikaSliceFunc visit,
                              GError **error);
+
+/* clika.Progression is a Gather whose indices, of rank @rank, start at @start and grow by a step
+ * along each of their axes. */
+typedef struct {
+  guint axis, rank;
+  gint64 start, steps[CLIKA_MAX_RANK];
+} ClikaProgressionParams;

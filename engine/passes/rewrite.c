@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "engine/operators/convolution.h"
+#include "engine/operators/slice.h"
 
 ClikaNode *
 clika_match_private (const ClikaValue *value, const char *op_name)
@@ -22,17 +23,30 @@ clika_match_scalar (const ClikaValue *value, float *scalar)
 }
 
 ClikaValue *
-clika_match_column_constant (const ClikaNode *node, ClikaValue **rows)
+clika_match_trailing_constant (const ClikaNode *node, ClikaValue **rows)
 {
   guint side = node->inputs[0]->constant != NULL;
   ClikaValue *operand = node->inputs[1 - side];
   const ClikaShape *shape = &node->inputs[side]->shape;
+  guint rank = operand->shape.rank;
 
   *rows = node->inputs[side];
-  return operand->constant && operand->shape.rank == 1 && shape->rank > 0 &&
-                 clika_dim_equal (operand->shape.dims[0], shape->dims[shape->rank - 1])
-             ? operand
-             : NULL;
+  if (!operand->constant || rank == 0 || rank > shape->rank)
+    return NULL;
+  for (guint axis = 0; axis < rank; axis++)
+    if (!clika_dim_equal (operand->shape.dims[axis], shape->dims[shape->rank - rank + axis]))
+      return NULL;
+  return operand;
+}
+
+ClikaValue *
+clika_match_column_constant (const ClikaNode *node, ClikaValue **rows)
+{
+  guint side = node->inputs[0]->constant != NULL;
+
+  *rows = node->inputs[side];
+  return node->inputs[1 - side]->shape.rank == 1 ? clika_match_trailing_constant (node, rows)
+                                                 : NULL;
 }
 
 gboolean
@@ -103,6 +117,20 @@ clika_graph_insert (ClikaGraph *graph, ClikaNode *next, const char *name, const 
   output->shape = like->shape;
   clika_node_set_output (node, 0, output);
   return node;
+}
+
+ClikaValue *
+clika_graph_insert_slice (ClikaGraph *graph, ClikaNode *next, ClikaValue *value, guint axis,
+                          ClikaDim start, ClikaDim length)
+{
+  ClikaNode *slice = clika_graph_insert (graph, next, next->name, "Slice", value, NULL, value);
+  ClikaSliceParams *params = slice->params;
+
+  for (guint i = 0; i < value->shape.rank; i++)
+    params->step[i] = 1;
+  params->start[axis] = start;
+  slice->outputs[0]->shape.dims[axis] = length;
+  return slice->outputs[0];
 }
 
 void

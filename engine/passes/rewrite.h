@@ -14,6 +14,8 @@ gboolean clika_match_scalar (const ClikaValue *value, float *scalar);
 /* The operand of binary @node that is a constant with an element for each column of the other, or
  * NULL. That other is given in @rows. */
 ClikaValue *clika_match_column_constant (const ClikaNode *node, ClikaValue **rows);
+/* The same for a constant with the shape of the other's last axes, however many. */
+ClikaValue *clika_match_trailing_constant (const ClikaNode *node, ClikaValue **rows);
 
 /* Whether broadcasting leaves @input of @node with the shape that it has. */
 gboolean clika_keeps_shape (const ClikaNode *node, const ClikaValue *input);
@@ -38,6 +40,10 @@ void clika_node_become (ClikaNode *node, const char *op_name);
 ClikaNode *clika_graph_insert (ClikaGraph *graph, ClikaNode *next, const char *name,
                                const char *op_name, ClikaValue *first, ClikaValue *second,
                                const ClikaValue *like);
+
+/* Adds a view of @length positions of @value along @axis. */
+ClikaValue *clika_graph_insert_slice (ClikaGraph *graph, ClikaNode *next, ClikaValue *value,
+                                      guint axis, ClikaDim start, ClikaDim length);
 
 /* Removes @node, whose users take @value in place of its output. */
 void clika_graph_bypass (ClikaGraph *graph, ClikaNode *node, ClikaValue *value);

@@ -6,6 +6,7 @@ static const ClikaRewrite rewrites[] = {
     clika_rewrite_rejoin_split,
     clika_rewrite_nest_concats,
     clika_rewrite_gather_slice,
+    clika_rewrite_scatter_concat,
     clika_rewrite_batch_norm,
     clika_rewrite_layer_norm,
     /* Before folding, which would take the "+ 3" of a spelled-out hard sigmoid for a bias. */

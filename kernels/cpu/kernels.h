@@ -9,6 +9,7 @@
 #include "kernels/cpu/frame.h"
 #include "kernels/cpu/instance-norm.h"
 #include "kernels/cpu/pool.h"
+#include "kernels/cpu/recurrent.h"
 #include "kernels/cpu/resize.h"
 #include "kernels/cpu/rows.h"
 #include "kernels/cpu/softmax.h"
@@ -27,6 +28,7 @@ typedef struct {
   const ClikaFrameKernels *frame;
   const ClikaInstanceNormKernels *instance_norm;
   const ClikaPoolKernels *pool;
+  const ClikaRecurrentKernels *recurrent;
   const ClikaResizeKernels *resize;
   const ClikaRowKernels *rows;
   const ClikaSoftmaxKernels *softmax;

@@ -28,6 +28,7 @@ cpu_set_sources = files(
   'frame.c',
   'instance-norm.c',
   'pool.c',
+  'recurrent.c',
   'resize.c',
   'rows.c',
   'softmax.c',

@@ -20,4 +20,5 @@ extern const ClikaKernel clika_cpu_frame_kernels[];
 extern const ClikaKernel clika_cpu_matrix_kernels[];
 extern const ClikaKernel clika_cpu_normalization_kernels[];
 extern const ClikaKernel clika_cpu_pool_kernels[];
+extern const ClikaKernel clika_cpu_recurrent_kernels[];
 extern const ClikaKernel clika_cpu_resize_kernels[];

@@ -11,6 +11,7 @@ engine_sources += files(
   'normalization.c',
   'operands.c',
   'pool.c',
+  'recurrent.c',
   'resize.c',
 )
 # OpenBLAS is opened at run time, so only its header is needed here.
