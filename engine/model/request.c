@@ -152,7 +152,7 @@ clika_request_prepare (ClikaRequest *request, GError **error)
       (clika_runner_prepare (request->runner, context, request->outputs, error) ||
        clika_model_blame (request->model, error));
   if (request->is_prepared)
-    request->job.wants_team = clika_runner_uses_host (request->runner);
+    request->job.wants_team = clika_runner_wants_team (request->runner);
   return request->is_prepared;
 }
 
@@ -171,7 +171,7 @@ run_once (ClikaRequest *request, ClikaTeam *team)
     return FALSE;
   request->is_prepared =
       clika_runner_run (request->runner, &run, request->outputs, &request->error);
-  request->job.wants_team = clika_runner_uses_host (request->runner);
+  request->job.wants_team = clika_runner_wants_team (request->runner);
   if (request->error)
     return clika_model_blame (request->model, &request->error);
   if (run.overflowed)

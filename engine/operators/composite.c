@@ -29,13 +29,11 @@ expand_mean_variance (ClikaBuilder *builder, ClikaNode *node, GError **error)
 
   if (!clika_rule_attribute_list (node, "axes", &axes, error))
     return FALSE;
-  /* Before opset 9 it was experimental, and worked on each image apart. */
-  if (node->opset < 9)
+  /* Before opset 9, a flag added the channels to the default. */
+  if (!axes.present)
     axes = (ClikaDimList){TRUE,
-                          clika_attribute_int (node, "across_channels", 0) ? 3 : 2,
-                          {clika_dim (3), clika_dim (2), clika_dim (1)}};
-  else if (!axes.present)
-    axes = (ClikaDimList){TRUE, 3, {clika_dim (0), clika_dim (2), clika_dim (3)}};
+                          clika_attribute_int (node, "across_channels", 0) ? 4 : 3,
+                          {clika_dim (0), clika_dim (2), clika_dim (3), clika_dim (1)}};
   measure (builder, clika_build_cast (builder, node->inputs[0], wide), &axes, &mean, &result,
            &variance);
   if (clika_attribute_int (node, "normalize_variance", 1))

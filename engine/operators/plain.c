@@ -42,6 +42,16 @@ clika_compare (const ClikaView *a, gint64 a_offset, const ClikaView *b, gint64 b
   return a->type == CLIKA_TYPE_UINT64 ? ORDER_OF ((guint64) x, (guint64) y) : ORDER_OF (x, y);
 }
 
+ClikaOrder
+clika_rank (const ClikaView *view, gint64 a, gint64 b)
+{
+  ClikaOrder order = clika_compare (view, a, view, b);
+
+  if (order == CLIKA_ORDER_FIRST_NAN)
+    return isnan (clika_get_float (view, b)) ? CLIKA_ORDER_EQUAL : CLIKA_ORDER_GREATER;
+  return order == CLIKA_ORDER_SECOND_NAN ? CLIKA_ORDER_LESS : order;
+}
+
 void
 clika_set_limit (const ClikaView *view, gint64 offset, ClikaOrder side)
 {

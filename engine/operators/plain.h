@@ -95,6 +95,8 @@ typedef enum {
 
 /* Compares two elements of one type exactly. */
 ClikaOrder clika_compare (const ClikaView *a, gint64 a_offset, const ClikaView *b, gint64 b_offset);
+/* The same as a total order, in which NaN is the greatest. */
+ClikaOrder clika_rank (const ClikaView *view, gint64 a, gint64 b);
 
 /* Sets an element to its type's least or greatest value, which for a float is infinite. */
 void clika_set_limit (const ClikaView *view, gint64 offset, ClikaOrder side);

@@ -1,36 +1,25 @@
 /* Operators that rank or accumulate the elements along one axis. */
 #include <math.h>
 
-#include "engine/operators/plain.h"
+#include "engine/operators/heap.h"
 #include "engine/operators/rule.h"
+#include "engine/operators/scan.h"
 
-typedef struct {
-  guint axis;
-  ClikaOrder wins;
-  gboolean last_wins_ties;
-} RankParams;
-
-/* Whether element @a of a lane comes before element @b. NaN is greater than any number. */
+/* Whether element @a of a lane comes before element @b. */
 static gboolean
 precedes (const ClikaCall *call, const ClikaLanes *lanes, gint64 lane, gint64 a, gint64 b)
 {
-  const RankParams *params = call->params;
+  const ClikaRankParams *params = call->params;
   gint64 a_offset = clika_lane_offset (lanes, lane, a), b_offset = a_offset + (b - a) * lanes->step;
-  ClikaOrder order = clika_compare (call->inputs, a_offset, call->inputs, b_offset);
+  ClikaOrder order = clika_rank (call->inputs, a_offset, b_offset);
 
-  if (order == CLIKA_ORDER_SECOND_NAN)
-    order = CLIKA_ORDER_LESS;
-  else if (order == CLIKA_ORDER_FIRST_NAN)
-    order = clika_compare (call->inputs, b_offset, call->inputs, a_offset) == order
-                ? CLIKA_ORDER_EQUAL
-                : CLIKA_ORDER_GREATER;
   return order == CLIKA_ORDER_EQUAL ? (a > b) == params->last_wins_ties : order == params->wins;
 }
 
 static gboolean
 infer_arg (ClikaNode *node, GError **error)
 {
-  RankParams *params = node->params;
+  ClikaRankParams *params = node->params;
   const ClikaShape *input = &node->inputs[0]->shape;
   gboolean keep_dims = clika_attribute_int (node, "keepdims", 1) != 0;
   ClikaShape shape = {0};
@@ -52,7 +41,7 @@ infer_arg (ClikaNode *node, GError **error)
 static gboolean
 run_arg (const ClikaCall *call, GError **error G_GNUC_UNUSED)
 {
-  guint axis = ((const RankParams *) call->params)->axis;
+  guint axis = ((const ClikaRankParams *) call->params)->axis;
   ClikaLanes lanes = clika_view_lanes (call->inputs, axis, axis + 1);
 
   for (gint64 lane = 0; lane < lanes.count; lane++) {
@@ -69,7 +58,7 @@ run_arg (const ClikaCall *call, GError **error G_GNUC_UNUSED)
 static gboolean
 infer_top (ClikaNode *node, GError **error)
 {
-  RankParams *params = node->params;
+  ClikaRankParams *params = node->params;
   const ClikaValue *input = node->inputs[0], *given = clika_node_input (node, 1);
   ClikaShape shape = input->shape;
 
@@ -93,70 +82,49 @@ infer_top (ClikaNode *node, GError **error)
   return TRUE;
 }
 
-/* The indices kept so far, with the worst at the root. A kernel may not allocate, so the heap
- * lives in one lane of the output. */
 typedef struct {
   const ClikaCall *call;
   ClikaLanes lanes;
   gint64 lane;
-  gint64 *slots; /* lanes.step apart */
-} Heap;
+} Contest;
 
 static gboolean
-is_better (const Heap *heap, gint64 a, gint64 b)
+is_worse (gconstpointer context, gint64 a, gint64 b)
 {
-  return precedes (heap->call, &heap->lanes, heap->lane, a, b);
+  const Contest *contest = context;
+
+  return precedes (contest->call, &contest->lanes, contest->lane, b, a);
 }
 
-/* Puts @index at @slot or below it, in a heap of @size. */
-static void
-sift_down (const Heap *heap, gint64 slot, gint64 size, gint64 index)
+static gsize
+size_top (const ClikaCall *call)
 {
-  gint64 step = heap->lanes.step;
-
-  for (gint64 child = 2 * slot + 1; child < size; slot = child, child = 2 * slot + 1) {
-    if (child + 1 < size &&
-        is_better (heap, heap->slots[child * step], heap->slots[(child + 1) * step]))
-      child++;
-    if (!is_better (heap, index, heap->slots[child * step]))
-      break;
-    heap->slots[slot * step] = heap->slots[child * step];
-  }
-  heap->slots[slot * step] = index;
-}
-
-static void
-select_best (const Heap *heap, gint64 k)
-{
-  for (gint64 i = k - 1; i >= 0; i--)
-    sift_down (heap, i, k, i);
-  for (gint64 i = k; i < heap->lanes.length; i++)
-    if (is_better (heap, i, heap->slots[0]))
-      sift_down (heap, 0, k, i);
-  for (gint64 size = k - 1; size > 0; size--) {
-    gint64 last = heap->slots[size * heap->lanes.step];
-
-    heap->slots[size * heap->lanes.step] = heap->slots[0];
-    sift_down (heap, 0, size, last);
-  }
+  return call->outputs->shape[((const ClikaRankParams *) call->params)->axis] * sizeof (gint64);
 }
 
 static gboolean
 run_top (const ClikaCall *call, GError **error G_GNUC_UNUSED)
 {
-  guint axis = ((const RankParams *) call->params)->axis;
+  guint axis = ((const ClikaRankParams *) call->params)->axis;
   ClikaLanes kept = clika_view_lanes (call->outputs, axis, axis + 1);
-  Heap heap = {.call = call, .lanes = clika_view_lanes (call->inputs, axis, axis + 1)};
+  Contest contest = {call, clika_view_lanes (call->inputs, axis, axis + 1), 0};
+  ClikaHeap best = {call->scratch, kept.length, is_worse, &contest};
 
-  for (; heap.lane < kept.count; heap.lane++) {
-    gint64 first = clika_lane_offset (&kept, heap.lane, 0);
-
-    heap.slots = (gint64 *) call->outputs[1].data + first;
-    select_best (&heap, kept.length);
+  for (; contest.lane < kept.count; contest.lane++) {
     for (gint64 i = 0; i < kept.length; i++)
-      clika_copy_elements (call->outputs, first + i * kept.step, call->inputs,
-                           clika_lane_offset (&heap.lanes, heap.lane, heap.slots[i * kept.step]),
-                           1);
+      best.slots[i] = i;
+    clika_heap_build (&best);
+    for (gint64 i = kept.length; i < contest.lanes.length; i++)
+      if (is_worse (&contest, best.slots[0], i))
+        clika_heap_sift (&best, 0, i);
+    clika_heap_sort (best);
+    for (gint64 i = 0; i < kept.length; i++) {
+      gint64 to = clika_lane_offset (&kept, contest.lane, i);
+
+      clika_copy_elements (call->outputs, to, call->inputs,
+                           clika_lane_offset (&contest.lanes, contest.lane, best.slots[i]), 1);
+      clika_set_int (&call->outputs[1], to, best.slots[i]);
+    }
   }
   return TRUE;
 }
@@ -240,12 +208,13 @@ run_cumulative (const ClikaCall *call, GError **error G_GNUC_UNUSED)
   }
 
 const ClikaOperator clika_scan_operators[] = {
-    {CLIKA_SCHEMA ("ArgMax", 1, 1, 1), .params_size = sizeof (RankParams), .infer = infer_arg,
+    {CLIKA_SCHEMA ("ArgMax", 1, 1, 1), .params_size = sizeof (ClikaRankParams), .infer = infer_arg,
      .reference = run_arg, .variant = &(const ClikaOrder){CLIKA_ORDER_GREATER}},
-    {CLIKA_SCHEMA ("ArgMin", 1, 1, 1), .params_size = sizeof (RankParams), .infer = infer_arg,
+    {CLIKA_SCHEMA ("ArgMin", 1, 1, 1), .params_size = sizeof (ClikaRankParams), .infer = infer_arg,
      .reference = run_arg, .variant = &(const ClikaOrder){CLIKA_ORDER_LESS}},
     {CLIKA_SCHEMA ("TopK", 1, 2, 2), .shape_inputs = CLIKA_INPUTS_FROM (1),
-     .params_size = sizeof (RankParams), .infer = infer_top, .reference = run_top},
+     .params_size = sizeof (ClikaRankParams), .infer = infer_top, .reference = run_top,
+     .scratch_size = size_top},
     CUMULATIVE ("CumSum", 2, SUM),
     CUMULATIVE ("CumProd", 2, PRODUCT),
     CUMULATIVE ("LogCumSumExp", 1, LOG_SUM_EXP),

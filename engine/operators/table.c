@@ -46,6 +46,8 @@
   X (nonzero, "Sizes that depend on data")               \
   X (quantise, "Quantised")                              \
   X (quantised, "Quantised")                             \
+  X (suppress, "Reduction and ranking")                  \
+  X (select, "Indexing")                                 \
   X (composite, "Compositions of others")                \
   X (fused, "Fused by ONNX Runtime")                     \
   X (retired, "Retired")

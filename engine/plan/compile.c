@@ -45,7 +45,6 @@ list_steps (ClikaPlan *plan)
       }
     }
     g_array_append_val (plan->steps, step);
-    plan->has_host_steps |= node->side == CLIKA_ON_HOST;
   }
 }
 
@@ -78,7 +77,8 @@ prepare_kernel (ClikaPlan *plan, ClikaStep *step, GError **error)
     if (clika_node_reads (node, i) && node->inputs[i]->constant)
       views[i].data = clika_tensor_get_data (node->inputs[i]->constant);
 
-  ClikaKernelSetup setup = {plan->context, node, &call, plan, .label = step->label};
+  ClikaKernelSetup setup = {
+      plan->context, node, &call, plan, .carries_state = plan->carries_state, .label = step->label};
   gboolean prepared = node->kernel->prepare (&setup, error);
   step->prepared = setup.prepared;
   step->label = setup.label;
@@ -136,6 +136,7 @@ clika_plan_compile (ClikaContext *context, ClikaGraph *graph, const ClikaPort *p
   if (plan->optimised)
     clika_plan_place_values (plan);
   list_steps (plan);
+  clika_plan_survey (plan);
   if (!prepare_steps (plan, error))
     return NULL;
   clika_plan_form_chains (plan);

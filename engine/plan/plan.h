@@ -45,9 +45,12 @@ struct ClikaPlan {
   ClikaContext *context;
   const ClikaDevice *devices[CLIKA_N_SIDES];
   const ClikaAccelerator *accelerator; /* or NULL */
-  gboolean has_host_steps;
-  gboolean optimised; /* FALSE on a device that has only the reference kernels */
-  ClikaGraph *graph;  /* without the elements of its constants */
+  /* The host's arithmetic is taken to grow with its heaviest step's output, of @bulk elements. */
+  ClikaDim bulk;
+  double work_per_element;
+  gboolean carries_state; /* see ClikaKernelSetup */
+  gboolean optimised;     /* FALSE on a device that has only the reference kernels */
+  ClikaGraph *graph;      /* without the elements of its constants */
   ClikaSymbols *symbols;
   ClikaFeed *feeds;               /* those that it was compiled for, with -1 for open axes */
   GArray *unknowns;               /* of ClikaUnknown */
@@ -66,6 +69,12 @@ struct ClikaPlan {
  * inputs. */
 ClikaPlan *clika_plan_compile (ClikaContext *context, ClikaGraph *graph, const ClikaPort *ports,
                                const ClikaFeed *feeds, ClikaTensor *const *inputs, GError **error);
+
+/* Whether a run with these dimensions is long enough to repay waking other cores. */
+gboolean clika_plan_wants_team (const ClikaPlan *plan, const gint64 *dim_values);
+
+/* For clika_plan_compile(): sums up what the steps do. */
+void clika_plan_survey (ClikaPlan *plan);
 
 /* An empty plan, for clika_plan_compile() to fill. */
 ClikaPlan *clika_plan_new (ClikaContext *context, ClikaGraph *graph);

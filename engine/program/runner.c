@@ -180,11 +180,11 @@ clika_runner_get_sole_plan (const ClikaRunner *runner)
 }
 
 gboolean
-clika_runner_uses_host (const ClikaRunner *runner)
+clika_runner_wants_team (const ClikaRunner *runner)
 {
   const ClikaPlan *plan = clika_runner_get_sole_plan (runner);
 
-  return !plan || plan->has_host_steps;
+  return !plan || clika_plan_wants_team (plan, (const gint64 *) runner->states[0].dim_values->data);
 }
 
 void

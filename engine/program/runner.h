@@ -62,8 +62,8 @@ gboolean clika_runner_run (ClikaRunner *runner, ClikaProgramRun *run, ClikaTenso
 
 /* The last plan of a program that is one compiled stage; otherwise NULL. */
 const ClikaPlan *clika_runner_get_sole_plan (const ClikaRunner *runner);
-/* Whether the last plans leave any work to the CPU. */
-gboolean clika_runner_uses_host (const ClikaRunner *runner);
+/* Whether the last plans leave the CPU enough work to share. */
+gboolean clika_runner_wants_team (const ClikaRunner *runner);
 
 /* Appends each ClikaStageState that has a plan or is interpreted, followed by its bodies'. */
 void clika_runner_list_states (ClikaRunner *runner, GPtrArray *states);

@@ -39,7 +39,10 @@ def build(nodes, inputs, constants=None, outputs="y", opset=18, open_shapes=Fals
         [onnx.ValueInfoProto(name=name) for name in outputs.split(",")],
         [numpy_helper.from_array(np.asarray(v), name) for name, v in (constants or {}).items()],
     )
-    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
+    imports = [helper.make_opsetid("", opset)]
+    if any(n.domain == "com.microsoft" for n in nodes):
+        imports.append(helper.make_opsetid("com.microsoft", 1))
+    return helper.make_model(graph, opset_imports=imports, ir_version=10)
 
 
 def assert_same(ours, expected, rtol=1e-4, atol=1e-5):

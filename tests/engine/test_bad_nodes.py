@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from onnx import AttributeProto, TensorProto, numpy_helper
 from onnx_models import DEVICES, build, floats, ints, node
-from random_nodes import MAKERS, noise
+from random_layers import MAKERS
+from random_nodes import noise
 
 SEEDS = int(os.environ.get("CLIKA_TEST_SEEDS", 30))
 X = {"x": np.ones((1, 2, 4, 4), np.float32)}

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from onnx import TensorProto
 from onnx_models import DEVICES, assert_same, build, floats, ints, node
-from random_nodes import MAKERS, noise
+from random_layers import MAKERS
+from random_nodes import noise
 from reference import run_onnxruntime
 
 SEEDS = int(os.environ.get("CLIKA_TEST_SEEDS", 30))
