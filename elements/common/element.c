@@ -88,6 +88,18 @@ clika_pad_upstream_is_live (GstPad *sink_pad)
 }
 
 void
+clika_query_add_latency (GstQuery *query, GstClockTime latency)
+{
+  GstClockTime least, most;
+  gboolean live;
+
+  gst_query_parse_latency (query, &live, &least, &most);
+  if (live)
+    gst_query_set_latency (query, live, least + latency,
+                           GST_CLOCK_TIME_IS_VALID (most) ? most + latency : most);
+}
+
+void
 clika_query_answer_caps (GstQuery *query, GstCaps *caps)
 {
   GstCaps *filter;

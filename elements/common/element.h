@@ -23,6 +23,9 @@ void clika_ghost_pad_aim (GstPad *ghost, GstElement *child);
 
 gboolean clika_pad_upstream_is_live (GstPad *sink_pad);
 
+/* Adds @latency to the answer of a latency query, if the stream is live. */
+void clika_query_add_latency (GstQuery *query, GstClockTime latency);
+
 /* Answers a caps query with what its filter leaves of @caps, in the order of @caps. Takes @caps. */
 void clika_query_answer_caps (GstQuery *query, GstCaps *caps);
 

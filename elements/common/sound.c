@@ -2,6 +2,42 @@
 
 #define YIELDS "clika-yields"
 
+GstCaps *
+clika_sound_input_to_caps (const ClikaSoundInput *input)
+{
+  GstCaps *caps = gst_caps_from_string (CLIKA_SOUND_CAPS);
+
+  gst_caps_set_simple (caps, "rate", G_TYPE_INT, input->rate, "channels", G_TYPE_INT,
+                       input->channels, NULL);
+  return caps;
+}
+
+gsize
+clika_listener_hear_buffer (ClikaListener *listener, GstBuffer *buffer, ClikaSoundPiece *piece,
+                            GPtrArray *results, GError **error)
+{
+  const gboolean is_merged = gst_buffer_n_memory (buffer) > 1;
+  GstMapInfo map;
+
+  if (!gst_buffer_map (buffer, &map, GST_MAP_READ)) {
+    g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ,
+                 "A buffer of sound cannot be read");
+    return 0;
+  }
+
+  /* A buffer may begin at any byte of a file. */
+  g_autofree float *aligned =
+      GPOINTER_TO_SIZE (map.data) % sizeof (float) ? g_memdup2 (map.data, map.size) : NULL;
+  const gsize copied = aligned || is_merged ? map.size : 0;
+  piece->samples = aligned ? aligned : (const float *) map.data;
+  piece->n_frames = map.size / sizeof (float) / clika_listener_get_input (listener)->channels;
+  piece->time = (gint64) GST_BUFFER_PTS (buffer);
+  clika_listener_hear (listener, piece, results, error);
+  piece->samples = NULL;
+  gst_buffer_unmap (buffer, &map);
+  return copied;
+}
+
 static GstCaps *
 get_yields (GstQuery *query)
 {

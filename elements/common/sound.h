@@ -1,12 +1,19 @@
 /* What the elements agree on about sound. */
 #pragma once
 
+#include <clika/listener.h>
 #include <gst/audio/audio.h>
 
 /* The sound that the engine reads in place. */
 #define CLIKA_SOUND_CAPS \
   "audio/x-raw, format = (string) " GST_AUDIO_NE (F32) ", layout = (string) interleaved"
 #define CLIKA_TEXT_CAPS "text/x-raw, format = (string) utf8"
+
+GstCaps *clika_sound_input_to_caps (const ClikaSoundInput *input);
+/* clika_listener_hear() for a buffer with such caps, which gives @piece its length and time.
+ * Returns how many bytes it had to copy. Only @error tells of a failure. */
+gsize clika_listener_hear_buffer (ClikaListener *listener, GstBuffer *buffer,
+                                  ClikaSoundPiece *piece, GPtrArray *results, GError **error);
 
 /* The media that the models upstream of @sink_pad put into their results, the nearest first. */
 GstCaps *clika_pad_query_yields (GstPad *sink_pad);

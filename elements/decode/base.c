@@ -2,6 +2,7 @@
 
 #include "elements/common/element.h"
 #include "elements/decode/camera.h"
+#include "elements/interop/nnstreamer.h"
 
 #define DEFAULT_TIMEOUT 5.0
 
@@ -13,7 +14,8 @@ typedef enum {
 
 typedef struct {
   _Atomic gint64 started; /* the monotonic time */
-  GstPad *sink_pad;
+  GstPad *sink_pad, *src_pad;
+  GstElement *packer;   /* from start to stop, if tensors are needed */
   ClikaReading reading; /* has its location from start to stop */
   GstElement *input;    /* a reader or a camera, from start to stop */
 
@@ -47,10 +49,47 @@ answer_input_query (GstPad *pad, GstObject *parent, GstQuery *query)
          gst_pad_query_default (pad, parent, query);
 }
 
+static gboolean
+answer_output_query (GstPad *pad, GstObject *parent, GstQuery *query)
+{
+  if (GST_QUERY_TYPE (query) != GST_QUERY_CAPS || get_private (parent)->packer)
+    return gst_pad_query_default (pad, parent, query);
+
+  g_autoptr (GstPad) target = gst_ghost_pad_get_target (GST_GHOST_PAD (pad));
+  GstCaps *caps = target ? gst_pad_query_caps (target, NULL) : gst_caps_new_empty ();
+  if (!gst_caps_is_empty (caps))
+    caps = gst_caps_merge (caps, gst_caps_from_string (CLIKA_TENSORS_OUT_CAPS));
+  clika_query_answer_caps (query, caps);
+  return TRUE;
+}
+
+static gboolean
+choose_output (ClikaDecodeBase *self, GError **error)
+{
+  ClikaDecodeBasePrivate *priv = get_private (self);
+  g_autoptr (GstPad) converted = gst_ghost_pad_get_target (GST_GHOST_PAD (priv->src_pad));
+  g_autoptr (GstCaps) media = gst_pad_get_pad_template_caps (converted);
+
+  if (!clika_pad_needs_tensors (priv->src_pad, media))
+    return TRUE;
+  priv->packer = CLIKA_DECODE_BASE_GET_CLASS (self)->make_packer (self, error);
+  if (!priv->packer)
+    return FALSE;
+  gst_bin_add (GST_BIN (self), priv->packer);
+  clika_ghost_pad_aim (priv->src_pad, priv->packer);
+  gst_pad_link_full (converted, priv->packer->sinkpads->data, GST_PAD_LINK_CHECK_NOTHING);
+  return TRUE;
+}
+
 static void
 stop (ClikaDecodeBase *self)
 {
   ClikaDecodeBasePrivate *priv = get_private (self);
+
+  if (priv->packer) {
+    clika_bin_clear_child (self, &priv->packer);
+    clika_ghost_pad_aim (priv->src_pad, priv->reading.converter);
+  }
 
   gst_ghost_pad_set_target (GST_GHOST_PAD (priv->sink_pad), NULL);
   clika_bin_clear_child (self, &priv->input);
@@ -109,7 +148,7 @@ start (ClikaDecodeBase *self, GError **error)
   }
 
   stop (self);
-  g_autoptr (GstElement) input = make_input (self, error);
+  g_autoptr (GstElement) input = choose_output (self, error) ? make_input (self, error) : NULL;
   if (!input)
     return FALSE;
 
@@ -195,7 +234,9 @@ constructed (GObject *object)
   gst_bin_add (GST_BIN (object), priv->reading.converter);
   priv->sink_pad = clika_bin_add_ghost_pad (object, "sink");
   gst_pad_set_query_function (priv->sink_pad, answer_input_query);
-  clika_ghost_pad_aim (clika_bin_add_ghost_pad (object, "src"), priv->reading.converter);
+  priv->src_pad = clika_bin_add_ghost_pad (object, "src");
+  gst_pad_set_query_function (priv->src_pad, answer_output_query);
+  clika_ghost_pad_aim (priv->src_pad, priv->reading.converter);
 }
 
 static void

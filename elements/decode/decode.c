@@ -14,7 +14,6 @@ G_DECLARE_FINAL_TYPE (ClikaDecode, clika_decode, CLIKA, DECODE, ClikaDecodeBase)
 
 struct _ClikaDecode {
   ClikaDecodeBase parent;
-  GstElement *to_tensors; /* where what follows takes only those */
 };
 
 G_DEFINE_FINAL_TYPE (ClikaDecode, clika_decode, CLIKA_TYPE_DECODE_BASE)
@@ -48,50 +47,15 @@ prepare_element (GstElement *upright, GstElement *element)
     gst_util_set_object_arg (G_OBJECT (element), "idct-method", "islow");
 }
 
-static gboolean
-answer_query (GstPad *pad, GstObject *parent, GstQuery *query)
+static GstElement *
+make_packer (ClikaDecodeBase *base G_GNUC_UNUSED, GError **error)
 {
-  if (GST_QUERY_TYPE (query) != GST_QUERY_CAPS || CLIKA_DECODE (parent)->to_tensors)
-    return gst_pad_query_default (pad, parent, query);
+  GstElement *packer = clika_frame_tensors_new ();
 
-  g_autoptr (GstPad) target = gst_ghost_pad_get_target (GST_GHOST_PAD (pad));
-  GstCaps *caps = target ? gst_pad_query_caps (target, NULL) : gst_caps_new_empty ();
-  if (!gst_caps_is_empty (caps))
-    caps = gst_caps_merge (caps, gst_caps_from_string (CLIKA_TENSORS_OUT_CAPS));
-  clika_query_answer_caps (query, caps);
-  return TRUE;
-}
-
-static void
-choose_output (ClikaDecode *self)
-{
-  g_autoptr (GstPad) ghost = gst_element_get_static_pad (GST_ELEMENT (self), "src");
-  g_autoptr (GstPad) frames = gst_ghost_pad_get_target (GST_GHOST_PAD (ghost));
-  g_autoptr (GstCaps) pictures = gst_caps_from_string (CLIKA_PICTURE_CAPS);
-
-  if (self->to_tensors || !frames || !clika_pad_needs_tensors (ghost, pictures))
-    return;
-  self->to_tensors = clika_frame_tensors_new ();
-  if (!self->to_tensors)
-    return;
-  gst_bin_add (GST_BIN (self), self->to_tensors);
-  clika_ghost_pad_aim (ghost, self->to_tensors);
-  gst_pad_link_full (frames, self->to_tensors->sinkpads->data, GST_PAD_LINK_CHECK_NOTHING);
-}
-
-static GstStateChangeReturn
-change_state (GstElement *element, GstStateChange transition)
-{
-  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED)
-    choose_output (CLIKA_DECODE (element));
-  return GST_ELEMENT_CLASS (clika_decode_parent_class)->change_state (element, transition);
-}
-
-static void
-constructed (GObject *object)
-{
-  G_OBJECT_CLASS (clika_decode_parent_class)->constructed (object);
-  gst_pad_set_query_function (GST_ELEMENT (object)->srcpads->data, answer_query);
+  if (!packer)
+    g_set_error (error, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN,
+                 "Making tensors needs videoconvertscale, from GStreamer's base plugins");
+  return packer;
 }
 
 static void
@@ -110,8 +74,7 @@ clika_decode_class_init (ClikaDecodeClass *klass)
   base_class->wish = (ClikaTrackWish){CLIKA_TRACK_PICTURE, "video/x-raw", prepare_element,
                                       clika_input_choose_camera_mode};
   base_class->converter_type = CLIKA_TYPE_UPRIGHT;
-  G_OBJECT_CLASS (klass)->constructed = constructed;
-  element_class->change_state = change_state;
+  base_class->make_packer = make_packer;
 
   gst_element_class_add_static_pad_template (element_class, &src_template);
   gst_element_class_set_static_metadata (

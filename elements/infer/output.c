@@ -142,8 +142,6 @@ static gboolean
 answer_src_query (GstPad *pad, GstObject *parent, GstQuery *query)
 {
   ClikaInfer *self = CLIKA_INFER (parent);
-  gboolean live;
-  GstClockTime least, most;
 
   if (GST_QUERY_TYPE (query) == GST_QUERY_CAPS) {
     clika_query_answer_caps (query, get_src_caps (self));
@@ -158,12 +156,10 @@ answer_src_query (GstPad *pad, GstObject *parent, GstQuery *query)
   if (!gst_pad_query_default (pad, parent, query))
     return FALSE;
   if (GST_QUERY_TYPE (query) == GST_QUERY_LATENCY) {
-    gst_query_parse_latency (query, &live, &least, &most);
     GST_OBJECT_LOCK (self);
-    GstClockTime own = live && self->handler ? self->stats.latency + self->handler->latency : 0;
+    GstClockTime own = self->handler ? self->stats.latency + self->handler->latency : 0;
     GST_OBJECT_UNLOCK (self);
-    gst_query_set_latency (query, live, least + own,
-                           GST_CLOCK_TIME_IS_VALID (most) ? most + own : most);
+    clika_query_add_latency (query, own);
   }
   return TRUE;
 }

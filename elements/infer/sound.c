@@ -49,7 +49,7 @@ open_sound (ClikaHandler *handler, const ClikaHandlerSource *source, GError **er
     return FALSE;
 
   g_autoptr (ClikaDescription) description = clika_analyzer_get_description (self->analyzer);
-  self->input = *clika_description_get_sound_input (description);
+  self->input = *clika_listener_get_input (self->listener);
   handler->latency = self->input.latency;
   if (clika_description_get_task (description) == CLIKA_TASK_ENHANCE)
     handler->yields = CLIKA_SOUND_CAPS;
@@ -78,12 +78,7 @@ set_setting (ClikaHandler *handler, const char *name, const char *value, GError 
 static GstCaps *
 get_caps (ClikaHandler *handler)
 {
-  const ClikaSoundInput *input = &((Sound *) handler)->input;
-  GstCaps *caps = gst_caps_from_string (CLIKA_SOUND_CAPS);
-
-  gst_caps_set_simple (caps, "rate", G_TYPE_INT, input->rate, "channels", G_TYPE_INT,
-                       input->channels, NULL);
-  return caps;
+  return clika_sound_input_to_caps (&((Sound *) handler)->input);
 }
 
 static gboolean
@@ -125,31 +120,15 @@ hear_buffer (Sound *self, ClikaWork *work)
 {
   GstBuffer *buffer = work->buffer;
   ClikaResults *earlier;
-  GstMapInfo map;
 
-  if (!gst_buffer_map (buffer, &map, GST_MAP_READ)) {
-    g_set_error (&work->error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ,
-                 "A buffer of sound cannot be read");
-    return 0;
-  }
   g_ptr_array_set_size (self->earlier, 0);
   while ((earlier = clika_buffer_peek_sound_results (buffer, self->earlier->len)))
     g_ptr_array_add (self->earlier, earlier);
   self->saw_earlier |= self->earlier->len > 0;
 
-  /* A buffer may begin at any byte of a file. */
-  g_autofree float *aligned =
-      GPOINTER_TO_SIZE (map.data) % sizeof (float) ? g_memdup2 (map.data, map.size) : NULL;
-  const ClikaSoundPiece piece = {.samples = aligned ? aligned : (const float *) map.data,
-                                 .n_frames = map.size / sizeof (float) / self->input.channels,
-                                 .time = (gint64) GST_BUFFER_PTS (buffer),
-                                 .earlier = self->earlier,
-                                 .live = work->live};
-  if (aligned || gst_buffer_n_memory (buffer) > 1)
-    work->bytes_copied += map.size;
-  clika_listener_hear (self->listener, &piece, self->results, &work->error);
-  gst_buffer_unmap (buffer, &map);
-
+  ClikaSoundPiece piece = {.earlier = self->earlier, .live = work->live};
+  work->bytes_copied +=
+      clika_listener_hear_buffer (self->listener, buffer, &piece, self->results, &work->error);
   return (double) piece.n_frames / self->input.rate;
 }
 

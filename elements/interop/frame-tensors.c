@@ -28,13 +28,10 @@ static GstCaps *
 find_frame_caps (const GstStructure *tensors)
 {
   static const char *formats[] = {[1] = "GRAY8", [3] = "RGB", [4] = "RGBA"};
-  g_autoptr (GstStructure) asked = gst_structure_copy (tensors);
+
   ClikaTensorsInfo info;
 
-  if (!gst_structure_has_field (asked, "types"))
-    gst_structure_set (asked, "types", G_TYPE_STRING, "uint8", NULL);
-  gst_structure_fixate (asked);
-  if (!clika_tensors_info_from_structure (&info, asked, NULL) || info.flexible)
+  if (!clika_tensors_info_from_wish (&info, tensors, "uint8"))
     return gst_static_pad_template_get_caps (&sink_template);
 
   const ClikaTensorForm *form = &info.forms[0];

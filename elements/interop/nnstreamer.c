@@ -135,6 +135,17 @@ spell_as_peer (GstCaps *caps, GstPad *src_pad)
 }
 
 gboolean
+clika_tensors_info_from_wish (ClikaTensorsInfo *info, const GstStructure *wish, const char *type)
+{
+  g_autoptr (GstStructure) asked = gst_structure_copy (wish);
+
+  if (!gst_structure_has_field (asked, "types"))
+    gst_structure_set (asked, "types", G_TYPE_STRING, type, NULL);
+  gst_structure_fixate (asked);
+  return clika_tensors_info_from_structure (info, asked, NULL) && !info->flexible;
+}
+
+gboolean
 clika_tensors_info_equal (const ClikaTensorsInfo *a, const ClikaTensorsInfo *b)
 {
   return a->count == b->count && memcmp (a->forms, b->forms, a->count * sizeof *a->forms) == 0;

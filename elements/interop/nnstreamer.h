@@ -26,6 +26,10 @@ typedef struct {
 /* Fails unless @structure gives the types and dimensions, or is flexible. */
 gboolean clika_tensors_info_from_structure (ClikaTensorsInfo *info, const GstStructure *structure,
                                             GError **error);
+/* Whether @wish, which need not be fixed, asks for certain dimensions. @type stands in for its own.
+ */
+gboolean clika_tensors_info_from_wish (ClikaTensorsInfo *info, const GstStructure *wish,
+                                       const char *type);
 gboolean clika_tensors_info_equal (const ClikaTensorsInfo *a, const ClikaTensorsInfo *b);
 /* Fails for a type that NNStreamer lacks. The frame rate is 0/1 for a stream that has none.
  * Dimensions are spelt as the peer of @src_pad asks for them, since caps compare them as text. */

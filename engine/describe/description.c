@@ -99,8 +99,7 @@ clika_description_refuse_task (const ClikaDescription *description, GError **err
 }
 
 static gboolean
-gather_settings (ClikaSettingStack *settings, const ClikaModel *model, GHashTable *given,
-                 GError **error)
+take_given (ClikaSettingStack *settings, GHashTable *given, GError **error)
 {
   GHashTableIter iter;
   gpointer name, value;
@@ -113,7 +112,17 @@ gather_settings (ClikaSettingStack *settings, const ClikaModel *model, GHashTabl
           !clika_setting_stack_set (settings, CLIKA_SOURCE_CALLER, key, value, error))
         return FALSE;
   }
-  return clika_setting_stack_read_modelinfo (settings, clika_model_get_path (model), error);
+  return TRUE;
+}
+
+ClikaDescription *
+clika_description_begin (GHashTable *settings, GError **error)
+{
+  g_autoptr (ClikaDescription) description = g_atomic_rc_box_new0 (ClikaDescription);
+
+  description->outputs = g_array_new (FALSE, FALSE, sizeof (ClikaPort));
+  return take_given (&description->settings, settings, error) ? g_steal_pointer (&description)
+                                                              : NULL;
 }
 
 static ClikaMedium
@@ -147,10 +156,10 @@ configure_live (ClikaDescription *description, gboolean new_labels, GError **err
 }
 
 static gboolean
-settle_medium (ClikaDescription *description, const ClikaModel *model, GHashTable *settings,
-               GError **error)
+settle_medium (ClikaDescription *description, const ClikaModel *model, GError **error)
 {
-  if (!gather_settings (&description->settings, model, settings, error))
+  if (!clika_setting_stack_read_modelinfo (&description->settings, clika_model_get_path (model),
+                                           error))
     return FALSE;
   clika_description_match_signature (description, model);
   description->medium = choose_medium (description, model);
@@ -160,17 +169,16 @@ settle_medium (ClikaDescription *description, const ClikaModel *model, GHashTabl
 ClikaMedium
 clika_model_find_medium (const ClikaModel *model, GHashTable *settings)
 {
-  g_autofree ClikaDescription *description = g_new0 (ClikaDescription, 1);
+  g_autoptr (ClikaDescription) description = clika_description_begin (settings, NULL);
 
-  settle_medium (description, model, settings, NULL);
-  clika_setting_stack_clear (&description->settings);
-  return description->medium;
+  return description && settle_medium (description, model, NULL) ? description->medium
+                                                                 : CLIKA_MEDIUM_PICTURE;
 }
 
 static gboolean
-describe (ClikaDescription *description, ClikaModel *model, GHashTable *settings, GError **error)
+describe (ClikaDescription *description, ClikaModel *model, GError **error)
 {
-  return settle_medium (description, model, settings, error) &&
+  return settle_medium (description, model, error) &&
          media_classes[description->medium]->describe (description, model, error) &&
          configure_live (description, TRUE, error);
 }
@@ -186,11 +194,10 @@ clika_description_compile (const ClikaDescription *description, ClikaModel *mode
 ClikaDescription *
 clika_description_new (const ClikaModel *model, GHashTable *settings, GError **error)
 {
-  g_autoptr (ClikaDescription) description = g_atomic_rc_box_new0 (ClikaDescription);
+  g_autoptr (ClikaDescription) description = clika_description_begin (settings, error);
 
-  description->outputs = g_array_new (FALSE, FALSE, sizeof (ClikaPort));
   /* Trial requests only fill the model's caches. */
-  if (!describe (description, (ClikaModel *) model, settings, error))
+  if (!description || !describe (description, (ClikaModel *) model, error))
     return NULL;
   return g_steal_pointer (&description);
 }

@@ -30,6 +30,9 @@ typedef struct {
 
 extern const ClikaMediumClass clika_picture_medium, clika_sound_medium, clika_tensor_medium;
 
+/* One that has nothing yet but the caller's settings. */
+ClikaDescription *clika_description_begin (GHashTable *settings, GError **error);
+
 /* The value in force, or NULL. */
 const ClikaSetting *clika_description_get (const ClikaDescription *description, ClikaKey key);
 /* Whether the setting means anything for the medium and the task. */

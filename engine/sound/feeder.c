@@ -16,6 +16,7 @@ struct ClikaFeeder {
   float *plain, *arranged;
 
   gint64 n_frames; /* that the tensors are for */
+  gint64 n_heard;  /* of those, without padding */
   ClikaTensor *input, *length, *mask;
 };
 
@@ -74,7 +75,7 @@ clika_feeder_make_request (const ClikaFeeder *feeder)
   const ClikaSoundSetup *setup = feeder->setup;
   ClikaRequest *request = clika_request_new (feeder->model);
 
-  if (clika_wiring_has_state (setup->wiring) || setup->spec.kind == CLIKA_FEATURES_PCM ||
+  if (setup->has_state || setup->spec.kind == CLIKA_FEATURES_PCM ||
       setup->spec.kind == CLIKA_FEATURES_STFT)
     clika_request_keep_exact (request);
   clika_wiring_feed (setup->wiring, request);
@@ -140,33 +141,32 @@ set_whole (ClikaTensor *tensor, gint64 index, gint64 value)
 }
 
 static void
-mark_padding (const ClikaFeeder *feeder, gint64 n_heard, ClikaRequest *request)
+mark_padding (const ClikaFeeder *feeder, ClikaRequest *request)
 {
   if (feeder->length) {
-    set_whole (feeder->length, 0, n_heard);
+    set_whole (feeder->length, 0, feeder->n_heard);
     clika_request_set_input (request, feeder->setup->length_slot, feeder->length, NULL);
   }
   if (feeder->mask) {
     for (gint64 i = 0; i < feeder->n_frames; i++)
-      set_whole (feeder->mask, i, i < n_heard);
+      set_whole (feeder->mask, i, i < feeder->n_heard);
     clika_request_set_input (request, feeder->setup->mask_slot, feeder->mask, NULL);
   }
 }
 
-gint64
-clika_feeder_feed (ClikaFeeder *feeder, const ClikaWindow *window, ClikaRequest *request,
-                   GError **error)
+ClikaTensor *
+clika_feeder_make_input (ClikaFeeder *feeder, const ClikaWindow *window, GError **error)
 {
   const ClikaSoundSetup *setup = feeder->setup;
-  const gint64 n_heard = MAX (clika_feature_spec_count_frames (&setup->spec, window->length), 1);
-  const gint64 n_frames = MAX (n_heard, setup->least_frames);
   const float *values = window->samples;
 
+  feeder->n_heard = MAX (clika_feature_spec_count_frames (&setup->spec, window->length), 1);
+  const gint64 n_frames = MAX (feeder->n_heard, setup->least_frames);
   if (n_frames != feeder->n_frames && !make_tensors (feeder, n_frames, error))
-    return 0;
+    return NULL;
   if (feeder->plain) {
     compute_plain (feeder, window);
-    clika_cmvn_apply (&setup->cmvn, feeder->plain, n_frames, n_heard);
+    clika_cmvn_apply (&setup->cmvn, feeder->plain, n_frames, feeder->n_heard);
     values = feeder->plain;
   }
   if (feeder->arranged) {
@@ -174,9 +174,18 @@ clika_feeder_feed (ClikaFeeder *feeder, const ClikaWindow *window, ClikaRequest 
     values = feeder->arranged;
   }
   clika_tensor_move (feeder->input, (gpointer) values);
-  clika_request_set_input (request, setup->slot, feeder->input, NULL);
-  mark_padding (feeder, n_heard, request);
-  return n_frames;
+  return feeder->input;
+}
+
+gint64
+clika_feeder_feed (ClikaFeeder *feeder, const ClikaWindow *window, ClikaRequest *request,
+                   GError **error)
+{
+  if (!clika_feeder_make_input (feeder, window, error))
+    return 0;
+  clika_request_set_input (request, feeder->setup->slot, feeder->input, NULL);
+  mark_padding (feeder, request);
+  return feeder->n_frames;
 }
 
 const ClikaComplex *

@@ -5,15 +5,18 @@
 
 typedef struct ClikaFeeder ClikaFeeder;
 
-/* @setup and @model must outlive the feeder. */
+/* @setup and @model must outlive the feeder. Without a model, it can only make inputs. */
 ClikaFeeder *clika_feeder_new (const ClikaSoundSetup *setup, ClikaModel *model, GError **error);
 void clika_feeder_free (ClikaFeeder *feeder);
 
 /* A request in the precision that the sound needs, with the wiring's first values. */
 ClikaRequest *clika_feeder_make_request (const ClikaFeeder *feeder);
 
-/* Returns how many frames it gave to @request, or 0 on failure. Samples that need no change are
- * read in place by the run. */
+/* The input for @window, which is valid until the next call. Samples that need no change stay where
+ * they are. */
+ClikaTensor *clika_feeder_make_input (ClikaFeeder *feeder, const ClikaWindow *window,
+                                      GError **error);
+/* Gives that to @request. Returns how many frames it has, or 0 on failure. */
 gint64 clika_feeder_feed (ClikaFeeder *feeder, const ClikaWindow *window, ClikaRequest *request,
                           GError **error);
 

@@ -22,7 +22,7 @@ typedef struct {
   gboolean (*finish) (ClikaHearing *hearing, const ClikaPassage *passage, GError **error);
   /* For one that works beside its caller: appends the results that are ready, or waits for all. */
   gboolean (*collect) (ClikaHearing *hearing, gboolean all, GPtrArray *results, GError **error);
-  /* These are as the listener's. */
+  /* These are as the listener's. Cancel and add_stats are optional. */
   void (*reset) (ClikaHearing *hearing);
   void (*cancel) (ClikaHearing *hearing);
   void (*add_stats) (ClikaHearing *hearing, ClikaListenerStats *stats);
@@ -38,6 +38,10 @@ ClikaHearing *clika_windowed_new (const ClikaDescription *description, ClikaMode
                                   GError **error);
 ClikaHearing *clika_transcription_new (const ClikaDescription *description, ClikaModel *model,
                                        GError **error);
+/* This one's description comes from the arguments of clika_listener_new_cutter(). */
+ClikaDescription *clika_cutter_describe (GHashTable *settings, guint rank, const gint64 *shape,
+                                         GError **error);
+ClikaHearing *clika_cutter_new (const ClikaDescription *description, GError **error);
 /* Takes @inner, and runs it on another thread. It must have no use for live settings. */
 ClikaHearing *clika_background_new (ClikaHearing *inner, const ClikaSoundInput *input,
                                     GError **error);

@@ -1,5 +1,4 @@
 /* Describing the input of a model of sound: its features, their arrangement and the windows. */
-#include "engine/core/element.h"
 #include "engine/core/error.h"
 #include "engine/describe/text.h"
 #include "engine/sound/setup.h"
@@ -13,18 +12,6 @@
 #define SPECTRA_SECONDS 4
 /* A last window is padded to at least this, which the usual stacks of strides still cover. */
 #define LEAST_SECONDS 0.5
-
-const ClikaPort *
-clika_sound_find_input (const ClikaModel *model, guint *slot)
-{
-  const ClikaPort *port;
-
-  for (*slot = 0; *slot < CLIKA_MAX_FED_INPUTS && (port = clika_model_get_input (model, *slot));
-       (*slot)++)
-    if ((port->type == CLIKA_TYPE_FLOAT32 || port->type == CLIKA_TYPE_FLOAT16) && port->rank != 0)
-      return port;
-  return NULL;
-}
 
 /* A family's lengths are for its own rate, and last as long at another. */
 static gint64
@@ -164,61 +151,20 @@ arrange (ClikaSoundSetup *setup, const ClikaDescription *description, const Clik
                  declared, error);
 }
 
-static int
-find_side_input (const ClikaModel *model, const char *word, int least_rank, int most_rank)
-{
-  for (int slot = 0; slot < (int) MIN (clika_model_get_n_inputs (model), CLIKA_MAX_FED_INPUTS);
-       slot++) {
-    const ClikaPort *port = clika_model_get_input (model, slot);
-    g_autofree char *name = g_ascii_strdown (port->name, -1);
-
-    if (strstr (name, word) && !strstr (name, "cache") && !strstr (name, "processed") &&
-        port->type && !clika_type_is_float (port->type) && port->rank >= least_rank &&
-        port->rank <= most_rank)
-      return slot;
-  }
-  return -1;
-}
-
-static gboolean
-wire (ClikaSoundSetup *setup, ClikaDescription *description, const ClikaModel *model,
-      GPtrArray *missing, GError **error)
-{
-  const guint rate = get_count (description, CLIKA_KEY_RATE, 1);
-  g_autofree char *defaults =
-      g_strdup_printf ("sr=%u,rate=%u,sample_rate=%u,sampling_rate=%u", rate, rate, rate, rate);
-  int *const slots[] = {&setup->length_slot, &setup->mask_slot};
-  const ClikaSetting *given[] = {clika_description_get (description, CLIKA_KEY_INPUTS),
-                                 clika_description_get (description, CLIKA_KEY_STATE)};
-  guint64 fed = CLIKA_FED (setup->slot);
-
-  setup->length_slot = find_side_input (model, "len", 0, 1);
-  setup->mask_slot = find_side_input (model, "attention_mask", 2, 2);
-  for (gsize i = 0; i < G_N_ELEMENTS (slots); i++) {
-    for (gsize j = 0; j < G_N_ELEMENTS (given); j++)
-      if (*slots[i] >= 0 && given[j] &&
-          strstr (given[j]->text, clika_model_get_input (model, *slots[i])->name))
-        *slots[i] = -1;
-    fed |= *slots[i] >= 0 ? CLIKA_FED (*slots[i]) : 0;
-  }
-  setup->wiring = clika_description_wire (description, model, fed, defaults, missing, error);
-  return setup->wiring != NULL;
-}
-
 /* The frames in a window, or 0 if nothing says. */
 static gint64
 count_window_frames (const ClikaSoundSetup *setup, const ClikaDescription *description)
 {
   const ClikaFeatureSpec *spec = &setup->spec;
   const gint64 fixed = setup->arrangement.sizes[CLIKA_AXIS_FRAMES];
-  const gboolean has_state = clika_wiring_has_state (setup->wiring);
-  const gint64 seconds = spec->kind == CLIKA_FEATURES_STFT        ? SPECTRA_SECONDS
-                         : setup->input.has_regions && !has_state ? SEGMENT_SECONDS
-                                                                  : 0;
+
+  const gint64 seconds = spec->kind == CLIKA_FEATURES_STFT               ? SPECTRA_SECONDS
+                         : setup->input.has_regions && !setup->has_state ? SEGMENT_SECONDS
+                                                                         : 0;
   const gint64 fallback = fixed >= 0 ? fixed : seconds * spec->rate / spec->frame_hop;
 
   if (spec->kind == CLIKA_FEATURES_STFT)
-    return fixed < 0 && has_state ? 1 : MAX (fallback, 1);
+    return fixed < 0 && setup->has_state ? 1 : MAX (fallback, 1);
   return spec->kind == CLIKA_FEATURES_PCM ? get_samples (description, CLIKA_KEY_WINDOW, fallback)
                                           : get_count (description, CLIKA_KEY_WINDOW, fallback);
 }
@@ -231,7 +177,7 @@ configure_windows (ClikaSoundSetup *setup, ClikaDescription *description, const 
   const gboolean spectra = spec->kind == CLIKA_FEATURES_STFT,
                  pcm = spec->kind == CLIKA_FEATURES_PCM;
   const gboolean enhances = description->task == CLIKA_TASK_ENHANCE;
-  const gboolean streams = enhances || clika_wiring_has_state (setup->wiring);
+  const gboolean streams = enhances || setup->has_state;
   const gint64 fixed = setup->arrangement.sizes[CLIKA_AXIS_FRAMES], n_frames = setup->n_frames;
   const gint64 hop = spectra ? n_frames
                      : pcm   ? get_samples (description, CLIKA_KEY_HOP, n_frames)
@@ -265,9 +211,8 @@ configure_windows (ClikaSoundSetup *setup, ClikaDescription *description, const 
 
 /* A family can only say what its statistics are usually called. */
 static char *
-find_beside (const ClikaModel *model, const char *pattern)
+find_file (const char *folder, const char *pattern)
 {
-  g_autofree char *folder = g_path_get_dirname (clika_model_get_path (model));
   g_autoptr (GDir) listing = g_dir_open (folder, 0, NULL);
   g_autofree char *found = NULL;
 
@@ -281,7 +226,7 @@ find_beside (const ClikaModel *model, const char *pattern)
 }
 
 static gboolean
-configure_cmvn (ClikaCmvn *cmvn, ClikaDescription *description, const ClikaModel *model,
+configure_cmvn (ClikaCmvn *cmvn, ClikaDescription *description, const char *folder,
                 GPtrArray *missing, GError **error)
 {
   const ClikaSetting *setting = clika_description_get (description, CLIKA_KEY_CMVN);
@@ -296,9 +241,8 @@ configure_cmvn (ClikaCmvn *cmvn, ClikaDescription *description, const ClikaModel
     if (g_str_equal (setting->text, clika_cmvn_words[cmvn->kind]))
       return TRUE;
 
-  g_autofree char *path = setting->source == CLIKA_SOURCE_FAMILY
-                              ? find_beside (model, setting->text)
-                              : g_strdup (setting->text);
+  g_autofree char *path = setting->source == CLIKA_SOURCE_FAMILY ? find_file (folder, setting->text)
+                                                                 : g_strdup (setting->text);
   if (!path) {
     g_ptr_array_add (missing, g_strdup ("cmvn (the file of statistics that came with the model)"));
     return TRUE;
@@ -313,13 +257,11 @@ configure_cmvn (ClikaCmvn *cmvn, ClikaDescription *description, const ClikaModel
 
 gboolean
 clika_sound_configure_input (ClikaSoundSetup *setup, ClikaDescription *description,
-                             const ClikaModel *model, GPtrArray *missing, GError **error)
+                             const ClikaPort *port, const char *folder, GPtrArray *missing,
+                             GError **error)
 {
-  const ClikaPort *port = clika_sound_find_input (model, &setup->slot);
   const ClikaFeatureSpec *spec = &setup->spec;
 
-  if (!wire (setup, description, model, missing, error))
-    return FALSE;
   if (!clika_description_get (description, CLIKA_KEY_FEATURES) && takes_samples (port))
     clika_description_reveal (description, CLIKA_KEY_FEATURES, "pcm");
   if (!clika_description_get (description, CLIKA_KEY_FEATURES)) {
@@ -339,7 +281,7 @@ clika_sound_configure_input (ClikaSoundSetup *setup, ClikaDescription *descripti
     return FALSE;
 
   setup->cmvn.n_values = spec->bins * setup->arrangement.sizes[CLIKA_AXIS_PARTS];
-  if (!configure_cmvn (&setup->cmvn, description, model, missing, error))
+  if (!configure_cmvn (&setup->cmvn, description, folder, missing, error))
     return FALSE;
   if (spec->kind != CLIKA_FEATURES_STFT)
     reveal_count (description, CLIKA_KEY_WINDOW, setup->arrangement.sizes[CLIKA_AXIS_FRAMES]);

@@ -12,7 +12,7 @@
 #define MAX_TIME (G_MAXINT64 / 4 * 3)
 
 struct ClikaListener {
-  ClikaAnalyzer *analyzer;
+  ClikaAnalyzer *analyzer;             /* NULL for a cutter */
   ClikaDescription *first_description; /* that the hearing was made with */
   ClikaHearing *hearing;
   ClikaGate *gate; /* NULL without regions */
@@ -49,33 +49,64 @@ make_hearing (const ClikaDescription *description, ClikaModel *model, GError **e
                        : NULL;
 }
 
+/* Takes @description and @hearing, which is NULL after a failure. */
+static ClikaListener *
+make_listener (ClikaAnalyzer *analyzer, ClikaDescription *description, ClikaHearing *hearing)
+{
+  if (!hearing) {
+    clika_description_unref (description);
+    return NULL;
+  }
+
+  const ClikaSoundInput *input = clika_description_get_sound_input (description);
+  ClikaListener *listener = g_new (ClikaListener, 1);
+  *listener =
+      (ClikaListener){.analyzer = analyzer ? clika_analyzer_ref (analyzer) : NULL,
+                      .first_description = description,
+                      .hearing = hearing,
+                      .gate = input->has_regions ? clika_gate_new (description, hearing) : NULL,
+                      .clock.rate = input->rate};
+  return listener;
+}
+
 ClikaListener *
 clika_listener_new (ClikaAnalyzer *analyzer, GError **error)
 {
-  g_autoptr (ClikaListener) listener = g_new0 (ClikaListener, 1);
   ClikaDescription *description = clika_analyzer_get_description (analyzer);
 
-  listener->analyzer = clika_analyzer_ref (analyzer);
-  listener->first_description = description;
-  listener->hearing = make_hearing (description, clika_analyzer_get_model (analyzer), error);
-  if (!listener->hearing)
-    return NULL;
+  return make_listener (analyzer, description,
+                        make_hearing (description, clika_analyzer_get_model (analyzer), error));
+}
 
-  const ClikaSoundInput *input = clika_description_get_sound_input (description);
-  listener->clock.rate = input->rate;
-  if (input->has_regions)
-    listener->gate = clika_gate_new (description, listener->hearing);
-  return g_steal_pointer (&listener);
+ClikaListener *
+clika_listener_new_cutter (GHashTable *settings, guint rank, const gint64 *shape, GError **error)
+{
+  ClikaDescription *description = clika_cutter_describe (settings, rank, shape, error);
+
+  return description ? make_listener (NULL, description, clika_cutter_new (description, error))
+                     : NULL;
+}
+
+const ClikaSoundInput *
+clika_listener_get_input (const ClikaListener *listener)
+{
+  return clika_description_get_sound_input (listener->first_description);
+}
+
+static ClikaDescription *
+ref_description (const ClikaListener *listener)
+{
+  return listener->analyzer ? clika_analyzer_get_description (listener->analyzer)
+                            : clika_description_ref (listener->first_description);
 }
 
 void
 clika_listener_free (ClikaListener *listener)
 {
   g_clear_pointer (&listener->gate, clika_gate_free);
-  if (listener->hearing)
-    listener->hearing->klass->free (listener->hearing);
+  listener->hearing->klass->free (listener->hearing);
   clika_description_unref (listener->first_description);
-  clika_analyzer_unref (listener->analyzer);
+  g_clear_pointer (&listener->analyzer, clika_analyzer_unref);
   g_free (listener);
 }
 
@@ -118,7 +149,7 @@ gboolean
 clika_listener_hear (ClikaListener *listener, const ClikaSoundPiece *piece, GPtrArray *results,
                      GError **error)
 {
-  g_autoptr (ClikaDescription) description = clika_analyzer_get_description (listener->analyzer);
+  g_autoptr (ClikaDescription) description = ref_description (listener);
   ClikaHearing *hearing = listener->hearing;
 
   listener->live = piece->live;
@@ -137,7 +168,7 @@ clika_listener_hear (ClikaListener *listener, const ClikaSoundPiece *piece, GPtr
 gboolean
 clika_listener_finish (ClikaListener *listener, GPtrArray *results, GError **error)
 {
-  g_autoptr (ClikaDescription) description = clika_analyzer_get_description (listener->analyzer);
+  g_autoptr (ClikaDescription) description = ref_description (listener);
 
   return end_stream (listener, description, results, error) &&
          collect (listener, TRUE, results, error);
@@ -155,7 +186,8 @@ clika_listener_reset (ClikaListener *listener)
 void
 clika_listener_cancel (ClikaListener *listener)
 {
-  listener->hearing->klass->cancel (listener->hearing);
+  if (listener->hearing->klass->cancel)
+    listener->hearing->klass->cancel (listener->hearing);
 }
 
 ClikaListenerStats
@@ -163,6 +195,7 @@ clika_listener_get_stats (ClikaListener *listener)
 {
   ClikaListenerStats stats = {0};
 
-  listener->hearing->klass->add_stats (listener->hearing, &stats);
+  if (listener->hearing->klass->add_stats)
+    listener->hearing->klass->add_stats (listener->hearing, &stats);
   return stats;
 }

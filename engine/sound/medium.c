@@ -73,8 +73,10 @@ describe_sound (ClikaDescription *description, ClikaModel *model, GError **error
 {
   g_autoptr (GPtrArray) missing = g_ptr_array_new_with_free_func (g_free);
   ClikaSoundSetup *setup = description->details = g_atomic_rc_box_new0 (ClikaSoundSetup);
+  const ClikaPort *port = clika_sound_find_input (model, &setup->slot);
+  g_autofree char *folder = g_path_get_dirname (clika_model_get_path (model));
 
-  if (!clika_sound_find_input (model, &setup->slot))
+  if (!port)
     return refuse_inputs (model, error);
   clika_sound_read_metadata (description, model);
   if (!take_task (description, missing, error))
@@ -91,7 +93,8 @@ describe_sound (ClikaDescription *description, ClikaModel *model, GError **error
     return CLIKA_FAIL (error, INVALID_ARGUMENT,
                        "task=enhance cannot have regions, because it makes unbroken sound");
   return description->task == CLIKA_TASK_TRANSCRIBE ||
-         (clika_sound_configure_input (setup, description, model, missing, error) &&
+         (clika_sound_wire (setup, description, model, missing, error) &&
+          clika_sound_configure_input (setup, description, port, folder, missing, error) &&
           clika_description_check_missing (missing, error) &&
           clika_sound_configure_output (setup, description, model, error));
 }

@@ -25,6 +25,7 @@ typedef struct {
   ClikaArrangement arrangement;
   int length_slot, mask_slot; /* inputs that tell the sound from its padding, or -1 */
   ClikaWiring *wiring;
+  gboolean has_state;
 
   /* The output that the task reads, as it is for a whole window. */
   guint output_slot;
@@ -39,13 +40,21 @@ clika_description_get_setup (const ClikaDescription *description)
   return description->details;
 }
 
-/* input.c */
+/* ports.c */
 
 /* The first input that takes floats. */
 const ClikaPort *clika_sound_find_input (const ClikaModel *model, guint *slot);
-/* Fills @setup as far as its wiring, unless it adds settings to @missing. */
+/* Settles the other inputs, once @setup has its slot and rate. */
+gboolean clika_sound_wire (ClikaSoundSetup *setup, ClikaDescription *description,
+                           const ClikaModel *model, GPtrArray *missing, GError **error);
+
+/* input.c */
+
+/* Settles the features and the windows for @port, unless it adds settings to @missing. A family's
+ * files are looked for in @folder. */
 gboolean clika_sound_configure_input (ClikaSoundSetup *setup, ClikaDescription *description,
-                                      const ClikaModel *model, GPtrArray *missing, GError **error);
+                                      const ClikaPort *port, const char *folder, GPtrArray *missing,
+                                      GError **error);
 
 /* output.c */
 

@@ -243,3 +243,37 @@ def test_side_inputs(infer, tmp_path):
 def test_refusals(infer, tmp_path, shape, settings, words):
     message = infer.refusal(identity(tmp_path, shape), *settings, source=source(tmp_path, noise(9)))
     assert all(word in message for word in words), message
+
+
+@pytest.mark.parametrize(
+    "settings, asked, shape",
+    [
+        ("features=fbank window=30", "", [1, 30, 80]),
+        ("features=fbank", ',num_tensors=1,types=float32,dimensions="30:80:1"', [1, 80, 30]),
+    ],
+)
+def test_features_as_a_stream_of_tensors(infer, tmp_path, settings, asked, shape):
+    samples = chirp(90 * 160 + 240)
+    tensor_source = f"{source(tmp_path, samples)} {settings} ! 'other/tensors{asked}'"
+    lines = infer(identity(tmp_path, shape), source=tensor_source)
+    ours = [t[0].T if shape[1] == 80 else t[0] for t in tensors(lines)]
+    np.testing.assert_allclose(np.concatenate(ours), kaldi_fbank(samples), atol=2e-3)
+    assert [line["pts"] for line in lines] == [0, 0.3, 0.6]
+
+
+def test_windows_as_a_stream_of_tensors(gst_launch, tmp_path):
+    sound = f"{source(tmp_path, noise(1000), 8000)} rate=8000 window=400"
+    result = gst_launch(f"{sound} ! other/tensors ! filesink location={tmp_path}/out.raw")
+    assert result.returncode == 0, result.stderr
+    ours = np.fromfile(tmp_path / "out.raw", np.float32)
+    np.testing.assert_array_equal(ours, np.pad(noise(1000), (0, 200)))
+
+
+def test_outputs_as_a_stream_of_tensors(gst_launch, tmp_path):
+    result = gst_launch(
+        f"{source(tmp_path, noise(1000))} ! clikainfer model={identity(tmp_path, [1, 400])} "
+        f"{' '.join(RAW)} ! other/tensors ! filesink location={tmp_path}/out.raw"
+    )
+    assert result.returncode == 0, result.stderr
+    ours = np.fromfile(tmp_path / "out.raw", np.float32)
+    np.testing.assert_array_equal(ours, np.pad(noise(1000), (0, 200)))

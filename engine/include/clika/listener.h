@@ -38,7 +38,14 @@ typedef struct ClikaListener ClikaListener;
 
 /* The listener keeps a reference to @analyzer, and follows its live settings. */
 CLIKA_API ClikaListener *clika_listener_new (ClikaAnalyzer *analyzer, GError **error);
+/* A listener without a model. Each result has one tensor: a window of samples or of their features,
+ * as @settings say, which are those of clika_description_new(). @shape is the tensor's without the
+ * batch, unless @rank is 0. */
+CLIKA_API ClikaListener *clika_listener_new_cutter (GHashTable *settings, guint rank,
+                                                    const gint64 *shape, GError **error);
 CLIKA_API void clika_listener_free (ClikaListener *listener);
+
+CLIKA_API const ClikaSoundInput *clika_listener_get_input (const ClikaListener *listener);
 
 /* Runs the model, on the calling thread, for each window that @piece completes. Appends new
  * references to ClikaResults to @results, in order. After a failure, reset the listener. */
