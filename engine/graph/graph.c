@@ -102,6 +102,7 @@ clika_graph_add_constant (ClikaGraph *graph, const char *name, ClikaTensor *tens
 void
 clika_graph_add_output (ClikaGraph *graph, ClikaValue *value)
 {
+  value->output_slot = value->is_output ? G_MAXUINT : graph->outputs->len;
   value->is_output = TRUE;
   g_ptr_array_add (graph->outputs, value);
 }
@@ -147,10 +148,16 @@ clika_graph_replace_value (ClikaGraph *graph, ClikaValue *old, ClikaValue *repla
     clika_node_set_input (use.node, use.index, replacement);
   }
 
-  for (guint i = 0; old->is_output && i < graph->outputs->len; i++)
-    if (graph->outputs->pdata[i] == old)
-      graph->outputs->pdata[i] = replacement;
-  replacement->is_output |= old->is_output;
+  if (!old->is_output)
+    return;
+
+  GPtrArray *outputs = graph->outputs;
+  gboolean is_sole = old->output_slot < outputs->len && outputs->pdata[old->output_slot] == old;
+  for (guint i = is_sole ? old->output_slot : 0, end = is_sole ? i + 1 : outputs->len; i < end; i++)
+    if (outputs->pdata[i] == old)
+      outputs->pdata[i] = replacement;
+  replacement->output_slot = is_sole && !replacement->is_output ? old->output_slot : G_MAXUINT;
+  replacement->is_output = TRUE;
   old->is_output = FALSE;
 }
 

@@ -40,6 +40,7 @@ typedef struct {
   ClikaNode *producer;   /* NULL for an input or a constant */
   GArray *uses;          /* of ClikaUse */
   gboolean is_output;
+  guint output_slot;      /* to spare a search; G_MAXUINT if it is in several */
   gboolean decides_shape; /* a shape rule needs its elements, or those of something made from it */
   guint open_axis; /* of a size that depends on data, counted from 1; the shape has its bound */
   guint index;     /* in the graph's list */

@@ -8,8 +8,9 @@ test('frame-input', executable('test-frame', 'test-frame.c',
     dependencies: [clika_internal_dep, dependency('gstreamer-video-1.0')]),
   suite: 'engine')
 
-# For test_operators.py.
-executable('run-series', 'run-series.c', dependencies: clika_internal_dep)
+# For test_operators.py and test_control_flow.py.
+executable('run-series', 'run-series.c', dependencies: clika_internal_dep,
+  link_args: '-Wl,--wrap=posix_memalign,--wrap=g_malloc,--wrap=g_malloc_n,--wrap=g_malloc0_n')
 
 # For test_operator_manual.py.
 executable('list-operators', 'list-operators.c', dependencies: clika_internal_dep)

@@ -1,10 +1,12 @@
 """Branches, loops, sequences, functions and sizes that depend on data, against ONNX Runtime."""
 
 import subprocess
+import threading
 
 import numpy as np
 import onnx
 import pytest
+from library import ClikaError
 from onnx import TensorProto, helper, numpy_helper
 from onnx_models import DEVICES, assert_same, build, floats, ints, node
 from reference import run_onnxruntime
@@ -43,6 +45,11 @@ def branch(condition, then_op, else_op, operand="x", output="y"):
 def check(clika, model, inputs, device="cpu"):
     ours = clika.run(model, inputs, "--device", device, "--precision", "exact")
     assert_same(ours, run_onnxruntime(model, inputs))
+
+
+def count_allocations(tmp_path, runs):
+    """In those runs of the last series."""
+    return sum(int((tmp_path / f"{run}.npy.allocations").read_text()) for run in runs)
 
 
 def list_steps(clika, tmp_path, model):
@@ -101,7 +108,7 @@ def test_branches_on_data_do_not_multiply_plans(count_compiles, device):
 
 
 @each_device
-def test_what_follows_a_size_from_data_is_only_bound_again(count_compiles, device):
+def test_what_follows_a_size_from_data_is_only_bound_again(count_compiles, tmp_path, device):
     """Like the second half of a two-stage detector."""
     nodes = [
         node("ReduceMax", "x,pixels", "scores", keepdims=0),
@@ -133,6 +140,7 @@ def test_what_follows_a_size_from_data_is_only_bound_again(count_compiles, devic
 
     counts = [0, 1, 2, 40, *RANDOM.integers(0, 41, 25), 0, 1]
     assert not any(count_compiles(model, [with_hits(n) for n in counts], device)[4:])
+    assert count_allocations(tmp_path, range(4, len(counts))) == 0
 
 
 def test_many_sizes_from_data_do_not_multiply_plans(count_compiles):
@@ -192,9 +200,10 @@ def growing_loop():
 
 
 @each_device
-def test_a_loop_whose_value_grows(count_compiles, device):
-    series = [np.full((1, 4), n, np.float32) for n in (4, 20, 0, 100)]
+def test_a_loop_whose_value_grows(count_compiles, tmp_path, device):
+    series = [np.full((1, 4), n, np.float32) for n in (4, 100, 0, 20)]
     assert count_compiles(growing_loop(), series, device) == [True, False, False, False]
+    assert count_allocations(tmp_path, [2, 3]) == 0
 
 
 def counting_loop(trips="n", go="go"):
@@ -222,6 +231,27 @@ def test_an_endless_loop_meets_the_limit(clika):
     inputs = {"x": floats(1)}
     with pytest.raises(clika.Refusal, match='LIMIT_EXCEEDED.*"forever" .Loop.*10000000 loop trips'):
         clika.run(build([node("Loop", ",,x", body=step, name="forever")], inputs), inputs)
+
+
+def test_a_running_loop_can_be_cancelled(library, open_model):
+    """Left alone, it would take hours to meet the limit."""
+    step = body("i:int,c:bool,v", "c:bool,w", node("MatMul", "v,v", "w"))
+    x = np.eye(256, dtype=np.float32)
+    done = threading.Event()
+    with open_model(build([node("Loop", ",,x", body=step)], {"x": x})) as session:
+
+        def cancel():
+            while not done.wait(0.05):
+                library("request_cancel", session.request)
+
+        canceller = threading.Thread(target=cancel)
+        canceller.start()
+        try:
+            with pytest.raises(ClikaError, match="cancelled"):
+                session.run(x)
+        finally:
+            done.set()
+            canceller.join()
 
 
 @each_device

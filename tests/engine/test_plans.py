@@ -9,6 +9,7 @@ import reference
 from library import ClikaError
 from network import Network
 from random_networks import RandomNetwork
+from random_programs import RandomProgram
 
 SEEDS = range(int(os.environ.get("CLIKA_TEST_SEEDS", 120)))
 each_mode = pytest.mark.parametrize(
@@ -35,6 +36,19 @@ def test_random_networks(open_model, device, precision, seed):
         # A GPU replays a recording from the second run of a shape on.
         for run, batch in enumerate([2, 2, 2, 3, 1]):
             check(session, model, noise(net, batch, run), reference.BOUNDS[device, precision])
+
+
+@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 2])
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_random_programs(open_model, device, seed):
+    """The optimised plans against the reference kernels, and those against ONNX Runtime."""
+    net = RandomProgram(seed)
+    model = net.generate()
+    with open_model(model, device) as session, open_model(model, "reference") as plain:
+        check(plain, model, noise(net, 3))
+        for run, batch in enumerate([3, 3, 3, 1, 2, 4]):
+            x = noise(net, batch, run)
+            assert reference.worst_error(session.run(x), plain.run(x)) <= reference.EXACT
 
 
 @pytest.mark.parametrize("name", reference.CORPUS_MODELS)
