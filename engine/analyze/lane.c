@@ -2,6 +2,7 @@
 #include "engine/analyze/history.h"
 #include "engine/core/error.h"
 #include "engine/media/warp.h"
+#include "engine/model/request.h"
 
 typedef struct {
   ClikaPiece *piece;
@@ -184,6 +185,23 @@ clika_job_fit_input (const ClikaJob *job, const ClikaPiece *piece)
                                   job->regions != NULL);
 }
 
+/* Lets the plan leave out the boxes that the decoder will not look at. */
+static void
+declare_interest (ClikaLane *lane)
+{
+  const ClikaDescription *description = lane->job->description;
+  const ClikaDecoder *decoder = &description->decoder;
+
+  if (description->task == CLIKA_TASK_RAW || !decoder->layout->find_deciding_scores)
+    return;
+
+  const ClikaFrameInterest interest = {
+      clika_model_get_output (clika_analyzer_get_model (lane->job->analyzer), decoder->slots[0])
+          ->name,
+      decoder->layout->find_deciding_scores (decoder), decoder->threshold};
+  clika_request_set_interest (lane->request, description->picture.slot, &interest);
+}
+
 static gboolean
 feed (ClikaLane *lane, GError **error)
 {
@@ -208,8 +226,11 @@ feed (ClikaLane *lane, GError **error)
   if (picture->clip.n_frames > 0)
     return clika_request_set_input (lane->request, picture->slot,
                                     clika_history_get_clip (job->history), error);
-  return clika_request_set_frames (lane->request, picture->slot, &lane->input, lane->frames,
-                                   lane->batch, error);
+  if (!clika_request_set_frames (lane->request, picture->slot, &lane->input, lane->frames,
+                                 lane->batch, error))
+    return FALSE;
+  declare_interest (lane);
+  return TRUE;
 }
 
 gboolean

@@ -32,6 +32,7 @@ typedef struct {
   /* Out, for a convolution or a pool on the CPU: that it never fails, has a scratch_size, and is as
    * fast when it is called on a few rows at a time, with other pads. */
   gboolean takes_bands;
+  gboolean takes_rows; /* the same, but that it may need many rows to be as fast */
 } ClikaKernelSetup;
 
 struct ClikaKernel {

@@ -68,6 +68,13 @@ typedef struct {
   ClikaGraph *graph;   /* shared between copies of the node */
 } ClikaAttribute;
 
+/* A convolution's part in screening, for which see plan/screen.h. */
+typedef struct {
+  guint level; /* its feature map, from 1; 0 if it has no part */
+  gboolean gives_scores;
+  gint64 margin; /* otherwise: the rows around a marked one that its branch needs of it */
+} ClikaScreenRole;
+
 struct ClikaNode {
   char *name;
   char *op_name;           /* "Conv"; outside ONNX's own domain, "domain.Name" */
@@ -82,6 +89,7 @@ struct ClikaNode {
   gpointer params;           /* the operator's own structure, filled by its shape rule */
   const ClikaKernel *kernel; /* NULL for the reference kernel */
   ClikaSide side;
+  ClikaScreenRole screen;
   GList link; /* in the graph's list; data is the node */
 };
 

@@ -265,3 +265,12 @@ clika_request_get_output (const ClikaRequest *request, guint slot)
 {
   return slot < clika_model_get_n_outputs (request->model) ? request->outputs[slot] : NULL;
 }
+
+void
+clika_request_set_interest (ClikaRequest *request, guint slot, const ClikaFrameInterest *interest)
+{
+  ClikaFrameSampling *samplings = clika_tensor_get_data (request->inputs[slot]);
+
+  for (gint64 i = 0; i < clika_tensor_get_shape (request->inputs[slot])[0]; i++)
+    samplings[i].interest = *interest;
+}

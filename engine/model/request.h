@@ -29,3 +29,7 @@ void clika_request_set_destination (ClikaRequest *request, guint slot, ClikaTens
 
 /* Makes every run float32 throughout, whatever the precision of the model's context. */
 void clika_request_keep_exact (ClikaRequest *request);
+
+/* For the frames that @slot was just given. The name in @interest must outlive the run. */
+void clika_request_set_interest (ClikaRequest *request, guint slot,
+                                 const ClikaFrameInterest *interest);

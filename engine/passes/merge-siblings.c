@@ -44,7 +44,7 @@ match_activation (const ClikaNode *conv, ClikaActivation *activation)
 static gboolean
 is_candidate (const ClikaNode *node)
 {
-  if (!clika_node_is (node, "Conv") || !clika_node_takes_floats (node) ||
+  if (!clika_node_is (node, "Conv") || node->screen.level || !clika_node_takes_floats (node) ||
       node->outputs[0]->uses->len + node->outputs[0]->is_output == 0)
     return FALSE;
 

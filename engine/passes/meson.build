@@ -6,3 +6,4 @@ engine_sources += files('activations.c', 'batch-norm.c', 'enlarge-last.c',
 engine_sources += files('attention.c')
 engine_sources += files('channel-affine.c', 'fuse-channels.c', 'merge-siblings.c', 'nest-concats.c')
 engine_sources += files('scatter-concat.c')
+engine_sources += files('screen-branches.c')

@@ -3,6 +3,7 @@
 
 #include "engine/operators/match.h"
 #include "engine/operators/operator.h"
+#include "kernels/common/frame-sampling.h"
 
 /* Far above any memory, and low enough that sums of sizes cannot overflow. */
 #define CLIKA_MAX_VALUE_BYTES ((gint64) 1 << 40)
@@ -40,9 +41,13 @@ gboolean clika_rewrite_merge_siblings (ClikaGraph *graph, ClikaNode *node, GErro
 gboolean clika_rewrite_fuse_epilogue (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_fuse_channels (ClikaGraph *graph, ClikaNode *node, GError **error);
 
+/* Gives in @range where the first output has its scores, if that is a detector's table. */
+void clika_pass_screen_branches (ClikaGraph *graph, ClikaScoreRange *range);
+
 /* Applies all of the above. Some give operators that only the host has kernels for, and are left
- * out unless the graph is @for_host. */
-gboolean clika_pass_simplify (ClikaGraph *graph, gboolean for_host, GError **error);
+ * out unless the graph is @for_host. With @scores, a detector's branches are screened too. */
+gboolean clika_pass_simplify (ClikaGraph *graph, gboolean for_host, ClikaScoreRange *scores,
+                              GError **error);
 
 /* For the passes themselves. */
 

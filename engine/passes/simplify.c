@@ -30,11 +30,13 @@ suits_only_host (ClikaRewrite rewrite)
 }
 
 gboolean
-clika_pass_simplify (ClikaGraph *graph, gboolean for_host, GError **error)
+clika_pass_simplify (ClikaGraph *graph, gboolean for_host, ClikaScoreRange *scores, GError **error)
 {
   for (gsize i = 0; i < G_N_ELEMENTS (rewrites); i++) {
     if (!for_host && suits_only_host (rewrites[i]))
       continue;
+    if (scores && rewrites[i] == clika_rewrite_merge_siblings)
+      clika_pass_screen_branches (graph, scores);
     for (GList *link = graph->nodes.head, *next; link; link = next) {
       next = link->next;
       if (!rewrites[i](graph, link->data, error))

@@ -17,6 +17,16 @@ typedef struct {
   guint n_steps;
 } ClikaStretch;
 
+#define CLIKA_MOST_MARKED_ROWS 1024
+
+/* The rows of one feature map in which a score may pass. */
+typedef struct {
+  gboolean in_use;
+  bool rows[CLIKA_MOST_MARKED_ROWS];
+} ClikaRowMarks;
+
+typedef struct ClikaBorders ClikaBorders;
+
 struct ClikaExecution {
   const ClikaPlan *plan;
   GList link; /* among the plan's idle ones */
@@ -24,8 +34,9 @@ struct ClikaExecution {
   gboolean has_run; /* to the end, since it was bound */
   guint n_runs;     /* since it was bound, up to 2 */
   gint64 *dim_values;
-  ClikaCall *calls;         /* for each step */
-  ClikaRunFunc *runs;       /* for each step; NULL where every output is empty */
+  ClikaCall *calls;   /* for each step */
+  ClikaRunFunc *runs; /* for each step; NULL where every output is empty */
+  gsize scratch_size;
   gsize chain_scratch_size; /* for each member of a team */
   ClikaView *views;
   ClikaRelocation *relocations;
@@ -34,10 +45,20 @@ struct ClikaExecution {
   char *arenas[CLIKA_N_SIDES];
   gsize arena_sizes[CLIKA_N_SIDES];
 
+  /* With pictures on the host. */
+  ClikaRowMarks *marks; /* for each level */
+  ClikaBorders *borders;
+
   /* With an accelerator. */
   gpointer queue;
   ClikaStretch *stretches; /* for each step, the one that starts there */
 };
+
+static inline const ClikaFrameSampling *
+clika_run_get_samplings (const ClikaPlan *plan, const ClikaRun *run)
+{
+  return clika_tensor_get_data (run->inputs[plan->picture_slot]);
+}
 
 gboolean clika_execution_run (ClikaExecution *execution, ClikaRun *run, GError **error);
 

@@ -5,18 +5,16 @@
 #include <string.h>
 
 #include "engine/core/memory.h"
-#include "engine/operators/convolution.h"
 #include "engine/operators/operator.h"
-#include "engine/operators/pooling.h"
 #include "kernels/cpu/cache.h"
 
-#define ROW_AXIS 2
 #define OWN_PLACE (-1)
 
 typedef struct {
   const ClikaStep *steps;
   const ClikaCall *calls;
   guint last;
+  ClikaRows rows;                    /* that the last step is to give */
   gint64 band_rows[CLIKA_MAX_CHAIN]; /* the most that each step makes in one call */
   gint64 strips;                     /* in each image */
   /* A member's scratch holds a band of each inner map, and from @offsets[last] on the kernels'. */
@@ -24,15 +22,11 @@ typedef struct {
 } Chain;
 
 typedef struct {
-  gint64 first, end;
-} Rows;
-
-typedef struct {
   const Chain *chain;
   gint64 image;
-  char *scratch;              /* NULL while only measuring */
-  gsize kernel_scratch_size;  /* what measuring finds */
-  Rows held[CLIKA_MAX_CHAIN]; /* of each inner map */
+  char *scratch;                   /* NULL while only measuring */
+  gsize kernel_scratch_size;       /* what measuring finds */
+  ClikaRows held[CLIKA_MAX_CHAIN]; /* of each inner map */
 } Walk;
 
 static gsize
@@ -54,7 +48,8 @@ lay_out_bands (Chain *chain, gint64 last_rows)
   for (guint step = chain->last; step > 0; step--) {
     const ClikaWindow *window = chain->calls[step].params;
     const ClikaView *map = &chain->calls[step].inputs[0];
-    gint64 height = map->shape[ROW_AXIS], advance = chain->band_rows[step] * window->stride[0];
+    gint64 height = map->shape[CLIKA_ROW_AXIS],
+           advance = chain->band_rows[step] * window->stride[0];
     gint64 kept = clika_window_span (window, 0) - window->stride[0];
     gsize band_size = clika_align (MIN (advance + kept, height) * get_row_size (map));
     int place = places[step - 1] = kept > 0 ? OWN_PLACE : places[step] == 0;
@@ -74,35 +69,27 @@ lay_out_bands (Chain *chain, gint64 last_rows)
 }
 
 static Chain
-plan_chain (const ClikaStep *steps, const ClikaCall *calls, int team_size)
+plan_chain (const ClikaStep *steps, const ClikaCall *calls, ClikaRows wanted, int team_size)
 {
   Chain chain = {steps, calls, .last = steps->chain_length - 1};
   const ClikaView *output = &calls[chain.last].outputs[0];
+
+  chain.rows = (ClikaRows){wanted.first, MIN (wanted.end, output->shape[CLIKA_ROW_AXIS])};
 
   /* The rest of the cache is for the weights, and the input and output that stream through it. */
   gsize room = (gsize) clika_cpu_get_cache_size () * 3 / 4;
   for (gint64 rows = 8; lay_out_bands (&chain, rows) > room && rows > 1;)
     rows /= 2;
-  chain.strips = output->shape[0] % team_size == 0 ? 1 : MIN (team_size, output->shape[ROW_AXIS]);
+  chain.strips =
+      output->shape[0] % team_size == 0 ? 1 : MIN (team_size, chain.rows.end - chain.rows.first);
   return chain;
 }
 
-/* Makes @view some rows of one image. Its data is that of row @top, or NULL while measuring. */
 static void
-narrow (ClikaView *view, gint64 image, Rows rows, gint64 top)
-{
-  if (view->data)
-    view->data = (float *) view->data + image * view->strides[0] +
-                 (rows.first - top) * view->strides[ROW_AXIS];
-  view->shape[0] = 1;
-  view->shape[ROW_AXIS] = rows.end - rows.first;
-}
-
-static void
-narrow_to_band (const Walk *walk, ClikaView *view, guint map, Rows rows)
+narrow_to_band (const Walk *walk, ClikaView *view, guint map, ClikaRows rows)
 {
   view->data = walk->scratch ? walk->scratch + walk->chain->offsets[map] : NULL;
-  narrow (view, 0, rows, walk->held[map].first);
+  clika_view_narrow (view, 0, rows, walk->held[map].first);
 }
 
 static void
@@ -112,24 +99,24 @@ run_alone (G_GNUC_UNUSED ClikaTeam *team, ClikaTask task, const void *args, ptrd
     task (args, i, 0);
 }
 
-static void produce_band (Walk *walk, guint step, Rows rows);
+static void produce_band (Walk *walk, guint step, ClikaRows rows);
 
 /* At the top of a strip, a step is asked for more rows than later. Making them in one call would
  * take larger bands in all the steps before it. */
 static void
-produce (Walk *walk, guint step, Rows rows)
+produce (Walk *walk, guint step, ClikaRows rows)
 {
   gint64 band_rows = walk->chain->band_rows[step];
 
   for (gint64 row = rows.first; row < rows.end; row += band_rows)
-    produce_band (walk, step, (Rows){row, MIN (row + band_rows, rows.end)});
+    produce_band (walk, step, (ClikaRows){row, MIN (row + band_rows, rows.end)});
 }
 
 /* Has the band of an inner map hold @rows, keeping those that it has. */
 static void
-fill_band (Walk *walk, guint map, Rows rows)
+fill_band (Walk *walk, guint map, ClikaRows rows)
 {
-  Rows *held = &walk->held[map];
+  ClikaRows *held = &walk->held[map];
   gsize row_size = get_row_size (&walk->chain->calls[map].outputs[0]);
   gint64 kept = MAX (held->end - rows.first, 0);
 
@@ -138,60 +125,32 @@ fill_band (Walk *walk, guint map, Rows rows)
     memmove (band, band + (rows.first - held->first) * row_size, kept * row_size);
   }
   *held = rows;
-  produce (walk, map, (Rows){rows.first + kept, rows.end});
+  produce (walk, map, (ClikaRows){rows.first + kept, rows.end});
 }
 
 static void
-produce_band (Walk *walk, guint step, Rows rows)
+produce_band (Walk *walk, guint step, ClikaRows rows)
 {
   const Chain *chain = walk->chain;
-  const ClikaNode *node = chain->steps[step].node;
-  ClikaCall call = chain->calls[step];
-  ClikaView inputs[CLIKA_CONV_RESIDUAL + 1], output = call.outputs[0];
   ClikaTeam alone = {1, run_alone};
-  union {
-    ClikaWindow window;
-    ClikaConvParams convolution;
-    ClikaPoolParams pool;
-  } params;
+  ClikaBand band;
 
-  memcpy (inputs, call.inputs, call.n_inputs * sizeof *inputs);
-  memcpy (&params, call.params, node->op->params_size);
-
-  ClikaWindow *window = &params.window;
-  gint64 height = inputs[0].shape[ROW_AXIS];
-  gint64 top =
-      rows.first * window->stride[0] - clika_dim_evaluate (window->pad_begin[0], call.dim_values);
-  gint64 bottom =
-      top + (rows.end - rows.first - 1) * window->stride[0] + clika_window_span (window, 0);
-  Rows read = {MAX (top, 0), MIN (bottom, height)};
-  window->pad_begin[0] = clika_dim (read.first - top);
-  if (bottom <= height)
-    window->pad_end[0] = clika_dim (0);
-
+  clika_band_init (&band, &chain->steps[step], &chain->calls[step], walk->image, rows);
   if (step > 0) {
+    const ClikaRows read = clika_call_get_rows_read (&chain->calls[step], rows);
+
     fill_band (walk, step - 1, read);
-    narrow_to_band (walk, &inputs[0], step - 1, read);
-  } else {
-    narrow (&inputs[0], walk->image, read, 0);
+    narrow_to_band (walk, &band.inputs[0], step - 1, read);
   }
   if (step < chain->last)
-    narrow_to_band (walk, &output, step, rows);
-  else
-    narrow (&output, walk->image, rows, 0);
-  if (clika_call_input (&call, CLIKA_CONV_RESIDUAL) && !params.convolution.epilogue.has_slopes)
-    narrow (&inputs[CLIKA_CONV_RESIDUAL], walk->image, rows, 0);
+    narrow_to_band (walk, &band.output, step, rows);
 
-  call.params = &params;
-  call.inputs = inputs;
-  call.outputs = &output;
-  call.n_outputs = 1;
-  call.team = &alone;
+  band.call.team = &alone;
   if (walk->scratch) {
-    call.scratch = walk->scratch + chain->offsets[chain->last];
-    chain->steps[step].run (&call, NULL);
+    band.call.scratch = walk->scratch + chain->offsets[chain->last];
+    chain->steps[step].run (&band.call, NULL);
   } else {
-    gsize size = node->kernel->scratch_size (&call, 1);
+    gsize size = chain->steps[step].node->kernel->scratch_size (&band.call, 1);
     walk->kernel_scratch_size = MAX (walk->kernel_scratch_size, size);
   }
 }
@@ -200,20 +159,22 @@ static void
 walk_strip (Walk *walk, gint64 strip)
 {
   const Chain *chain = walk->chain;
-  gint64 height = chain->calls[chain->last].outputs[0].shape[ROW_AXIS];
+  gint64 top = chain->rows.first, height = chain->rows.end - top;
 
   produce (walk, chain->last,
-           (Rows){height * strip / chain->strips, height * (strip + 1) / chain->strips});
+           (ClikaRows){top + height * strip / chain->strips,
+                       top + height * (strip + 1) / chain->strips});
 }
 
 gsize
-clika_chain_get_scratch_size (const ClikaStep *steps, const ClikaCall *calls, int team_size)
+clika_chain_get_scratch_size (const ClikaStep *steps, const ClikaCall *calls, ClikaRows rows,
+                              int team_size)
 {
   gsize largest = 0;
 
   /* The bands depend on how many members a run gets. */
   for (int size = 1; size <= team_size; size++) {
-    Chain chain = plan_chain (steps, calls, size);
+    Chain chain = plan_chain (steps, calls, rows, size);
     for (gint64 strip = 0; strip < chain.strips; strip++) {
       Walk walk = {.chain = &chain};
       walk_strip (&walk, strip);
@@ -239,10 +200,10 @@ run_strip (const void *args, ptrdiff_t task, int member)
 }
 
 void
-clika_chain_run (const ClikaStep *steps, const ClikaCall *calls, gsize member_scratch_size,
-                 ClikaTeam *team)
+clika_chain_run (const ClikaStep *steps, const ClikaCall *calls, ClikaRows rows,
+                 gsize member_scratch_size, ClikaTeam *team)
 {
-  Job job = {plan_chain (steps, calls, team->size), member_scratch_size};
+  Job job = {plan_chain (steps, calls, rows, team->size), member_scratch_size};
 
   team->run (team, run_strip, &job, calls->outputs[0].shape[0] * job.chain.strips);
 }

@@ -3,14 +3,16 @@
  * kernels are the usual ones, called on bands of rows. */
 #pragma once
 
-#include "engine/plan/plan.h"
+#include "engine/plan/band.h"
 
 #define CLIKA_MAX_CHAIN 8
 
 /* Sets the steps' chain lengths, and takes the maps inside chains out of the arena. */
 void clika_plan_form_chains (ClikaPlan *plan);
 
-/* @steps and @calls start at a chain's first step. The size is for each member of a team. */
-gsize clika_chain_get_scratch_size (const ClikaStep *steps, const ClikaCall *calls, int team_size);
-void clika_chain_run (const ClikaStep *steps, const ClikaCall *calls, gsize member_scratch_size,
-                      ClikaTeam *team);
+/* @steps and @calls start at a chain's first step, and @rows are wanted of its last. The size is
+ * for each member of a team. */
+gsize clika_chain_get_scratch_size (const ClikaStep *steps, const ClikaCall *calls, ClikaRows rows,
+                                    int team_size);
+void clika_chain_run (const ClikaStep *steps, const ClikaCall *calls, ClikaRows rows,
+                      gsize member_scratch_size, ClikaTeam *team);

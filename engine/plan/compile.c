@@ -6,6 +6,7 @@
 #include "engine/plan/chain.h"
 #include "engine/plan/execution.h"
 #include "engine/plan/layouts.h"
+#include "engine/plan/screen.h"
 #include "engine/plan/weights.h"
 
 /* A node's outputs are neighbours among the graph's, and the size comes last, as the only scalar.
@@ -24,6 +25,21 @@ list_bounded_outputs (ClikaPlan *plan)
       g_array_append_vals (plan->bounded_outputs,
                            &(ClikaBoundedOutput){slot, output->open_axis - 1, size_slot}, 1);
   }
+}
+
+static void
+find_pictures (ClikaPlan *plan)
+{
+  const ClikaGraph *graph = plan->graph;
+  guint count = 0;
+
+  for (guint slot = 0; slot < graph->inputs->len; slot++)
+    if (plan->feeds[slot].picture.channels > 0 && count++ == 0)
+      plan->picture_slot = (int) slot;
+  if (count != 1 || plan->accelerator || !plan->optimised || graph->outputs->len == 0)
+    plan->picture_slot = -1;
+  else
+    plan->first_output = g_strdup (((const ClikaValue *) graph->outputs->pdata[0])->name);
 }
 
 static void
@@ -83,6 +99,8 @@ prepare_kernel (ClikaPlan *plan, ClikaStep *step, GError **error)
   step->prepared = setup.prepared;
   step->label = setup.label;
   step->takes_bands = setup.takes_bands;
+  step->takes_rows = plan->picture_slot >= 0 && (setup.takes_rows || setup.takes_bands) &&
+                     clika_step_fits_bands (step);
   return prepared;
 }
 
@@ -128,7 +146,10 @@ clika_plan_compile (ClikaContext *context, ClikaGraph *graph, const ClikaPort *p
     return NULL;
   list_bounded_outputs (plan);
   clika_pass_remove_dead (graph);
-  if (plan->optimised && !clika_pass_simplify (graph, !plan->accelerator, error))
+  find_pictures (plan);
+  if (plan->optimised &&
+      !clika_pass_simplify (graph, !plan->accelerator,
+                            plan->picture_slot >= 0 ? &plan->scores : NULL, error))
     return NULL;
 
   clika_plan_choose_kernels (plan);
@@ -139,6 +160,7 @@ clika_plan_compile (ClikaContext *context, ClikaGraph *graph, const ClikaPort *p
   clika_plan_survey (plan);
   if (!prepare_steps (plan, error))
     return NULL;
+  clika_plan_check_screens (plan);
   clika_plan_form_chains (plan);
   clika_plan_settle_steps (plan);
   clika_plan_list_lifetimes (plan);

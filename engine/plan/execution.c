@@ -5,7 +5,9 @@
 #include "engine/operators/operator.h"
 #include "engine/passes/passes.h"
 #include "engine/plan/binding.h"
+#include "engine/plan/borders.h"
 #include "engine/plan/chain.h"
+#include "engine/plan/screen.h"
 
 const ClikaValue *
 clika_node_get_operand (const ClikaNode *node, guint index)
@@ -50,6 +52,8 @@ execution_new (const ClikaPlan *plan)
       .calls = g_new (ClikaCall, plan->steps->len),
       .runs = g_new (ClikaRunFunc, plan->steps->len),
       .stretches = plan->accelerator ? g_new0 (ClikaStretch, plan->steps->len) : NULL,
+      .marks = g_new (ClikaRowMarks, plan->n_levels),
+      .borders = plan->picture_slot >= 0 ? clika_borders_new (plan) : NULL,
       .views = g_new (ClikaView, n_views),
       .relocations = g_new (ClikaRelocation, n_views),
       .extents = g_new (ClikaExtent, plan->storages->len),
@@ -88,6 +92,8 @@ clika_execution_free (ClikaExecution *execution)
     execution->plan->accelerator->queue_free (execution->queue);
   free_arena (execution, CLIKA_ON_HOST);
   free_arena (execution, CLIKA_ON_ACCELERATOR);
+  g_clear_pointer (&execution->borders, clika_borders_free);
+  g_free (execution->marks);
   g_free (execution->stretches);
   g_free (execution->extents);
   g_free (execution->relocations);
@@ -135,13 +141,18 @@ bind_sizes (ClikaExecution *execution)
   execution->chain_scratch_size = 0;
   for (guint i = 0; i < plan->steps->len; i++) {
     const ClikaStep *step = &g_array_index (plan->steps, ClikaStep, i);
+    if (step->screen.level && !step->screen.gives_scores) {
+      gsize needed = clika_screen_get_scratch_size (execution, i);
+      scratch = MAX (scratch, needed);
+    }
     if (step->chain_length > 1) {
-      gsize needed =
-          clika_chain_get_scratch_size (step, &execution->calls[i], (int) plan->context->threads);
+      gsize needed = clika_chain_get_scratch_size (step, &execution->calls[i], CLIKA_ALL_ROWS,
+                                                   (int) plan->context->threads);
       execution->chain_scratch_size = MAX (execution->chain_scratch_size, needed);
     }
   }
-  return MAX (scratch, execution->chain_scratch_size * plan->context->threads);
+  return execution->scratch_size =
+             MAX (scratch, execution->chain_scratch_size * plan->context->threads);
 }
 
 static void

@@ -23,18 +23,6 @@ count_constant_bytes (const ClikaNode *node)
   return bytes;
 }
 
-/* Every band must see some of the input, and not only padding. */
-static gboolean
-fits_bands (const ClikaStep *step)
-{
-  const ClikaWindow *window = step->node->params;
-
-  return window->rank == 2 && clika_value_has_elements (step->node->inputs[0]) &&
-         clika_value_has_elements (step->node->outputs[0]) &&
-         clika_dim_less (clika_dim_max (window->pad_begin[0], window->pad_end[0]),
-                         clika_dim (clika_window_span (window, 0)));
-}
-
 static gboolean
 is_worth_linking (const ClikaStep *step, const ClikaStep *next, gint64 cache)
 {
@@ -42,8 +30,8 @@ is_worth_linking (const ClikaStep *step, const ClikaStep *next, gint64 cache)
 
   return next->takes_bands && clika_value_sole_user (map) == next->node &&
          next->node->inputs[0] == map && map->layout.storage->owner == map &&
-         count_bytes (map) / MAX (map->shape.dims[0].hint, 1) > cache && fits_bands (step) &&
-         fits_bands (next);
+         count_bytes (map) / MAX (map->shape.dims[0].hint, 1) > cache &&
+         clika_step_fits_bands (step) && clika_step_fits_bands (next);
 }
 
 static guint

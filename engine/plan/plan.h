@@ -4,6 +4,7 @@
 
 #include "engine/devices/context.h"
 #include "engine/plan/storage.h"
+#include "kernels/common/frame-sampling.h"
 
 /* What a request gives for one input, without the data. */
 typedef struct {
@@ -23,9 +24,10 @@ typedef struct {
   ClikaRunFunc run;
   gpointer prepared;
   const char *label;
-  gboolean takes_bands; /* see ClikaKernelSetup */
-  guint chain_length;   /* the steps that run as one from here: 0 for those that are not first */
-  gboolean is_settled;  /* it gives the same for all inputs of one size, and runs once for them */
+  gboolean takes_bands, takes_rows; /* see ClikaKernelSetup */
+  ClikaScreenRole screen;
+  guint chain_length;  /* the steps that run as one from here: 0 for those that are not first */
+  gboolean is_settled; /* it gives the same for all inputs of one size, and runs once for them */
 } ClikaStep;
 
 /* What a symbol stands for: the size of an input's axis, or one of its elements. */
@@ -59,6 +61,12 @@ struct ClikaPlan {
   GPtrArray *by_birth, *by_death; /* those of them that are in an arena */
   GArray *steps;                  /* of ClikaStep */
   GPtrArray *weights;             /* of ClikaWeights, one reference each */
+
+  /* Of a plan for the host with one input of pictures; otherwise the slot is -1. */
+  int picture_slot;
+  char *first_output;     /* its name */
+  ClikaScoreRange scores; /* in that output */
+  guint n_levels;         /* that are screened */
 
   GMutex lock; /* guards the rest */
   GQueue idle_executions;

@@ -4,7 +4,9 @@
 #include "engine/core/error.h"
 #include "engine/passes/passes.h"
 #include "engine/plan/binding.h"
+#include "engine/plan/borders.h"
 #include "engine/plan/chain.h"
+#include "engine/plan/screen.h"
 
 /* One short kernel takes less time than launching it and waiting for it. */
 #define PROFILE_REPEATS 20
@@ -18,6 +20,39 @@ read_clock (void)
 }
 
 static gboolean
+run_whole (ClikaExecution *execution, guint step, const ClikaRun *run, GError **error)
+{
+  const ClikaStep *first = &g_array_index (execution->plan->steps, ClikaStep, step);
+
+  if (first->chain_length > 1) {
+    clika_chain_run (first, &execution->calls[step], CLIKA_ALL_ROWS, execution->chain_scratch_size,
+                     run->team);
+    return TRUE;
+  }
+  execution->calls[step].team = run->team;
+  return !execution->runs[step] || execution->runs[step](&execution->calls[step], error) ||
+         clika_node_blame (first->node, error);
+}
+
+/* Leaves out the rows that are the same in every picture, and those that nobody will read. */
+static gboolean
+run_on_pictures (ClikaExecution *execution, guint step, const ClikaRun *run, GError **error)
+{
+  const ClikaScreenRole *role = &g_array_index (execution->plan->steps, ClikaStep, step).screen;
+
+  if (role->level && !role->gives_scores && clika_screen_run_branch (execution, step, run))
+    return TRUE;
+  if (clika_borders_run_step (execution, step, run))
+    return TRUE;
+  if (!run_whole (execution, step, run, error))
+    return FALSE;
+  clika_borders_save (execution, step);
+  if (role->gives_scores)
+    clika_screen_mark_rows (execution, step, run);
+  return TRUE;
+}
+
+static gboolean
 run_step (ClikaExecution *execution, guint step, const ClikaRun *run, GError **error)
 {
   if (g_atomic_int_get (run->cancelled))
@@ -26,13 +61,7 @@ run_step (ClikaExecution *execution, guint step, const ClikaRun *run, GError **e
   const ClikaStep *first = &g_array_index (execution->plan->steps, ClikaStep, step);
   if (first->is_settled && execution->has_run)
     return TRUE;
-  if (first->chain_length > 1) {
-    clika_chain_run (first, &execution->calls[step], execution->chain_scratch_size, run->team);
-    return TRUE;
-  }
-  execution->calls[step].team = run->team;
-  return !execution->runs[step] || execution->runs[step](&execution->calls[step], error) ||
-         clika_node_blame (first->node, error);
+  return (execution->borders ? run_on_pictures : run_whole) (execution, step, run, error);
 }
 
 static gboolean
@@ -132,6 +161,8 @@ clika_execution_run (ClikaExecution *execution, ClikaRun *run, GError **error)
         (char *) clika_tensor_get_data (tensors[relocation->storage->slot]) + relocation->offset;
   }
 
+  if (execution->borders)
+    clika_borders_begin (execution, run);
   gboolean done = run->seconds                   ? time_steps (execution, run, error)
                   : execution->plan->accelerator ? run_offloaded (execution, run, error)
                                                  : run_on_host (execution, run, error);

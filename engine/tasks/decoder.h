@@ -6,6 +6,7 @@
 #include <clika/decoder.h>
 
 #include "engine/results/builder.h"
+#include "kernels/common/frame-sampling.h"
 
 #define CLIKA_MAX_LAYOUT_OUTPUTS 16
 #define CLIKA_TASK_BIT(task) (1U << CLIKA_TASK_##task)
@@ -158,6 +159,8 @@ struct ClikaOutputLayout {
   ClikaFit (*fit) (ClikaDecoder *decoder, const ClikaEvidence *evidence);
   /* Offers candidates, or adds to the results. */
   void (*scan) (ClikaDecoding *decoding);
+  /* Optional. The scores of which one must pass for @scan to read the rest of a row. */
+  ClikaScoreRange (*find_deciding_scores) (const ClikaDecoder *decoder);
   /* Optional. Puts the chosen candidates into another order than that of their scores. */
   void (*arrange) (ClikaDecoding *decoding);
   /* Optional. Adds keypoints or a mask, in the input's units and in working memory. */

@@ -176,6 +176,18 @@ scan_with_objectness (ClikaDecoding *decoding)
   }
 }
 
+static ClikaScoreRange
+find_class_scores (const ClikaDecoder *decoder)
+{
+  return (ClikaScoreRange){decoder->transposed ? 1 : 2, BOX_VALUES, (int) decoder->n_classes};
+}
+
+static ClikaScoreRange
+find_objectness (G_GNUC_UNUSED const ClikaDecoder *decoder)
+{
+  return (ClikaScoreRange){2, OBJECTNESS, 1};
+}
+
 const ClikaOutputLayout clika_layout_yolov8 = {
     .name = "yolov8",
     .shapes = "[batch,4+classes,rows]",
@@ -184,6 +196,7 @@ const ClikaOutputLayout clika_layout_yolov8 = {
     .extras = TRUE,
     .yields = CLIKA_RESULTS_OBJECTS,
     .fit = fit_yolov8,
+    .find_deciding_scores = find_class_scores,
     .scan = scan_yolov8,
     .complete = clika_extras_complete,
 };
@@ -208,6 +221,7 @@ const ClikaOutputLayout clika_layout_yolox = {
     .extras = TRUE,
     .yields = CLIKA_RESULTS_OBJECTS,
     .fit = fit_yolox,
+    .find_deciding_scores = find_objectness,
     .scan = scan_with_objectness,
     .complete = clika_extras_complete,
 };

@@ -28,6 +28,19 @@ typedef struct {
   ClikaFrameAxis x, y;
 } ClikaFrameComponent;
 
+/* Entries @first to @first + @count - 1 along @axis of a detector's table. */
+typedef struct {
+  int32_t axis, first, count;
+} ClikaScoreRange;
+
+/* What the caller will read of a picture's outputs, which is for the plan and not for a kernel:
+ * of the table called @output, only the columns with a score of @threshold or more. */
+typedef struct {
+  const char *output; /* NULL for everything */
+  ClikaScoreRange scores;
+  float threshold;
+} ClikaFrameInterest;
+
 /* Channel c of a pixel in the rectangle, whose components were interpolated to s, is
  *   clamp (matrix[c] . s + offset[c], 0, 255) * gain[c] + bias[c]
  * and outside the rectangle it is fill[c]. Components past @n_components count as 0. */
@@ -39,6 +52,7 @@ typedef struct {
   float matrix[3][3], offset[3];
   float gain[3], bias[3];
   float fill[3];
+  ClikaFrameInterest interest;
 } ClikaFrameSampling;
 
 /* The two samples around a position. They are the same one when the position is on it. */

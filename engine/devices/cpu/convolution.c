@@ -104,9 +104,9 @@ prepare (ClikaKernelSetup *setup, GError **error)
   };
   if (!clika_layer_prepare (setup, &conv, &weights, error))
     return FALSE;
+  setup->takes_rows = weights.data && !conv.transposed && !conv.is_gated;
   /* Winograd wants whole tiles of rows. */
-  setup->takes_bands =
-      weights.data && !conv.transposed && !conv.is_gated && !strstr (setup->label, "winograd");
+  setup->takes_bands = setup->takes_rows && !strstr (setup->label, "winograd");
   return TRUE;
 }
 
