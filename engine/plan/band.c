@@ -17,23 +17,24 @@ clika_step_fits_bands (const ClikaStep *step)
 }
 
 /* With the rows of padding. */
-static ClikaRows
-find_reach (const ClikaCall *call, ClikaRows rows)
+static ClikaRowRange
+find_reach (const ClikaCall *call, ClikaRowRange rows)
 {
   const ClikaWindow *window = call->params;
   const gint64 top =
       rows.first * window->stride[0] - clika_dim_evaluate (window->pad_begin[0], call->dim_values);
 
-  return (ClikaRows){top, top + (rows.end - rows.first - 1) * window->stride[0] +
-                              clika_window_span (window, 0)};
+  return (ClikaRowRange){top, top + (rows.end - rows.first - 1) * window->stride[0] +
+                                  clika_window_span (window, 0)};
 }
 
-ClikaRows
-clika_call_get_rows_read (const ClikaCall *call, ClikaRows rows)
+ClikaRowRange
+clika_call_get_rows_read (const ClikaCall *call, ClikaRowRange rows)
 {
-  const ClikaRows reach = find_reach (call, rows);
+  const ClikaRowRange reach = find_reach (call, rows);
 
-  return (ClikaRows){MAX (reach.first, 0), MIN (reach.end, call->inputs[0].shape[CLIKA_ROW_AXIS])};
+  return (ClikaRowRange){MAX (reach.first, 0),
+                         MIN (reach.end, call->inputs[0].shape[CLIKA_ROW_AXIS])};
 }
 
 gboolean
@@ -44,7 +45,7 @@ clika_call_has_residual (const ClikaCall *call)
 }
 
 void
-clika_view_narrow (ClikaView *view, gint64 image, ClikaRows rows, gint64 top)
+clika_view_narrow (ClikaView *view, gint64 image, ClikaRowRange rows, gint64 top)
 {
   if (view->data)
     view->data = (char *) view->data +
@@ -56,9 +57,9 @@ clika_view_narrow (ClikaView *view, gint64 image, ClikaRows rows, gint64 top)
 
 void
 clika_band_init (ClikaBand *band, const ClikaStep *step, const ClikaCall *call, gint64 image,
-                 ClikaRows rows)
+                 ClikaRowRange rows)
 {
-  const ClikaRows reach = find_reach (call, rows), read = clika_call_get_rows_read (call, rows);
+  const ClikaRowRange reach = find_reach (call, rows), read = clika_call_get_rows_read (call, rows);
 
   memcpy (band->inputs, call->inputs, call->n_inputs * sizeof *band->inputs);
   memcpy (&band->params, call->params, step->node->op->params_size);
@@ -80,7 +81,7 @@ clika_band_init (ClikaBand *band, const ClikaStep *step, const ClikaCall *call, 
 }
 
 gsize
-clika_band_get_scratch_size (const ClikaStep *step, const ClikaCall *call, ClikaRows rows,
+clika_band_get_scratch_size (const ClikaStep *step, const ClikaCall *call, ClikaRowRange rows,
                              int team_size)
 {
   ClikaBand band;
@@ -90,7 +91,7 @@ clika_band_get_scratch_size (const ClikaStep *step, const ClikaCall *call, Clika
 }
 
 void
-clika_band_run (const ClikaStep *step, const ClikaCall *call, gint64 image, ClikaRows rows,
+clika_band_run (const ClikaStep *step, const ClikaCall *call, gint64 image, ClikaRowRange rows,
                 ClikaTeam *team)
 {
   ClikaBand band;

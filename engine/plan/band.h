@@ -9,9 +9,9 @@
 
 typedef struct {
   gint64 first, end;
-} ClikaRows;
+} ClikaRowRange;
 
-#define CLIKA_ALL_ROWS ((ClikaRows){0, G_MAXINT32})
+#define CLIKA_ALL_ROWS ((ClikaRowRange){0, G_MAXINT32})
 
 /* The call points into the rest. */
 typedef struct {
@@ -28,17 +28,17 @@ typedef struct {
 gboolean clika_step_fits_bands (const ClikaStep *step);
 
 /* The rows of the input that @rows of the output are made from. */
-ClikaRows clika_call_get_rows_read (const ClikaCall *call, ClikaRows rows);
+ClikaRowRange clika_call_get_rows_read (const ClikaCall *call, ClikaRowRange rows);
 /* Whether the call has a residual of the output's shape. */
 gboolean clika_call_has_residual (const ClikaCall *call);
 
 /* Makes @view some rows of one image. Its data is that of row @top, or NULL. */
-void clika_view_narrow (ClikaView *view, gint64 image, ClikaRows rows, gint64 top);
+void clika_view_narrow (ClikaView *view, gint64 image, ClikaRowRange rows, gint64 top);
 
 /* Makes @band the call that gives @rows of the output. */
 void clika_band_init (ClikaBand *band, const ClikaStep *step, const ClikaCall *call, gint64 image,
-                      ClikaRows rows);
-gsize clika_band_get_scratch_size (const ClikaStep *step, const ClikaCall *call, ClikaRows rows,
+                      ClikaRowRange rows);
+gsize clika_band_get_scratch_size (const ClikaStep *step, const ClikaCall *call, ClikaRowRange rows,
                                    int team_size);
-void clika_band_run (const ClikaStep *step, const ClikaCall *call, gint64 image, ClikaRows rows,
+void clika_band_run (const ClikaStep *step, const ClikaCall *call, gint64 image, ClikaRowRange rows,
                      ClikaTeam *team);

@@ -12,14 +12,14 @@
 /* What is known of a storage, as the steps go by. */
 typedef struct {
   gint64 height, row_stride; /* of the views that have written it; 0 before the first */
-  ClikaRows varying;
-  ClikaRows read; /* by the steps that come later */
+  ClikaRowRange varying;
+  ClikaRowRange read; /* by the steps that come later */
 } Contents;
 
 /* What a step, or the chain that it begins, does for its last output. */
 typedef struct {
   gboolean is_partial;
-  ClikaRows computed, needed;
+  ClikaRowRange computed, needed;
   gsize offset; /* of the needed rows that are not computed, among those saved */
 } Share;
 
@@ -60,12 +60,12 @@ get_step (const ClikaExecution *execution, guint index)
   return &g_array_index (execution->plan->steps, ClikaStep, index);
 }
 
-static ClikaRows
-join (ClikaRows a, ClikaRows b)
+static ClikaRowRange
+join (ClikaRowRange a, ClikaRowRange b)
 {
   if (a.first >= a.end || b.first >= b.end)
     return a.first < a.end ? a : b;
-  return (ClikaRows){MIN (a.first, b.first), MAX (a.end, b.end)};
+  return (ClikaRowRange){MIN (a.first, b.first), MAX (a.end, b.end)};
 }
 
 /* Operand @index counts the outputs after the inputs. */
@@ -85,7 +85,7 @@ has_same_rows (const Contents *contents, const ClikaView *view)
          view->strides[CLIKA_ROW_AXIS] == contents->row_stride;
 }
 
-static ClikaRows
+static ClikaRowRange
 get_varying (const ClikaExecution *execution, guint step, guint index)
 {
   const Contents *contents = get_contents (execution, step, index);
@@ -95,7 +95,7 @@ get_varying (const ClikaExecution *execution, guint step, guint index)
 }
 
 static void
-note_writing (const ClikaExecution *execution, guint step, guint index, ClikaRows varying)
+note_writing (const ClikaExecution *execution, guint step, guint index, ClikaRowRange varying)
 {
   const ClikaView *view = &execution->calls[step].inputs[index];
   Contents *contents = get_contents (execution, step, index);
@@ -109,7 +109,7 @@ note_writing (const ClikaExecution *execution, guint step, guint index, ClikaRow
 }
 
 static void
-note_reading (const ClikaExecution *execution, guint step, guint index, ClikaRows rows)
+note_reading (const ClikaExecution *execution, guint step, guint index, ClikaRowRange rows)
 {
   Contents *contents = get_contents (execution, step, index);
 
@@ -127,25 +127,25 @@ takes_rows (const ClikaExecution *execution, guint step)
 }
 
 /* The rows of a step's outputs that depend on the picture. */
-static ClikaRows
+static ClikaRowRange
 find_varying (const ClikaExecution *execution, guint step)
 {
   const ClikaNode *node = get_step (execution, step)->node;
   const ClikaCall *call = &execution->calls[step];
-  ClikaRows varying = {0};
+  ClikaRowRange varying = {0};
 
   if (clika_node_is (node, "clika.FrameToInput") &&
       !execution->plan->feeds[execution->plan->picture_slot].picture.channels_last)
-    return (ClikaRows){execution->borders->key.top, execution->borders->key.bottom};
+    return (ClikaRowRange){execution->borders->key.top, execution->borders->key.bottom};
   if (!takes_rows (execution, step))
     return CLIKA_ALL_ROWS;
 
-  const ClikaRows source = get_varying (execution, step, 0);
+  const ClikaRowRange source = get_varying (execution, step, 0);
   for (gint64 y = 0; y < call->outputs[0].shape[CLIKA_ROW_AXIS]; y++) {
-    const ClikaRows read = clika_call_get_rows_read (call, (ClikaRows){y, y + 1});
+    const ClikaRowRange read = clika_call_get_rows_read (call, (ClikaRowRange){y, y + 1});
 
     if (read.first < source.end && read.end > source.first)
-      varying = join (varying, (ClikaRows){y, y + 1});
+      varying = join (varying, (ClikaRowRange){y, y + 1});
   }
   for (guint i = 1; i < call->n_inputs; i++)
     if (call->inputs[i].type && !node->inputs[i]->constant)
@@ -162,7 +162,7 @@ get_last (const ClikaExecution *execution, guint step)
 }
 
 static gboolean
-has_scratch_for (const ClikaExecution *execution, guint step, ClikaRows rows)
+has_scratch_for (const ClikaExecution *execution, guint step, ClikaRowRange rows)
 {
   const ClikaStep *first = get_step (execution, step);
   const int threads = (int) execution->plan->context->threads;
@@ -179,7 +179,7 @@ plan_forwards (const ClikaExecution *execution)
 {
   for (guint step = 0, first = 0; step < execution->plan->steps->len; step++) {
     const ClikaCall *call = &execution->calls[step];
-    const ClikaRows varying = find_varying (execution, step);
+    const ClikaRowRange varying = find_varying (execution, step);
 
     for (guint i = call->n_inputs; i < call->n_inputs + call->n_outputs; i++)
       if (call->inputs[i].type)
@@ -189,7 +189,7 @@ plan_forwards (const ClikaExecution *execution)
       continue;
 
     const gint64 height = call->outputs[0].shape[CLIKA_ROW_AXIS], top = varying.first / TILE * TILE;
-    const ClikaRows rows = {top, MIN ((varying.end + TILE - 1) / TILE * TILE, height)};
+    const ClikaRowRange rows = {top, MIN ((varying.end + TILE - 1) / TILE * TILE, height)};
     execution->borders->shares[first] =
         (Share){.is_partial = rows.first < rows.end && rows.end - rows.first < height &&
                               has_scratch_for (execution, first, rows),
@@ -214,7 +214,7 @@ plan_backwards (const ClikaExecution *execution)
       continue;
     Share *share = &execution->borders->shares[first];
     const guint last = get_last (execution, first);
-    ClikaRows rows = share->computed;
+    ClikaRowRange rows = share->computed;
 
     if (share->is_partial) {
       const ClikaCall *call = &execution->calls[last];
@@ -294,8 +294,8 @@ copy_rows (const ClikaExecution *execution, guint step, gboolean restoring)
 {
   const Share *share = &execution->borders->shares[step];
   const ClikaView *output = execution->calls[get_last (execution, step)].outputs;
-  const ClikaRows parts[] = {{share->needed.first, share->computed.first},
-                             {share->computed.end, share->needed.end}};
+  const ClikaRowRange parts[] = {{share->needed.first, share->computed.first},
+                                 {share->computed.end, share->needed.end}};
   const gsize element = clika_type_size (output->type), pixel = output->shape[1] * element;
   /* Pixels that lie side by side go as one piece. */
   const gint64 n_pieces = output->strides[3] == output->shape[1] ? 1 : output->shape[3];
@@ -304,7 +304,7 @@ copy_rows (const ClikaExecution *execution, guint step, gboolean restoring)
   for (gint64 image = 0; image < (restoring ? output->shape[0] : 1); image++) {
     char *saved = execution->borders->saved + share->offset;
 
-    for (const ClikaRows *part = parts; part < parts + G_N_ELEMENTS (parts); part++) {
+    for (const ClikaRowRange *part = parts; part < parts + G_N_ELEMENTS (parts); part++) {
       for (gint64 y = part->first; y < part->end; y++) {
         char *row = (char *) output->data +
                     (image * output->strides[0] + y * output->strides[CLIKA_ROW_AXIS]) * element;

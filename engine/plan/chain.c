@@ -14,7 +14,7 @@ typedef struct {
   const ClikaStep *steps;
   const ClikaCall *calls;
   guint last;
-  ClikaRows rows;                    /* that the last step is to give */
+  ClikaRowRange rows;                /* that the last step is to give */
   gint64 band_rows[CLIKA_MAX_CHAIN]; /* the most that each step makes in one call */
   gint64 strips;                     /* in each image */
   /* A member's scratch holds a band of each inner map, and from @offsets[last] on the kernels'. */
@@ -24,9 +24,9 @@ typedef struct {
 typedef struct {
   const Chain *chain;
   gint64 image;
-  char *scratch;                   /* NULL while only measuring */
-  gsize kernel_scratch_size;       /* what measuring finds */
-  ClikaRows held[CLIKA_MAX_CHAIN]; /* of each inner map */
+  char *scratch;                       /* NULL while only measuring */
+  gsize kernel_scratch_size;           /* what measuring finds */
+  ClikaRowRange held[CLIKA_MAX_CHAIN]; /* of each inner map */
 } Walk;
 
 static gsize
@@ -69,12 +69,12 @@ lay_out_bands (Chain *chain, gint64 last_rows)
 }
 
 static Chain
-plan_chain (const ClikaStep *steps, const ClikaCall *calls, ClikaRows wanted, int team_size)
+plan_chain (const ClikaStep *steps, const ClikaCall *calls, ClikaRowRange wanted, int team_size)
 {
   Chain chain = {steps, calls, .last = steps->chain_length - 1};
   const ClikaView *output = &calls[chain.last].outputs[0];
 
-  chain.rows = (ClikaRows){wanted.first, MIN (wanted.end, output->shape[CLIKA_ROW_AXIS])};
+  chain.rows = (ClikaRowRange){wanted.first, MIN (wanted.end, output->shape[CLIKA_ROW_AXIS])};
 
   /* The rest of the cache is for the weights, and the input and output that stream through it. */
   gsize room = (gsize) clika_cpu_get_cache_size () * 3 / 4;
@@ -86,7 +86,7 @@ plan_chain (const ClikaStep *steps, const ClikaCall *calls, ClikaRows wanted, in
 }
 
 static void
-narrow_to_band (const Walk *walk, ClikaView *view, guint map, ClikaRows rows)
+narrow_to_band (const Walk *walk, ClikaView *view, guint map, ClikaRowRange rows)
 {
   view->data = walk->scratch ? walk->scratch + walk->chain->offsets[map] : NULL;
   clika_view_narrow (view, 0, rows, walk->held[map].first);
@@ -99,24 +99,24 @@ run_alone (G_GNUC_UNUSED ClikaTeam *team, ClikaTask task, const void *args, ptrd
     task (args, i, 0);
 }
 
-static void produce_band (Walk *walk, guint step, ClikaRows rows);
+static void produce_band (Walk *walk, guint step, ClikaRowRange rows);
 
 /* At the top of a strip, a step is asked for more rows than later. Making them in one call would
  * take larger bands in all the steps before it. */
 static void
-produce (Walk *walk, guint step, ClikaRows rows)
+produce (Walk *walk, guint step, ClikaRowRange rows)
 {
   gint64 band_rows = walk->chain->band_rows[step];
 
   for (gint64 row = rows.first; row < rows.end; row += band_rows)
-    produce_band (walk, step, (ClikaRows){row, MIN (row + band_rows, rows.end)});
+    produce_band (walk, step, (ClikaRowRange){row, MIN (row + band_rows, rows.end)});
 }
 
 /* Has the band of an inner map hold @rows, keeping those that it has. */
 static void
-fill_band (Walk *walk, guint map, ClikaRows rows)
+fill_band (Walk *walk, guint map, ClikaRowRange rows)
 {
-  ClikaRows *held = &walk->held[map];
+  ClikaRowRange *held = &walk->held[map];
   gsize row_size = get_row_size (&walk->chain->calls[map].outputs[0]);
   gint64 kept = MAX (held->end - rows.first, 0);
 
@@ -125,11 +125,11 @@ fill_band (Walk *walk, guint map, ClikaRows rows)
     memmove (band, band + (rows.first - held->first) * row_size, kept * row_size);
   }
   *held = rows;
-  produce (walk, map, (ClikaRows){rows.first + kept, rows.end});
+  produce (walk, map, (ClikaRowRange){rows.first + kept, rows.end});
 }
 
 static void
-produce_band (Walk *walk, guint step, ClikaRows rows)
+produce_band (Walk *walk, guint step, ClikaRowRange rows)
 {
   const Chain *chain = walk->chain;
   ClikaTeam alone = {1, run_alone};
@@ -137,7 +137,7 @@ produce_band (Walk *walk, guint step, ClikaRows rows)
 
   clika_band_init (&band, &chain->steps[step], &chain->calls[step], walk->image, rows);
   if (step > 0) {
-    const ClikaRows read = clika_call_get_rows_read (&chain->calls[step], rows);
+    const ClikaRowRange read = clika_call_get_rows_read (&chain->calls[step], rows);
 
     fill_band (walk, step - 1, read);
     narrow_to_band (walk, &band.inputs[0], step - 1, read);
@@ -162,12 +162,12 @@ walk_strip (Walk *walk, gint64 strip)
   gint64 top = chain->rows.first, height = chain->rows.end - top;
 
   produce (walk, chain->last,
-           (ClikaRows){top + height * strip / chain->strips,
-                       top + height * (strip + 1) / chain->strips});
+           (ClikaRowRange){top + height * strip / chain->strips,
+                           top + height * (strip + 1) / chain->strips});
 }
 
 gsize
-clika_chain_get_scratch_size (const ClikaStep *steps, const ClikaCall *calls, ClikaRows rows,
+clika_chain_get_scratch_size (const ClikaStep *steps, const ClikaCall *calls, ClikaRowRange rows,
                               int team_size)
 {
   gsize largest = 0;
@@ -200,7 +200,7 @@ run_strip (const void *args, ptrdiff_t task, int member)
 }
 
 void
-clika_chain_run (const ClikaStep *steps, const ClikaCall *calls, ClikaRows rows,
+clika_chain_run (const ClikaStep *steps, const ClikaCall *calls, ClikaRowRange rows,
                  gsize member_scratch_size, ClikaTeam *team)
 {
   Job job = {plan_chain (steps, calls, rows, team->size), member_scratch_size};

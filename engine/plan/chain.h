@@ -12,7 +12,7 @@ void clika_plan_form_chains (ClikaPlan *plan);
 
 /* @steps and @calls start at a chain's first step, and @rows are wanted of its last. The size is
  * for each member of a team. */
-gsize clika_chain_get_scratch_size (const ClikaStep *steps, const ClikaCall *calls, ClikaRows rows,
-                                    int team_size);
-void clika_chain_run (const ClikaStep *steps, const ClikaCall *calls, ClikaRows rows,
+gsize clika_chain_get_scratch_size (const ClikaStep *steps, const ClikaCall *calls,
+                                    ClikaRowRange rows, int team_size);
+void clika_chain_run (const ClikaStep *steps, const ClikaCall *calls, ClikaRowRange rows,
                       gsize member_scratch_size, ClikaTeam *team);

@@ -64,9 +64,9 @@ clika_screen_get_scratch_size (const ClikaExecution *execution, guint step)
 
   for (gint64 count = 1; count <= call->outputs[0].shape[CLIKA_ROW_AXIS]; count++) {
     const gint64 first = (call->outputs[0].shape[CLIKA_ROW_AXIS] - count) / 2;
-    const gsize size =
-        clika_band_get_scratch_size (get_step (plan, step), call, (ClikaRows){first, first + count},
-                                     (int) plan->context->threads);
+    const gsize size = clika_band_get_scratch_size (get_step (plan, step), call,
+                                                    (ClikaRowRange){first, first + count},
+                                                    (int) plan->context->threads);
     largest = MAX (largest, size);
   }
   return largest;
@@ -128,26 +128,26 @@ clika_screen_mark_rows (ClikaExecution *execution, guint step, const ClikaRun *r
     for (gint64 y = 0; marks->in_use && y < map->shape[CLIKA_ROW_AXIS]; y++) {
       ClikaView row = *map;
 
-      clika_view_narrow (&row, image, (ClikaRows){y, y + 1}, 0);
+      clika_view_narrow (&row, image, (ClikaRowRange){y, y + 1}, 0);
       marks->rows[y] = marks->rows[y] || has_passing_score (&row, least);
     }
   }
 }
 
 /* The next band from row @from on. It is empty, and at the end, if there is none. */
-static ClikaRows
+static ClikaRowRange
 find_band (const ClikaRowMarks *marks, gint64 from, gint64 height, gint64 margin)
 {
-  ClikaRows band = {height, height};
+  ClikaRowRange band = {height, height};
 
   for (gint64 y = from; y < height && y - margin < band.end + LEAST_GAP; y++)
     if (marks->rows[y])
-      band = (ClikaRows){MIN (band.first, MAX (y - margin, 0)), MIN (y + 1 + margin, height)};
+      band = (ClikaRowRange){MIN (band.first, MAX (y - margin, 0)), MIN (y + 1 + margin, height)};
   return band;
 }
 
 static void
-clear_rows (ClikaView map, gint64 image, ClikaRows rows)
+clear_rows (ClikaView map, gint64 image, ClikaRowRange rows)
 {
   clika_view_narrow (&map, image, rows, 0);
   for (gint64 y = 0; y < map.shape[CLIKA_ROW_AXIS]; y++)
@@ -165,11 +165,11 @@ clika_screen_run_branch (ClikaExecution *execution, guint step, const ClikaRun *
   const gint64 height = call->outputs[0].shape[CLIKA_ROW_AXIS];
 
   for (gint64 done = 0; marks->in_use && done < height;) {
-    const ClikaRows band = find_band (marks, done, height, layer->screen.margin);
+    const ClikaRowRange band = find_band (marks, done, height, layer->screen.margin);
 
     for (gint64 image = 0; image < call->outputs[0].shape[0]; image++) {
       if (layer->screen.margin == 0)
-        clear_rows (call->outputs[0], image, (ClikaRows){done, band.first});
+        clear_rows (call->outputs[0], image, (ClikaRowRange){done, band.first});
       if (band.first < band.end)
         clika_band_run (layer, call, image, band, run->team);
     }
