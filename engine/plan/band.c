@@ -45,7 +45,7 @@ clika_call_has_residual (const ClikaCall *call)
 }
 
 void
-clika_view_narrow (ClikaView *view, gint64 image, ClikaRowRange rows, gint64 top)
+clika_view_take_rows (ClikaView *view, gint64 image, ClikaRowRange rows, gint64 top)
 {
   if (view->data)
     view->data = (char *) view->data +
@@ -68,10 +68,10 @@ clika_band_init (ClikaBand *band, const ClikaStep *step, const ClikaCall *call, 
   if (reach.end == read.end)
     band->params.window.pad_end[0] = clika_dim (0);
 
-  clika_view_narrow (&band->inputs[0], image, read, 0);
-  clika_view_narrow (&band->output, image, rows, 0);
+  clika_view_take_rows (&band->inputs[0], image, read, 0);
+  clika_view_take_rows (&band->output, image, rows, 0);
   if (clika_call_has_residual (call))
-    clika_view_narrow (&band->inputs[CLIKA_CONV_RESIDUAL], image, rows, 0);
+    clika_view_take_rows (&band->inputs[CLIKA_CONV_RESIDUAL], image, rows, 0);
 
   band->call = *call;
   band->call.params = &band->params;

@@ -33,7 +33,7 @@ ClikaRowRange clika_call_get_rows_read (const ClikaCall *call, ClikaRowRange row
 gboolean clika_call_has_residual (const ClikaCall *call);
 
 /* Makes @view some rows of one image. Its data is that of row @top, or NULL. */
-void clika_view_narrow (ClikaView *view, gint64 image, ClikaRowRange rows, gint64 top);
+void clika_view_take_rows (ClikaView *view, gint64 image, ClikaRowRange rows, gint64 top);
 
 /* Makes @band the call that gives @rows of the output. */
 void clika_band_init (ClikaBand *band, const ClikaStep *step, const ClikaCall *call, gint64 image,

@@ -89,7 +89,7 @@ static void
 narrow_to_band (const Walk *walk, ClikaView *view, guint map, ClikaRowRange rows)
 {
   view->data = walk->scratch ? walk->scratch + walk->chain->offsets[map] : NULL;
-  clika_view_narrow (view, 0, rows, walk->held[map].first);
+  clika_view_take_rows (view, 0, rows, walk->held[map].first);
 }
 
 static void

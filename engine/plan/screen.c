@@ -128,7 +128,7 @@ clika_screen_mark_rows (ClikaExecution *execution, guint step, const ClikaRun *r
     for (gint64 y = 0; marks->in_use && y < map->shape[CLIKA_ROW_AXIS]; y++) {
       ClikaView row = *map;
 
-      clika_view_narrow (&row, image, (ClikaRowRange){y, y + 1}, 0);
+      clika_view_take_rows (&row, image, (ClikaRowRange){y, y + 1}, 0);
       marks->rows[y] = marks->rows[y] || has_passing_score (&row, least);
     }
   }
@@ -149,7 +149,7 @@ find_band (const ClikaRowMarks *marks, gint64 from, gint64 height, gint64 margin
 static void
 clear_rows (ClikaView map, gint64 image, ClikaRowRange rows)
 {
-  clika_view_narrow (&map, image, rows, 0);
+  clika_view_take_rows (&map, image, rows, 0);
   for (gint64 y = 0; y < map.shape[CLIKA_ROW_AXIS]; y++)
     for (gint64 x = 0; x < map.shape[3]; x++)
       memset ((float *) map.data + y * map.strides[CLIKA_ROW_AXIS] + x * map.strides[3], 0,
