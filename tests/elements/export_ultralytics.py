@@ -1,4 +1,4 @@
-"""Usage: export_ultralytics.py FOLDER
+"""Usage: export_ultralytics.py FOLDER [NAME...]
 
 Exports each of Ultralytics' heads with random weights, for test_references.py.
 """
@@ -71,13 +71,17 @@ def bring_to_life(network):
         network(pictures)
     for hook in hooks:
         hook.remove()
+    if hasattr(head := network.model[-1], "proto"):
+        # The logits of real masks reach several units.
+        head.proto.cv3.bn.weight.data *= 10
     network.eval()
 
 
 def main():
     folder = Path(sys.argv[1]) / "ultralytics"
     folder.mkdir(parents=True, exist_ok=True)
-    for name, (architecture, options) in EXPORTS.items():
+    for name in sys.argv[2:] or EXPORTS:
+        architecture, options = EXPORTS[name]
         torch.manual_seed(0)
         model = (RTDETR if "rtdetr" in name else YOLO)(f"{architecture}.yaml")
         classes = 1 if "pose" in name else CLASSES
