@@ -30,7 +30,8 @@ enum {
   PROP_TIMING,
 };
 
-static const ClikaRendererClass *const classes[] = {&clika_sound_renderer, &clika_text_renderer};
+static const ClikaRendererClass *const classes[] = {&clika_sound_renderer, &clika_text_renderer,
+                                                    &clika_picture_renderer};
 
 static gboolean
 meets (const GstCaps *caps, const char *text)

@@ -50,7 +50,7 @@ struct ClikaRenderer {
   ClikaTextTiming timing;
 };
 
-extern const ClikaRendererClass clika_sound_renderer, clika_text_renderer;
+extern const ClikaRendererClass clika_picture_renderer, clika_sound_renderer, clika_text_renderer;
 
 /* Sends the output's caps, unless they are those in force, and the events that waited for them. */
 gboolean clika_renderer_set_output (ClikaRenderer *renderer, GstCaps *caps);

@@ -1,5 +1,5 @@
 /* No pixel is copied between the decoder and the model, and the engine allocates nothing per
- * frame. This program stands in for malloc() and for clika_job_submit() to see both. */
+ * frame. This program stands in for malloc() and for clika_job_submit_input() to see both. */
 #include "support.h"
 
 #include <clika/analyzer.h>
@@ -107,8 +107,15 @@ count_after_warm_up (GstPad *pad G_GNUC_UNUSED, GstPadProbeInfo *info G_GNUC_UNU
 
 GST_START_TEST (the_engine_allocates_nothing_per_frame)
 {
-  static const char *models[] = {"model=slow.onnx", "model=identity.onnx",
-                                 "model=detector.onnx interval=2 ! clikaoverlay"};
+  static const char *models[] = {
+      "model=slow.onnx",
+      "model=identity.onnx",
+      "model=detector.onnx interval=2 ! clikaoverlay",
+      "model=detector.onnx tiles=2x2",
+      "model=detector.onnx ! clikainfer model=identity.onnx regions=cat task=semantic",
+      "model=detector.onnx ! clikatrack ! clikainfer model=identity.onnx regions=cat refresh=0.1",
+      "model=identity.onnx task=semantic ! clikarender",
+      "model=identity.onnx task=image tiles=2x2 ! clikarender"};
   g_autoptr (Pipeline) pipeline =
       pipeline_new ("videotestsrc num-buffers=%d ! video/x-raw,format=NV12,width=320,height=240 "
                     "! clikadecode ! clikainfer %s ! clikasink name=sink location=/dev/null",
@@ -116,7 +123,7 @@ GST_START_TEST (the_engine_allocates_nothing_per_frame)
   Progress progress = {0};
   Dl_info engine;
 
-  fail_unless (dladdr (dlsym (RTLD_NEXT, "clika_job_submit"), &engine));
+  fail_unless (dladdr (dlsym (RTLD_NEXT, "clika_job_submit_input"), &engine));
   engine_base = engine.dli_fbase;
   gst_pad_add_probe (GST_BASE_SINK_PAD (pipeline_get (pipeline, "sink")), GST_PAD_PROBE_TYPE_BUFFER,
                      count_after_warm_up, &progress, NULL);
@@ -142,17 +149,18 @@ static GPtrArray *decoded, *submitted;
 static int submitted_stride;
 
 void
-clika_job_submit (ClikaJob *job, const ClikaFrame *frame, ClikaJobCallback callback, gpointer data)
+clika_job_submit_input (ClikaJob *job, const ClikaJobInput *input, ClikaJobCallback callback,
+                        gpointer data)
 {
-  static __typeof__ (&clika_job_submit) submit;
+  static __typeof__ (&clika_job_submit_input) submit;
 
   if (!submit)
-    submit = dlsym (RTLD_NEXT, "clika_job_submit");
+    submit = dlsym (RTLD_NEXT, "clika_job_submit_input");
   if (submitted) {
-    g_ptr_array_add (submitted, (gpointer) frame->planes[0]);
-    submitted_stride = frame->strides[0];
+    g_ptr_array_add (submitted, (gpointer) input->frame->planes[0]);
+    submitted_stride = input->frame->strides[0];
   }
-  submit (job, frame, callback, data);
+  submit (job, input, callback, data);
 }
 
 static GstPadProbeReturn
@@ -239,6 +247,6 @@ GST_END_TEST
 void
 add_tests (TCase *tests)
 {
-  tcase_add_loop_test (tests, the_engine_allocates_nothing_per_frame, 0, 3);
+  tcase_add_loop_test (tests, the_engine_allocates_nothing_per_frame, 0, 8);
   tcase_add_loop_test (tests, the_memory_of_the_decoder_reaches_the_engine_and_the_sink, 0, 3);
 }
