@@ -12,17 +12,30 @@ clika_frames_clear (ClikaFrames *frames)
   *frames = (ClikaFrames){0};
 }
 
-/* The caps that are nearest to @drawn in the @preferred format, among those that the peer takes. */
+/* Those of @taken with the @preferred format, or else with one that loses least, or that players
+ * know best. */
+static GstCaps *
+choose_format (GstCaps *taken, GstVideoFormat preferred)
+{
+  const GstVideoFormat formats[] = {preferred, GST_VIDEO_FORMAT_RGB, GST_VIDEO_FORMAT_I420};
+
+  for (gsize i = 0; i < G_N_ELEMENTS (formats); i++) {
+    g_autoptr (GstCaps) one = gst_caps_new_simple ("video/x-raw", "format", G_TYPE_STRING, gst_video_format_to_string (formats[i]), NULL);
+
+    if (gst_caps_can_intersect (taken, one))
+      return gst_caps_intersect (taken, one);
+  }
+  return gst_caps_ref (taken);
+}
+
+/* The caps that are nearest to @drawn, among those that the peer takes. */
 static GstCaps *
 choose_caps (GstPad *pad, const GstVideoInfo *drawn, GstVideoFormat preferred)
 {
-  g_autoptr (GstCaps) offer = gst_caps_new_simple ("video/x-raw", "framerate", GST_TYPE_FRACTION,
-                                                   drawn->fps_n, drawn->fps_d, NULL);
-  g_autoptr (GstCaps) best = gst_caps_copy (offer);
+  g_autoptr (GstCaps) offer = gst_caps_new_simple ("video/x-raw", "framerate", GST_TYPE_FRACTION, drawn->fps_n, drawn->fps_d, NULL);
   g_autoptr (GstCaps) taken = gst_pad_peer_query_caps (pad, offer);
+  GstCaps *caps = choose_format (taken, preferred);
 
-  gst_caps_set_simple (best, "format", G_TYPE_STRING, gst_video_format_to_string (preferred), NULL);
-  GstCaps *caps = gst_caps_intersect (taken, gst_caps_can_intersect (taken, best) ? best : offer);
   if (gst_caps_is_empty (caps))
     return caps;
 

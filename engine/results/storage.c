@@ -78,7 +78,7 @@ create (void)
   results->objects = new_array (sizeof (ClikaObject), INITIAL_OBJECTS);
   results->classes = new_array (sizeof (ClikaClass), INITIAL_OBJECTS);
   results->tensors = new_array (sizeof (ClikaNamedTensor), INITIAL_OTHERS);
-  results->maps = new_array (sizeof (ClikaMap), 0);
+  results->maps = new_array (sizeof (ClikaMap), 1);
   results->counters = new_array (sizeof (ClikaCounter), 0);
   results->events = new_array (sizeof (ClikaEvent), 0);
   results->labels = g_ptr_array_new_full (INITIAL_OTHERS, (GDestroyNotify) clika_labels_unref);
