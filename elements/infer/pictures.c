@@ -127,12 +127,26 @@ give_job_back (Frame *frame)
   g_mutex_unlock (&self->lock);
 }
 
+/* A wrong normalisation lowers the scores, and coarse quantisation rounds them all to 0. */
+static void
+explain_silence (ClikaJob *job)
+{
+  const float best = gst_debug_category_get_threshold (GST_CAT_DEFAULT) >= GST_LEVEL_DEBUG
+                         ? clika_job_find_best_score (job)
+                         : -1;
+
+  if (best >= 0)
+    GST_DEBUG ("no objects; the best score is %g", best);
+}
+
 static void
 collect_results (ClikaJob *job, gpointer user_data)
 {
   Frame *frame = user_data;
 
   frame->results = clika_job_finish (job, &frame->work.seconds, &frame->work.error);
+  if (frame->results && clika_results_get_n_objects (frame->results) == 0)
+    explain_silence (job);
   /* A live stream's next frame starts now, and one job serves them all. A file's frames keep
    * theirs, so that every job it will need exists once its queue has filled. */
   if (frame->work.live)

@@ -20,7 +20,8 @@ choose_format (GstCaps *taken, GstVideoFormat preferred)
   const GstVideoFormat formats[] = {preferred, GST_VIDEO_FORMAT_RGB, GST_VIDEO_FORMAT_I420};
 
   for (gsize i = 0; i < G_N_ELEMENTS (formats); i++) {
-    g_autoptr (GstCaps) one = gst_caps_new_simple ("video/x-raw", "format", G_TYPE_STRING, gst_video_format_to_string (formats[i]), NULL);
+    g_autoptr (GstCaps) one = gst_caps_new_simple ("video/x-raw", "format", G_TYPE_STRING,
+                                                   gst_video_format_to_string (formats[i]), NULL);
 
     if (gst_caps_can_intersect (taken, one))
       return gst_caps_intersect (taken, one);
@@ -32,7 +33,8 @@ choose_format (GstCaps *taken, GstVideoFormat preferred)
 static GstCaps *
 choose_caps (GstPad *pad, const GstVideoInfo *drawn, GstVideoFormat preferred)
 {
-  g_autoptr (GstCaps) offer = gst_caps_new_simple ("video/x-raw", "framerate", GST_TYPE_FRACTION, drawn->fps_n, drawn->fps_d, NULL);
+  g_autoptr (GstCaps) offer = gst_caps_new_simple ("video/x-raw", "framerate", GST_TYPE_FRACTION,
+                                                   drawn->fps_n, drawn->fps_d, NULL);
   g_autoptr (GstCaps) taken = gst_pad_peer_query_caps (pad, offer);
   GstCaps *caps = choose_format (taken, preferred);
 
@@ -55,6 +57,7 @@ choose_caps (GstPad *pad, const GstVideoInfo *drawn, GstVideoFormat preferred)
   return gst_caps_fixate (caps);
 }
 
+/* The cubic filter's weights are rounded so coarsely that they stripe a flat colour. */
 static GstVideoConverter *
 new_converter (const GstVideoInfo *from, const GstVideoRectangle *view, const GstVideoInfo *to)
 {
@@ -64,8 +67,9 @@ new_converter (const GstVideoInfo *from, const GstVideoRectangle *view, const Gs
                          GST_VIDEO_CONVERTER_OPT_SRC_Y, G_TYPE_INT, view->y,
                          GST_VIDEO_CONVERTER_OPT_SRC_WIDTH, G_TYPE_INT, view->w,
                          GST_VIDEO_CONVERTER_OPT_SRC_HEIGHT, G_TYPE_INT, view->h,
-                         GST_VIDEO_CONVERTER_OPT_DITHER_METHOD, GST_TYPE_VIDEO_DITHER_METHOD,
-                         GST_VIDEO_DITHER_NONE, NULL));
+                         GST_VIDEO_CONVERTER_OPT_RESAMPLER_METHOD, GST_TYPE_VIDEO_RESAMPLER_METHOD,
+                         GST_VIDEO_RESAMPLER_METHOD_LINEAR, GST_VIDEO_CONVERTER_OPT_DITHER_METHOD,
+                         GST_TYPE_VIDEO_DITHER_METHOD, GST_VIDEO_DITHER_NONE, NULL));
 }
 
 static gboolean

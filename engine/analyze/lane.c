@@ -15,6 +15,7 @@ struct ClikaLane {
   ClikaJob *job;
   ClikaRequest *request;
   ClikaTensor **outputs; /* the request's, after a run */
+  gboolean decoded;      /* they are still there */
   ClikaScratch scratch;
   ClikaFrameInput input;
   guint batch, n_items;
@@ -140,7 +141,8 @@ on_outputs (ClikaRequest *request, const GError *failure, gpointer user_data)
 
   if (!failure && clika_history_get_state (job->history))
     clika_state_keep (clika_history_get_state (job->history), request);
-  if (failure || !decode (lane, &error))
+  lane->decoded = !failure && decode (lane, &error);
+  if (!lane->decoded)
     clika_job_fail (job, error);
   clika_job_continue (job, lane,
                       (double) (g_get_monotonic_time () - outputs_time) / G_USEC_PER_SEC);
@@ -250,4 +252,22 @@ void
 clika_lane_cancel (ClikaLane *lane)
 {
   clika_request_cancel (lane->request);
+}
+
+float
+clika_job_find_best_score (ClikaJob *job)
+{
+  ClikaLane *lane = job->lanes[0];
+  ClikaDecoder decoder = job->description->decoder;
+
+  if (!lane->decoded || !decoder.layout || decoder.layout->yields != CLIKA_RESULTS_OBJECTS)
+    return -1;
+  decoder.scores_only = TRUE;
+  decoder.threshold = 0;
+
+  g_autoptr (ClikaResults) scores = clika_decode (&decoder, lane->outputs, 0, &lane->input,
+                                                  &lane->items[0].mapping, &lane->scratch, NULL);
+  return scores && clika_results_get_n_classes (scores) > 0
+             ? clika_results_get_class (scores, 0)->score
+             : -1;
 }

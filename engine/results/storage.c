@@ -86,6 +86,8 @@ create (void)
       g_ptr_array_new_full (INITIAL_OTHERS, (GDestroyNotify) clika_tensor_unref);
   results->held_results =
       g_ptr_array_new_full (INITIAL_OTHERS, (GDestroyNotify) clika_results_unref);
+  /* Results change roles from use to use, so each starts with some memory. */
+  clika_results_allocate (results, 0);
   return results;
 }
 

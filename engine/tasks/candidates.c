@@ -58,7 +58,7 @@ clika_candidates_offer (ClikaDecoding *decoding, const ClikaCandidate *candidate
     clika_results_add_flags (decoding->results, CLIKA_RESULTS_NON_FINITE);
     return;
   }
-  if (decoder->layout->yields == CLIKA_RESULTS_OBJECTS && (box->width <= 0 || box->height <= 0))
+  if (clika_decoder_reports_boxes (decoder) && (box->width <= 0 || box->height <= 0))
     return;
   if (decoder->wanted && !decoder->wanted[candidate->category])
     return;
@@ -199,7 +199,7 @@ void
 clika_candidates_select (ClikaDecoding *decoding)
 {
   const ClikaDecoder *decoder = decoding->decoder;
-  const gboolean suppresses = decoder->iou < 1 && decoder->layout->yields == CLIKA_RESULTS_OBJECTS;
+  const gboolean suppresses = decoder->iou < 1 && clika_decoder_reports_boxes (decoder);
   gsize size = decoding->n_candidates, n_chosen = 0;
 
   if (size == 0)

@@ -28,6 +28,12 @@ clika_decoder_has_fractions (const ClikaDecoder *decoder)
 }
 
 static inline gboolean
+clika_decoder_reports_boxes (const ClikaDecoder *decoder)
+{
+  return decoder->layout->yields == CLIKA_RESULTS_OBJECTS && !decoder->scores_only;
+}
+
+static inline gboolean
 clika_decoder_turns_boxes (const ClikaDecoder *decoder)
 {
   return decoder->task == CLIKA_TASK_ORIENTED || decoder->layout->turned;

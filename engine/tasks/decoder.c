@@ -147,7 +147,7 @@ report_candidates (ClikaDecoding *decoding)
                                        (int) candidate->category, candidate->score},
                           .box = candidate->box};
 
-    if (layout->yields != CLIKA_RESULTS_OBJECTS) {
+    if (!clika_decoder_reports_boxes (decoder)) {
       clika_results_add_class (decoding->results, &object.category);
       continue;
     }

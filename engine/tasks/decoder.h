@@ -88,6 +88,7 @@ typedef struct {
   guint8 *wanted; /* for each label, whether to report it; NULL for all */
   float threshold, iou;
   guint top;
+  gboolean scores_only; /* objects are reported as classes, whatever their boxes */
 } ClikaDecoder;
 
 /* The outputs that a layout is tried on, in its order and with no open dimension. */

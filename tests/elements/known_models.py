@@ -41,10 +41,13 @@ def constant_model(
     dtype = helper.tensor_dtype_to_np_dtype(element)
     nodes, constants, ports = [], [], []
     for name, array in outputs.items():
-        values = np.repeat(array, batch, axis=0).astype(dtype)
+        values = np.repeat(array, batch, axis=0).astype(
+            array.dtype if array.dtype.kind == "i" else dtype
+        )
         constants.append(numpy_helper.from_array(values, f"{name} values"))
         nodes.append(helper.make_node(last, [f"{name} values"], [name]))
-        ports.append(helper.make_tensor_value_info(name, element, values.shape))
+        kind = helper.np_dtype_to_tensor_dtype(values.dtype)
+        ports.append(helper.make_tensor_value_info(name, kind, values.shape))
     picture = helper.make_tensor_value_info("images", element, shape)
     return save(folder, helper.make_graph(nodes, "constant", [picture], ports, constants), metadata)
 
@@ -54,6 +57,22 @@ def identity_model(folder, shape, metadata=None, element=TensorProto.FLOAT):
     given, back = (helper.make_tensor_value_info(name, element, shape) for name in "xy")
     node = helper.make_node("Identity", ["x"], ["y"])
     return save(folder, helper.make_graph([node], "identity", [given], [back]), metadata)
+
+
+def graph_model(folder, nodes, inputs, outputs, constants=None):
+    """A model of floats, whose inputs and outputs are given as shapes by name."""
+    given, back = (
+        [
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
+            for name, shape in ports.items()
+        ]
+        for ports in (inputs, outputs)
+    )
+    values = [
+        numpy_helper.from_array(np.array(value, np.float32), name)
+        for name, value in (constants or {}).items()
+    ]
+    return save(folder, helper.make_graph(nodes, "graph", given, back, values), None)
 
 
 def first_error(result):
@@ -68,6 +87,16 @@ def picture(folder, rgb):
     path = folder / "picture.png"
     Image.fromarray(rgb).save(path, compress_level=1)
     return f"filesrc location={path} ! clikadecode"
+
+
+def frames(folder, video):
+    """A source of these RGB frames, ten a second."""
+    video = np.array(video, np.uint8)
+    _, height, width, _ = video.shape
+    video.tofile(folder / "video.rgb")
+    parse = f"rawvideoparse format=rgb width={width} height={height} framerate=10/1"
+    parse += f" plane-strides=<{3 * width}> frame-size={video[0].size}"
+    return f"filesrc location={folder}/video.rgb ! {parse}"
 
 
 def polygon_mask(points, width, height):

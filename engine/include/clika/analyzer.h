@@ -84,6 +84,10 @@ CLIKA_API void clika_job_cancel (ClikaJob *job);
 /* Hands over the outcome of the last submission, once. @seconds may be NULL. */
 CLIKA_API ClikaResults *clika_job_finish (ClikaJob *job, ClikaJobSeconds *seconds, GError **error);
 
+/* Why a detector found nothing: the best score in the job's last run, whatever the threshold.
+ * Negative if there is none. It decodes again, so it is for debugging. */
+CLIKA_API float clika_job_find_best_score (ClikaJob *job);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (ClikaAnalyzer, clika_analyzer_unref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (ClikaHistory, clika_history_unref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (ClikaJob, clika_job_free)
