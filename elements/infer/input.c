@@ -266,6 +266,19 @@ get_sink_caps (ClikaInfer *self)
   return caps;
 }
 
+/* Sound in the wrong format is refused with its caps event, by an error that says what to do. */
+static gboolean
+accept_any_sound (GstQuery *query)
+{
+  GstCaps *caps;
+
+  gst_query_parse_accept_caps (query, &caps);
+  const gboolean is_sound =
+      gst_structure_has_name (gst_caps_get_structure (caps, 0), "audio/x-raw");
+  gst_query_set_accept_caps_result (query, is_sound);
+  return is_sound;
+}
+
 static gboolean
 answer_sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
 {
@@ -279,6 +292,8 @@ answer_sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
   case GST_QUERY_CAPS:
     clika_query_answer_caps (query, get_sink_caps (self));
     return TRUE;
+  case GST_QUERY_ACCEPT_CAPS:
+    return accept_any_sound (query) || gst_pad_query_default (pad, parent, query);
   case GST_QUERY_ALLOCATION:
     return propose_allocation (self, query);
   default:

@@ -289,7 +289,7 @@ static const Key keys[CLIKA_N_KEYS] = {
                                   "How far below the threshold a score must fall to end a segment"},
     [CLIKA_KEY_MIN_DURATION] = {"min-duration", VAD | EVENTS, parse_number, .limit = MAX_SECONDS,
                                 .live = TRUE,
-                                .about = "The seconds that a segment must last to be reported"},
+                                .about = "The seconds that a segment must outlast to be reported"},
     [CLIKA_KEY_MIN_GAP] = {"min-gap", VAD | EVENTS, parse_number, .limit = MAX_SECONDS,
                            .live = TRUE, .about = "The seconds of low scores that end a segment"},
     [CLIKA_KEY_RESET_AFTER] =

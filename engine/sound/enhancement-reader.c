@@ -145,7 +145,10 @@ read_sound (ClikaReader *reader, const ClikaWindowRun *run, GError **error)
   const gint64 skipped = self->inverse ? 0 : setup->windowing.size - self->length;
   const gint64 first = run->window->start + skipped - setup->delay;
   const gint64 start = MAX (first, 0), end = CLAMP (first + count, start, run->end);
-  ClikaResults *results = clika_passage_add_results (run->passage, start, end, 0);
+  /* The first windows may make nothing but the sound from before the stream. */
+  g_autoptr (ClikaResults) results =
+      end > start ? clika_results_ref (clika_passage_add_results (run->passage, start, end, 0))
+                  : clika_results_new (0, 0, 0);
   float *samples = clika_results_allocate (results, count_bytes (self, count));
 
   if (!samples)

@@ -73,7 +73,7 @@ describe_sound (ClikaDescription *description, ClikaModel *model, GError **error
 {
   g_autoptr (GPtrArray) missing = g_ptr_array_new_with_free_func (g_free);
   ClikaSoundSetup *setup = description->details = g_atomic_rc_box_new0 (ClikaSoundSetup);
-  const ClikaPort *port = clika_sound_find_input (model, &setup->slot);
+  const ClikaPort *port = clika_sound_find_input (description, model, &setup->slot);
   g_autofree char *folder = g_path_get_dirname (clika_model_get_path (model));
 
   if (!port)

@@ -59,7 +59,7 @@ take_extractor (ClikaDescription *description, const ClikaModel *model, JsonObje
   const char *type = clika_json_string (extractor, "feature_extractor_type", "");
   const double rate = clika_json_number (extractor, "sampling_rate", 0);
   guint slot;
-  const ClikaPort *port = clika_sound_find_input (model, &slot);
+  const ClikaPort *port = clika_sound_find_input (description, model, &slot);
 
   take_number (description, CLIKA_KEY_RATE, rate);
   if (clika_model_transcribes (model))

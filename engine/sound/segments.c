@@ -39,7 +39,7 @@ clika_segmenter_step (ClikaSegmenter *segmenter, const ClikaSegmentRules *rules,
   segmenter->span.end = stretch.end;
   segmenter->score_sum += score;
   segmenter->n_scores++;
-  if (segmenter->announced || segmenter->span.end - segmenter->span.start < rules->min_duration)
+  if (segmenter->announced || segmenter->span.end - segmenter->span.start <= rules->min_duration)
     return FALSE;
   segmenter->announced = TRUE;
   describe_segment (segmenter, TRUE, segment);

@@ -42,8 +42,9 @@ clika_description_get_setup (const ClikaDescription *description)
 
 /* ports.c */
 
-/* The first input that takes floats. */
-const ClikaPort *clika_sound_find_input (const ClikaModel *model, guint *slot);
+/* The first input that takes floats and is neither state nor a constant, or NULL. */
+const ClikaPort *clika_sound_find_input (const ClikaDescription *description,
+                                         const ClikaModel *model, guint *slot);
 /* Settles the other inputs, once @setup has its slot and rate. */
 gboolean clika_sound_wire (ClikaSoundSetup *setup, ClikaDescription *description,
                            const ClikaModel *model, GPtrArray *missing, GError **error);

@@ -9,3 +9,5 @@ executable('track', 'track.c', dependencies: clika_internal_dep)
 executable('overlay', 'overlay.c',
   dependencies: [clika_internal_dep, gstclika_dep, dependency('gstreamer-check-1.0')])
 executable('attention', 'attention.c', dependencies: cpu_kernels_dep)
+executable('live-sound', 'live-sound.c',
+  dependencies: [m_dep, dependency('gstreamer-app-1.0'), dependency('gstreamer-base-1.0')])

@@ -9,7 +9,7 @@ elements_test_support = static_library('elements-test-support', 'models.c', 'sup
 
 elements_test_needs = [gstclika_plugin]
 elements_tests = {'decode': [], 'infer': [], 'lifecycle': [], 'meta': [], 'overlay': [], 'sink': []}
-elements_tests += {'regions': []}
+elements_tests += {'regions': [], 'sound': []}
 # It replaces malloc(), as the sanitizers do.
 if get_option('b_sanitize') == 'none'
   elements_tests += {'data-path': []}

@@ -151,6 +151,34 @@ save_slow_detector (void)
   save_detector ("slow.onnx", graph, "d", SLOW_CHANNELS, 96, 1e-6f);
 }
 
+static void
+save_sound_models (void)
+{
+  const gint64 *window = SHAPE (1, SOUND_WINDOW), *one = SHAPE (1, 1),
+               *features = SHAPE (1, 100, 80);
+  Message *level = new_message (), *sum = new_message (), *echo = new_message (),
+          *slow = new_message ();
+
+  add_node (level, "ReduceMax", "input", "output");
+  save ("level.onnx", level, window, one, "[clika]\ntask=vad\nrate=16000\n");
+  add_node (level = new_message (), "ReduceMax", "input", "output");
+  save ("sparse.onnx", level, window, one, "[clika]\ntask=vad\nrate=16000\nhop=16000000\n");
+
+  put_part (sum, 11, new_port ("state_in", one));
+  put_part (sum, 12, new_port ("state_out", one));
+  add_node (sum, "ReduceMax", "input", "level");
+  add_node (sum, "Add", "level state_in", "state_out");
+  add_node (sum, "Identity", "state_out", "output");
+  save ("sum.onnx", sum, window, one, "[clika]\ntask=raw\nrate=16000\n");
+
+  add_node (echo, "Identity", "input", "output");
+  save ("echo.onnx", echo, window, window, "[clika]\ntask=enhance\nrate=16000\nhop=80\n");
+
+  add_node (slow, "ReduceMax", "input", "output");
+  save ("slow-sound.onnx", slow, features, SHAPE (1, 1, 1),
+        "[clika]\ntask=raw\nrate=16000\nfeatures=fbank\nframe-length=8192\nframe-hop=1\nhop=1\n");
+}
+
 void
 write_models (void)
 {
@@ -162,6 +190,7 @@ write_models (void)
   g_assert_true (g_file_set_contents ("pets.txt", "cat\ndog\n", -1, NULL));
   save_detector ("detector.onnx", new_message (), "input", 3, 32, 1);
   save_slow_detector ();
+  save_sound_models ();
 }
 
 int

@@ -105,6 +105,25 @@ count_after_warm_up (GstPad *pad G_GNUC_UNUSED, GstPadProbeInfo *info G_GNUC_UNU
   return GST_PAD_PROBE_OK;
 }
 
+static void
+assert_no_allocations (Pipeline *pipeline)
+{
+  Progress progress = {0};
+  Dl_info engine;
+
+  fail_unless (dladdr (dlsym (RTLD_NEXT, "clika_job_submit_input"), &engine));
+  engine_base = engine.dli_fbase;
+  gst_pad_add_probe (GST_BASE_SINK_PAD (pipeline_get (pipeline, "sink")), GST_PAD_PROBE_TYPE_BUFFER,
+                     count_after_warm_up, &progress, NULL);
+  /* The first backtrace loads a library, which must not happen inside malloc(). */
+  backtrace ((void *[1]){0}, 1);
+  g_atomic_int_set (&counting, TRUE);
+  pipeline_run (pipeline);
+
+  fail_unless (progress.during_warm_up > 0, "the counter sees nothing");
+  fail_unless_equals_int (engine_allocations, 0);
+}
+
 GST_START_TEST (the_engine_allocates_nothing_per_frame)
 {
   static const char *models[] = {
@@ -120,20 +139,20 @@ GST_START_TEST (the_engine_allocates_nothing_per_frame)
       pipeline_new ("videotestsrc num-buffers=%d ! video/x-raw,format=NV12,width=320,height=240 "
                     "! clikadecode ! clikainfer %s ! clikasink name=sink location=/dev/null",
                     WARM_UP_FRAMES + COUNTED_FRAMES, models[__i__]);
-  Progress progress = {0};
-  Dl_info engine;
 
-  fail_unless (dladdr (dlsym (RTLD_NEXT, "clika_job_submit_input"), &engine));
-  engine_base = engine.dli_fbase;
-  gst_pad_add_probe (GST_BASE_SINK_PAD (pipeline_get (pipeline, "sink")), GST_PAD_PROBE_TYPE_BUFFER,
-                     count_after_warm_up, &progress, NULL);
-  /* The first backtrace loads a library, which must not happen inside malloc(). */
-  backtrace ((void *[1]){0}, 1);
-  g_atomic_int_set (&counting, TRUE);
-  pipeline_run (pipeline);
+  assert_no_allocations (pipeline);
+}
+GST_END_TEST
 
-  fail_unless (progress.during_warm_up > 0, "the counter sees nothing");
-  fail_unless_equals_int (engine_allocations, 0);
+GST_START_TEST (the_engine_allocates_nothing_per_window)
+{
+  static const char *models[] = {"level.onnx", "sum.onnx", "echo.onnx ! clikarender"};
+  g_autoptr (Pipeline) pipeline = pipeline_new (
+      "audiotestsrc num-buffers=%d samplesperbuffer=250 ! audio/x-raw,rate=16000 ! clikaaudio "
+      "! clikainfer model=%s ! clikasink name=sink location=/dev/null",
+      WARM_UP_FRAMES + COUNTED_FRAMES, models[__i__]);
+
+  assert_no_allocations (pipeline);
 }
 GST_END_TEST
 
@@ -248,5 +267,6 @@ void
 add_tests (TCase *tests)
 {
   tcase_add_loop_test (tests, the_engine_allocates_nothing_per_frame, 0, 8);
+  tcase_add_loop_test (tests, the_engine_allocates_nothing_per_window, 0, 3);
   tcase_add_loop_test (tests, the_memory_of_the_decoder_reaches_the_engine_and_the_sink, 0, 3);
 }

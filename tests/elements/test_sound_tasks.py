@@ -293,3 +293,22 @@ def test_captions_on_a_picture(gst_launch, tmp_path, timing, first):
     assert result.returncode == 0, result.stderr
     lit = np.fromfile(tmp_path / "frames.raw", np.uint8).reshape(50, -1).max(1) > 100
     assert np.argmax(lit) / 10 == pytest.approx(first, abs=0.2)
+
+
+def test_live_picture_with_sound_and_captions(gst_launch, tmp_path):
+    """The sound is a level of 0.6 for a second, and then below zero."""
+    result = gst_launch(
+        "videotestsrc is-live=true pattern=black num-buffers=30 "
+        "! video/x-raw,format=GRAY8,width=160,height=120,framerate=10/1 ! queue "
+        f"! textoverlay name=captions ! filesink location={tmp_path}/frames.raw "
+        "audiotestsrc is-live=true wave=square freq=0.5 volume=0.6 samplesperbuffer=320 "
+        f"num-buffers=95 ! clikaaudio ! clikainfer model={identity(tmp_path, [1, 320])} "
+        f"task=enhance rate={RATE} ! clikarender "
+        f"! tee name=t ! queue ! filesink location={tmp_path}/sound.raw "
+        f"t. ! queue ! clikainfer model={level_detector(tmp_path)} "
+        f"! clikainfer model={speller(tmp_path)} regions=speech ! clikarender ! captions."
+    )
+    assert result.returncode == 0, result.stderr
+    lit = np.fromfile(tmp_path / "frames.raw", np.uint8).reshape(30, -1).max(1) > 100
+    assert lit.any() and not lit[:10].any()
+    assert len(np.fromfile(tmp_path / "sound.raw", np.float32)) == 95 * 320
