@@ -7,6 +7,7 @@
 #include "engine/core/memory.h"
 #include "engine/operators/operator.h"
 #include "kernels/cpu/cache.h"
+#include "kernels/cpu/share.h"
 
 #define OWN_PLACE (-1)
 
@@ -194,7 +195,8 @@ run_strip (const void *args, ptrdiff_t task, int member)
 {
   const Job *job = args;
   Walk walk = {&job->chain, task / job->chain.strips,
-               .scratch = (char *) job->chain.calls->scratch + member * job->member_scratch_size};
+               .scratch = clika_scratch_of_member (job->chain.calls->scratch,
+                                                   (ptrdiff_t) job->member_scratch_size, member)};
 
   walk_strip (&walk, task % job->chain.strips);
 }

@@ -8,6 +8,7 @@
 #include "engine/plan/borders.h"
 #include "engine/plan/chain.h"
 #include "engine/plan/screen.h"
+#include "kernels/cpu/share.h"
 
 const ClikaValue *
 clika_node_get_operand (const ClikaNode *node, guint index)
@@ -151,8 +152,9 @@ bind_sizes (ClikaExecution *execution)
       execution->chain_scratch_size = MAX (execution->chain_scratch_size, needed);
     }
   }
-  return execution->scratch_size =
-             MAX (scratch, execution->chain_scratch_size * plan->context->threads);
+  gsize for_chains = clika_scratch_for_team ((ptrdiff_t) execution->chain_scratch_size,
+                                             (int) plan->context->threads);
+  return execution->scratch_size = MAX (scratch, for_chains);
 }
 
 static void

@@ -231,6 +231,12 @@ pool_down (const ClikaPool *pool, Run *row, float *buffer)
   row->down = run.down;
 }
 
+static ptrdiff_t
+row_buffer_size (const ClikaPool *pool)
+{
+  return pool->input.width * CHANNEL_BLOCK * (ptrdiff_t) sizeof (float);
+}
+
 static void
 run_rows (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
 {
@@ -254,7 +260,8 @@ run_rows (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
     };
 
     if (job->scratch && span.count > 1)
-      pool_down (pool, &row, job->scratch + member * input->width * CHANNEL_BLOCK);
+      pool_down (pool, &row,
+                 clika_scratch_of_member (job->scratch, row_buffer_size (pool), member));
     pool_across (pool, row, span.divisor);
   }
 }
@@ -273,7 +280,7 @@ is_worth_separating (const ClikaPool *pool)
 static size_t
 scratch_size (const ClikaPool *pool, int team_size)
 {
-  return is_worth_separating (pool) ? pool->input.width * CHANNEL_BLOCK * sizeof (float) * team_size
+  return is_worth_separating (pool) ? clika_scratch_for_team (row_buffer_size (pool), team_size)
                                     : 0;
 }
 

@@ -97,6 +97,13 @@ count_row_floats (const ClikaImage *output)
   return clika_ceil_div (output->width * output->channels, VEC_LANES) * VEC_LANES;
 }
 
+static ptrdiff_t
+member_scratch_size (const ClikaResizing *resizing)
+{
+  return resizing->linear ? 2 * count_row_floats (&resizing->output) * (ptrdiff_t) sizeof (float)
+                          : 0;
+}
+
 static void
 run_rows (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
 {
@@ -106,7 +113,9 @@ run_rows (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
   RowCache cache = {0};
 
   for (int i = 0; i < 2 && resizing->linear; i++)
-    cache.values[i] = job->scratch + (2 * member + i) * count_row_floats (output);
+    cache.values[i] =
+        (float *) clika_scratch_of_member (job->scratch, member_scratch_size (resizing), member) +
+        i * count_row_floats (output);
 
   for (ptrdiff_t row = begin; row < end; row++) {
     ptrdiff_t n = row / output->height, y = row % output->height;
@@ -126,8 +135,7 @@ run_rows (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
 static size_t
 scratch_size (const ClikaResizing *resizing, int team_size)
 {
-  return resizing->linear ? 2 * count_row_floats (&resizing->output) * sizeof (float) * team_size
-                          : 0;
+  return clika_scratch_for_team (member_scratch_size (resizing), team_size);
 }
 
 static void

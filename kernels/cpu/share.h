@@ -27,3 +27,25 @@ clika_ceil_div (ptrdiff_t a, ptrdiff_t b)
 {
   return (a + b - 1) / b;
 }
+
+/* How far apart the members' scratch lies, when each needs @size bytes. That is the same for nearly
+ * all kernels, so that no core has to take lines from another that used them last. */
+static inline ptrdiff_t
+clika_scratch_pitch (ptrdiff_t size)
+{
+  const ptrdiff_t unit = 1 << 20;
+
+  return clika_ceil_div (size, unit) * unit;
+}
+
+static inline size_t
+clika_scratch_for_team (ptrdiff_t size, int team_size)
+{
+  return (team_size - 1) * clika_scratch_pitch (size) + size;
+}
+
+static inline void *
+clika_scratch_of_member (void *scratch, ptrdiff_t size, int member)
+{
+  return (char *) scratch + member * clika_scratch_pitch (size);
+}

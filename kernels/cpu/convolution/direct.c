@@ -18,12 +18,13 @@ typedef struct {
   PackedLayout packed;
   bool paired;
   ClikaSplit split;
+  ptrdiff_t int16_floats, copies_size;
+  void *scratch;
+
+  /* In a member's scratch. */
   ptrdiff_t *window_terms, *copy_terms;
-  char *copies; /* @copies_size bytes for each member */
-  ptrdiff_t copies_size;
-  float *int16_rows; /* @int16_floats for each member */
-  ptrdiff_t int16_floats;
   const float *equalisers; /* times the gates, if there are any */
+  float *int16_rows, *copies;
 } Direct;
 
 /* Pixels whose windows are read the same way. */
@@ -65,6 +66,16 @@ copies_all (const ClikaConv *conv)
   return conv->is_gated && !conv->method.is_int16;
 }
 
+static bool
+has_padding (const ClikaConv *conv)
+{
+  Interior rows = find_interior (&conv->y, conv->input.height, conv->output.height);
+  Interior columns = find_interior (&conv->x, conv->input.width, conv->output.width);
+
+  return rows.end - rows.first < conv->output.height ||
+         columns.end - columns.first < conv->output.width;
+}
+
 static Direct
 lay_out (const ClikaConv *conv)
 {
@@ -98,7 +109,8 @@ lay_out (const ClikaConv *conv)
   };
 
   ptrdiff_t block_rows = clika_min (direct.split.max_rows, direct.split.n_rows);
-  direct.copies_size = round_up (block_rows * window_size, CACHE_LINE);
+  if (has_padding (conv) || copies_all (conv))
+    direct.copies_size = round_up (block_rows * window_size, CACHE_LINE);
   if (conv->method.is_int16)
     direct.int16_floats = block_rows * int16_row_stride (direct.packed.form.depth);
   return direct;
@@ -184,16 +196,6 @@ pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
     clika_panel_pair_terms (packed, packed_size (conv));
 }
 
-static bool
-has_padding (const ClikaConv *conv)
-{
-  Interior rows = find_interior (&conv->y, conv->input.height, conv->output.height);
-  Interior columns = find_interior (&conv->x, conv->input.width, conv->output.width);
-
-  return rows.end - rows.first < conv->output.height ||
-         columns.end - columns.first < conv->output.width;
-}
-
 /* The two tables of terms, and the gated equalisers. */
 static ptrdiff_t
 terms_size (const Direct *direct)
@@ -202,13 +204,19 @@ terms_size (const Direct *direct)
                    CACHE_LINE);
 }
 
+static ptrdiff_t
+member_scratch_size (const Direct *direct)
+{
+  return terms_size (direct) + direct->int16_floats * (ptrdiff_t) sizeof (float) +
+         direct->copies_size;
+}
+
 static size_t
 scratch_size (const ClikaConv *conv, int team_size)
 {
   Direct direct = lay_out (conv);
 
-  return terms_size (&direct) + team_size * direct.int16_floats * sizeof (float) +
-         (has_padding (conv) || copies_all (conv) ? team_size * direct.copies_size : 0);
+  return clika_scratch_for_team (member_scratch_size (&direct), team_size);
 }
 
 /* Adds outputs @x to @end of a row. */
@@ -432,16 +440,45 @@ multiply_pixel (const Direct *direct, const Block *block, const Int16Rows *row, 
   return first + run * INT16_ROW_PANELS;
 }
 
+/* Every task fills its own tables, which is quicker than reading another core's. */
+static Direct
+set_up_member (const Direct *shared, int member)
+{
+  Direct direct = *shared;
+  const ClikaConv *conv = direct.conv;
+  char *scratch = clika_scratch_of_member (direct.scratch, member_scratch_size (&direct), member);
+  ptrdiff_t *terms = direct.window_terms = (ptrdiff_t *) scratch;
+
+  direct.copy_terms = direct.window_terms + direct.depth;
+  direct.int16_rows = (float *) (scratch + terms_size (&direct));
+  direct.copies = direct.int16_rows + direct.int16_floats;
+  for (ptrdiff_t ky = 0; ky < conv->y.kernel; ky++)
+    for (ptrdiff_t kx = 0; kx < conv->x.kernel; kx++, terms += direct.inputs)
+      fill_sequence (terms, direct.inputs,
+                     pixel_offset (&conv->input, 0, ky * conv->y.dilation, kx * conv->x.dilation),
+                     conv->input.channel_stride);
+  if (direct.copies_size > 0)
+    fill_sequence (direct.copy_terms, direct.depth, 0, 1);
+
+  direct.equalisers = conv->packed + direct.packed.equalisers;
+  if (conv->is_gated && conv->method.is_int16) {
+    float *gated = (float *) (direct.copy_terms + direct.depth);
+
+    multiply_channels (gated, direct.equalisers, conv->gates, direct.inputs);
+    direct.equalisers = gated;
+  }
+  return direct;
+}
+
 static void
 run_task (const void *args, ptrdiff_t task, int member)
 {
-  const Direct *direct = args;
+  const Direct own = set_up_member (args, member), *direct = &own;
   const ClikaConv *conv = direct->conv;
   ClikaShare share = clika_split_get_share (&direct->split, task);
-  float *copies = (float *) (direct->copies + member * direct->copies_size);
+  float *copies = direct->copies;
   Block block;
-  Int16Rows int16_rows = {direct->packed.form, direct->int16_rows + member * direct->int16_floats,
-                          block.scales, block.excesses};
+  Int16Rows int16_rows = {direct->packed.form, direct->int16_rows, block.scales, block.excesses};
   Fetcher fetcher;
 
   list_block (direct, &share, &block);
@@ -492,25 +529,8 @@ run_with (void (*multiply) (const PanelProduct *), double cycles, const ClikaCon
           void *scratch, ClikaTeam *team)
 {
   Direct direct = lay_out (conv);
-  ptrdiff_t *terms = direct.window_terms = scratch;
 
-  direct.copy_terms = direct.window_terms + direct.depth;
-  direct.int16_rows = (float *) ((char *) scratch + terms_size (&direct));
-  direct.copies = (char *) (direct.int16_rows + team->size * direct.int16_floats);
-  for (ptrdiff_t ky = 0; ky < conv->y.kernel; ky++)
-    for (ptrdiff_t kx = 0; kx < conv->x.kernel; kx++, terms += direct.inputs)
-      fill_sequence (terms, direct.inputs,
-                     pixel_offset (&conv->input, 0, ky * conv->y.dilation, kx * conv->x.dilation),
-                     conv->input.channel_stride);
-  fill_sequence (direct.copy_terms, direct.depth, 0, 1);
-
-  direct.equalisers = conv->packed + direct.packed.equalisers;
-  if (conv->is_gated && conv->method.is_int16) {
-    float *gated = (float *) (direct.copy_terms + direct.depth);
-
-    multiply_channels (gated, direct.equalisers, conv->gates, direct.inputs);
-    direct.equalisers = gated;
-  }
+  direct.scratch = scratch;
   direct.multiply = multiply;
   direct.split.cycles = cycles;
   clika_split_run (&direct.split, team, run_task, &direct);

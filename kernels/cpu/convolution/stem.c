@@ -88,10 +88,16 @@ pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
     clika_panel_pair_terms (packed, packed_size (conv));
 }
 
+static ptrdiff_t
+ring_size (const ClikaConv *conv)
+{
+  return conv->y.kernel * count_slot_floats (conv) * (ptrdiff_t) sizeof (float);
+}
+
 static size_t
 scratch_size (const ClikaConv *conv, int team_size)
 {
-  return team_size * conv->y.kernel * count_slot_floats (conv) * sizeof (float);
+  return clika_scratch_for_team (ring_size (conv), team_size);
 }
 
 static void
@@ -200,7 +206,7 @@ run_task (const void *args, ptrdiff_t task, int member)
 
   for (ptrdiff_t segment = share.first_panel; segment < share.end_panel; segment++)
     compute_segment (stem, &share, segment * stem->segment,
-                     stem->rings + member * stem->conv->y.kernel * stem->slot_floats);
+                     clika_scratch_of_member (stem->rings, ring_size (stem->conv), member));
 }
 
 static void

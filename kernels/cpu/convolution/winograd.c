@@ -24,9 +24,11 @@ typedef struct {
   ptrdiff_t panel_channels;
   PackedLayout packed;
   ClikaSplit split;
+  void *scratch;
+
+  /* A member's own. */
   ptrdiff_t *rows, *terms;
   WinogradPixels pixels;
-  Vec *blocks;
 } Winograd;
 
 /* A dilated axis is as many interleaved plain ones. */
@@ -226,12 +228,18 @@ block_vectors (const Winograd *winograd)
          (winograd->tile_vectors + row_vectors);
 }
 
+static ptrdiff_t
+member_scratch_size (const Winograd *winograd)
+{
+  return tables_size (winograd->conv) + block_vectors (winograd) * (ptrdiff_t) sizeof (Vec);
+}
+
 static size_t
 scratch_size (const ClikaConv *conv, int team_size)
 {
   Winograd winograd = lay_out (conv);
 
-  return tables_size (conv) + team_size * block_vectors (&winograd) * sizeof (Vec);
+  return clika_scratch_for_team (member_scratch_size (&winograd), team_size);
 }
 
 static void
@@ -305,15 +313,36 @@ multiply_points (const Winograd *winograd, Vec *block, ptrdiff_t n_tiles, ptrdif
   }
 }
 
+static Winograd
+set_up_member (const Winograd *shared, int member)
+{
+  Winograd winograd = *shared;
+  const ClikaConv *conv = winograd.conv;
+
+  winograd.rows =
+      clika_scratch_of_member (winograd.scratch, member_scratch_size (&winograd), member);
+  winograd.terms = winograd.rows + MAX_BLOCK_TILES;
+  fill_sequence (winograd.rows, MAX_BLOCK_TILES, 0, winograd.tile_vectors * VEC_LANES);
+  for (ptrdiff_t c = 0; c < conv->input.channels; c += VEC_LANES)
+    fill_sequence (winograd.terms + c, vec_count (conv->input.channels - c), c * winograd.n_slots,
+                   1);
+  for (ptrdiff_t i = 0, side = winograd.variant->outputs; i < side * side; i++) {
+    ptrdiff_t y = i / side * conv->y.dilation, x = i % side * conv->x.dilation;
+    winograd.pixels.output[i] = pixel_offset (&conv->output, 0, y, x);
+    winograd.pixels.residual[i] = pixel_offset (&conv->residual, 0, y, x);
+  }
+  return winograd;
+}
+
 static void
 run_task (const void *args, ptrdiff_t task, int member)
 {
-  const Winograd *winograd = args;
+  const Winograd own = set_up_member (args, member), *winograd = &own;
   const ClikaConv *conv = winograd->conv;
   ClikaShare share = clika_split_get_share (&winograd->split, task);
   ptrdiff_t first = share.first_panel * winograd->panel_channels;
   ptrdiff_t end = clika_min (share.end_panel * winograd->panel_channels, conv->output.channels);
-  Vec *block = winograd->blocks + member * block_vectors (winograd);
+  Vec *block = (Vec *) ((char *) winograd->rows + tables_size (conv));
   WinogradTile tiles[MAX_BLOCK_TILES];
   Fetcher fetcher;
 
@@ -337,18 +366,7 @@ run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
 {
   Winograd winograd = lay_out (conv);
 
-  winograd.rows = scratch;
-  winograd.terms = winograd.rows + MAX_BLOCK_TILES;
-  winograd.blocks = (Vec *) ((char *) scratch + tables_size (conv));
-  fill_sequence (winograd.rows, MAX_BLOCK_TILES, 0, winograd.tile_vectors * VEC_LANES);
-  for (ptrdiff_t c = 0; c < conv->input.channels; c += VEC_LANES)
-    fill_sequence (winograd.terms + c, vec_count (conv->input.channels - c), c * winograd.n_slots,
-                   1);
-  for (ptrdiff_t i = 0, side = winograd.variant->outputs; i < side * side; i++) {
-    ptrdiff_t y = i / side * conv->y.dilation, x = i % side * conv->x.dilation;
-    winograd.pixels.output[i] = pixel_offset (&conv->output, 0, y, x);
-    winograd.pixels.residual[i] = pixel_offset (&conv->residual, 0, y, x);
-  }
+  winograd.scratch = scratch;
   winograd.split.cycles = estimate (conv);
   clika_split_run (&winograd.split, team, run_task, &winograd);
 }
