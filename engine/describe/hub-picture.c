@@ -124,11 +124,13 @@ take_preprocessing (ClikaSettingStack *settings, JsonObject *config)
   const double scale = clika_json_boolean (config, "do_rescale", TRUE)
                            ? clika_json_number (config, "rescale_factor", 1.0 / 255)
                            : 1;
-  JsonObject *statistics = clika_json_boolean (config, "do_normalize", TRUE) ? config : NULL;
+  const gboolean flips = clika_json_boolean (config, "do_flip_channel_order", FALSE);
+  /* MobileViT, which alone flips, lists a mean that it does not use. */
+  JsonObject *statistics = clika_json_boolean (config, "do_normalize", !flips) ? config : NULL;
 
   take_channels (settings, CLIKA_KEY_MEAN, statistics, "image_mean", 0, scale);
   take_channels (settings, CLIKA_KEY_STD, statistics, "image_std", 1, scale);
-  if (clika_json_boolean (config, "do_flip_channel_order", FALSE))
+  if (flips)
     take (settings, CLIKA_KEY_COLOR, "bgr");
   take_geometry (settings, config);
 }

@@ -2,6 +2,19 @@
 
 #include "engine/tasks/box-index.h"
 
+/* Scores that are looked at together, in vector code. */
+#define RUN 32
+
+static inline gboolean
+has_better (const float *scores, float peak)
+{
+  int count = 0;
+
+  for (int i = 0; i < RUN; i++)
+    count += !(scores[i] <= peak);
+  return count > 0;
+}
+
 guint
 clika_find_best (const float *scores, guint count, gint64 stride)
 {
@@ -9,6 +22,10 @@ clika_find_best (const float *scores, guint count, gint64 stride)
   float peak = -INFINITY;
 
   for (guint i = 0; i < count; i++) {
+    while (stride == 1 && i > 0 && i % RUN == 0 && i + RUN < count &&
+           !has_better (scores + i, peak))
+      i += RUN;
+
     const float score = scores[i * stride];
     if (isnan (score))
       return i;

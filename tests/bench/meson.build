@@ -11,3 +11,4 @@ executable('overlay', 'overlay.c',
 executable('attention', 'attention.c', dependencies: cpu_kernels_dep)
 executable('live-sound', 'live-sound.c',
   dependencies: [m_dep, dependency('gstreamer-app-1.0'), dependency('gstreamer-base-1.0')])
+executable('decoding', 'decoding.c', dependencies: clika_internal_dep)

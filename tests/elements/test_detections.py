@@ -1,11 +1,13 @@
 """Real models on real pictures, against the corpus's record of what ONNX Runtime finds."""
 
 import re
+import shutil
+import subprocess
 
 import numpy as np
 import onnxruntime
 import pytest
-from known_models import corners
+from known_models import constant_model, corners, frames, picture
 from PIL import Image
 from reference import relative_error
 
@@ -22,11 +24,15 @@ FACE_DETECTORS = ["yunet-n-dynamic", "yunet-s-640", "ultraface-rfb-320"]
 VIDEO_WIDTH, VIDEO_HEIGHT = 768, 432
 LISTED = 5
 
-# The record rounds pictures to eight bits after resizing, which Clika does not. That alone moves
-# one of ONNX Runtime's own scores by 0.043, so test_input_is_as_in_training is the exact check.
+# The record rounds pictures to eight bits after resizing, which Clika does not, and its video
+# frames went through ffmpeg's fast conversion to RGB, which is one level too dark. That moves a
+# row's scores by up to 0.04. A row also yields only its best class, so where two nearly tie,
+# another row may come to stand for a class: yolov8n-seg's car in cars.mp4#160 goes from 0.35 to
+# 0.40 in ONNX Runtime too. test_pixels_of_the_record is the tight check.
 SCORE_ERROR, PIXEL_ERROR = 0.05, 1.5
-# Its video frames also went through ffmpeg's fast conversion to RGB, which is one level too dark.
 VIDEO_SCORE_ERROR, VIDEO_PIXEL_ERROR = 0.06, 4
+# The record has two decimals and whole pixels.
+RECORD_SCORE_ERROR, RECORD_PIXEL_ERROR = 0.006, 0.7
 
 
 def recorded(corpus, first, second):
@@ -151,6 +157,107 @@ def test_video_frames(infer, corpus, video_frames, model):
     for line, frame in zip(lines, FRAMES, strict=True):
         entries = recorded(corpus, model, frame)
         assert_as_recorded(line, entries, 0.25, VIDEO_SCORE_ERROR, VIDEO_PIXEL_ERROR)
+
+
+def read_as_recorded(corpus, name):
+    if name in PICTURES:
+        return np.asarray(Image.open(corpus / f"media/{name}.png").convert("RGB"), float)
+    if not shutil.which("ffmpeg"):
+        pytest.skip("there is no ffmpeg")
+    video, index = name.split("#")
+    command = [
+        "ffmpeg",
+        "-i",
+        corpus / "media" / video,
+        "-vf",
+        f"select=eq(n\\,{index})",
+        "-frames:v",
+        "1",
+    ]
+    command += ["-pix_fmt", "rgb24", "-f", "rawvideo", "-"]
+    pixels = subprocess.run(command, capture_output=True, check=True).stdout
+    return np.frombuffer(pixels, np.uint8).reshape(VIDEO_HEIGHT, VIDEO_WIDTH, 3).astype(float)
+
+
+def polygon_area(points):
+    x, y = np.array(points).T
+    return abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2
+
+
+@pytest.mark.parametrize("name", PICTURES + FRAMES)
+@pytest.mark.parametrize("model", DETECTORS)
+def test_pixels_of_the_record(infer, corpus, tmp_path, model, name):
+    """The picture is resized and rounded here, as it was for the record."""
+    rgb = read_as_recorded(corpus, name)
+    side = 416 if "yolox" in model else 320 if "11n" in model or "seg" in model else 640
+    zoom = side / rgb.shape[1]
+    source = frames(tmp_path, [resize(rgb, side, round(zoom * len(rgb))).round()])
+    (line,) = infer(corpus / f"models/{model}.onnx", "precision=exact", source=source)
+    for found in line["objects"]:
+        found["box"] = np.array(found["box"]) / zoom
+
+    entries = recorded(corpus, model, name)
+    # The record ran this file in float16.
+    slack = 2 if "fp16" in model else 1
+    assert_as_recorded(line, entries, 0.25, slack * RECORD_SCORE_ERROR, slack * RECORD_PIXEL_ERROR)
+    for found, entry in zip(line["objects"], entries, strict=False):
+        if area := re.search(r"mask (\d+) px", entry):
+            assert polygon_area(found["polygon"]) / zoom**2 == pytest.approx(int(area[1]), rel=0.02)
+
+
+@pytest.mark.parametrize("name", ["astronaut", "people.mp4#120"])
+def test_pose(infer, corpus, tmp_path, name):
+    """The file is quantised, so runtimes differ by their rounding."""
+    source = frames(tmp_path, [read_as_recorded(corpus, name)])
+    found = infer.only_object(corpus / "models/yolo11n-pose-qdq.onnx", source=source)
+    (entry,) = recorded(corpus, "yolo11n-pose-qdq", name)
+    assert_as_recorded({"objects": [found]}, [entry], 0.25, SCORE_ERROR, 8)
+    points = re.findall(r"\((\d+) (\d+)\) (\d\.\d\d)", entry)
+    for index, (x, y, score) in zip([0, 5, 6], points, strict=True):
+        assert found["keypoints"][index][:2] == pytest.approx([int(x), int(y)], abs=8)
+        assert found["keypoints"][index][2] == pytest.approx(float(score), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("model", "name"),
+    [("deeplabv3-voc", name) for name in [*PICTURES, "people.mp4#120", "cars.mp4#160"]]
+    + [("selfie-segmentation", name) for name in ["astronaut", "coffee", "people.mp4#120"]],
+)
+def test_shares_of_pixels(infer, corpus, tmp_path, model, name):
+    source = frames(tmp_path, [read_as_recorded(corpus, name)])
+    (line,) = infer(corpus / f"models/{model}.onnx", source=source)
+    ours = {entry["label"]: 100 * entry["score"] for entry in line["classes"]}
+    for label, share in (entry.split() for entry in recorded(corpus, model, name)):
+        assert ours[label.strip("_")] == pytest.approx(float(share[:-1]), abs=0.5)
+
+
+@pytest.mark.parametrize("name", ["astronaut", "chelsea"])
+def test_super_resolution(gst_launch, corpus, tmp_path, name):
+    image = Image.open(corpus / f"media/{name}.png").convert("RGB").crop((0, 0, 224, 224))
+    upscale = f"clikainfer model={corpus}/models/super-resolution.onnx ! clikarender"
+    save = f"pngenc ! filesink location={tmp_path}/large.png"
+    gst_launch(f"{picture(tmp_path, np.asarray(image))} ! {upscale} ! {save}").check_returncode()
+    ours = np.asarray(Image.open(tmp_path / "large.png").convert("L")) / 255
+    bicubic = np.asarray(image.convert("L").resize((672, 672), Image.Resampling.BICUBIC)) / 255
+    psnr = -10 * np.log10(np.mean((ours - bicubic) ** 2))
+    _, mean, expected = re.search(
+        rf"\| {name} \| (0\.\d+) \| (\S+) \| (\S+) dB", (corpus / "expected.md").read_text()
+    ).groups()
+    assert (ours.mean(), psnr) == (
+        pytest.approx(float(mean), abs=0.004),
+        pytest.approx(float(expected), abs=0.5),
+    )
+
+
+def test_head_pose_in_a_region(infer, corpus, tmp_path):
+    settings = ["task=raw", "color=bgr", "mean=127.5", "std=128", "regions=face"]
+    finder = constant_model(
+        tmp_path, {"rows": np.array([[[160, 50, 290, 190, 1.0, 0]]])}, shape=[1, 3, 512, 512]
+    )
+    source = decoded(corpus, "astronaut.png")
+    source += f" ! clikainfer model={finder} family=yolov10 labels=face"
+    found = infer.only_object(corpus / "models/fsanet-headpose.onnx", *settings, source=source)
+    assert found["tensors"][0]["data"] == pytest.approx([3.5, -8.9, 1.1], abs=0.15)
 
 
 def test_whole_video(infer, corpus):

@@ -7,11 +7,12 @@ folders that hold a model.onnx.
 
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import onnxruntime
 import pytest
-from known_models import corners, picture, polygon_mask
+from known_models import constant_model, corners, identity_model, picture, polygon_mask
 from PIL import Image, ImageDraw, ImageFont
 
 EXACT = "precision=exact"
@@ -206,12 +207,10 @@ def run_as_transformers(folder, rgb):
 
 
 def test_transformers_detr(infer, corpus, exports, tmp_path):
-    torch, folder = pytest.importorskip("torch"), exports / "detr-resnet-50"
+    folder = exports / "detr-resnet-50"
     rgb = photograph(corpus, "coffee")
     processor, (logits, boxes) = run_as_transformers(folder, rgb)
-    outputs = type(
-        "Outputs", (), {"logits": torch.tensor(logits), "pred_boxes": torch.tensor(boxes)}
-    )
+    outputs = as_outputs({"logits": logits, "pred_boxes": boxes})
     (found,) = processor.post_process_object_detection(outputs, 0.7, [rgb.shape[:2]])
     (line,) = infer(folder, source=picture(tmp_path, rgb))
     expected = found["boxes"].numpy().clip(0, [600, 400] * 2)
@@ -233,3 +232,127 @@ def test_transformers_embedding(infer, corpus, exports, tmp_path):
     _, (_, (expected,)) = run_as_transformers(exports / "dinov2-small", rgb)
     ours = np.array(infer(exports / "dinov2-small", source=picture(tmp_path, rgb))[0]["embedding"])
     assert ours @ expected / np.linalg.norm(ours) / np.linalg.norm(expected) > 0.99
+
+
+PROCESSORS = {
+    "ViTImageProcessor": {},
+    "CLIPImageProcessor": {},
+    "BitImageProcessor": {"size": {"shortest_edge": 256}},
+    "DeiTImageProcessor": {},
+    "ConvNextImageProcessor": {"size": {"shortest_edge": 224}},
+    "MobileNetV2ImageProcessor": {},
+    "MobileViTImageProcessor": {"size": {"shortest_edge": 288}},
+    "SegformerImageProcessor": {},
+    "RTDetrImageProcessor": {},
+    "DetrImageProcessor": {"size": {"shortest_edge": 200, "longest_edge": 333}},
+    "DPTImageProcessor": {
+        "size": {"height": 266, "width": 266},
+        "keep_aspect_ratio": True,
+        "ensure_multiple_of": 14,
+    },
+}
+
+
+@pytest.mark.parametrize("name", PROCESSORS)
+def test_transformers_preprocessing(infer, tmp_path, name):
+    """The picture is smooth, since Transformers' filters are not Clika's."""
+    processor = getattr(pytest.importorskip("transformers"), name)(**PROCESSORS[name])
+    processor.save_pretrained(tmp_path)
+    identity_model(tmp_path, [1, 3, "height", "width"])
+    x, y = np.meshgrid(np.arange(600), np.arange(400))
+    rgb = (127 + 120 * np.sin(np.stack([x / 40, y / 30, (x + y) / 70], -1))).astype(np.uint8)
+    expected = processor(images=Image.fromarray(rgb), return_tensors="pt")["pixel_values"].numpy()
+    (ours,) = infer(tmp_path, "task=raw", source=picture(tmp_path, rgb))[0]["tensors"]
+    assert ours["shape"] == list(expected.shape)
+    assert np.abs(ours["data"] - expected.ravel()).mean() < 0.01 * np.ptp(expected)
+
+
+def as_outputs(arrays):
+    torch = pytest.importorskip("torch")
+    return SimpleNamespace(
+        **{name: torch.tensor(array, dtype=torch.float32) for name, array in arrays.items()}
+    )
+
+
+def test_transformers_rtdetr(infer, tmp_path):
+    processor, random = (
+        pytest.importorskip("transformers").RTDetrImageProcessor(),
+        np.random.default_rng(0),
+    )
+    outputs = {
+        "logits": random.normal(-3, 1, (1, 300, 80)),
+        "pred_boxes": random.uniform(0.25, 0.5, (1, 300, 4)),
+    }
+    (found,) = processor.post_process_object_detection(as_outputs(outputs), 0.5, [(48, 64)])
+    (line,) = infer(constant_model(tmp_path, outputs))
+    pair_up(line["objects"], found["labels"], found["scores"], found["boxes"], box_of, 1e-3, 0.1)
+
+
+def read_rendered(gst_launch, folder, rgb, rest):
+    save = f"pngenc ! filesink location={folder}/out.png"
+    gst_launch(f"{picture(folder, rgb)} ! clikainfer {rest} ! {save}").check_returncode()
+    return np.asarray(Image.open(folder / "out.png"), float)
+
+
+def test_transformers_semantic(gst_launch, tmp_path):
+    processor = pytest.importorskip("transformers").SegformerImageProcessor()
+    logits = np.sin(
+        np.random.default_rng(0).normal(0, 0.15, (1, 5, 2, 32, 1)).cumsum(3) * [[[1]], [[3]]]
+    )
+    logits = logits[:, :, 0] + logits[:, :, 1].swapaxes(2, 3)
+    (expected,) = processor.post_process_semantic_segmentation(
+        as_outputs({"logits": logits}), [(128, 128)]
+    )
+    model, number = (
+        constant_model(tmp_path, {"logits": logits}),
+        1 + np.bincount(expected.ravel())[1:].argmax(),
+    )
+    rest = f"model={model} task=semantic normalize=unit classes={number} ! clikarender mode=mask"
+    ours = read_rendered(gst_launch, tmp_path, np.zeros((128, 128, 3), np.uint8), rest)
+    assert overlap(ours > 0, expected.numpy() == number) > 0.99
+
+
+def test_ultralytics_maps(gst_launch, exports, tmp_path):
+    rgb = pytest.importorskip("export_ultralytics").get_picture(256)
+    path = exports / "ultralytics/v26-depth.onnx"
+    depth = predict(path, rgb, imgsz=256).depth.data.numpy()
+    ours = read_rendered(gst_launch, tmp_path, rgb, f"model={path} {EXACT} ! clikarender")
+    assert ours == pytest.approx(255 * (depth - depth.min()) / np.ptp(depth), abs=1)
+
+    rgb, path = rgb[:192], exports / "ultralytics/v26-sem.onnx"
+    numbers = predict(path, rgb, imgsz=256).semantic_mask.data.numpy()
+    ours = read_rendered(
+        gst_launch, tmp_path, rgb, f"model={path} {EXACT} classes=1 ! clikarender mode=mask"
+    )
+    assert overlap(ours > 0, numbers == 1) > 0.999
+
+
+def test_insightface_scrfd(infer, tmp_path):
+    reference, random = pytest.importorskip("insightface.model_zoo.scrfd"), np.random.default_rng(0)
+    kinds = [(1, 0, 0.505), (4, 1, 3), (10, -2, 2)]
+    outputs = {
+        f"{length}-{stride}": random.uniform(low, high, (2 * (256 // stride) ** 2, length))
+        for length, low, high in kinds
+        for stride in (8, 16, 32)
+    }
+    model, rgb = (
+        constant_model(tmp_path, outputs, shape=[1, 3, 256, 256]),
+        np.zeros((512, 512, 3), np.uint8),
+    )
+    boxes, landmarks = reference.SCRFD(str(model)).detect(rgb, input_size=(256, 256))
+    (line,) = infer(model, source=picture(tmp_path, rgb))
+    expected = boxes[:, :4].clip(0, 512)
+    paired = pair_up(line["objects"], [0] * len(boxes), boxes[:, 4], expected, box_of, 1e-3, 0.1)
+    assert np.array([found["keypoints"] for found in paired])[..., :2] == pytest.approx(
+        landmarks, abs=0.1
+    )
+
+
+def test_insightface_alignment(infer, corpus, tmp_path):
+    align = pytest.importorskip("insightface.utils.face_align")
+    rgb = np.asarray(Image.fromarray(photograph(corpus, "astronaut")).rotate(20))
+    source = f"{picture(tmp_path, rgb)} ! clikainfer model={corpus}/models/yunet-s-640.onnx"
+    model = identity_model(tmp_path, [1, 112, 112, 3])
+    face = infer.only_object(model, "family=sface", "task=raw", "regions=face", source=source)
+    expected = align.norm_crop(rgb, np.array(face["keypoints"])[:, :2])
+    assert np.abs(face["tensors"][0]["data"] - expected.ravel()).mean() < 0.5

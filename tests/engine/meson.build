@@ -15,7 +15,7 @@ executable('run-series', 'run-series.c', dependencies: clika_internal_dep,
 # For test_operator_manual.py.
 executable('list-operators', 'list-operators.c', dependencies: clika_internal_dep)
 
-foreach name : ['analyzer', 'requests']
+foreach name : ['analyzer', 'stages', 'requests']
   test(name, executable('test-' + name, 'test-' + name + '.c', '../elements/models.c',
       include_directories: root_include, dependencies: clika_dep),
     suite: 'engine')
