@@ -2,3 +2,4 @@ engine_sources += files('cores.c', 'crew.c', 'element.c', 'memory.c', 'npy.c', '
   'tensor.c', 'view.c')
 engine_sources += files('deferred.c', 'recycler.c')
 engine_sources += files('sort.c')
+engine_sources += files('backlog.c')

@@ -1,44 +1,21 @@
-/* A model keeps its file open but not its weights: a plan reads those that it needs, and frees each
- * once it is packed. So a file that is replaced or removed still serves. */
+/* A model is one user's hold on a file, which others may share. */
 #include "engine/model/model.h"
 
 #include "engine/core/error.h"
-#include "engine/core/tensor.h"
-#include "engine/model/edit.h"
+#include "engine/model/file.h"
 #include "engine/model/hub.h"
-#include "engine/onnx/reader.h"
 
-#define MAX_TRAILING_COPIES 16
 #define MAX_SUMMARISED 32
 
 struct ClikaModel {
-  ClikaContext *context, *exact_context;
-  gint has_overflowed; /* atomic */
+  ClikaModelFile *file;
   char *path;
-  ClikaSignature signature;
-  GStrv last_operators; /* for each output */
   ClikaQuota quota;
-  ClikaModel *whole;     /* that it is a part of, or NULL */
-  ClikaProgram *program; /* NULL if anything is unsupported */
+  ClikaBatching batching;
+  ClikaModel *whole; /* that it is a part of, or NULL */
+  _Atomic guint64 n_requests, n_batch_items, running_time;
+  _Atomic guint largest_batch;
 };
-
-static GStrv
-list_last_operators (const ClikaGraph *graph)
-{
-  static const char *const copies[] = {"Cast",      "DequantizeLinear", "Dropout", "Flatten",
-                                       "Identity",  "QuantizeLinear",   "Reshape", "Squeeze",
-                                       "Transpose", "Unsqueeze",        NULL};
-  GStrv names = g_new0 (char *, graph->outputs->len + 1);
-
-  for (guint slot = 0; slot < graph->outputs->len; slot++) {
-    const ClikaNode *node = ((const ClikaValue *) graph->outputs->pdata[slot])->producer;
-
-    for (int i = 0; i < MAX_TRAILING_COPIES && node && g_strv_contains (copies, node->op_name); i++)
-      node = clika_node_input (node, 0) ? node->inputs[0]->producer : NULL;
-    names[slot] = g_strdup (node ? node->op_name : "");
-  }
-  return names;
-}
 
 gboolean
 clika_model_blame (const ClikaModel *model, GError **error)
@@ -48,39 +25,21 @@ clika_model_blame (const ClikaModel *model, GError **error)
   return FALSE;
 }
 
-static gboolean
-read_program (ClikaModel *model, ClikaEditFunc edit, gconstpointer data, GError **error)
-{
-  g_autoptr (ClikaGraph) graph = clika_onnx_read (model->path, &model->signature, error);
-
-  if (!graph || (edit && !edit (&(ClikaEdit){graph, &model->signature}, data, error)))
-    return FALSE;
-  model->last_operators = list_last_operators (graph);
-  if (model->signature.unsupported->len > 0)
-    return TRUE;
-  model->program =
-      clika_program_new (g_steal_pointer (&graph), clika_model_get_input (model, 0), error);
-  return model->program != NULL;
-}
-
 static ClikaModel *
 load_file (ClikaContext *context, const char *path, ClikaEditFunc edit, gconstpointer data,
            GError **error)
 {
   g_autoptr (ClikaModel) model = g_atomic_rc_box_new0 (ClikaModel);
-  model->context = clika_context_ref (context);
-  model->exact_context = clika_context_widen (context);
-  model->path = g_strdup (path);
-  model->quota.limit = context->threads;
-  clika_signature_init (&model->signature);
 
-  ClikaLoading loading;
-  clika_loading_begin (&loading);
-  gboolean read = read_program (model, edit, data, error);
-  if (!clika_loading_end (&loading, error) || !read) {
+  model->path = g_strdup (path);
+  model->file = clika_model_file_open (context, path, edit, data, error);
+  if (!model->file) {
     clika_model_blame (model, error);
     return NULL;
   }
+  model->quota.limit = context->threads;
+  if (context->device->klass->accelerator)
+    model->quota.outer = &model->file->quota;
   return g_steal_pointer (&model);
 }
 
@@ -103,7 +62,7 @@ ClikaModel *
 clika_model_load_part (ClikaModel *whole, const char *path, ClikaEditFunc func, gconstpointer data,
                        GError **error)
 {
-  ClikaModel *part = load_file (whole->context, path, func, data, error);
+  ClikaModel *part = load_file (whole->file->context, path, func, data, error);
 
   if (part)
     part->whole = clika_model_ref (whole);
@@ -115,13 +74,9 @@ model_clear (gpointer data)
 {
   ClikaModel *model = data;
 
-  clika_program_free (model->program);
+  g_clear_pointer (&model->file, clika_model_file_close);
   clika_model_unref (model->whole);
-  clika_signature_clear (&model->signature);
-  g_strfreev (model->last_operators);
   g_free (model->path);
-  clika_context_unref (model->exact_context);
-  clika_context_unref (model->context);
 }
 
 ClikaModel *
@@ -159,14 +114,14 @@ summarise (const GArray *unsupported, gboolean operators, GString *text)
 gboolean
 clika_model_check_support (const ClikaModel *model, GError **error)
 {
-  if (model->program)
+  if (model->file->program)
     return TRUE;
 
   g_autoptr (GString) text = g_string_new (NULL);
-  guint n_operators = summarise (model->signature.unsupported, TRUE, text);
+  guint n_operators = summarise (model->file->signature.unsupported, TRUE, text);
   if (n_operators > 0)
     g_string_prepend (text, n_operators > 1 ? "unsupported operators " : "unsupported operator ");
-  summarise (model->signature.unsupported, FALSE, text);
+  summarise (model->file->signature.unsupported, FALSE, text);
   g_set_error_literal (error, CLIKA_ERROR, CLIKA_STATUS_UNSUPPORTED, text->str);
   return clika_model_blame (model, error);
 }
@@ -174,7 +129,7 @@ clika_model_check_support (const ClikaModel *model, GError **error)
 GStrv
 clika_model_list_unsupported (const ClikaModel *model)
 {
-  const GArray *unsupported = model->signature.unsupported;
+  const GArray *unsupported = model->file->signature.unsupported;
   GStrv lines = g_new0 (char *, unsupported->len + 1);
 
   for (guint i = 0; i < unsupported->len; i++) {
@@ -189,27 +144,81 @@ clika_model_list_unsupported (const ClikaModel *model)
 const ClikaProgram *
 clika_model_get_program (const ClikaModel *model)
 {
-  return model->program;
+  return model->file->program;
 }
 
 ClikaContext *
 clika_model_choose_context (ClikaModel *model, gboolean wants_exact)
 {
-  return wants_exact || g_atomic_int_get (&model->has_overflowed) ? model->exact_context
-                                                                  : model->context;
+  return wants_exact || g_atomic_int_get (&model->file->has_overflowed) ? model->file->exact_context
+                                                                        : model->file->context;
 }
 
 void
 clika_model_note_overflow (ClikaModel *model)
 {
   g_info ("\"%s\" overflows half precision; using float32 instead", model->path);
-  g_atomic_int_set (&model->has_overflowed, TRUE);
+  g_atomic_int_set (&model->file->has_overflowed, TRUE);
 }
 
 ClikaQuota *
 clika_model_get_quota (ClikaModel *model)
 {
   return model->whole ? clika_model_get_quota (model->whole) : &model->quota;
+}
+
+gboolean
+clika_model_set_batching (ClikaModel *model, const ClikaBatching *batching, GError **error)
+{
+  if (batching->size > CLIKA_MAX_BATCH || batching->wait < 0 ||
+      batching->wait > CLIKA_MAX_BATCH_WAIT)
+    return CLIKA_FAIL (error, INVALID_ARGUMENT,
+                       "a batch has at most %d requests, and waits at most %d s", CLIKA_MAX_BATCH,
+                       (int) (CLIKA_MAX_BATCH_WAIT / G_TIME_SPAN_SECOND));
+  model->batching = *batching;
+  return TRUE;
+}
+
+guint
+clika_model_count_useful_requests (const ClikaModel *model)
+{
+  const ClikaContext *context = model->file->context;
+  guint size = model->batching.size;
+
+  /* An accelerator's runs take turns, so two full batches keep it busy. */
+  if (context->device->klass->accelerator)
+    return MAX (context->threads, 2 * (size ? size : clika_batch_get_default_size (context) / 4));
+  return context->threads * MAX (size, 1);
+}
+
+void
+clika_model_enrol (ClikaModel *model, ClikaRequest *request)
+{
+  request->job.group = NULL;
+  if (model->batching.size == 1 || !clika_request_can_batch (request)) {
+    request->batcher = NULL;
+    return;
+  }
+  if (!request->batcher || !clika_batcher_suits (request->batcher, request))
+    request->batcher = clika_model_file_get_batcher (model->file, request);
+  clika_batcher_enrol (request->batcher, request, &model->batching);
+}
+
+void
+clika_model_count_run (ClikaModel *model, guint batch_size, GTimeSpan time)
+{
+  model->n_requests++;
+  model->n_batch_items += batch_size;
+  model->running_time += time;
+  if (batch_size > model->largest_batch)
+    model->largest_batch = batch_size;
+}
+
+ClikaModelCounts
+clika_model_get_counts (const ClikaModel *model)
+{
+  return (ClikaModelCounts){model->n_requests, model->n_batch_items, model->largest_batch,
+                            (double) model->running_time / G_USEC_PER_SEC};
 }
 
 gboolean
@@ -221,13 +230,13 @@ clika_model_is_part (const ClikaModel *model)
 const char *
 clika_model_get_last_operator (const ClikaModel *model, guint slot)
 {
-  return model->last_operators[slot];
+  return model->file->last_operators[slot];
 }
 
 ClikaContext *
 clika_model_get_context (const ClikaModel *model)
 {
-  return model->context;
+  return model->file->context;
 }
 
 const char *
@@ -239,13 +248,13 @@ clika_model_get_path (const ClikaModel *model)
 guint
 clika_model_get_n_inputs (const ClikaModel *model)
 {
-  return model->signature.inputs->len;
+  return model->file->signature.inputs->len;
 }
 
 guint
 clika_model_get_n_outputs (const ClikaModel *model)
 {
-  return model->signature.outputs->len;
+  return model->file->signature.outputs->len;
 }
 
 static const ClikaPort *
@@ -257,17 +266,17 @@ get_port (const GArray *ports, guint slot)
 const ClikaPort *
 clika_model_get_input (const ClikaModel *model, guint slot)
 {
-  return get_port (model->signature.inputs, slot);
+  return get_port (model->file->signature.inputs, slot);
 }
 
 const ClikaPort *
 clika_model_get_output (const ClikaModel *model, guint slot)
 {
-  return get_port (model->signature.outputs, slot);
+  return get_port (model->file->signature.outputs, slot);
 }
 
 const char *
 clika_model_get_metadata (const ClikaModel *model, const char *key)
 {
-  return g_hash_table_lookup (model->signature.metadata, key);
+  return g_hash_table_lookup (model->file->signature.metadata, key);
 }

@@ -1,6 +1,8 @@
 /* What requests need of their model. */
 #pragma once
 
+#include <clika/request.h>
+
 #include "engine/core/pool.h"
 #include "engine/program/program.h"
 
@@ -17,6 +19,11 @@ gboolean clika_model_blame (const ClikaModel *model, GError **error);
 
 /* Whether it came from clika_model_load_part(). */
 gboolean clika_model_is_part (const ClikaModel *model);
+
+/* Sets up the job of @request, which is about to be submitted, for batching or not. */
+void clika_model_enrol (ClikaModel *model, ClikaRequest *request);
+/* Counts a request, which has run in a batch of that size, and its share of the time. */
+void clika_model_count_run (ClikaModel *model, guint batch_size, GTimeSpan time);
 
 /* The cores that the model's requests share. */
 ClikaQuota *clika_model_get_quota (ClikaModel *model);

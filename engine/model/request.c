@@ -5,6 +5,7 @@
 #include "engine/core/error.h"
 #include "engine/core/tensor.h"
 #include "engine/media/frame.h"
+#include "engine/model/batcher.h"
 #include "engine/model/model.h"
 #include "engine/model/outliers.h"
 #include "engine/operators/interpreter.h"
@@ -19,7 +20,7 @@ clika_request_new (ClikaModel *model)
   ClikaRequest *request = g_new (ClikaRequest, 1);
 
   *request = (ClikaRequest){
-      .job = {clika_model_get_quota (model), TRUE, run_job, finish_job, {0}},
+      .job = {clika_model_get_quota (model), TRUE, run_job, .finish = finish_job},
       .model = clika_model_ref (model),
       .feeds = g_new0 (ClikaFeed, n_inputs),
       .inputs = g_new0 (ClikaTensor *, n_inputs),
@@ -201,14 +202,31 @@ clika_request_keep_exact (ClikaRequest *request)
 }
 
 static void
-run_job (ClikaPoolJob *job, ClikaTeam *team)
+run_alone (ClikaRequest *request, ClikaTeam *team)
 {
-  ClikaRequest *request = (ClikaRequest *) job;
+  gint64 start = g_get_monotonic_time ();
 
   request->wants_exact = request->keeps_exact || needs_exact (request, team);
-
   while (run_once (request, team))
     continue;
+  if (request->error)
+    return;
+
+  GTimeSpan time = g_get_monotonic_time () - start;
+  clika_model_count_run (request->model, 1, time);
+  if (request->batcher && team->size == 1)
+    clika_batcher_note_single (request->batcher, request, time);
+}
+
+static void
+run_job (ClikaPoolJob *job, ClikaTeam *team)
+{
+  ClikaRequest *first = (ClikaRequest *) job;
+
+  if (job->mate && clika_batcher_run (first->batcher, first, team))
+    return;
+  for (; job; job = job->mate)
+    run_alone ((ClikaRequest *) job, team);
 }
 
 static void
@@ -224,7 +242,7 @@ gboolean
 clika_request_run (ClikaRequest *request, GError **error)
 {
   /* Prepared first, so that no helper waits for the compiler. */
-  if (!request->is_prepared && !clika_request_prepare (request, error))
+  if (!(request->is_prepared ? clika_pool_start (error) : clika_request_prepare (request, error)))
     return FALSE;
 
   g_atomic_int_set (&request->cancelled, FALSE);
@@ -241,7 +259,8 @@ clika_request_submit (ClikaRequest *request, ClikaRequestCallback callback, gpoi
   request->callback = callback;
   request->user_data = user_data;
   g_atomic_int_set (&request->cancelled, FALSE);
-  if (request->is_prepared || clika_pool_start (&request->error))
+  clika_model_enrol (request->model, request);
+  if (clika_pool_start (&request->error))
     clika_pool_submit (&request->job);
   else
     finish_job (&request->job);
@@ -251,6 +270,7 @@ void
 clika_request_cancel (ClikaRequest *request)
 {
   g_atomic_int_set (&request->cancelled, TRUE);
+  clika_pool_hurry (&request->job);
 }
 
 void

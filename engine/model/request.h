@@ -20,6 +20,8 @@ struct ClikaRequest {
   GError *error;
   gboolean is_timed, replay_only; /* as in ClikaProgramRun */
   GStringChunk *step_shapes;      /* those that profiles have handed out */
+  struct ClikaBatcher *batcher;   /* of the last submission, or NULL */
+  gboolean insists_on_batch;      /* whether or not that is faster */
   ClikaRequestCallback callback;
   gpointer user_data;
 };

@@ -19,6 +19,10 @@ gboolean clika_pass_infer_shapes (ClikaGraph *graph, GError **error);
 /* Also frees the constants that nothing uses. */
 void clika_pass_remove_dead (ClikaGraph *graph);
 
+/* Makes a graph whose shapes are known and fixed take @count items where its only input has one, on
+ * axis 0. Each output then has their results one after the other. Fails for a graph that cannot. */
+gboolean clika_pass_stack (ClikaGraph *graph, gint64 count, GError **error);
+
 /* A rewrite looks at one node. It may remove that node and earlier ones, and add nodes anywhere
  * before the next one; it leaves what has become unused to clika_pass_remove_dead(). */
 typedef gboolean (*ClikaRewrite) (ClikaGraph *graph, ClikaNode *node, GError **error);

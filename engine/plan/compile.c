@@ -146,6 +146,11 @@ clika_plan_compile (ClikaContext *context, ClikaGraph *graph, const ClikaPort *p
     return NULL;
   list_bounded_outputs (plan);
   clika_pass_remove_dead (graph);
+  if (graph->inputs->len == 1 && feeds[0].picture.are_stacked) {
+    if (!clika_pass_stack (graph, feeds[0].shape[0], error))
+      return NULL;
+    clika_pass_remove_dead (graph);
+  }
   find_pictures (plan);
   if (plan->optimised &&
       !clika_pass_simplify (graph, !plan->accelerator,

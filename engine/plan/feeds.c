@@ -36,6 +36,8 @@ get_fed_shape (const ClikaFeed *feed, gint64 *shape)
     return feed->rank;
 
   gboolean last = feed->picture.channels_last;
+  if (feed->picture.are_stacked)
+    shape[0] = 1;
   shape[last ? 3 : 1] = feed->picture.channels;
   shape[last ? 1 : 2] = feed->picture.height;
   shape[last ? 2 : 3] = feed->picture.width;
@@ -192,8 +194,9 @@ connect_feed (ClikaPlan *plan, guint slot, const ClikaPort *port, const ClikaTen
   input->type = feed->type;
   input->shape.rank = feed->rank;
   for (guint axis = 0; axis < feed->rank; axis++) {
-    input->shape.dims[axis] = clika_dim (feed->shape[axis]);
-    if (is_revealed || (port->rank >= 0 && port->shape[axis] >= 0) ||
+    input->shape.dims[axis] =
+        clika_dim (feed->picture.are_stacked && axis == 0 ? 1 : feed->shape[axis]);
+    if (is_revealed || feed->picture.are_stacked || (port->rank >= 0 && port->shape[axis] >= 0) ||
         (has_pictures (feed) && axis > 0))
       continue;
     input->shape.dims[axis] =

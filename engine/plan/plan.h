@@ -16,6 +16,7 @@ typedef struct {
   struct {
     int width, height, channels;
     gboolean channels_last;
+    gboolean are_stacked; /* each gets a run of the model to itself: see clika_pass_stack() */
   } picture;
 } ClikaFeed;
 

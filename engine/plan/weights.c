@@ -11,6 +11,7 @@ struct ClikaWeights {
   XXH128_hash_t key;
   const ClikaDevice *device;
   gpointer data;
+  gsize size;
   guint references; /* guarded by the cache's lock */
 };
 
@@ -59,6 +60,16 @@ acquire (ClikaPlan *plan, const ClikaWeights *wanted)
   return weights->data;
 }
 
+gsize
+clika_plan_count_weight_bytes (const ClikaPlan *plan)
+{
+  gsize bytes = 0;
+
+  for (guint i = 0; i < plan->weights->len; i++)
+    bytes += ((const ClikaWeights *) plan->weights->pdata[i])->size;
+  return bytes;
+}
+
 void
 clika_weights_release (ClikaWeights *weights)
 {
@@ -80,7 +91,7 @@ find_or_pack (ClikaPlan *plan, XXH128_hash_t key, gsize size, ClikaPackFunc pack
               const ClikaKernelSetup *setup, GError **error)
 {
   const ClikaDevice *device = plan->devices[setup->node->side];
-  ClikaWeights wanted = {.key = key, .device = device};
+  ClikaWeights wanted = {.key = key, .device = device, .size = size};
   gconstpointer data = acquire (plan, &wanted);
   if (data)
     return data;

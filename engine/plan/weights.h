@@ -10,4 +10,6 @@ typedef struct ClikaWeights ClikaWeights;
 gconstpointer clika_plan_keep_constant (ClikaPlan *plan, const ClikaNode *node,
                                         const ClikaTensor *tensor, GError **error);
 
+gsize clika_plan_count_weight_bytes (const ClikaPlan *plan);
+
 void clika_weights_release (ClikaWeights *weights);

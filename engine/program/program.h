@@ -41,6 +41,9 @@ void clika_program_free (ClikaProgram *program);
 ClikaPlan *clika_stage_get_plan (ClikaStage *stage, ClikaContext *context, const ClikaFeed *feeds,
                                  ClikaTensor *const *inputs, GArray *dim_values, GError **error);
 
+/* Takes @plan out of the cache, if it is there. */
+void clika_stage_forget_plan (ClikaStage *stage, const ClikaPlan *plan);
+
 ClikaStage *clika_stage_new (void);
 void clika_stage_free (ClikaStage *stage);
 

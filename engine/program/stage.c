@@ -74,3 +74,12 @@ clika_stage_get_plan (ClikaStage *stage, ClikaContext *context, const ClikaFeed 
     clika_plan_unref (g_queue_pop_tail (&stage->plans));
   return g_steal_pointer (&plan);
 }
+
+void
+clika_stage_forget_plan (ClikaStage *stage, const ClikaPlan *plan)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&stage->lock);
+
+  if (g_queue_remove (&stage->plans, plan))
+    clika_plan_unref ((ClikaPlan *) plan);
+}

@@ -1,5 +1,6 @@
 /* A loaded ONNX model. It is reference-counted and thread-safe: any number of requests run on
- * one model and share its weights. */
+ * one model. Models that load the same file with the same options share its weights, plans and
+ * batches, and get equal time on the cores. */
 #pragma once
 
 #include <clika/context.h>
@@ -41,6 +42,35 @@ CLIKA_API const ClikaPort *clika_model_get_input (const ClikaModel *model, guint
 CLIKA_API const ClikaPort *clika_model_get_output (const ClikaModel *model, guint slot);
 /* An entry of the file's metadata_props, as valid UTF-8, or NULL. */
 CLIKA_API const char *clika_model_get_metadata (const ClikaModel *model, const char *key);
+
+#define CLIKA_MAX_BATCH 64
+#define CLIKA_MAX_BATCH_WAIT (10 * G_TIME_SPAN_SECOND)
+
+/* Submitted requests that are each fed one picture, and nothing else, may run as one batch: those
+ * of all the models that share a file, whatever batch the file declares, if the graph keeps its
+ * items apart. Zero is the default of both fields. */
+typedef struct {
+  /* The most that run together. With 0, batches are used on a GPU, and on a CPU if they turn out to
+   * be faster. */
+  guint size;
+  GTimeSpan wait; /* how long a request may wait for its batch to fill */
+} ClikaBatching;
+
+/* Not while a request of @model is being submitted. */
+CLIKA_API gboolean clika_model_set_batching (ClikaModel *model, const ClikaBatching *batching,
+                                             GError **error);
+
+/* How many requests a lone user should have in flight, to keep the device busy. */
+CLIKA_API guint clika_model_count_useful_requests (const ClikaModel *model);
+
+typedef struct {
+  guint64 requests;    /* that have run */
+  guint64 batch_items; /* the sum, over those, of the size of the batch that each was in */
+  guint largest_batch;
+  double seconds; /* that they ran for, without their waiting */
+} ClikaModelCounts;
+
+CLIKA_API ClikaModelCounts clika_model_get_counts (const ClikaModel *model);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (ClikaModel, clika_model_unref)
 
