@@ -1,4 +1,4 @@
-gstclika_plugin = shared_module('gstclika', 'plugin.c',
+gstclika_plugin = shared_module('gstclika', 'plugin.c', 'tracer.c',
   dependencies: elements_dep,
   gnu_symbol_visibility: 'hidden',
   install: true,

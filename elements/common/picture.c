@@ -13,10 +13,61 @@ static const ClikaPixelFormat pixel_formats[] = {
     [GST_VIDEO_FORMAT_P010_10LE] = CLIKA_PIXEL_P010, [GST_VIDEO_FORMAT_GRAY8] = CLIKA_PIXEL_GRAY8,
 };
 
+gboolean
+clika_video_info_from_caps (GstVideoInfo *info, const GstCaps *caps)
+{
+  static const char *const formats[][2] = {
+      {"YU12", "I420"},      {"YU16", "Y42B"}, {"YU24", "Y444"}, {"YUYV", "YUY2"},
+      {"P010", "P010_10LE"}, {"BG24", "RGB"},  {"RG24", "BGR"},  {"XR24", "BGRx"},
+      {"AR24", "BGRA"},      {"XB24", "RGBx"}, {"AB24", "RGBA"}};
+  const char *drm = gst_structure_get_string (gst_caps_get_structure (caps, 0), "drm-format");
+
+  /* Another layout than the linear one has a modifier, after a colon. */
+  if (!drm || strchr (drm, ':'))
+    return gst_video_info_from_caps (info, caps);
+
+  const char *format = drm;
+  for (gsize i = 0; i < G_N_ELEMENTS (formats); i++)
+    if (g_str_equal (drm, formats[i][0]))
+      format = formats[i][1];
+  g_autoptr (GstCaps) plain = gst_caps_copy (caps);
+  gst_caps_set_simple (plain, "format", G_TYPE_STRING, format, NULL);
+  return gst_video_info_from_caps (info, plain);
+}
+
+static gboolean
+leaves_format_to_caps (const GstVideoMeta *meta)
+{
+  return g_strcmp0 (gst_video_format_to_string (meta->format), "DMA_DRM") == 0;
+}
+
+/* gst_video_frame_map() insists that the meta name the format too. */
+static gboolean
+map_frame (GstVideoFrame *frame, const GstVideoInfo *info, GstBuffer *buffer, GstMapFlags flags)
+{
+  GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
+
+  flags |= (GstMapFlags) GST_VIDEO_FRAME_MAP_FLAG_NO_REF;
+  if (!meta || meta->format == GST_VIDEO_INFO_FORMAT (info))
+    return gst_video_frame_map (frame, info, buffer, flags);
+
+  *frame = (GstVideoFrame){.info = *info, .buffer = buffer, .meta = meta, .id = meta->id};
+  frame->info.width = (int) meta->width;
+  frame->info.height = (int) meta->height;
+  for (guint plane = 0; plane < meta->n_planes; plane++)
+    if (!gst_video_meta_map (meta, plane, &frame->map[plane], &frame->data[plane],
+                             &frame->info.stride[plane], flags)) {
+      while (plane-- > 0)
+        gst_video_meta_unmap (meta, plane, &frame->map[plane]);
+      return FALSE;
+    }
+  return TRUE;
+}
+
 static gboolean
 meta_agrees (const GstVideoMeta *meta, const GstVideoInfo *info)
 {
-  return meta->format == GST_VIDEO_INFO_FORMAT (info) &&
+  return (meta->format == GST_VIDEO_INFO_FORMAT (info) || leaves_format_to_caps (meta)) &&
          meta->n_planes == GST_VIDEO_INFO_N_PLANES (info) && (int) meta->width >= info->width &&
          (int) meta->height >= info->height;
 }
@@ -88,8 +139,7 @@ clika_picture_map (ClikaPicture *picture, GstBuffer *buffer, const GstVideoInfo 
 
   picture->bytes_copied =
       !meta && gst_buffer_n_memory (buffer) > 1 ? gst_buffer_get_size (buffer) : 0;
-  if (!gst_video_frame_map (&picture->mapped, info, buffer,
-                            flags | (GstMapFlags) GST_VIDEO_FRAME_MAP_FLAG_NO_REF))
+  if (!map_frame (&picture->mapped, info, buffer, flags))
     return fail_as_too_short (buffer, info, error);
 
   gboolean valid = rows_lie_in_memory (&picture->mapped) ? find_view (picture, info, error)

@@ -5,9 +5,22 @@
 #include <gst/video/video.h>
 
 /* The formats that the engine reads in place. */
-#define CLIKA_PICTURE_CAPS                                                                      \
-  "video/x-raw, format = (string) { I420, NV12, NV21, YV12, Y42B, Y444, YUY2, UYVY, RGB, BGR, " \
-  "RGBx, BGRx, xRGB, xBGR, RGBA, BGRA, ARGB, ABGR, P010_10LE, GRAY8 }"
+#define CLIKA_PICTURE_FORMATS                                                                  \
+  "format = (string) { I420, NV12, NV21, YV12, Y42B, Y444, YUY2, UYVY, RGB, BGR, RGBx, BGRx, " \
+  "xRGB, xBGR, RGBA, BGRA, ARGB, ABGR, P010_10LE, GRAY8 }"
+#define CLIKA_PICTURE_CAPS "video/x-raw, " CLIKA_PICTURE_FORMATS
+
+/* Those of them in linear DMA-BUF memory, as GStreamer names it since 1.24 and before. A DRM format
+ * without a modifier is linear. */
+#define CLIKA_DMABUF_FEATURE "memory:DMABuf"
+#define CLIKA_DMABUF_CAPS                                                                      \
+  "video/x-raw(" CLIKA_DMABUF_FEATURE                                                          \
+  "), format = (string) DMA_DRM, drm-format = (string) { NV12, NV21, YU12, YV12, YU16, YU24, " \
+  "YUYV, UYVY, P010, BG24, RG24, XR24, AR24, XB24, AB24 }; video/x-raw(" CLIKA_DMABUF_FEATURE  \
+  "), " CLIKA_PICTURE_FORMATS
+
+/* gst_video_info_from_caps(), which sees through those DRM formats on any version. */
+gboolean clika_video_info_from_caps (GstVideoInfo *info, const GstCaps *caps);
 
 typedef struct {
   GstVideoFrame mapped;

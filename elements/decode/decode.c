@@ -1,8 +1,8 @@
 /* clikadecode: the first picture track of any input, made upright. */
 #include "elements/common/element.h"
 #include "elements/common/picture.h"
+#include "elements/common/pool.h"
 #include "elements/decode/base.h"
-#include "elements/decode/pool.h"
 #include "elements/decode/stills.h"
 #include "elements/decode/upright.h"
 #include "elements/elements.h"

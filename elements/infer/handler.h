@@ -16,7 +16,8 @@
 #include "elements/interop/nnstreamer.h"
 
 /* What some handler takes. */
-#define CLIKA_MEDIA_CAPS CLIKA_PICTURE_CAPS "; audio/x-raw; " CLIKA_TENSORS_IN_CAPS
+#define CLIKA_MEDIA_CAPS \
+  CLIKA_PICTURE_CAPS "; " CLIKA_DMABUF_CAPS "; audio/x-raw; " CLIKA_TENSORS_IN_CAPS
 
 GST_DEBUG_CATEGORY_EXTERN (clika_infer_debug);
 

@@ -1,5 +1,6 @@
 /* clikainfer's sink pad. */
 #include "elements/common/element.h"
+#include "elements/infer/allocation.h"
 #include "elements/infer/infer.h"
 
 /* A live stream's frames wait behind the one being analysed, within these bounds. */
@@ -10,7 +11,7 @@
 #define SEQUENTIAL_DEPTH 16
 #define LIVE_SEQUENTIAL_DEPTH 1024
 
-/* A file keeps a frame on every core, and one more ready. A live source gets one frame at a time,
+/* A file keeps the device busy, and one more frame ready. A live source gets one frame at a time,
  * which the engine splits over the cores. */
 static ClikaQueueLimits
 choose_limits (ClikaInfer *self)
@@ -20,11 +21,11 @@ choose_limits (ClikaInfer *self)
   if (!self->handler->klass->has_frames)
     return (ClikaQueueLimits){self->live ? LIVE_SEQUENTIAL_DEPTH : SEQUENTIAL_DEPTH, 1, FALSE};
   if (!self->live) {
-    guint depth = clika_context_get_threads (clika_model_get_context (self->handler->model)) + 1;
+    guint depth = clika_model_count_useful_requests (self->handler->model) + 1;
     return (ClikaQueueLimits){depth, depth, FALSE};
   }
 
-  gsize depth = self->caps && gst_video_info_from_caps (&info, self->caps) && info.size > 0
+  gsize depth = self->caps && clika_video_info_from_caps (&info, self->caps) && info.size > 0
                     ? MAX_LIVE_BYTES / info.size
                     : MAX_LIVE_DEPTH;
   return (ClikaQueueLimits){CLAMP (depth, MIN_LIVE_DEPTH, MAX_LIVE_DEPTH), 1, TRUE};
@@ -216,32 +217,18 @@ receive_event (GstPad *pad, GstObject *parent, GstEvent *event)
   return add_work (self, work);
 }
 
-/* Padded and cropped frames are offered only if downstream offers them, since it gets the same
- * buffers. Upstream needs enough of them for the queue, and for the one on its way out. */
+/* Upstream needs enough buffers for the queue, and for the one on its way out. */
 static gboolean
 propose_allocation (ClikaInfer *self, GstQuery *query)
 {
   ClikaQueueLimits limits = choose_limits (self);
-  guint held = (limits.may_skip ? MIN_LIVE_DEPTH : limits.depth) + 1;
   gboolean answered =
       self->outlet.form == CLIKA_OUTLET_MEDIA && gst_pad_peer_query (self->src_pad, query);
-  GstVideoInfo info;
-  GstCaps *caps;
 
-  gst_query_parse_allocation (query, &caps, NULL);
-  if (!self->handler->klass->has_frames || !caps || !gst_video_info_from_caps (&info, caps))
-    return answered;
-  if (gst_query_get_n_allocation_pools (query) == 0)
-    gst_query_add_allocation_pool (query, NULL, info.size, 0, 0);
-  for (guint i = 0; i < gst_query_get_n_allocation_pools (query); i++) {
-    g_autoptr (GstBufferPool) pool = NULL;
-    guint size, least, most;
-
-    gst_query_parse_nth_allocation_pool (query, i, &pool, &size, &least, &most);
-    least = most > 0 ? MIN (least + held, most) : least + held;
-    gst_query_set_nth_allocation_pool (query, i, pool, size, least, most);
-  }
-  return TRUE;
+  return (self->handler->klass->has_frames &&
+          clika_allocation_propose (query,
+                                    (limits.may_skip ? MIN_LIVE_DEPTH : limits.depth) + 1)) ||
+         answered;
 }
 
 /* The other kinds of stream link too, so that their refusal is an error that says why. */
@@ -291,6 +278,7 @@ answer_sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
   switch (GST_QUERY_TYPE (query)) {
   case GST_QUERY_CAPS:
     clika_query_answer_caps (query, get_sink_caps (self));
+    clika_allocation_prefer_system_memory (query);
     return TRUE;
   case GST_QUERY_ACCEPT_CAPS:
     return accept_any_sound (query) || gst_pad_query_default (pad, parent, query);

@@ -41,7 +41,7 @@ clika_outlet_set_caps (ClikaOutlet *outlet, GstCaps *caps)
 
   gst_caps_replace (&outlet->input_caps, caps);
   gst_clear_caps (&outlet->caps);
-  if (!is_video || !gst_video_info_from_caps (&outlet->info, caps))
+  if (!is_video || !clika_video_info_from_caps (&outlet->info, caps))
     gst_video_info_init (&outlet->info);
 
   if (are_tensors (caps) || clika_pad_needs_tensors (outlet->pad, caps))

@@ -67,7 +67,7 @@ set_setting (ClikaHandler *handler, const char *name, const char *value, GError 
 static gboolean
 set_caps (ClikaHandler *handler, GstCaps *caps, GError **error)
 {
-  if (gst_video_info_from_caps (&((Pictures *) handler)->info, caps))
+  if (clika_video_info_from_caps (&((Pictures *) handler)->info, caps))
     return TRUE;
 
   g_autofree char *text = gst_caps_to_string (caps);
@@ -217,7 +217,7 @@ finish_frame (ClikaWork *work)
 
 const ClikaHandlerClass clika_pictures = {
     .name = "a picture",
-    .caps = CLIKA_PICTURE_CAPS,
+    .caps = CLIKA_PICTURE_CAPS "; " CLIKA_DMABUF_CAPS,
     .size = sizeof (Pictures),
     .work_size = sizeof (Frame),
     .has_frames = TRUE,

@@ -25,6 +25,11 @@ clika_properties_install (GObjectClass *object_class, guint first_id)
                          register_precision_type (), CLIKA_PRECISION_AUTO, CLIKA_PARAM_AT_START),
       g_param_spec_uint ("threads", NULL, "The most cores to keep busy (0 = all that are allowed)",
                          0, 1024, 0, CLIKA_PARAM_AT_START),
+      g_param_spec_uint ("batch", NULL,
+                         "The most frames or regions to run together (0 = as many as is fastest)",
+                         0, CLIKA_MAX_BATCH, 0, CLIKA_PARAM_AT_START),
+      g_param_spec_uint ("batch-wait", NULL, "The most milliseconds to wait for a batch to fill", 0,
+                         CLIKA_MAX_BATCH_WAIT / G_TIME_SPAN_MILLISECOND, 0, CLIKA_PARAM_AT_START),
   };
   guint id = first_id;
 
@@ -42,6 +47,10 @@ load_model (GHashTable *values, GError **error)
   const GValue *device = g_hash_table_lookup (values, "device");
   const GValue *threads = g_hash_table_lookup (values, "threads");
   const GValue *precision = g_hash_table_lookup (values, "precision");
+  const GValue *batch = g_hash_table_lookup (values, "batch");
+  const GValue *wait = g_hash_table_lookup (values, "batch-wait");
+  ClikaBatching batching = {batch ? g_value_get_uint (batch) : 0,
+                            wait ? g_value_get_uint (wait) * G_TIME_SPAN_MILLISECOND : 0};
   const char *path = model ? g_value_get_string (model) : NULL;
   ClikaContextOptions options = {
       .device = device ? g_value_get_string (device) : NULL,
@@ -55,7 +64,9 @@ load_model (GHashTable *values, GError **error)
     return NULL;
   }
   g_autoptr (ClikaContext) context = clika_context_new (&options, error);
-  return context ? clika_model_load (context, path, error) : NULL;
+  g_autoptr (ClikaModel) loaded = context ? clika_model_load (context, path, error) : NULL;
+  return loaded && clika_model_set_batching (loaded, &batching, error) ? g_steal_pointer (&loaded)
+                                                                       : NULL;
 }
 
 ClikaHandler *

@@ -30,16 +30,37 @@ clika_stats_add (ClikaStats *stats, const ClikaWork *work)
          update_latency (stats, (double) (work->ended - work->arrived) / G_USEC_PER_SEC);
 }
 
-GstStructure *
-clika_stats_to_structure (const ClikaStats *stats, const char *device)
+void
+clika_stats_retire_model (ClikaStats *stats, const ClikaModel *model)
 {
-  return gst_structure_new ("clika-stats",                                                //
-                            "device", G_TYPE_STRING, device,                              //
-                            "frames", G_TYPE_UINT64, stats->frames,                       //
-                            "skips", G_TYPE_UINT64, stats->skips,                         //
-                            "drops", G_TYPE_UINT64, stats->drops,                         //
-                            "waiting-seconds", G_TYPE_DOUBLE, stats->waiting_seconds,     //
-                            "inference-seconds", G_TYPE_DOUBLE, stats->seconds.inference, //
-                            "decoding-seconds", G_TYPE_DOUBLE, stats->seconds.decoding,   //
-                            "bytes-copied", G_TYPE_UINT64, stats->bytes_copied, NULL);
+  ClikaModelCounts counts = clika_model_get_counts (model), *sum = &stats->earlier_runs;
+
+  sum->requests += counts.requests;
+  sum->batch_items += counts.batch_items;
+  sum->seconds += counts.seconds;
+  if (counts.requests > 0)
+    sum->last_batch = counts.last_batch;
+}
+
+GstStructure *
+clika_stats_to_structure (ClikaStats stats, const ClikaModel *model, const char *device)
+{
+  if (model)
+    clika_stats_retire_model (&stats, model);
+
+  const ClikaModelCounts *runs = &stats.earlier_runs;
+  double mean_batch = (double) runs->batch_items / (double) MAX (runs->requests, 1);
+  return gst_structure_new ("clika-stats",                                               //
+                            "device", G_TYPE_STRING, device,                             //
+                            "frames", G_TYPE_UINT64, stats.frames,                       //
+                            "skips", G_TYPE_UINT64, stats.skips,                         //
+                            "drops", G_TYPE_UINT64, stats.drops,                         //
+                            "runs", G_TYPE_UINT64, runs->requests,                       //
+                            "mean-batch", G_TYPE_DOUBLE, mean_batch,                     //
+                            "last-batch", G_TYPE_UINT64, (guint64) runs->last_batch,     //
+                            "waiting-seconds", G_TYPE_DOUBLE, stats.waiting_seconds,     //
+                            "inference-seconds", G_TYPE_DOUBLE, stats.seconds.inference, //
+                            "running-seconds", G_TYPE_DOUBLE, runs->seconds,             //
+                            "decoding-seconds", G_TYPE_DOUBLE, stats.seconds.decoding,   //
+                            "bytes-copied", G_TYPE_UINT64, stats.bytes_copied, NULL);
 }

@@ -8,11 +8,17 @@ typedef struct {
   guint64 frames, skips, drops, bytes_copied;
   ClikaJobSeconds seconds;
   double waiting_seconds;
-  double recent_delay; /* a moving mean of the seconds that an analysed buffer is held */
+  ClikaModelCounts earlier_runs; /* of the models that are no longer in use */
+  double recent_delay;           /* a moving mean of the seconds that an analysed buffer is held */
   GstClockTime latency;
 } ClikaStats;
 
 /* Counts a finished work. Returns whether the latency changed. */
 gboolean clika_stats_add (ClikaStats *stats, const ClikaWork *work);
 
-GstStructure *clika_stats_to_structure (const ClikaStats *stats, const char *device);
+/* Keeps what @model has counted, before it goes. */
+void clika_stats_retire_model (ClikaStats *stats, const ClikaModel *model);
+
+/* @model is the one in use, or NULL. */
+GstStructure *clika_stats_to_structure (ClikaStats stats, const ClikaModel *model,
+                                        const char *device);

@@ -1,5 +1,6 @@
 /* clikasink: one line of JSON for each frame. */
 #include "elements/common/element.h"
+#include "elements/common/picture.h"
 #include "elements/elements.h"
 #include "elements/interop/nnstreamer.h"
 #include "elements/sink/destination.h"
@@ -152,7 +153,7 @@ set_caps (GstBaseSink *sink, GstCaps *caps)
   self->is_sound = gst_structure_has_name (gst_caps_get_structure (caps, 0), "audio/x-raw");
   return self->is_sound ||
          gst_structure_has_name (gst_caps_get_structure (caps, 0), CLIKA_TENSORS_TYPE) ||
-         gst_video_info_from_caps (&self->info, caps);
+         clika_video_info_from_caps (&self->info, caps);
 }
 
 /* No pixel is read here, so decoders may hand over padded and cropped frames as they are. */

@@ -1,5 +1,6 @@
 /* clikatrack: gives each frame's results to a tracker, and puts its answer in their place. */
 #include "elements/common/element.h"
+#include "elements/common/picture.h"
 #include "elements/elements.h"
 #include "elements/interop/regions.h"
 
@@ -91,7 +92,7 @@ track_frame (GstBaseTransform *transform, GstBuffer *buffer)
 static gboolean
 set_caps (GstBaseTransform *transform, GstCaps *caps, GstCaps *same_caps G_GNUC_UNUSED)
 {
-  return gst_video_info_from_caps (&CLIKA_TRACK (transform)->info, caps);
+  return clika_video_info_from_caps (&CLIKA_TRACK (transform)->info, caps);
 }
 
 static gboolean

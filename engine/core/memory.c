@@ -47,3 +47,11 @@ clika_memory_allocate (gsize size, GError **error)
     madvise (memory, size / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
   return memory;
 }
+
+void
+clika_memory_fault_in (gpointer memory, gsize size)
+{
+  gsize into_page = GPOINTER_TO_SIZE (memory) % (gsize) sysconf (_SC_PAGESIZE);
+
+  madvise ((char *) memory - into_page, into_page + size, MADV_POPULATE_WRITE);
+}

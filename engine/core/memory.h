@@ -21,3 +21,6 @@ clika_memory_grow (gsize old, gsize needed)
 
 /* Aligned to CLIKA_ALIGNMENT. Free with free(). */
 gpointer clika_memory_allocate (gsize size, GError **error);
+
+/* Gives the memory its pages now, where Linux can, and leaves its contents. */
+void clika_memory_fault_in (gpointer memory, gsize size);

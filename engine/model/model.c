@@ -14,7 +14,7 @@ struct ClikaModel {
   ClikaBatching batching;
   ClikaModel *whole; /* that it is a part of, or NULL */
   _Atomic guint64 n_requests, n_batch_items, running_time;
-  _Atomic guint largest_batch;
+  _Atomic guint last_batch;
 };
 
 gboolean
@@ -210,14 +210,13 @@ clika_model_count_run (ClikaModel *model, guint batch_size, GTimeSpan time)
   model->n_requests++;
   model->n_batch_items += batch_size;
   model->running_time += time;
-  if (batch_size > model->largest_batch)
-    model->largest_batch = batch_size;
+  model->last_batch = batch_size;
 }
 
 ClikaModelCounts
 clika_model_get_counts (const ClikaModel *model)
 {
-  return (ClikaModelCounts){model->n_requests, model->n_batch_items, model->largest_batch,
+  return (ClikaModelCounts){model->n_requests, model->n_batch_items, model->last_batch,
                             (double) model->running_time / G_USEC_PER_SEC};
 }
 

@@ -258,6 +258,10 @@ clika_plan_add_request (ClikaPlan *plan, const gint64 *dim_values, GError **erro
 
   ClikaExecution *execution = execution_new (plan);
   gboolean bound = bind (execution, dim_values, error);
+  /* Pictures come as a stream, in which no frame should be the one to wait for the pages. */
+  if (bound && plan->graph->inputs->len > 0 && plan->feeds[0].picture.channels > 0 &&
+      plan->bounded_outputs->len == 0)
+    clika_memory_fault_in (execution->arenas[CLIKA_ON_HOST], execution->arena_sizes[CLIKA_ON_HOST]);
   give_back (plan, execution);
   return bound;
 }

@@ -66,7 +66,7 @@ CLIKA_API guint clika_model_count_useful_requests (const ClikaModel *model);
 typedef struct {
   guint64 requests;    /* that have run */
   guint64 batch_items; /* the sum, over those, of the size of the batch that each was in */
-  guint largest_batch;
+  guint last_batch;
   double seconds; /* that they ran for, without their waiting */
 } ClikaModelCounts;
 

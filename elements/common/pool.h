@@ -1,4 +1,5 @@
-/* Frames that a decoder hands on without a copy, although it still holds them.
+/* A pool of frames that need no copy: not to reach another process, since each is a memfd, and not
+ * to leave a decoder that still holds them.
  *
  * libav's decoders keep a frame mapped for writing while later frames are predicted from it. To
  * stamp it, their base class asks for a writable buffer, and GStreamer copies memory that is so
@@ -6,6 +7,8 @@
 #pragma once
 
 #include <gst/gst.h>
+
+GstBufferPool *clika_sharing_pool_new (void);
 
 /* Offers such a pool to @decoder whenever downstream has none of its own. */
 void clika_offer_sharing_pool (GstElement *decoder);

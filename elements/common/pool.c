@@ -1,15 +1,21 @@
-#include "elements/decode/pool.h"
+#include "elements/common/pool.h"
 
 #include <gst/video/video.h>
+
+#include "elements/common/memfd.h"
 
 #define CLIKA_TYPE_SHARING_POOL (clika_sharing_pool_get_type ())
 G_DECLARE_FINAL_TYPE (ClikaSharingPool, clika_sharing_pool, CLIKA, SHARING_POOL, GstVideoBufferPool)
 
 struct _ClikaSharingPool {
   GstVideoBufferPool parent;
+  gboolean exports; /* downstream has asked for memory with a descriptor */
 };
 
 G_DEFINE_FINAL_TYPE (ClikaSharingPool, clika_sharing_pool, GST_TYPE_VIDEO_BUFFER_POOL)
+
+/* Of a frame that is exported: a second, read-only mapping of its file, to make views from. */
+G_DEFINE_QUARK (clika_pool_twin, twin)
 
 /* Holding the frame keeps it out of the pool, and keeps anyone from starting to write to it. */
 typedef struct {
@@ -35,8 +41,17 @@ new_view (GstBuffer *frame)
   if (!gst_buffer_map (frame, &view.map, GST_MAP_READ))
     return NULL;
   gst_buffer_ref (frame);
-  return gst_memory_new_wrapped (GST_MEMORY_FLAG_READONLY, view.map.data, view.map.size, 0,
-                                 view.map.size, g_memdup2 (&view, sizeof view), free_view);
+
+  GstMemory *memory = view.map.memory;
+  GstMemory *twin = gst_mini_object_get_qdata (GST_MINI_OBJECT_CAST (memory), twin_quark ());
+  View *held = g_memdup2 (&view, sizeof view);
+  if (!twin)
+    return gst_memory_new_wrapped (GST_MEMORY_FLAG_READONLY, view.map.data, view.map.size, 0,
+                                   view.map.size, held, free_view);
+
+  GstMemory *shared = gst_memory_share (twin, (gssize) memory->offset, (gssize) memory->size);
+  gst_mini_object_set_qdata (GST_MINI_OBJECT_CAST (shared), twin_quark (), held, free_view);
+  return shared;
 }
 
 static gboolean
@@ -70,15 +85,48 @@ copy_frame (const GstMiniObject *object)
   return GST_MINI_OBJECT_CAST (copy);
 }
 
+static void
+add_twin (GstMemory *memory)
+{
+  GstMemory *twin =
+      gst_fd_allocator_alloc (memory->allocator, gst_fd_memory_get_fd (memory), memory->maxsize,
+                              GST_FD_MEMORY_FLAG_KEEP_MAPPED | GST_FD_MEMORY_FLAG_DONT_CLOSE);
+
+  gst_mini_object_set_qdata (GST_MINI_OBJECT_CAST (memory), twin_quark (), twin,
+                             (GDestroyNotify) gst_mini_object_unref);
+}
+
 static GstFlowReturn
 allocate_frame (GstBufferPool *pool, GstBuffer **frame, GstBufferPoolAcquireParams *parameters)
 {
   GstFlowReturn flow = GST_BUFFER_POOL_CLASS (clika_sharing_pool_parent_class)
                            ->alloc_buffer (pool, frame, parameters);
 
-  if (flow == GST_FLOW_OK)
-    GST_MINI_OBJECT_CAST (*frame)->copy = copy_frame;
-  return flow;
+  if (flow != GST_FLOW_OK)
+    return flow;
+  GST_MINI_OBJECT_CAST (*frame)->copy = copy_frame;
+  if (CLIKA_SHARING_POOL (pool)->exports && gst_is_fd_memory (gst_buffer_peek_memory (*frame, 0)))
+    add_twin (gst_buffer_peek_memory (*frame, 0));
+  return GST_FLOW_OK;
+}
+
+/* A special allocator that downstream asked for stays, unless all it wants is a descriptor. */
+static gboolean
+set_config (GstBufferPool *pool, GstStructure *config)
+{
+  GstAllocationParams parameters;
+  GstAllocator *asked = NULL;
+
+  gst_allocation_params_init (&parameters);
+  gst_buffer_pool_config_get_allocator (config, &asked, &parameters);
+  gboolean wants_fd = GST_IS_FD_ALLOCATOR (asked) && !GST_IS_DMABUF_ALLOCATOR (asked);
+  if (wants_fd && !CLIKA_IS_MEMFD_ALLOCATOR (asked))
+    CLIKA_SHARING_POOL (pool)->exports = TRUE;
+  if (!asked || wants_fd || g_strcmp0 (asked->mem_type, GST_ALLOCATOR_SYSMEM) == 0) {
+    g_autoptr (GstAllocator) allocator = clika_memfd_allocator_new ();
+    gst_buffer_pool_config_set_allocator (config, allocator, &parameters);
+  }
+  return GST_BUFFER_POOL_CLASS (clika_sharing_pool_parent_class)->set_config (pool, config);
 }
 
 static void
@@ -90,6 +138,13 @@ static void
 clika_sharing_pool_class_init (ClikaSharingPoolClass *klass)
 {
   GST_BUFFER_POOL_CLASS (klass)->alloc_buffer = allocate_frame;
+  GST_BUFFER_POOL_CLASS (klass)->set_config = set_config;
+}
+
+GstBufferPool *
+clika_sharing_pool_new (void)
+{
+  return gst_object_ref_sink (g_object_new (CLIKA_TYPE_SHARING_POOL, NULL));
 }
 
 static GstPadProbeReturn
@@ -106,7 +161,7 @@ add_pool (GstPad *pad G_GNUC_UNUSED, GstPadProbeInfo *probe, gpointer unused G_G
 
   gst_query_parse_nth_allocation_pool (query, 0, &pool, &size, &least, &most);
   if (!pool) {
-    pool = gst_object_ref_sink (g_object_new (CLIKA_TYPE_SHARING_POOL, NULL));
+    pool = clika_sharing_pool_new ();
     gst_query_set_nth_allocation_pool (query, 0, pool, size, least, most);
   }
   return GST_PAD_PROBE_OK;
