@@ -11,7 +11,7 @@ struct _ClikaTracer {
 G_DEFINE_FINAL_TYPE (ClikaTracer, clika_tracer, GST_TYPE_TRACER)
 
 /* An element's stats as they were at its last buffer. */
-G_DEFINE_QUARK (clika_tracer_before, before)
+static G_DEFINE_QUARK (clika_tracer_before, before);
 
 static GstTracerRecord *record;
 

@@ -15,7 +15,7 @@ struct _ClikaSharingPool {
 G_DEFINE_FINAL_TYPE (ClikaSharingPool, clika_sharing_pool, GST_TYPE_VIDEO_BUFFER_POOL)
 
 /* Of a frame that is exported: a second, read-only mapping of its file, to make views from. */
-G_DEFINE_QUARK (clika_pool_twin, twin)
+static G_DEFINE_QUARK (clika_pool_twin, twin);
 
 /* Holding the frame keeps it out of the pool, and keeps anyone from starting to write to it. */
 typedef struct {

@@ -21,3 +21,9 @@ foreach name : ['analyzer', 'stages', 'requests']
     suite: 'engine')
 endforeach
 executable('transcribe', 'transcribe.c', dependencies: [clika_dep, dependency('json-glib-1.0')])
+
+test('scheduling', executable('test-scheduling', 'test-scheduling.c', '../elements/models.c',
+    dependencies: clika_internal_dep),
+  suite: 'engine')
+# For test_batches.py.
+executable('run-batch', 'run-batch.c', dependencies: clika_dep)

@@ -80,7 +80,7 @@ test_quotas (void)
     guint n_jobs = 1 + round % G_N_ELEMENTS (jobs);
     for (guint i = 0; i < n_jobs; i++) {
       guint group = (i + round / 8) % 2;
-      jobs[i] = (Job){{&quotas[group], TRUE, run_job, finish_job, {0}},
+      jobs[i] = (Job){{&quotas[group], TRUE, run_job, .finish = finish_job},
                       round * 8 + i,
                       &cores_in_use[group],
                       finished};
@@ -102,7 +102,7 @@ static void
 test_lone_job_gets_every_core (void)
 {
   ClikaQuota quota = {.limit = clika_pool_get_size ()};
-  Job job = {.job = {&quota, TRUE, note_team_size, NULL, {0}}};
+  Job job = {.job = {&quota, TRUE, .run = note_team_size}};
 
   g_assert_true (clika_pool_start (NULL));
   for (int i = 0; i < 1000; i++) {
