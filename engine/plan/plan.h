@@ -6,7 +6,7 @@
 #include "engine/plan/storage.h"
 #include "kernels/common/frame-sampling.h"
 
-/* What a request gives for one input, without the data. */
+/* What a request gives for one input, without the data. Feeds are compared as bytes. */
 typedef struct {
   ClikaType type;
   guint rank;
@@ -15,8 +15,8 @@ typedef struct {
    * Otherwise it is all zero. */
   struct {
     int width, height, channels;
-    gboolean channels_last;
-    gboolean are_stacked; /* each gets a run of the model to itself: see clika_pass_stack() */
+    guint16 channels_last; /* these two are flags, and leave no padding */
+    guint16 are_stacked;   /* each gets a run of the model to itself: see clika_pass_stack() */
   } picture;
 } ClikaFeed;
 
