@@ -130,6 +130,13 @@ clika_graph_add_node (ClikaGraph *graph, ClikaNode *next, const char *name, cons
 }
 
 void
+clika_graph_move_node (ClikaGraph *graph, ClikaNode *node, ClikaNode *next)
+{
+  g_queue_unlink (&graph->nodes, &node->link);
+  g_queue_insert_before_link (&graph->nodes, &next->link, &node->link);
+}
+
+void
 clika_graph_remove_node (ClikaGraph *graph, ClikaNode *node)
 {
   for (guint i = 0; i < node->n_inputs; i++)

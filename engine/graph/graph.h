@@ -118,6 +118,7 @@ void clika_graph_add_output (ClikaGraph *graph, ClikaValue *value);
 /* Adds a node with no operands set, before @next or, if that is NULL, at the end. */
 ClikaNode *clika_graph_add_node (ClikaGraph *graph, ClikaNode *next, const char *name,
                                  const char *op_name, int opset, guint n_inputs, guint n_outputs);
+void clika_graph_move_node (ClikaGraph *graph, ClikaNode *node, ClikaNode *next);
 /* Frees the node. Its outputs stay, with no producer. */
 void clika_graph_remove_node (ClikaGraph *graph, ClikaNode *node);
 /* Makes every user of @old, and the graph's outputs, take @replacement. */

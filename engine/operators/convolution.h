@@ -11,6 +11,7 @@ enum {
   CLIKA_CONV_BIAS,
   CLIKA_CONV_RESIDUAL,
   CLIKA_CONV_GATE, /* [N,C,1...], which multiplies the input of a plain 1x1 clika.FusedConv */
+  CLIKA_CONV_N_INPUTS,
 };
 
 typedef struct {

@@ -88,25 +88,44 @@ leaves_axis_alone (const ClikaNode *node, guint axis)
          clika_dim_equal (node->inputs[0]->shape.dims[axis], node->outputs[0]->shape.dims[axis]);
 }
 
-gboolean
-clika_node_is_plain_resize (const ClikaNode *node)
+static gboolean
+resizes_image (const ClikaNode *node)
 {
   const ClikaResizeParams *params = node->params;
   const ClikaValue *input = node->inputs[0];
 
-  return input->type == CLIKA_TYPE_FLOAT32 && (input->shape.rank == 3 || input->shape.rank == 4) &&
+  return (input->shape.rank == 3 || input->shape.rank == 4) &&
          params->interpolation != CLIKA_INTERPOLATION_CUBIC && !params->antialias &&
          params->coordinates != CLIKA_COORDINATES_TF_CROP_AND_RESIZE &&
          leaves_axis_alone (node, 0) && leaves_axis_alone (node, 1);
 }
 
 gboolean
-clika_node_is_plain_pool (const ClikaNode *node)
+clika_node_is_plain_resize (const ClikaNode *node)
+{
+  return node->inputs[0]->type == CLIKA_TYPE_FLOAT32 && resizes_image (node);
+}
+
+gboolean
+clika_node_resizes_to_nearest (const ClikaNode *node)
+{
+  return ((const ClikaResizeParams *) node->params)->interpolation == CLIKA_INTERPOLATION_NEAREST &&
+         resizes_image (node);
+}
+
+gboolean
+clika_node_pools_image (const ClikaNode *node)
 {
   const ClikaPoolParams *params = node->params;
   gboolean wants_indices = node->n_outputs > 1 && node->outputs[1];
 
-  return clika_node_takes_floats (node) && params->window.rank <= 2 && !wants_indices;
+  return params->window.rank <= 2 && !wants_indices;
+}
+
+gboolean
+clika_node_is_plain_pool (const ClikaNode *node)
+{
+  return clika_node_takes_floats (node) && clika_node_pools_image (node);
 }
 
 gboolean

@@ -43,6 +43,9 @@ gboolean clika_node_reduces_pixels (const ClikaNode *node);
 gboolean clika_node_is_plain_resize (const ClikaNode *node);
 /* In one or two dimensions, without indices. */
 gboolean clika_node_is_plain_pool (const ClikaNode *node);
+/* The same two for any element type; the first only where it is nearest. */
+gboolean clika_node_resizes_to_nearest (const ClikaNode *node);
+gboolean clika_node_pools_image (const ClikaNode *node);
 /* With a scale and bias for each normalised element, and no further outputs. */
 gboolean clika_node_is_plain_layer_norm (const ClikaNode *node);
 gboolean clika_node_is_softmax_of_one_axis (const ClikaNode *node);

@@ -15,6 +15,7 @@ engine_sources += files(
   'gather.c',
   'generate.c',
   'heads.c',
+  'int8.c',
   'join.c',
   'known.c',
   'linear-attention.c',

@@ -11,6 +11,24 @@ clika_value_is_per_tensor (const ClikaValue *value)
          clika_dim_equal (clika_shape_product (&value->shape, 0, value->shape.rank), clika_dim (1));
 }
 
+ClikaRange
+clika_quantised_range (ClikaType type)
+{
+  float count = ldexpf (1, 8 * (int) clika_type_size (type));
+  float least = type == CLIKA_TYPE_UINT8 || type == CLIKA_TYPE_UINT16 ? 0 : -count / 2;
+
+  return (ClikaRange){least, floorf (nextafterf (least + count, 0))};
+}
+
+ClikaQuantisation
+clika_call_get_quantisation (const ClikaCall *call, guint scale)
+{
+  const ClikaView *zero = clika_call_input (call, scale + 1);
+
+  return (ClikaQuantisation){(float) clika_get_float (&call->inputs[scale], 0),
+                             zero ? (int) clika_get_int (zero, 0) : 0};
+}
+
 /* Checks the shape of the scale or the zero point. */
 static gboolean
 check_granularity (ClikaNode *node, const ClikaValue *value, GError **error)
@@ -178,13 +196,11 @@ convert (const ClikaCall *call, ConvertFunc func)
 static void
 quantise (const ClikaCall *call, gint64 begin, gint64 end, double scale, double zero)
 {
-  ClikaType type = call->outputs->type;
-  double count = ldexp (1, 8 * (int) clika_type_size (type));
-  double least = type == CLIKA_TYPE_UINT8 || type == CLIKA_TYPE_UINT16 ? 0 : -count / 2;
+  ClikaRange range = clika_quantised_range (call->outputs->type);
 
   for (gint64 i = begin; i < end; i++) {
     double rounded = rintf ((float) clika_get_float (call->inputs, i) / (float) scale) + zero;
-    clika_set_float (call->outputs, i, fmin (fmax (rounded, least), least + count - 1));
+    clika_set_float (call->outputs, i, fmin (fmax (rounded, range.least), range.greatest));
   }
 }
 
@@ -208,10 +224,10 @@ run_dequantise (const ClikaCall *call, GError **error G_GNUC_UNUSED)
 }
 
 ClikaQuantisation
-clika_dynamic_quantise_choose (const ClikaCall *call, float least, float greatest)
+clika_dynamic_quantise_choose (const ClikaCall *call, ClikaRange range)
 {
-  float scale = greatest > least ? (greatest - least) / G_MAXUINT8 : 1;
-  float zero = rintf (fminf (fmaxf (-least / scale, 0), G_MAXUINT8));
+  float scale = range.greatest > range.least ? (range.greatest - range.least) / G_MAXUINT8 : 1;
+  float zero = rintf (fminf (fmaxf (-range.least / scale, 0), G_MAXUINT8));
 
   if (clika_call_output (call, CLIKA_QUANTISED_SCALE))
     clika_set_float (&call->outputs[CLIKA_QUANTISED_SCALE], 0, scale);
@@ -231,7 +247,7 @@ run_dynamic (const ClikaCall *call, GError **error G_GNUC_UNUSED)
     greatest = fmaxf (greatest, (float) clika_get_float (call->inputs, i));
   }
 
-  ClikaQuantisation chosen = clika_dynamic_quantise_choose (call, least, greatest);
+  ClikaQuantisation chosen = clika_dynamic_quantise_choose (call, (ClikaRange){least, greatest});
   quantise (call, 0, count, chosen.scale, chosen.zero);
   return TRUE;
 }

@@ -23,7 +23,12 @@ typedef struct {
 /* Whether a scale or zero point is absent or has one element. */
 gboolean clika_value_is_per_tensor (const ClikaValue *value);
 
-/* For a DynamicQuantizeLinear whose input and zero span @least to @greatest: chooses the scale and
- * the zero point, and writes them to those outputs. */
-ClikaQuantisation clika_dynamic_quantise_choose (const ClikaCall *call, float least,
-                                                 float greatest);
+/* What values of @type saturate to. */
+ClikaRange clika_quantised_range (ClikaType type);
+
+/* From the single scale at input @scale, and the optional zero point after it. */
+ClikaQuantisation clika_call_get_quantisation (const ClikaCall *call, guint scale);
+
+/* For a DynamicQuantizeLinear whose input and zero span @range: chooses the scale and the zero
+ * point, and writes them to those outputs. */
+ClikaQuantisation clika_dynamic_quantise_choose (const ClikaCall *call, ClikaRange range);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "engine/core/tensor.h"
-#include "engine/operators/convolution.h"
+#include "engine/operators/int8.h"
 #include "engine/passes/rewrite.h"
 
 static ClikaNode *
@@ -12,6 +12,8 @@ match_convolution (const ClikaValue *value)
   ClikaNode *conv = clika_match_private (value, "Conv");
   if (!conv)
     conv = clika_match_private (value, "ConvTranspose");
+  if (!conv)
+    conv = clika_match_private (value, "clika.Int8Conv");
   if (!conv || value->type != CLIKA_TYPE_FLOAT32 || !conv->inputs[CLIKA_CONV_WEIGHTS]->constant)
     return NULL;
 
@@ -84,12 +86,13 @@ static gboolean
 scale_weights (ClikaGraph *graph, ClikaNode *conv, const ClikaTensor *factors, gboolean divides,
                GError **error)
 {
-  float *weights = make_writable (graph, conv, CLIKA_CONV_WEIGHTS, error);
+  guint index = clika_node_is_int8_layer (conv) ? CLIKA_INT8_WEIGHT_SCALES : CLIKA_CONV_WEIGHTS;
+  float *weights = make_writable (graph, conv, index, error);
   if (!weights)
     return FALSE;
 
   /* Conv's weights are [out, in / groups, ...], and ConvTranspose's [in, out / groups, ...]. */
-  const ClikaShape *shape = &conv->inputs[CLIKA_CONV_WEIGHTS]->shape;
+  const ClikaShape *shape = &conv->inputs[index]->shape;
   gboolean transposed = clika_node_is (conv, "ConvTranspose");
   gint64 rows = shape->dims[0].hint, columns = transposed ? shape->dims[1].hint : 1;
   gint64 length = clika_shape_product (shape, transposed ? 2 : 1, shape->rank).hint;

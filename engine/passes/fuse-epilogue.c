@@ -1,7 +1,7 @@
 /* Moves activations and residual sums into the layers that feed them, where they happen in
  * registers. A layer is a convolution or a MatMul with a constant matrix, which also takes a bias.
  */
-#include "engine/operators/convolution.h"
+#include "engine/operators/int8.h"
 #include "engine/operators/matrix.h"
 #include "engine/passes/rewrite.h"
 
@@ -26,7 +26,8 @@ static ClikaNode *
 match_layer (const ClikaValue *value)
 {
   ClikaNode *node = value->producer;
-  gboolean is_layer = clika_node_is_convolution (node) || is_product (node);
+  gboolean is_layer =
+      clika_node_is_convolution (node) || is_product (node) || clika_node_is_int8_layer (node);
   return is_layer && clika_value_sole_user (value) && value->type == CLIKA_TYPE_FLOAT32 ? node
                                                                                         : NULL;
 }
@@ -45,7 +46,7 @@ make_fused (ClikaNode *layer)
   if (clika_node_is (layer, "MatMul")) {
     clika_node_become (layer, "clika.FusedMatMul");
     layer->params = g_memdup2 (&(ClikaGemmParams){.alpha = 1, .beta = 1}, sizeof (ClikaGemmParams));
-  } else if (!is_product (layer)) {
+  } else if (clika_node_is_convolution (layer)) {
     clika_convolution_make_fused (layer);
   }
 }
@@ -82,12 +83,21 @@ reach_layers (const ClikaValue *value, guint depth, const ClikaActivation *activ
 }
 
 static gboolean
+is_bare_product (const ClikaNode *layer)
+{
+  return clika_node_is (layer, "MatMul") ||
+         (clika_node_is (layer, "clika.Int8MatMul") && !layer->inputs[CLIKA_PRODUCT_ADDEND] &&
+          !layer->inputs[RESIDUAL] &&
+          get_epilogue (layer)->activation.kind == CLIKA_ACTIVATION_NONE);
+}
+
+static gboolean
 fuse_bias (ClikaGraph *graph, ClikaNode *add)
 {
   ClikaValue *sum, *bias = clika_match_column_constant (add, &sum);
   ClikaNode *layer = match_layer (sum);
 
-  if (!bias || !clika_node_is (layer, "MatMul"))
+  if (!bias || !is_bare_product (layer))
     return FALSE;
   make_fused (layer);
   clika_node_set_input (layer, CLIKA_PRODUCT_ADDEND, bias);
@@ -109,8 +119,7 @@ fuse_residual (ClikaGraph *graph, ClikaNode *add)
     get_epilogue (layer)->residual_first = FALSE;
     clika_node_set_input (layer, RESIDUAL, residual);
     /* The residual may be computed later than the layer was. */
-    g_queue_unlink (&graph->nodes, &layer->link);
-    g_queue_insert_before_link (&graph->nodes, &add->link, &layer->link);
+    clika_graph_move_node (graph, layer, add);
     clika_graph_bypass (graph, add, sum);
     return;
   }

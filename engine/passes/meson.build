@@ -8,3 +8,4 @@ engine_sources += files('channel-affine.c', 'fuse-channels.c', 'merge-siblings.c
 engine_sources += files('scatter-concat.c')
 engine_sources += files('screen-branches.c')
 engine_sources += files('stack.c')
+subdir('quantised')

@@ -23,9 +23,22 @@ void clika_pass_remove_dead (ClikaGraph *graph);
  * axis 0. Each output then has their results one after the other. Fails for a graph that cannot. */
 gboolean clika_pass_stack (ClikaGraph *graph, gint64 count, GError **error);
 
+typedef enum {
+  CLIKA_QUANTISED_AS_INT8,   /* on the CPU's int8 kernels */
+  CLIKA_QUANTISED_AS_FLOATS, /* float layers between the roundings */
+  CLIKA_QUANTISED_UNROUNDED, /* float layers, and only the weights keep their rounding */
+} ClikaQuantisedForm;
+
+gboolean clika_pass_lower_quantised (ClikaGraph *graph, ClikaQuantisedForm form, GError **error);
+/* Whether the node dequantises weights that this pass may want as they are, so it is not folded. */
+gboolean clika_node_holds_int8_weights (const ClikaNode *node);
+
 /* A rewrite looks at one node. It may remove that node and earlier ones, and add nodes anywhere
  * before the next one; it leaves what has become unused to clika_pass_remove_dead(). */
 typedef gboolean (*ClikaRewrite) (ClikaGraph *graph, ClikaNode *node, GError **error);
+
+/* Applies @rewrite to each node, and removes what is dead. */
+gboolean clika_graph_rewrite (ClikaGraph *graph, ClikaRewrite rewrite, GError **error);
 
 gboolean clika_rewrite_identity (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_rejoin_split (ClikaGraph *graph, ClikaNode *node, GError **error);
@@ -44,6 +57,8 @@ gboolean clika_rewrite_channel_affine (ClikaGraph *graph, ClikaNode *node, GErro
 gboolean clika_rewrite_merge_siblings (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_fuse_epilogue (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_fuse_channels (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_share_tables (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_fuse_rounding (ClikaGraph *graph, ClikaNode *node, GError **error);
 
 /* Gives in @range where the first output has its scores, if that is a detector's table. */
 void clika_pass_screen_branches (ClikaGraph *graph, ClikaScoreRange *range);

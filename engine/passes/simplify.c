@@ -20,6 +20,8 @@ static const ClikaRewrite rewrites[] = {
     clika_rewrite_merge_siblings,
     clika_rewrite_fuse_epilogue,
     clika_rewrite_fuse_channels,
+    clika_rewrite_share_tables,
+    clika_rewrite_fuse_rounding,
 };
 
 static gboolean
@@ -30,6 +32,18 @@ suits_only_host (ClikaRewrite rewrite)
 }
 
 gboolean
+clika_graph_rewrite (ClikaGraph *graph, ClikaRewrite rewrite, GError **error)
+{
+  for (GList *link = graph->nodes.head, *next; link; link = next) {
+    next = link->next;
+    if (!rewrite (graph, link->data, error))
+      return FALSE;
+  }
+  clika_pass_remove_dead (graph);
+  return TRUE;
+}
+
+gboolean
 clika_pass_simplify (ClikaGraph *graph, gboolean for_host, ClikaScoreRange *scores, GError **error)
 {
   for (gsize i = 0; i < G_N_ELEMENTS (rewrites); i++) {
@@ -37,12 +51,8 @@ clika_pass_simplify (ClikaGraph *graph, gboolean for_host, ClikaScoreRange *scor
       continue;
     if (scores && rewrites[i] == clika_rewrite_merge_siblings)
       clika_pass_screen_branches (graph, scores);
-    for (GList *link = graph->nodes.head, *next; link; link = next) {
-      next = link->next;
-      if (!rewrites[i](graph, link->data, error))
-        return FALSE;
-    }
-    clika_pass_remove_dead (graph);
+    if (!clika_graph_rewrite (graph, rewrites[i], error))
+      return FALSE;
   }
   return TRUE;
 }

@@ -135,6 +135,15 @@ prepare_steps (ClikaPlan *plan, GError **error)
   return TRUE;
 }
 
+static ClikaQuantisedForm
+choose_quantised_form (const ClikaPlan *plan)
+{
+  if (!plan->accelerator)
+    return CLIKA_QUANTISED_AS_INT8;
+  return plan->context->precision == CLIKA_PRECISION_AUTO ? CLIKA_QUANTISED_UNROUNDED
+                                                          : CLIKA_QUANTISED_AS_FLOATS;
+}
+
 ClikaPlan *
 clika_plan_compile (ClikaContext *context, ClikaGraph *graph, const ClikaPort *ports,
                     const ClikaFeed *feeds, ClikaTensor *const *inputs, GError **error)
@@ -151,6 +160,8 @@ clika_plan_compile (ClikaContext *context, ClikaGraph *graph, const ClikaPort *p
       return NULL;
     clika_pass_remove_dead (graph);
   }
+  if (plan->optimised && !clika_pass_lower_quantised (graph, choose_quantised_form (plan), error))
+    return NULL;
   find_pictures (plan);
   if (plan->optimised &&
       !clika_pass_simplify (graph, !plan->accelerator,

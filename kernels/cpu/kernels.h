@@ -8,6 +8,7 @@
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/frame.h"
 #include "kernels/cpu/instance-norm.h"
+#include "kernels/cpu/int8.h"
 #include "kernels/cpu/pool.h"
 #include "kernels/cpu/recurrent.h"
 #include "kernels/cpu/resize.h"
@@ -27,6 +28,7 @@ typedef struct {
   const ClikaElementwiseKernels *elementwise;
   const ClikaFrameKernels *frame;
   const ClikaInstanceNormKernels *instance_norm;
+  const ClikaInt8Kernels *int8;
   const ClikaPoolKernels *pool;
   const ClikaRecurrentKernels *recurrent;
   const ClikaResizeKernels *resize;

@@ -8,6 +8,7 @@ extern const ClikaCopyKernels CLIKA_PER_SET (clika_copy_kernels);
 extern const ClikaElementwiseKernels CLIKA_PER_SET (clika_elementwise_kernels);
 extern const ClikaFrameKernels CLIKA_PER_SET (clika_frame_kernels);
 extern const ClikaInstanceNormKernels CLIKA_PER_SET (clika_instance_norm_kernels);
+extern const ClikaInt8Kernels CLIKA_PER_SET (clika_int8_kernels);
 extern const ClikaPoolKernels CLIKA_PER_SET (clika_pool_kernels);
 extern const ClikaRecurrentKernels CLIKA_PER_SET (clika_recurrent_kernels);
 extern const ClikaResizeKernels CLIKA_PER_SET (clika_resize_kernels);
@@ -48,6 +49,7 @@ const ClikaCpuKernels CLIKA_PER_SET (clika_cpu_kernels) = {
     .elementwise = &CLIKA_PER_SET (clika_elementwise_kernels),
     .frame = &CLIKA_PER_SET (clika_frame_kernels),
     .instance_norm = &CLIKA_PER_SET (clika_instance_norm_kernels),
+    .int8 = &CLIKA_PER_SET (clika_int8_kernels),
     .pool = &CLIKA_PER_SET (clika_pool_kernels),
     .recurrent = &CLIKA_PER_SET (clika_recurrent_kernels),
     .resize = &CLIKA_PER_SET (clika_resize_kernels),

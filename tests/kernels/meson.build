@@ -5,6 +5,7 @@ kernel_tests = [
   'dispatch',
   'frame',
   'instance-norm',
+  'int8',
   'pool',
   'resize',
   'rows',
@@ -30,8 +31,10 @@ if host_machine.cpu_family() != 'aarch64' and arm_cc.found() and qemu.found()
     '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@']
   arm_objects = []
   foreach source : cpu_set_sources + cpu_common_sources + files('harness.c')
-    arm_objects += custom_target(input: source, output: 'neon-@BASENAME@.o',
-      depfile: 'neon-@BASENAME@.d', command: arm_compile)
+    # Files in different folders may have one name.
+    object = 'neon-@0@-@BASENAME@'.format(arm_objects.length())
+    arm_objects += custom_target(input: source, output: object + '.o', depfile: object + '.d',
+      command: arm_compile)
   endforeach
   foreach name : kernel_tests
     arm_main = custom_target(input: 'test-@0@.c'.format(name), output: 'neon-@BASENAME@.o',

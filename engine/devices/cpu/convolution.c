@@ -64,8 +64,8 @@ get_residual (const ClikaCall *call)
   return clika_view_to_image (residual);
 }
 
-static ClikaConv
-describe (const ClikaCall *call)
+ClikaConv
+clika_cpu_describe_convolution (const ClikaCall *call)
 {
   const ClikaConvParams *params = call->params;
   const ClikaView *bias = clika_call_input (call, CLIKA_CONV_BIAS);
@@ -88,7 +88,7 @@ describe (const ClikaCall *call)
 static gboolean
 prepare (ClikaKernelSetup *setup, GError **error)
 {
-  ClikaConv conv = describe (setup->call);
+  ClikaConv conv = clika_cpu_describe_convolution (setup->call);
   ptrdiff_t n_taps = conv.y.kernel * conv.x.kernel;
   ptrdiff_t inputs = conv.input.channels / conv.groups,
             outputs = conv.output.channels / conv.groups;
@@ -114,7 +114,7 @@ static ClikaConv
 get_conv (const ClikaCall *call)
 {
   const ClikaLayer *layer = call->prepared;
-  ClikaConv conv = describe (call);
+  ClikaConv conv = clika_cpu_describe_convolution (call);
 
   conv.transposed = layer->conv.transposed;
   conv.method = layer->conv.method;

@@ -2,6 +2,7 @@
 #include "engine/devices/cpu/cpu.h"
 #include "engine/devices/cpu/operands.h"
 #include "engine/operators/pad.h"
+#include "engine/operators/plain.h"
 
 static void
 copy_view (const ClikaCall *call, const ClikaView *to, const ClikaView *from)
@@ -29,17 +30,26 @@ run_copy (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 static gboolean
 run_pad (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 {
-  float value = (float) ((const ClikaPadParams *) call->params)->value;
+  const ClikaPadParams *params = call->params;
+  union {
+    gint64 integer;
+    double wide;
+    float narrow;
+  } element;
+  ClikaView fill = {.data = &element, .type = call->outputs->type};
 
-  clika_pad_by_copying (call, &(ClikaView){.data = &value, .type = CLIKA_TYPE_FLOAT32}, copy_view);
+  if (clika_type_is_float (fill.type))
+    clika_set_float (&fill, 0, params->value);
+  else
+    clika_set_int (&fill, 0, params->integer_value);
+  clika_pad_by_copying (call, &fill, copy_view);
   return TRUE;
 }
 
 static gboolean
-supports_pad_from_inside (const ClikaNode *node)
+has_constant (const ClikaNode *node)
 {
-  return ((const ClikaPadParams *) node->params)->mode != CLIKA_PAD_CONSTANT &&
-         node->inputs[0]->type == CLIKA_TYPE_FLOAT32;
+  return ((const ClikaPadParams *) node->params)->mode == CLIKA_PAD_CONSTANT;
 }
 
 static gboolean
@@ -61,7 +71,7 @@ const ClikaKernel clika_cpu_copy_kernels[] = {
     {
         .op = "Pad",
         .label = "pad",
-        .supports = clika_node_is_constant_pad,
+        .supports = has_constant,
         .input_rule = clika_inputs_any,
         .output_rule = CLIKA_LAYOUT_ANY,
         .prepare = clika_cpu_prepare_plain,
@@ -70,7 +80,6 @@ const ClikaKernel clika_cpu_copy_kernels[] = {
     {
         .op = "Pad",
         .label = "pad",
-        .supports = supports_pad_from_inside,
         .input_rule = clika_inputs_any,
         .output_rule = CLIKA_LAYOUT_ANY,
         .prepare = clika_cpu_prepare_plain,

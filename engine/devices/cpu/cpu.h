@@ -17,6 +17,8 @@ extern const ClikaKernel clika_cpu_convolution_kernels[];
 extern const ClikaKernel clika_cpu_copy_kernels[];
 extern const ClikaKernel clika_cpu_elementwise_kernels[];
 extern const ClikaKernel clika_cpu_frame_kernels[];
+extern const ClikaKernel clika_cpu_int8_kernels[];
+extern const ClikaKernel clika_cpu_int8_layer_kernels[];
 extern const ClikaKernel clika_cpu_matrix_kernels[];
 extern const ClikaKernel clika_cpu_normalization_kernels[];
 extern const ClikaKernel clika_cpu_pool_kernels[];

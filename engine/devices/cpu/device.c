@@ -12,6 +12,8 @@ static const ClikaKernel *const kernel_tables[] = {
     clika_cpu_copy_kernels,
     clika_cpu_elementwise_kernels,
     clika_cpu_frame_kernels,
+    clika_cpu_int8_kernels,
+    clika_cpu_int8_layer_kernels,
     clika_cpu_matrix_kernels,
     clika_cpu_normalization_kernels,
     clika_cpu_pool_kernels,

@@ -35,21 +35,11 @@ prepare (ClikaKernelSetup *setup, G_GNUC_UNUSED GError **error)
   return TRUE;
 }
 
-static ClikaLoops
-get_loops (const ClikaCall *call, guint n_inputs)
-{
-  ClikaView views[CLIKA_LOOPS_MAX_OPERANDS] = {call->outputs[0]};
-
-  for (guint i = 0; i < n_inputs; i++)
-    views[i + 1] = clika_view_broadcast (&call->inputs[i], &call->outputs[0]);
-  return clika_views_to_loops (views, n_inputs + 1);
-}
-
 static gboolean
 run_binary (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 {
   const Prepared *prepared = call->prepared;
-  ClikaLoops loops = get_loops (call, 2);
+  ClikaLoops loops = clika_call_to_loops (call, 2);
 
   prepared->kernels->combine (&loops, prepared->binary, call->team);
   return TRUE;
@@ -59,7 +49,7 @@ static gboolean
 run_activation (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 {
   const Prepared *prepared = call->prepared;
-  ClikaLoops loops = get_loops (call, 1);
+  ClikaLoops loops = clika_call_to_loops (call, 1);
 
   prepared->kernels->activate (&loops, prepared->activation, call->team);
   return TRUE;

@@ -13,3 +13,6 @@ typedef struct {
 /* Chooses a method for @conv, packs @weights if they have data, and sets the setup's results. */
 gboolean clika_layer_prepare (ClikaKernelSetup *setup, const ClikaConv *conv,
                               const ClikaConvWeights *weights, GError **error);
+
+/* For a call whose params start with ClikaConvParams. It has no method or weights yet. */
+ClikaConv clika_cpu_describe_convolution (const ClikaCall *call);

@@ -6,6 +6,8 @@ engine_sources += files(
   'copy.c',
   'elementwise.c',
   'frame.c',
+  'int8-layer.c',
+  'int8.c',
   'layer.c',
   'matrix.c',
   'normalization.c',

@@ -35,3 +35,13 @@ clika_views_to_loops (ClikaView *views, guint n_views)
   clika_views_simplify (views, n_views);
   return clika_views_as_loops (views, n_views);
 }
+
+ClikaLoops
+clika_call_to_loops (const ClikaCall *call, guint n_inputs)
+{
+  ClikaView views[CLIKA_LOOPS_MAX_OPERANDS] = {call->outputs[0]};
+
+  for (guint i = 0; i < n_inputs; i++)
+    views[i + 1] = clika_view_broadcast (&call->inputs[i], &call->outputs[0]);
+  return clika_views_to_loops (views, n_inputs + 1);
+}

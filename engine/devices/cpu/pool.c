@@ -139,7 +139,31 @@ run (const ClikaCall *call, G_GNUC_UNUSED GError **error)
   return TRUE;
 }
 
+static gboolean
+supports_bytes (const ClikaNode *node)
+{
+  return node->inputs[0]->type == CLIKA_TYPE_UINT8 && clika_node_pools_image (node);
+}
+
+static gboolean
+run_on_bytes (const ClikaCall *call, G_GNUC_UNUSED GError **error)
+{
+  ClikaPool pool = describe_window (call);
+
+  clika_cpu_plain_kernels (call)->int8->max_pool (&pool, call->team);
+  return TRUE;
+}
+
 const ClikaKernel clika_cpu_pool_kernels[] = {
+    {
+        .op = "MaxPool",
+        .label = "pool",
+        .supports = supports_bytes,
+        .input_rule = clika_inputs_pixels,
+        .output_rule = CLIKA_LAYOUT_PIXELS,
+        .prepare = clika_cpu_prepare_plain,
+        .run = run_on_bytes,
+    },
     {
         .op = "MaxPool",
         .label = "pool",

@@ -4,6 +4,13 @@
 #include "engine/devices/cpu/cpu.h"
 #include "engine/devices/cpu/operands.h"
 
+static gboolean
+supports (const ClikaNode *node)
+{
+  return node->inputs[0]->type == CLIKA_TYPE_UINT8 ? clika_node_resizes_to_nearest (node)
+                                                   : clika_node_is_plain_resize (node);
+}
+
 static ClikaResizing
 describe (const ClikaCall *call)
 {
@@ -45,16 +52,19 @@ run (const ClikaCall *call, G_GNUC_UNUSED GError **error)
   clika_resize_fill_taps (columns, call, rank - 1);
   resizing.rows = rows;
   resizing.columns = columns;
-  clika_cpu_plain_kernels (call)->resize->run (
-      &resizing, (char *) call->scratch + get_taps_size (&resizing.output), call->team);
+  if (call->inputs[0].type == CLIKA_TYPE_UINT8)
+    clika_cpu_plain_kernels (call)->int8->resize_nearest (&resizing, call->team);
+  else
+    clika_cpu_plain_kernels (call)->resize->run (
+        &resizing, (char *) call->scratch + get_taps_size (&resizing.output), call->team);
   return TRUE;
 }
 
-#define RESIZE_KERNEL(name)                                                           \
-  {                                                                                   \
-    .op = (name), .label = "resize", .supports = clika_node_is_plain_resize,          \
-    .input_rule = clika_inputs_pixels, .output_rule = CLIKA_LAYOUT_PIXELS,            \
-    .prepare = clika_cpu_prepare_plain, .scratch_size = get_scratch_size, .run = run, \
+#define RESIZE_KERNEL(name)                                                                   \
+  {                                                                                           \
+    .op = (name), .label = "resize", .supports = supports, .input_rule = clika_inputs_pixels, \
+    .output_rule = CLIKA_LAYOUT_PIXELS, .prepare = clika_cpu_prepare_plain,                   \
+    .scratch_size = get_scratch_size, .run = run,                                             \
   }
 
 const ClikaKernel clika_cpu_resize_kernels[] = {
