@@ -40,6 +40,13 @@
 #define VEC_UNROLL _Pragma ("GCC unroll 32")
 #endif
 
+/* Otherwise GCC keeps two copies of each sum that assembly updates, and spills them. */
+#if defined(__clang__)
+#define ONE_REGISTER_A_SUM
+#else
+#define ONE_REGISTER_A_SUM __attribute__ ((optimize ("no-tree-coalesce-vars")))
+#endif
+
 typedef float Vec __attribute__ ((vector_size (VEC_LANES * 4)));
 /* Also what a comparison yields: -1 in a lane where it holds, 0 elsewhere. */
 typedef int32_t VecInt __attribute__ ((vector_size (VEC_LANES * 4)));

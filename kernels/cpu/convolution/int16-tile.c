@@ -171,13 +171,6 @@ multiply_rows (const PanelProduct *product, const Int16Rows *from, int n_vectors
     multiply_tile (product, from, row, 1, n_vectors, has_triples, &ahead);
 }
 
-/* Otherwise GCC keeps two copies of each sum that assembly updates, and spills them. */
-#if defined(__clang__)
-#define ONE_REGISTER_A_SUM
-#else
-#define ONE_REGISTER_A_SUM __attribute__ ((optimize ("no-tree-coalesce-vars")))
-#endif
-
 #define DEFINE_FORM(name, vectors, has_triples)                                            \
   ONE_REGISTER_A_SUM static void name (const PanelProduct *product, const Int16Rows *from) \
   {                                                                                        \

@@ -263,8 +263,33 @@ vec_round_for_bytes (Vec x)
   return vec_round_to_int (vec_min (vec_splat (INT16_MAX), x));
 }
 
-#define clika_bytes_look_up CLIKA_PER_SET (clika_bytes_look_up)
-VecBytes clika_bytes_look_up (VecBytes x, const uint8_t *table);
+/* For a CPU that cannot shuffle more than 16 bytes, or 64. */
+VEC_INLINE VecBytes
+look_up_in_parts (VecBytes x, const uint8_t *table)
+{
+  VecBytes result = {0};
+
+#if defined(CLIKA_SET_AVX512) || defined(CLIKA_SET_AVX2)
+  /* A shuffle gives zero where the index has its top bit set. */
+#pragma GCC unroll 2
+  for (ptrdiff_t first = 0; first < 256; first += 16, x -= 16) {
+    __m128i entries = _mm_loadu_si128 ((const __m128i *) (table + first));
+    Native index = X86 (adds_epu8) ((Native) x, X86 (set1_epi8) (0x70));
+#if defined(CLIKA_SET_AVX512)
+    result |= (VecBytes) _mm512_shuffle_epi8 (_mm512_broadcast_i32x4 (entries), index);
+#else
+    result |= (VecBytes) _mm256_shuffle_epi8 (_mm256_broadcastsi128_si256 (entries), index);
+#endif
+  }
+#elif defined(CLIKA_SET_NEON)
+  for (ptrdiff_t first = 0; first < 256; first += 64, x -= 64)
+    result = vqtbx4q_u8 (result, vld1q_u8_x4 (table + first), x);
+#else
+  for (int i = 0; i < VEC_BYTES; i++)
+    result[i] = table[x[i]];
+#endif
+  return result;
+}
 
 VEC_INLINE const uint8_t *
 get_entries (const ClikaTable *table)
@@ -294,7 +319,7 @@ bytes_look_up (VecBytes x, const uint8_t *table)
                                               (Native) halves[1]);
   }
 #endif
-  return clika_bytes_look_up (x, table);
+  return look_up_in_parts (x, table);
 }
 
 /* Before rounding. @has_product is a constant. */

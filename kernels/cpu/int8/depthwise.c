@@ -124,18 +124,16 @@ sum_window (const Sweep *sweep, const uint8_t *window, int lane_terms, VecSums s
 /* Where the next vector of a column of outputs goes. */
 typedef struct {
   Outlet outlet;
-  ptrdiff_t places[2], row_strides[2]; /* in the output and the other operand */
+  ptrdiff_t row_stride;
 } Cursor;
 
 /* How many pixels a vector gets, when they are rounded in registers. */
 VEC_INLINE ptrdiff_t
 count_vector_pixels (const Sweep *sweep)
 {
-  const ClikaInt8Layer *layer = sweep->columns.layer;
-  ptrdiff_t channels = layer->conv.groups;
+  const ClikaConv *conv = &sweep->columns.layer->conv;
 
-  return layer->conv.x.stride == 1 && layer->conv.output.pixel_stride == channels &&
-                 (!layer->other.data || layer->other.pixel_stride == channels)
+  return conv->x.stride == 1 && conv->output.pixel_stride == conv->groups
              ? sweep->depthwise->repeats
              : 1;
 }
@@ -143,14 +141,11 @@ count_vector_pixels (const Sweep *sweep)
 VEC_INLINE Cursor
 start_column (const Sweep *sweep, ptrdiff_t x, ptrdiff_t n_pixels)
 {
-  const ClikaInt8Layer *layer = sweep->columns.layer;
-  const ClikaImage *output = &layer->conv.output, *other = &layer->other;
+  const ClikaImage *output = &sweep->columns.layer->conv.output;
   Patch at = sweep->outputs;
-  Cursor cursor = {get_outlet (&sweep->columns),
-                   {pixel_offset (output, at.n, at.top, at.left + x),
-                    pixel_offset (other, at.n, at.top, at.left + x)},
-                   {output->row_stride, other->row_stride}};
+  Cursor cursor = {get_outlet (&sweep->columns), output->row_stride};
 
+  cursor.outlet.output += pixel_offset (output, at.n, at.top, at.left + x);
   cursor.outlet.count *= (int) clika_min (n_pixels, at.width - x);
   return cursor;
 }
@@ -158,15 +153,16 @@ start_column (const Sweep *sweep, ptrdiff_t x, ptrdiff_t n_pixels)
 VEC_INLINE void
 store_and_descend (Cursor *cursor, const Columns *columns, const VecSums sums[4])
 {
+  Outlet *outlet = &cursor->outlet;
   VecInt lanes[4];
 
   VEC_UNROLL
   for (int v = 0; v < 4; v++)
     lanes[v] = vec_round_to_int (scale_sums (columns, v, sums[v]));
-  store_bytes (&cursor->outlet, bytes_narrow (lanes, cursor->outlet.zero),
-               &(Places){.output = &cursor->places[0], .other = &cursor->places[1]}, 0, 1);
-  for (int i = 0; i < 2; i++)
-    cursor->places[i] += cursor->row_strides[i];
+  bytes_store_part (outlet->output,
+                    bytes_look_up (bytes_narrow (lanes, outlet->zero), outlet->table),
+                    outlet->count);
+  outlet->output += cursor->row_stride;
 }
 
 VEC_INLINE void
@@ -285,17 +281,31 @@ sweep_generally (const Sweep *sweep, int lane_terms)
     }
 }
 
-ONE_REGISTER_A_SUM static void
+/* Each has the registers to itself. */
+#define DEFINE_SWEEP(name, function, constant)             \
+  ONE_REGISTER_A_SUM static void name (const Sweep *sweep) \
+  {                                                        \
+    function (sweep, constant);                            \
+  }
+DEFINE_SWEEP (slide_by_one, slide, 1)
+DEFINE_SWEEP (slide_by_two, slide, 2)
+DEFINE_SWEEP (sweep_pairs_to_bytes, sweep_to_bytes, 2)
+DEFINE_SWEEP (sweep_quads_to_bytes, sweep_to_bytes, 4)
+DEFINE_SWEEP (sweep_pairs, sweep_generally, 2)
+DEFINE_SWEEP (sweep_quads, sweep_generally, 4)
+
+static void
 run_sweep (const Sweep *sweep)
 {
-  bool has_four_terms = MAY_HAVE_QUADS && sweep->depthwise->layer->method.lane_terms == 4;
+  static void (*const sweeps[][2]) (const Sweep *) = {{sweep_pairs, sweep_quads},
+                                                      {sweep_pairs_to_bytes, sweep_quads_to_bytes},
+                                                      {slide_by_one, slide_by_two}};
+  const ClikaInt8Layer *layer = sweep->columns.layer;
 
-  if (!sweep->columns.is_plain)
-    has_four_terms ? sweep_generally (sweep, 4) : sweep_generally (sweep, 2);
-  else if (has_four_terms && sweep->depthwise->slides)
-    sweep->columns.layer->conv.y.stride == 1 ? slide (sweep, 1) : slide (sweep, 2);
+  if (sweep->columns.is_plain && sweep->depthwise->slides)
+    sweeps[2][layer->conv.y.stride - 1](sweep);
   else
-    has_four_terms ? sweep_to_bytes (sweep, 4) : sweep_to_bytes (sweep, 2);
+    sweeps[sweep->columns.is_plain][layer->method.lane_terms == 4](sweep);
 }
 
 static void

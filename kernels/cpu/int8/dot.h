@@ -75,10 +75,3 @@ add_products (int lane_terms, VecSums sums, VecInt inputs, VecInt weights)
 {
   return lane_terms == 4 ? add_quads (sums, inputs, weights) : add_pairs (sums, inputs, weights);
 }
-
-/* Otherwise GCC keeps two copies of each sum that assembly updates, and spills them. */
-#if defined(__clang__)
-#define ONE_REGISTER_A_SUM
-#else
-#define ONE_REGISTER_A_SUM __attribute__ ((optimize ("no-tree-coalesce-vars")))
-#endif

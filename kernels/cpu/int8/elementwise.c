@@ -172,34 +172,6 @@ clika_int8_dequantise (const ClikaLoops *loops, ClikaQuantisation from, bool is_
   run_tiles (*loops, 0, dequantise_tile, &conversion, team);
 }
 
-VecBytes
-clika_bytes_look_up (VecBytes x, const uint8_t *table)
-{
-  VecBytes result = {0};
-
-#if defined(CLIKA_SET_AVX512) || defined(CLIKA_SET_AVX2)
-  /* A shuffle reads 16 entries, and gives zero where the index has its top bit set. */
-  VEC_UNROLL
-  for (ptrdiff_t first = 0; first < 256; first += 16) {
-    __m128i entries = _mm_loadu_si128 ((const __m128i *) (table + first));
-    Native index = X86 (adds_epu8) ((Native) (x ^ (uint8_t) first), X86 (set1_epi8) (0x70));
-#if defined(CLIKA_SET_AVX512)
-    result |= (VecBytes) _mm512_shuffle_epi8 (_mm512_broadcast_i32x4 (entries), index);
-#else
-    result |= (VecBytes) _mm256_shuffle_epi8 (_mm256_broadcastsi128_si256 (entries), index);
-#endif
-  }
-#elif defined(CLIKA_SET_NEON)
-  VEC_UNROLL
-  for (ptrdiff_t first = 0; first < 256; first += 64)
-    result = vqtbx4q_u8 (result, vld1q_u8_x4 (table + first), x ^ (uint8_t) first);
-#else
-  for (int i = 0; i < VEC_BYTES; i++)
-    result[i] = table[x[i]];
-#endif
-  return result;
-}
-
 static void
 look_up_tile (const void *table, const ClikaTile *given, int member)
 {

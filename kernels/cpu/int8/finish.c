@@ -16,9 +16,11 @@ clika_int8_prepare_columns (Columns *columns, const PackedColumns *packed, int n
     bound += vec_abs (columns->scales[v]) * 0x1p31f + vec_abs (columns->biases[v]);
   }
 
-  /* Rounding in registers is not guarded against overflow. */
+  /* Rounding in registers is not guarded against overflow, and a depthwise layer has none to spare
+   * for blending. */
   VecInt may_overflow = ~(bound < 0x1p30f * layer->output.scale);
   columns->is_plain = layer->result == CLIKA_INT8_BYTES && !layer->conv.residual.data &&
+                      !(layer->other.data && has_one_channel_a_group (&layer->conv)) &&
                       layer->conv.epilogue.activation.kind == CLIKA_ACTIVATION_NONE &&
                       vec_sum (vec_from_int (may_overflow)) == 0;
   for (int v = 0; columns->is_plain && v < n_vectors; v++) {
