@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "engine/core/memory.h"
+#include "engine/devices/context.h"
 
 /* Steps that share memory cannot overlap in time, so an accelerator's first values get their own.
  */
@@ -10,10 +11,19 @@
 #define UNSHARED_STORAGES 1024
 /* Past it, the smallest gap is forgotten. */
 #define MAX_GAPS 64
+/* A team cuts every map into the same shares, so each core writes its own lines again if a map
+ * takes the place of one of its size. That is worth this much more memory, unless all are tiny. */
+#define MAX_TEAM_BYTES ((gsize) 4 << 20)
+#define MIN_TEAM_ARENA ((gsize) 128 << 10)
+#define MAX_RESTING 32
 
 typedef struct {
   ClikaExtent gaps[MAX_GAPS + 1]; /* by address; the last is all that lies above what is in use */
   guint n_gaps;
+  /* Not in use, but kept for their own size, oldest first, while all else fits below @limit. */
+  ClikaExtent resting[MAX_RESTING];
+  guint n_resting;
+  gsize limit;
 } FreeList;
 
 static void
@@ -72,6 +82,39 @@ give_back (FreeList *list, ClikaExtent extent)
   remove_gap (list, smallest);
 }
 
+static ClikaExtent
+remove_resting (FreeList *list, guint at)
+{
+  ClikaExtent extent = list->resting[at];
+
+  memmove (&list->resting[at], &list->resting[at + 1], (--list->n_resting - at) * sizeof extent);
+  return extent;
+}
+
+static ClikaExtent
+take_same_size (FreeList *list, gsize size)
+{
+  for (guint at = list->n_resting; at-- > 0;)
+    if (get_size (list->resting[at]) == size)
+      return remove_resting (list, at);
+
+  ClikaExtent extent = take (list, size);
+  while (extent.end > list->limit && list->n_resting > 0) {
+    give_back (list, extent);
+    give_back (list, remove_resting (list, 0));
+    extent = take (list, size);
+  }
+  return extent;
+}
+
+static void
+put_to_rest (FreeList *list, ClikaExtent extent)
+{
+  list->resting[list->n_resting++] = extent;
+  if (list->n_resting == MAX_RESTING || list->limit == 0)
+    give_back (list, remove_resting (list, 0));
+}
+
 /* A storage that is kept lives from before the first step until after the last. */
 static gint64
 get_birth (const ClikaStorage *storage)
@@ -110,11 +153,11 @@ clika_plan_list_lifetimes (ClikaPlan *plan)
   g_ptr_array_sort_with_data (plan->by_death, compare_by, GINT_TO_POINTER (FALSE));
 }
 
-gsize
-clika_arena_lay_out (const ClikaPlan *plan, ClikaSide side, const gint64 *dim_values,
-                     ClikaExtent *extents)
+static gsize
+lay_out (const ClikaPlan *plan, ClikaSide side, const gint64 *dim_values, gsize limit,
+         ClikaExtent *extents)
 {
-  FreeList list = {{{0, G_MAXSIZE}}, 1};
+  FreeList list = {{{0, G_MAXSIZE}}, 1, .limit = limit};
   ClikaStorage **dying = (ClikaStorage **) plan->by_death->pdata;
   gsize size = 0;
 
@@ -128,11 +171,22 @@ clika_arena_lay_out (const ClikaPlan *plan, ClikaSide side, const gint64 *dim_va
     /* The storage itself ends this. */
     for (; shares && get_death (*dying) < get_birth (storage); dying++)
       if ((*dying)->side == side)
-        give_back (&list, extents[(*dying)->index]);
+        put_to_rest (&list, extents[(*dying)->index]);
     extents[storage->index] =
-        take (&list, clika_align (clika_storage_get_size (storage, dim_values)));
+        take_same_size (&list, clika_align (clika_storage_get_size (storage, dim_values)));
     size = MAX (size, extents[storage->index].end);
     n_placed++;
   }
   return size;
+}
+
+gsize
+clika_arena_lay_out (const ClikaPlan *plan, ClikaSide side, const gint64 *dim_values,
+                     ClikaExtent *extents)
+{
+  gsize size = lay_out (plan, side, dim_values, 0, extents);
+
+  if (side != CLIKA_ON_HOST || plan->context->threads == 1 || size < MIN_TEAM_ARENA)
+    return size;
+  return lay_out (plan, side, dim_values, size + MAX_TEAM_BYTES, extents);
 }

@@ -1,9 +1,26 @@
 #include "kernels/cpu/share.h"
 
-/* A few microseconds: several times what handing a task to another core takes. */
-#define MIN_TASK_COST 32768
-/* More than one, so that a member that starts late can be relieved. */
-#define TASKS_PER_MEMBER 2
+#include <math.h>
+
+/* What each further member adds to the start and end of a phase. Even a short one is shared, or a
+ * single core would have to fetch the rows that the others have just written. */
+#define MEMBER_CYCLES 400
+/* Above this, a member's work comes in two tasks, so that a late one can be relieved. */
+#define MAX_TASK_CYCLES 400000
+#define CYCLES_FOR_AN_ELEMENT 0.35
+
+ptrdiff_t
+clika_count_members (double cycles, int team_size)
+{
+  /* That minimises cycles / n + n * MEMBER_CYCLES. */
+  return (ptrdiff_t) fmax (fmin (sqrt (cycles / MEMBER_CYCLES), team_size), 1);
+}
+
+ptrdiff_t
+clika_count_tasks (double cycles, ptrdiff_t n_members)
+{
+  return n_members > 1 && cycles > MAX_TASK_CYCLES * (double) n_members ? 2 * n_members : n_members;
+}
 
 typedef struct {
   ClikaRangeFunc func;
@@ -24,9 +41,10 @@ void
 clika_share (ClikaTeam *team, ClikaRangeFunc func, const void *args, ptrdiff_t n_items,
              ptrdiff_t item_cost)
 {
-  ptrdiff_t n_tasks = n_items / clika_ceil_div (MIN_TASK_COST, clika_max (item_cost, 1));
+  double cycles = CYCLES_FOR_AN_ELEMENT * (double) n_items * (double) item_cost;
+  ptrdiff_t n_tasks =
+      clika_min (n_items, clika_count_tasks (cycles, clika_count_members (cycles, team->size)));
 
-  n_tasks = clika_min (n_tasks, (ptrdiff_t) team->size * TASKS_PER_MEMBER);
   if (n_tasks > team->size)
     n_tasks -= n_tasks % team->size;
   if (team->size > 1 && n_tasks > 1)

@@ -10,6 +10,11 @@ typedef void (*ClikaRangeFunc) (const void *args, ptrdiff_t begin, ptrdiff_t end
 void clika_share (ClikaTeam *team, ClikaRangeFunc func, const void *args, ptrdiff_t n_items,
                   ptrdiff_t item_cost);
 
+/* How many of @team_size members should share about @cycles of work. */
+ptrdiff_t clika_count_members (double cycles, int team_size);
+/* And in how many tasks. */
+ptrdiff_t clika_count_tasks (double cycles, ptrdiff_t n_members);
+
 static inline ptrdiff_t
 clika_min (ptrdiff_t a, ptrdiff_t b)
 {

@@ -103,7 +103,7 @@ lay_out (const ClikaConv *conv)
       .n_rows = count_pixels (&conv->output),
       .n_panels = conv->groups * direct.panels_per_group,
       .max_rows = max_rows / tile_rows * tile_rows,
-      .granule = tile_rows,
+      .granule = count_granule_rows (conv),
       .rows_per_panel = (double) (direct.packed.panel_depth * direct.panel_channels) /
                         (double) (conv->input.channels + conv->output.channels),
   };
@@ -483,7 +483,7 @@ run_task (const void *args, ptrdiff_t task, int member)
 
   list_block (direct, &share, &block);
   clika_fetcher_init (&fetcher, conv, &direct->split, &share, 1,
-                      share.n_rows / direct->split.granule * direct->split.n_panels);
+                      share.n_rows / count_tile_rows (conv) * direct->split.n_panels);
   for (ptrdiff_t panel = share.first_panel; panel < share.end_panel; panel++) {
     ptrdiff_t group = panel / direct->panels_per_group;
     bool starts_group = panel % direct->panels_per_group == 0 || panel == share.first_panel;

@@ -89,6 +89,13 @@ count_tile_rows (const ClikaConv *conv)
   return conv->method.is_int16 ? INT16_TILE_ROWS : TILE_ROWS (conv->method.panel_vectors);
 }
 
+/* Where its rows may be cut. The int16 tiles even themselves out. */
+static inline ptrdiff_t
+count_granule_rows (const ClikaConv *conv)
+{
+  return conv->method.is_int16 ? 2 : count_tile_rows (conv);
+}
+
 /* The multiplications' worth of time that a row takes with a vector of columns. */
 static inline double
 count_multiplies (const PackedLayout *layout)

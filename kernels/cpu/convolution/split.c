@@ -3,23 +3,18 @@
 #include "kernels/cpu/convolution/algorithm.h"
 #include "kernels/cpu/subnormals.h"
 
-/* Below this, handing a task to another core costs more than it saves. */
-#define MIN_TASK_CYCLES 6000
-/* Above this, a member's work comes in several tasks, so that a late one can be relieved. */
-#define MAX_TASK_CYCLES 400000
-
 static void
 divide (ClikaSplit *split, int team_size)
 {
   ptrdiff_t n_granules = clika_ceil_div (split->n_rows, split->granule);
-  ptrdiff_t n_members = clamp ((ptrdiff_t) (split->cycles / MIN_TASK_CYCLES), 1, team_size);
+  ptrdiff_t n_members = clika_count_members (split->cycles, team_size);
 
   split->n_blocks = clika_ceil_div (split->n_rows, split->max_rows);
   split->n_parts = 1;
   if (n_members == 1)
     return;
 
-  ptrdiff_t n_wanted = n_members * (split->cycles > MAX_TASK_CYCLES * (double) n_members ? 2 : 1);
+  ptrdiff_t n_wanted = clika_count_tasks (split->cycles, n_members);
   for (;;) {
     ptrdiff_t n_tasks = split->n_blocks * split->n_parts;
     bool is_even = n_tasks % n_members == 0 || n_tasks > 8 * n_members;

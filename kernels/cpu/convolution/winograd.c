@@ -99,7 +99,7 @@ lay_out (const ClikaConv *conv)
       .n_rows = conv->output.batch * winograd.tiles_down * winograd.tiles_across,
       .n_panels = clika_ceil_div (conv->output.channels, winograd.panel_channels),
       .max_rows = round_up (max_tiles, tile_rows),
-      .granule = tile_rows,
+      .granule = count_granule_rows (conv),
       .rows_per_panel = (double) winograd.panel_channels / 2,
   };
   return winograd;
@@ -348,7 +348,7 @@ run_task (const void *args, ptrdiff_t task, int member)
 
   clika_fetcher_init (
       &fetcher, conv, &winograd->split, &share, winograd->variant->outputs * conv->y.dilation,
-      share.n_rows / winograd->split.granule * winograd->split.n_panels * winograd->n_points);
+      share.n_rows / count_tile_rows (conv) * winograd->split.n_panels * winograd->n_points);
 
   list_tiles (winograd, &share, tiles);
   for (ptrdiff_t i = 0; i < share.n_rows; i++)
