@@ -98,6 +98,7 @@ clika_work_free (ClikaWork *work)
   gst_clear_buffer (&work->buffer);
   gst_clear_event (&work->event);
   g_clear_error (&work->error);
+  g_clear_pointer (&work->warning, g_free);
   g_mutex_lock (&handler->lock);
   g_queue_push_head_link (&handler->idle_works, &work->link);
   g_mutex_unlock (&handler->lock);

@@ -36,6 +36,7 @@ typedef struct {
   GError *error;            /* ends the stream */
   gboolean skipped_earlier; /* by another model, so that its neighbours are the better choice */
   gboolean non_finite;      /* some of its results were left out for that */
+  char *warning;            /* for the bus, from finish; it is freed */
   ClikaJobSeconds seconds;
   gsize bytes_copied;
   ClikaFrameMapping mapping; /* for raw outputs: from the model's input to the frame */

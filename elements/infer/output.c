@@ -51,6 +51,8 @@ account_for (ClikaInfer *self, const ClikaWork *work)
   /* A frame that the interval skips never gets as far as its start. */
   if (work->skipped && work->started > self->last_qos_report + QOS_REPORT_PERIOD)
     report_qos (self, work, &stats);
+  if (work->warning)
+    GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS, ("%s", work->warning), (NULL));
   if (work->non_finite && !self->warned_of_non_finite) {
     self->warned_of_non_finite = TRUE;
     GST_ELEMENT_WARNING (self, STREAM, FAILED,

@@ -1,4 +1,5 @@
 /* Frames of video: each is read in place by a job, and leaves with that job's results. */
+#include <clika/label-filter.h>
 #include <gst/clika/meta.h>
 
 #include "elements/infer/handler.h"
@@ -12,6 +13,7 @@ typedef struct {
   ClikaFrameInput input;
   ClikaHistory *history;
   GstVideoInfo info;
+  ClikaLabelFilter *regions; /* until they have been checked against earlier results */
 
   GMutex lock; /* guards the rest */
   GPtrArray *jobs;
@@ -42,6 +44,7 @@ open_pictures (ClikaHandler *handler, const ClikaHandlerSource *source, GError *
   g_autoptr (ClikaDescription) description = clika_analyzer_get_description (self->analyzer);
   g_autofree char *settings = clika_description_to_string (description);
   self->input = *clika_description_get_frame_input (description);
+  self->regions = clika_label_filter_new (clika_description_get_setting (description, "regions"));
   GST_INFO ("%s is used with\n%s", clika_model_get_path (source->model), settings);
   return TRUE;
 }
@@ -54,6 +57,7 @@ close_pictures (ClikaHandler *handler)
   g_ptr_array_unref (self->idle_jobs);
   g_ptr_array_unref (self->jobs);
   clika_history_unref (self->history);
+  g_clear_pointer (&self->regions, clika_label_filter_free);
   g_clear_pointer (&self->analyzer, clika_analyzer_unref);
   g_mutex_clear (&self->lock);
 }
@@ -188,6 +192,22 @@ cancel_frames (ClikaHandler *handler)
   g_mutex_unlock (&self->lock);
 }
 
+/* A misspelt label would otherwise only show as silence. */
+static void
+check_regions (ClikaWork *work, const ClikaResults *earlier)
+{
+  Pictures *self = (Pictures *) work->handler;
+
+  if (!self->regions || !earlier || clika_results_get_flags (earlier) & CLIKA_RESULTS_SKIPPED)
+    return;
+
+  g_autoptr (ClikaLabelFilter) regions = g_steal_pointer (&self->regions);
+  const char *unknown = clika_label_filter_find_uncovered (regions, earlier);
+  if (unknown)
+    work->warning =
+        g_strdup_printf ("regions has '%s', which no model before this one knows", unknown);
+}
+
 static void
 finish_frame (ClikaWork *work)
 {
@@ -209,6 +229,7 @@ finish_frame (ClikaWork *work)
     results = clika_results_merge (earlier, skipped);
   }
 
+  check_regions (work, earlier);
   /* An earlier model has had its own warning. */
   const ClikaResultsFlags known = earlier ? clika_results_get_flags (earlier) : 0;
   work->non_finite = (clika_results_get_flags (results) & ~known & CLIKA_RESULTS_NON_FINITE) != 0;

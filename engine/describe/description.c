@@ -273,3 +273,13 @@ clika_description_get_frame_input (const ClikaDescription *description)
 {
   return &description->picture.input;
 }
+
+const char *
+clika_description_get_setting (const ClikaDescription *description, const char *name)
+{
+  ClikaKey key;
+  const ClikaSetting *setting =
+      clika_key_find (name, &key, NULL) ? clika_description_get (description, key) : NULL;
+
+  return setting ? setting->text : NULL;
+}

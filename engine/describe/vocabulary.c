@@ -1,4 +1,6 @@
 /* The settings "labels" and "classes". */
+#include <clika/label-filter.h>
+
 #include "engine/core/error.h"
 #include "engine/describe/builtin.h"
 #include "engine/describe/description.h"
@@ -95,52 +97,29 @@ clika_description_load_labels (ClikaDescription *description, GError **error)
   return TRUE;
 }
 
-/* Equal for names that differ only in letter case, or in how their accents are encoded. */
-static char *
-fold (const char *name)
-{
-  g_autofree char *valid = g_utf8_make_valid (name, -1);
-  g_autofree char *folded = g_utf8_casefold (valid, -1);
-
-  return g_utf8_normalize (folded, -1, G_NORMALIZE_DEFAULT);
-}
-
 gboolean
 clika_description_choose_classes (ClikaDescription *description, GError **error)
 {
-  const ClikaSetting *setting = clika_setting_stack_get (&description->settings, CLIKA_KEY_CLASSES);
-  g_auto (GStrv) names = clika_text_split (setting ? setting->text : "", ",;");
+  const ClikaSetting *setting = clika_description_get (description, CLIKA_KEY_CLASSES);
+  g_autoptr (ClikaLabelFilter) filter = clika_label_filter_new (setting ? setting->text : NULL);
   ClikaDecoder *decoder = &description->decoder;
-  const ClikaLabels *labels = decoder->labels;
+  ClikaLabels *labels = decoder->labels;
 
-  if (!names[0])
+  if (!filter)
     return TRUE;
 
-  /* Several classes may share a label, so the labels are looked up among the names. */
-  g_autoptr (GHashTable) asked = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
-  g_autoptr (GHashTable) found = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
-  for (GStrv name = names; *name; name++)
-    g_hash_table_add (asked, fold (*name));
-  decoder->wanted = g_new0 (guint8, labels->count);
-  for (guint i = 0; i < labels->count; i++) {
-    g_autofree char *label = fold (labels->names[i]);
-    decoder->wanted[i] = g_hash_table_contains (asked, label);
-    if (decoder->wanted[i])
-      g_hash_table_add (found, g_steal_pointer (&label));
-  }
+  g_autoptr (ClikaResults) known = clika_results_new (0, 0, CLIKA_RESULTS_OBJECTS);
+  clika_results_hold_labels (known, labels);
+  const char *unknown = clika_label_filter_find_uncovered (filter, known);
+  if (unknown)
+    return CLIKA_FAIL (error, INVALID_ARGUMENT,
+                       "classes has '%s', which is neither one of the model's labels, such as "
+                       "'%s', nor a class number below %u",
+                       unknown, labels->names[0], labels->count);
 
-  for (GStrv name = names; *name; name++) {
-    g_autofree char *folded = fold (*name);
-    guint64 index;
-
-    if (g_hash_table_contains (found, folded))
-      continue;
-    if (!g_ascii_string_to_unsigned (*name, 10, 0, labels->count - 1, &index, NULL))
-      return CLIKA_FAIL (error, INVALID_ARGUMENT,
-                         "classes has '%s', which is neither one of the model's labels, such as "
-                         "'%s', nor a class number below %u",
-                         *name, labels->names[0], labels->count);
-    decoder->wanted[index] = TRUE;
-  }
+  decoder->wanted = g_new (guint8, labels->count);
+  for (guint i = 0; i < labels->count; i++)
+    decoder->wanted[i] =
+        clika_label_filter_passes (filter, &(ClikaClass){labels->names[i], (int) i, 0});
   return TRUE;
 }

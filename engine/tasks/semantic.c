@@ -106,32 +106,53 @@ read_numbers (ClikaDecoding *decoding, const ClikaMap *numbers, guint8 *cells)
 
 /* Planar scores are compared a row at a time, without a branch, which becomes vector code. */
 static void
-find_best_classes (ClikaDecoding *decoding, const ClikaMap *scores, guint8 *cells)
+compare_planes (const ClikaMap *scores, const float *row, float *restrict peaks,
+                gint32 *restrict best, guint8 *cells)
 {
   const int width = scores->width;
-  float *restrict peaks =
-      clika_decoding_reserve (decoding, CLIKA_BUFFER_CELLS, width, sizeof *peaks);
-  gint32 *restrict best =
-      clika_decoding_reserve (decoding, CLIKA_BUFFER_INDEX, width, sizeof *best);
 
-  for (gint64 y = 0; peaks && best && y < scores->height; y++) {
+  for (int x = 0; x < width; x++) {
+    peaks[x] = -INFINITY;
+    best[x] = 0;
+  }
+  for (int k = 0; k < scores->channels; k++, row += scores->channel_stride)
+    for (int x = 0; x < width; x++) {
+      best[x] += -(row[x] > peaks[x]) & (k - best[x]);
+      peaks[x] = row[x] > peaks[x] ? row[x] : peaks[x];
+    }
+  for (int x = 0; x < width; x++)
+    cells[x] = (guint8) best[x];
+}
+
+/* Where a cell has its scores together, the winner next to it nearly always wins again. */
+static void
+compare_cells (const ClikaMap *scores, const float *cell, guint8 *cells)
+{
+  guint best = 0;
+
+  for (int x = 0; x < scores->width; x++, cell += scores->column_stride) {
+    int n_rivals = -1;
+
+    for (int k = 0; k < scores->channels; k++)
+      n_rivals += !(cell[k] < cell[best]);
+    cells[x] = best = n_rivals > 0 ? clika_find_best (cell, scores->channels, 1) : best;
+  }
+}
+
+static void
+find_best_classes (ClikaDecoding *decoding, const ClikaMap *scores, guint8 *cells)
+{
+  float *peaks =
+      clika_decoding_reserve (decoding, CLIKA_BUFFER_CELLS, scores->width, sizeof *peaks);
+  gint32 *best = clika_decoding_reserve (decoding, CLIKA_BUFFER_INDEX, scores->width, sizeof *best);
+
+  for (gint64 y = 0; peaks && best && y < scores->height; y++, cells += scores->width) {
     const float *row = (const float *) scores->data + y * scores->row_stride;
 
-    for (int x = 0; x < width; x++) {
-      peaks[x] = -INFINITY;
-      best[x] =
-          scores->column_stride > 1
-              ? (gint32) clika_find_best (row + x * scores->column_stride, scores->channels, 1)
-              : 0;
-    }
-    for (int k = 0; scores->column_stride == 1 && k < scores->channels;
-         k++, row += scores->channel_stride)
-      for (int x = 0; x < width; x++) {
-        best[x] += -(row[x] > peaks[x]) & (k - best[x]);
-        peaks[x] = row[x] > peaks[x] ? row[x] : peaks[x];
-      }
-    for (int x = 0; x < width; x++)
-      cells[y * width + x] = (guint8) best[x];
+    if (scores->column_stride == 1)
+      compare_planes (scores, row, peaks, best, cells);
+    else
+      compare_cells (scores, row, cells);
   }
 }
 

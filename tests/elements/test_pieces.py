@@ -1,5 +1,8 @@
 """Regions, tiles, state, clips and side inputs."""
 
+import os
+import subprocess
+
 import numpy as np
 import pytest
 from known_models import constant_model, corners, flat, frames, graph_model, identity_model, picture
@@ -79,6 +82,20 @@ def test_objects_in_a_region_are_its_children(infer, tmp_path):
     )
     face = line["objects"][2]
     assert (face["label"], face["parent"], corners(face)) == ("face", 1, [60, 20, 80, 60])
+
+
+def test_misspelt_region_is_a_warning(gst_env, tmp_path):
+    model = identity_model(tmp_path, [1, 3, 1, 1])
+    second = f"clikainfer model={model} task=raw normalize=none regions=persn"
+    pipeline = f"{flat()} ! {finder(tmp_path, [[0, 0, 9, 9, 1, 0]])} ! {second} ! fakesink"
+    result = subprocess.run(
+        ["gst-launch-1.0", *pipeline.split()],
+        env=os.environ | gst_env,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert "regions has 'persn'" in result.stdout + result.stderr
 
 
 def test_no_region_is_no_run(infer, tmp_path):

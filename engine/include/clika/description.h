@@ -55,6 +55,10 @@ CLIKA_API ClikaTaskKind clika_description_get_task (const ClikaDescription *desc
 CLIKA_API const ClikaFrameInput *
 clika_description_get_frame_input (const ClikaDescription *description);
 
+/* The text of the setting in force, or NULL. It belongs to the description. */
+CLIKA_API const char *clika_description_get_setting (const ClikaDescription *description,
+                                                     const char *name);
+
 /* One "name=value" line for each setting in force, with its source. Free with g_free(). */
 CLIKA_API char *clika_description_to_string (const ClikaDescription *description);
 
