@@ -22,6 +22,7 @@ engine_sources += files(
   'matrix.c',
   'multi-head.c',
   'normalization.c',
+  'packing.c',
   'pad.c',
   'plain.c',
   'pooling.c',

@@ -252,33 +252,6 @@ run_dynamic (const ClikaCall *call, GError **error G_GNUC_UNUSED)
   return TRUE;
 }
 
-/* Spreads the fields of each byte, the lowest first, over bytes of their own along the last axis.
- */
-static gboolean
-infer_unpack (ClikaNode *node, GError **error G_GNUC_UNUSED)
-{
-  ClikaShape shape = node->inputs[0]->shape;
-  gint64 *bits = node->params;
-
-  *bits = clika_attribute_int (node, "bits", 8);
-  shape.dims[shape.rank - 1] = clika_dim_mul (shape.dims[shape.rank - 1], clika_dim (8 / *bits));
-  clika_rule_set_output (node, 0, CLIKA_TYPE_UINT8, &shape);
-  return TRUE;
-}
-
-static gboolean
-run_unpack (const ClikaCall *call, GError **error G_GNUC_UNUSED)
-{
-  gint64 bits = *(const gint64 *) call->params, count = clika_view_count (call->inputs);
-  const guint8 *from = call->inputs->data;
-  guint8 *to = call->outputs->data;
-
-  for (gint64 i = 0; i < count; i++)
-    for (gint64 shift = 0; shift < 8; shift += bits)
-      *to++ = from[i] >> shift & ((1 << bits) - 1);
-  return TRUE;
-}
-
 const ClikaOperator clika_quantise_operators[] = {
     {CLIKA_SCHEMA ("QuantizeLinear", 2, 3, 1), .params_size = sizeof (ClikaQuantiseParams),
      .infer = infer_quantise, .reference = run_quantise},
@@ -286,7 +259,5 @@ const ClikaOperator clika_quantise_operators[] = {
      .infer = infer_dequantise, .reference = run_dequantise},
     {CLIKA_SCHEMA ("DynamicQuantizeLinear", 1, 1, 3), .infer = infer_dynamic,
      .reference = run_dynamic},
-    {CLIKA_SCHEMA ("clika.UnpackBits", 1, 1, 1), .tags = CLIKA_OPERATOR_INTERNAL,
-     .params_size = sizeof (gint64), .infer = infer_unpack, .reference = run_unpack},
     {0},
 };

@@ -1,5 +1,7 @@
 /* The operators on quantised values, each as DequantizeLinear, a float operator and
  * QuantizeLinear. passes/quantised turns that form into int8 kernels. */
+#include <string.h>
+
 #include "engine/operators/builder.h"
 #include "engine/operators/quantise.h"
 
@@ -56,9 +58,10 @@ static ClikaValue *
 move_channels (ClikaBuilder *builder, ClikaValue *value, gboolean to_last)
 {
   guint rank = get_input (builder, 0)->shape.rank;
+  gboolean is_nhwc = strstr (builder->node->op->name, ".Nhwc") != NULL;
   gint64 order[CLIKA_MAX_RANK] = {0};
 
-  if (!clika_attribute_int (builder->node, "channels_last", 0) || rank < 3)
+  if (!clika_attribute_int (builder->node, "channels_last", is_nhwc) || rank < 3)
     return value;
   for (guint axis = 1; axis < rank; axis++)
     order[axis] = (axis + (to_last ? 0 : rank - 3)) % (rank - 1) + 1;
@@ -81,10 +84,33 @@ build_variant (ClikaBuilder *builder, ClikaValue *const *inputs, guint n_inputs)
       builder, clika_build_node (builder, builder->node->op->variant, inputs, n_inputs, 1));
 }
 
+/* The same, giving all of the replaced node's outputs. */
+static gboolean
+build_outputs (ClikaBuilder *builder, ClikaValue *const *inputs, guint n_inputs)
+{
+  const ClikaNode *node = builder->node;
+  ClikaValue *first =
+      clika_build_node (builder, node->op->variant, inputs, n_inputs, node->n_outputs);
+
+  clika_build_with_own_attributes (builder, first);
+  for (guint i = 0; i < node->n_outputs; i++)
+    clika_build_output (builder, i, first->producer->outputs[i]);
+  return TRUE;
+}
+
 static gboolean
 expand_renamed (ClikaBuilder *builder, ClikaNode *node, GError **error G_GNUC_UNUSED)
 {
-  clika_build_output (builder, 0, build_variant (builder, node->inputs, node->n_inputs));
+  return build_outputs (builder, node->inputs, node->n_inputs);
+}
+
+static gboolean
+expand_max_pool (ClikaBuilder *builder, ClikaNode *node, GError **error G_GNUC_UNUSED)
+{
+  ClikaValue *input = move_channels (builder, node->inputs[0], FALSE);
+
+  clika_build_output (builder, 0,
+                      move_channels (builder, build_variant (builder, &input, 1), TRUE));
   return TRUE;
 }
 
@@ -232,6 +258,18 @@ expand_dynamic_matmul (ClikaBuilder *builder, ClikaNode *node, GError **error G_
   return multiply_and_add (builder, a, dequantise_input (builder, 1, -1), 4);
 }
 
+static gboolean
+expand_attention (ClikaBuilder *builder, ClikaNode *node, GError **error G_GNUC_UNUSED)
+{
+  ClikaValue *inputs[] = {NULL, NULL, node->inputs[2], get_input (builder, 5),
+                          get_input (builder, 8)};
+
+  for (guint i = 0; i < 2; i++)
+    inputs[i] =
+        dequantise (builder, node->inputs[i], node->inputs[3 + i], get_input (builder, 6 + i), -1);
+  return build_outputs (builder, inputs, G_N_ELEMENTS (inputs));
+}
+
 /* Weights [directions, terms, gates] with a scale for each direction, or each gate of each. */
 static ClikaValue *
 dequantise_recurrent (ClikaBuilder *builder, guint weights, guint scale)
@@ -263,12 +301,7 @@ expand_lstm (ClikaBuilder *builder, ClikaNode *node G_GNUC_UNUSED, GError **erro
     inputs[i] = get_input (builder, i);
   inputs[1] = dequantise_recurrent (builder, 1, 8);
   inputs[2] = dequantise_recurrent (builder, 2, 10);
-
-  ClikaValue *first = clika_build_node (builder, "LSTM", inputs, G_N_ELEMENTS (inputs), 3);
-  clika_build_with_own_attributes (builder, first);
-  for (guint i = 0; i < 3; i++)
-    clika_build_output (builder, i, first->producer->outputs[i]);
-  return TRUE;
+  return build_outputs (builder, inputs, G_N_ELEMENTS (inputs));
 }
 
 /* Input @index of a MatMulNBits as a row of @length numbers for each column of the product. */
@@ -277,12 +310,15 @@ unpack_columns (ClikaBuilder *builder, guint index, gint64 bits, ClikaDim length
 {
   ClikaValue *packed = get_input (builder, index);
   ClikaDim columns = clika_dim (clika_attribute_int (builder->node, "N", 0));
-  ClikaValue *rows =
-      clika_build_reshape (builder, packed, &(ClikaShape){2, {columns, clika_dim (-1)}});
+  ClikaDim width =
+      clika_dim_floor_div (clika_shape_product (&packed->shape, 0, packed->shape.rank), columns);
+  ClikaValue *rows = clika_build_reshape (builder, packed, &(ClikaShape){2, {columns, width}});
 
-  if (packed->type == CLIKA_TYPE_UINT8)
-    rows = clika_build_with_int (builder, clika_build (builder, "clika.UnpackBits", rows), "bits",
-                                 bits);
+  if (packed->type == CLIKA_TYPE_UINT8) {
+    ClikaValue *count = clika_build_dim (builder, clika_dim_mul (width, clika_dim (8 / bits)));
+    rows =
+        clika_build_with_int (builder, clika_build (builder, "Unpack", rows, count), "bits", bits);
+  }
   return clika_build_slice (builder, rows, 1, clika_dim (0), length);
 }
 
@@ -328,6 +364,7 @@ const ClikaOperator clika_quantised_operators[] = {
     CONTRIB ("DynamicQuantizeMatMul", 3, 5, dynamic_matmul, NULL),
     CONTRIB ("MatMulIntegerToFloat", 4, 7, integer_to_float, NULL),
     CONTRIB ("MatMulNBits", 3, 6, n_bits, NULL),
+    CONTRIB ("NhwcMaxPool", 1, 1, max_pool, "MaxPool"),
     CONTRIB ("QGemm", 6, 9, gemm, "Gemm"),
     CONTRIB ("QLinearAdd", 2, 8, binary, "Add"),
     CONTRIB ("QLinearAveragePool", 2, 5, unary, "AveragePool"),
@@ -341,6 +378,9 @@ const ClikaOperator clika_quantised_operators[] = {
     CONTRIB ("QLinearSoftmax", 2, 5, unary, "Softmax"),
     CONTRIB ("QLinearWhere", 9, 9, where, NULL),
     CONTRIB ("QuantizeLinear", 2, 3, renamed, "QuantizeLinear"),
-    {CLIKA_SCHEMA ("com.microsoft.DynamicQuantizeLSTM", 3, 12, 3), .expand = expand_lstm},
+    {CLIKA_SCHEMA ("com.microsoft.DynamicQuantizeLSTM", 3, 12, 3), .expand = expand_lstm,
+     .variant = "LSTM"},
+    {CLIKA_SCHEMA ("com.microsoft.QAttention", 5, 9, 2), .expand = expand_attention,
+     .variant = "com.microsoft.Attention"},
     {0},
 };

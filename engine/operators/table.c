@@ -48,6 +48,7 @@
   X (quantised, "Quantised")                             \
   X (suppress, "Reduction and ranking")                  \
   X (select, "Indexing")                                 \
+  X (packing, "Quantised")                               \
   X (int8, "Quantised")                                  \
   X (composite, "Compositions of others")                \
   X (fused, "Fused by ONNX Runtime")                     \

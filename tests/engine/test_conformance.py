@@ -17,7 +17,9 @@ TYPES_IN_SCOPE = {*range(TensorProto.FLOAT, TensorProto.UINT64 + 1), TensorProto
 }
 
 # These are refused with an error.
-REFUSED = {}
+REFUSED = {
+    r"dequantizepacked_.*": "GGUF's formats for the weights of language models are not read",
+}
 
 # These are answered, but not as the case expects. The first ones agree with ONNX Runtime.
 AS_ONNXRUNTIME = {

@@ -113,6 +113,21 @@ CASES = [
     contrib("QLinearWhere", [real(4, 5) > 0, *tensor(U8, 4, 5), *tensor(U8, 5), *grid(U8)]),
     contrib("QGemm", [*tensor(U8, 3, 20), *weights(9, 20, axis=0), biases(9), *grid(U8)], transB=1),
     contrib("QGemm", [*tensor(U8, 20, 3), *weights(20, 9, axis=1), biases(9)], transA=1, alpha=0.5),
+    contrib("NhwcMaxPool", [whole(S8, 2, 7, 8, 5)], kernel_shape=[2, 3], strides=[2, 1]),
+    contrib(
+        "QAttention",
+        [
+            whole(U8, 2, 5, 16),
+            whole(S8, 16, 48) // 2,
+            real(48),
+            scales(0.01),
+            scales(0.005, 48),
+            np.int32([5, 3]),
+            U8(120),
+            np.zeros(48, S8),
+        ],
+        num_heads=2,
+    ),
     contrib("DynamicQuantizeMatMul", [real(2, 5, 30), *weights(30, 7, axis=1), real(7)]),
     contrib(
         "MatMulIntegerToFloat",

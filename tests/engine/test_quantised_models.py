@@ -1,0 +1,110 @@
+"""Whole quantised graphs on the int8 kernels."""
+
+import os
+
+import numpy as np
+import onnx
+import pytest
+from network import Network
+from onnx_models import assert_same, build, node
+from quantising import FORMS, quantise
+from random_quantised import make_quantised_network
+from reference import make_inputs, relative_error, run_onnxruntime
+
+SEEDS = int(os.environ.get("CLIKA_TEST_SEEDS", 100))
+
+
+@pytest.fixture(scope="module")
+def instruction_sets(clika):
+    return clika("info").split("instruction sets ")[1].splitlines()[0].split()
+
+
+def list_kernels(clika, path):
+    """The second table of a profile ends each line with a kernel."""
+    totals = clika("profile", path, "--seconds=0.001").split("\n\n")[2].splitlines()[1:-1]
+    return [line.split()[-1] for line in totals for _ in range(int(line.split()[0]))]
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_random_graph(clika, instruction_sets, seed):
+    model, inputs = make_quantised_network(seed)
+    expected = clika.run(model, inputs, "--device=reference")
+    for name in [
+        instruction_sets[0],
+        instruction_sets[1 - len(instruction_sets) + seed % max(len(instruction_sets) - 1, 1)],
+    ]:
+        ours = clika.run(model, inputs, "--precision=exact", env={"CLIKA_ISA": name})
+        assert_same(ours, expected, rtol=0, atol=0)
+
+
+def make_float_network():
+    """With each kind of block that the usual networks have."""
+    net = Network((3, 32, 32))
+    x = net.node("MaxPool", net.relu(net.conv("input", 16, 3)), kernel_shape=[2, 2], strides=[2, 2])
+    y = net.relu6(net.conv(net.relu6(net.conv(x, 48)), 48, 3, groups=48))
+    gates = net.node("Sigmoid", net.conv(net.node("GlobalAveragePool", y), 48))
+    x = net.node("Add", x, net.conv(net.node("Mul", y, gates), 16))
+    y = net.conv(x, 24, 3, 2)
+    y = net.node(
+        "Resize", net.node("Mul", y, net.node("Sigmoid", y)), "", net.constant([1, 1, 2, 2])
+    )
+    x = net.node("LeakyRelu", net.conv(net.concat(x, y), 32))
+    rows = net.node("Transpose", net.node("Reshape", x, net.ints(0, 32, -1)), perm=[0, 2, 1])
+    rows = net.node("Add", net.node("MatMul", rows, net.noise((32, 20), 0.2)), net.noise(20))
+    pooled = net.node("Flatten", net.node("GlobalAveragePool", x))
+    return net.finish(rows, net.node("Gemm", pooled, net.noise((10, 32)), net.noise(10), transB=1))
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_what_the_quantiser_writes(clika, tmp_path, form):
+    original, path = make_float_network(), tmp_path / "quantised.onnx"
+    inputs = make_inputs(None, original)
+    model = quantise(original, inputs, form, path)
+    results = zip(
+        clika.run(path, inputs),
+        run_onnxruntime(model, inputs),
+        run_onnxruntime(original, inputs),
+        strict=True,
+    )
+
+    # A rounding that differs spreads, but not as far as quantising has moved the result.
+    for ours, expected, unquantised in results:
+        assert relative_error(ours, expected) < relative_error(expected, unquantised)
+    kernels = list_kernels(clika, path)
+    assert sum("-int8" in kernel for kernel in kernels) == 9
+    assert "reference" not in kernels
+
+
+def test_weights_alone_become_floats(clika, tmp_path):
+    random = np.random.default_rng(0)
+    inputs = {"x": random.standard_normal((1, 8, 6, 6), np.float32)}
+    constants = {
+        "codes": random.integers(-128, 128, (4, 8, 3, 3), np.int8),
+        "scale": np.float32([1, 2, 3, 4]) / 500,
+    }
+    nodes = [node("DequantizeLinear", "codes,scale", "w", axis=0), node("Conv", "x,w")]
+    onnx.save(model := build(nodes, inputs, constants), path := tmp_path / "weights.onnx")
+
+    assert_same(clika.run(path, inputs, "--precision=exact"), run_onnxruntime(model, inputs))
+    assert not any(
+        "quantise" in kernel or kernel == "reference" for kernel in list_kernels(clika, path)
+    )
+
+
+@pytest.mark.parametrize(
+    "name, like",
+    [
+        ("yolov8n-int8", "yolov8n-dequant"),
+        ("yolo11n-int8", "yolo11n-dequant"),
+        ("yolo11n-pose-qdq", "yolo11n-dequant"),
+        ("yunet-n-320-qop", "yunet-s-640"),
+    ],
+)
+def test_corpus_file(clika, corpus, name, like):
+    """The elements' tests check what these find."""
+    model = onnx.load(path := corpus / "models" / f"{name}.onnx")
+    inputs = make_inputs(like, model)
+
+    for ours, expected in zip(clika.run(path, inputs), run_onnxruntime(model, inputs), strict=True):
+        assert relative_error(ours, expected) < 2e-2
+    assert "reference" not in list_kernels(clika, path)
