@@ -10,6 +10,8 @@
 /* Buffers of sound are short, and a model may take its time over one in many. */
 #define SEQUENTIAL_DEPTH 16
 #define LIVE_SEQUENTIAL_DEPTH 1024
+/* Sound that stops for longer than this has ended, and what a handler holds of it is due. */
+#define LONG_GAP (GST_SECOND / 4)
 
 /* A file keeps the device busy, and one more frame ready. A live source gets one frame at a time,
  * which the engine splits over the cores. */
@@ -147,12 +149,16 @@ static gboolean
 breaks_stream (ClikaInfer *self, GstEvent *event)
 {
   GstSegment before = self->segment;
+  GstClockTime duration;
 
   switch (GST_EVENT_TYPE (event)) {
   case GST_EVENT_SEGMENT:
     gst_event_copy_segment (event, &self->segment);
     return before.format != self->segment.format || before.start != self->segment.start ||
            before.base != self->segment.base || before.rate != self->segment.rate;
+  case GST_EVENT_GAP:
+    gst_event_parse_gap (event, NULL, &duration);
+    return !self->handler->klass->has_frames && duration > LONG_GAP;
   case GST_EVENT_STREAM_START:
   case GST_EVENT_SEGMENT_DONE:
   case GST_EVENT_EOS:

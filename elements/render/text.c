@@ -10,6 +10,8 @@
 #define LEAST_READING_TIME (1500 * GST_MSECOND)
 #define MOST_READING_TIME (8 * GST_SECOND)
 #define TIME_PER_CHARACTER (60 * GST_MSECOND)
+/* matroskamux ends with the picture if gaps have got that far, and would lose the last words. */
+#define END_WITHOUT_GAPS (GST_SECOND / 2)
 #define MAX_ELEMENTS_TO_OVERLAY 8
 
 typedef struct {
@@ -111,13 +113,37 @@ get_due (const TextRenderer *self, GstClockTime heard)
   return (GST_CLOCK_TIME_IS_VALID (now) ? MAX (now, heard) : heard) + LEAD;
 }
 
+/* The time stamp that gaps do not pass, in a stream whose end is known. */
+static GstClockTime
+find_gap_limit (const TextRenderer *self)
+{
+  const GstSegment *segment = self->renderer.segment;
+  GstClockTime end = segment->stop;
+  gint64 duration;
+
+  if (!GST_CLOCK_TIME_IS_VALID (end) &&
+      gst_pad_peer_query_duration (self->renderer.sink_pad, GST_FORMAT_TIME, &duration) &&
+      duration > 0)
+    end = segment->start + duration - MIN (segment->time, (GstClockTime) duration);
+  return GST_CLOCK_TIME_IS_VALID (end) ? end - MIN (end, END_WITHOUT_GAPS) : end;
+}
+
+/* A duration may be a guess, so gaps go on once the sound has passed it. */
+static GstClockTime
+hold_back (const TextRenderer *self, GstClockTime heard)
+{
+  const GstClockTime limit = find_gap_limit (self);
+
+  return heard > limit ? MAX (limit, heard - MIN (heard, END_WITHOUT_GAPS)) : heard;
+}
+
 static GstFlowReturn
 advance (TextRenderer *self, GstClockTime time, GstClockTime duration)
 {
   const gboolean now = self->timing == CLIKA_TIMING_NOW;
   const GstClockTime start = GST_CLOCK_TIME_IS_VALID (time) ? time : 0;
   const GstClockTime end = start + (GST_CLOCK_TIME_IS_VALID (duration) ? duration : 0);
-  const GstClockTime due = now ? get_due (self, end) : end;
+  const GstClockTime due = now ? get_due (self, end) : hold_back (self, end);
   GstFlowReturn flow =
       GST_PAD_IS_FLUSHING (self->renderer.src_pad) ? GST_FLOW_FLUSHING : GST_FLOW_OK;
 

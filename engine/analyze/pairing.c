@@ -20,7 +20,8 @@ widen (ClikaType type)
 gboolean
 clika_ports_agree (const ClikaPort *input, const ClikaPort *output)
 {
-  if (input->type && output->type && widen (input->type) != widen (output->type))
+  if (input->is_sequence || output->is_sequence || output->is_optional ||
+      (input->type && output->type && widen (input->type) != widen (output->type)))
     return FALSE;
   if (input->rank < 0 || output->rank < 0)
     return TRUE;

@@ -135,7 +135,7 @@ fill_inputs (ClikaWiring *wiring, const ClikaModel *model, const ClikaWiringOpti
     if (is_fed (options, slot) && source != CLIKA_UNPAIRED)
       return CLIKA_FAIL (error, INVALID_ARGUMENT, "state names '%s', which the stream feeds",
                          port->name);
-    if (!text && !is_fed (options, slot))
+    if (!text && !is_fed (options, slot) && !port->is_optional)
       g_array_append_vals (unfilled, port, 1);
     if (text &&
         !(wiring->values[slot] = clika_constant_parse (port, text, options->folder, error))) {

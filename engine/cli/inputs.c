@@ -109,6 +109,28 @@ invent_input (ClikaPort port, const char *shape, GError **error)
                                     : g_steal_pointer (&tensor);
 }
 
+/* A model of sound works only with its own window and rate, which its description knows. */
+static GPtrArray *
+find_examples (ClikaModel *model)
+{
+  g_autoptr (ClikaDescription) description =
+      clika_model_find_medium (model, NULL) == CLIKA_MEDIUM_SOUND
+          ? clika_description_new (model, NULL, NULL)
+          : NULL;
+
+  return description ? clika_description_make_sound_inputs (description, model) : NULL;
+}
+
+static ClikaTensor *
+follow_example (ClikaPort port, ClikaTensor *example, GError **error)
+{
+  if (clika_tensor_get_element_type (example) != CLIKA_TYPE_FLOAT32)
+    return clika_tensor_ref (example);
+  port.rank = (int) clika_tensor_get_rank (example);
+  memcpy (port.shape, clika_tensor_get_shape (example), port.rank * sizeof *port.shape);
+  return invent_input (port, NULL, error);
+}
+
 /* A sequence is a folder with 0.npy, 1.npy and so on. */
 static ClikaTensor *
 load_input (const ClikaPort *port, const char *path, GError **error)
@@ -141,6 +163,8 @@ tool_set_inputs (Tool *tool, gboolean invent, GError **error)
   if (!shapes)
     return FALSE;
 
+  g_autoptr (GPtrArray) examples = invent && !tool->inputs ? find_examples (tool->model) : NULL;
+
   for (guint slot = 0; slot < clika_model_get_n_inputs (tool->model); slot++) {
     const ClikaPort *port = clika_model_get_input (tool->model, slot);
     const char *path = paths[slot];
@@ -151,8 +175,10 @@ tool_set_inputs (Tool *tool, gboolean invent, GError **error)
       return TOOL_MISUSE (error, "input \"%s\" is missing; give --input %s=FILE.npy", port->name,
                           port->name);
 
-    g_autoptr (ClikaTensor) tensor =
-        path ? load_input (port, path, error) : invent_input (*port, shapes[slot], error);
+    g_autoptr (ClikaTensor) tensor = path ? load_input (port, path, error)
+                                     : examples && !shapes[slot]
+                                         ? follow_example (*port, examples->pdata[slot], error)
+                                         : invent_input (*port, shapes[slot], error);
     if (!tensor || !clika_request_set_input (tool->request, slot, tensor, error))
       return FALSE;
 

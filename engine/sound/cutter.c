@@ -73,15 +73,12 @@ clika_cutter_describe (GHashTable *settings, guint rank, const gint64 *shape, GE
 static gboolean
 cut (Cutter *self, const ClikaPassage *passage, const ClikaWindow *window, GError **error)
 {
-  const ClikaTensor *input = clika_feeder_make_input (self->feeder, window, error);
-  ClikaTensor *copy = input ? clika_tensor_new (CLIKA_TYPE_FLOAT32, clika_tensor_get_rank (input),
-                                                clika_tensor_get_shape (input), error)
-                            : NULL;
+  ClikaTensor *copy = clika_feeder_make_input (self->feeder, window, error)
+                          ? clika_feeder_copy_input (self->feeder, error)
+                          : NULL;
+
   if (!copy)
     return FALSE;
-
-  memcpy (clika_tensor_get_data (copy), clika_tensor_get_data (input),
-          clika_tensor_get_size (input));
   self->covered = window->start + window->length;
   clika_results_add_tensor (clika_passage_add_results (passage,
                                                        window->start + self->windows.shape.context,

@@ -188,6 +188,19 @@ clika_feeder_feed (ClikaFeeder *feeder, const ClikaWindow *window, ClikaRequest 
   return feeder->n_frames;
 }
 
+ClikaTensor *
+clika_feeder_copy_input (const ClikaFeeder *feeder, GError **error)
+{
+  const ClikaTensor *input = feeder->input;
+  ClikaTensor *copy = clika_tensor_new (CLIKA_TYPE_FLOAT32, clika_tensor_get_rank (input),
+                                        clika_tensor_get_shape (input), error);
+
+  if (copy)
+    memcpy (clika_tensor_get_data (copy), clika_tensor_get_data (input),
+            clika_tensor_get_size (input));
+  return copy;
+}
+
 const ClikaComplex *
 clika_feeder_get_spectra (const ClikaFeeder *feeder)
 {

@@ -20,6 +20,8 @@ ClikaTensor *clika_feeder_make_input (ClikaFeeder *feeder, const ClikaWindow *wi
 gint64 clika_feeder_feed (ClikaFeeder *feeder, const ClikaWindow *window, ClikaRequest *request,
                           GError **error);
 
+/* A copy of the last input, which outlives the feeder. */
+ClikaTensor *clika_feeder_copy_input (const ClikaFeeder *feeder, GError **error);
 /* With stft, the spectra of the last window, frame by frame. */
 const ClikaComplex *clika_feeder_get_spectra (const ClikaFeeder *feeder);
 

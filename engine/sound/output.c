@@ -1,13 +1,15 @@
 /* Describing the output of a model of sound, from what it gives for a window of silence. */
 #include "engine/core/error.h"
 #include "engine/describe/text.h"
+#include "engine/model/request.h"
 #include "engine/sound/clock.h"
 #include "engine/sound/feeder.h"
 
 #define SPEECH_AND_REST 2
 
+/* A request that has been fed a window of silence, and owns all its inputs. */
 static ClikaRequest *
-run_on_silence (const ClikaSoundSetup *setup, ClikaModel *model, GError **error)
+feed_silence (const ClikaSoundSetup *setup, ClikaModel *model, GError **error)
 {
   g_autoptr (ClikaFeeder) feeder = clika_feeder_new (setup, model, error);
   g_auto (ClikaWindows) windows = {0};
@@ -19,10 +21,28 @@ run_on_silence (const ClikaSoundSetup *setup, ClikaModel *model, GError **error)
   window.length = setup->windowing.size;
 
   g_autoptr (ClikaRequest) request = clika_feeder_make_request (feeder);
-  if (clika_feeder_feed (feeder, &window, request, error) && clika_request_run (request, error))
-    return g_steal_pointer (&request);
-  g_prefix_error (error, "with a window of %" G_GINT64_FORMAT " samples: ", window.length);
-  return NULL;
+  g_autoptr (ClikaTensor) input = clika_feeder_feed (feeder, &window, request, error)
+                                      ? clika_feeder_copy_input (feeder, error)
+                                      : NULL;
+  return input && clika_request_set_input (request, setup->slot, input, error)
+             ? g_steal_pointer (&request)
+             : NULL;
+}
+
+GPtrArray *
+clika_description_make_sound_inputs (const ClikaDescription *description, ClikaModel *model)
+{
+  const gboolean has_windows =
+      description->medium == CLIKA_MEDIUM_SOUND && description->task != CLIKA_TASK_TRANSCRIBE;
+  g_autoptr (ClikaRequest) request =
+      has_windows ? feed_silence (clika_description_get_setup (description), model, NULL) : NULL;
+  GPtrArray *inputs =
+      request ? g_ptr_array_new_with_free_func ((GDestroyNotify) clika_tensor_unref) : NULL;
+
+  for (guint slot = 0; inputs && slot < clika_model_get_n_inputs (model); slot++)
+    g_ptr_array_add (inputs,
+                     request->inputs[slot] ? clika_tensor_ref (request->inputs[slot]) : NULL);
+  return inputs;
 }
 
 static const ClikaPort *
@@ -54,7 +74,7 @@ choose_output (ClikaSoundSetup *setup, const ClikaDescription *description)
     const ClikaPort *port = get_output (description, slot);
     const gboolean preferred = description->task == CLIKA_TASK_EMBED && strstr (port->name, "emb");
 
-    if (port->type == CLIKA_TYPE_FLOAT32 &&
+    if (port->type == CLIKA_TYPE_FLOAT32 && !port->is_sequence && !port->is_optional &&
         (named ? g_str_equal (named->text, port->name)
                : !clika_wiring_carries (setup->wiring, slot) && (!chosen || preferred))) {
       chosen = port;
@@ -144,10 +164,15 @@ gboolean
 clika_sound_configure_output (ClikaSoundSetup *setup, ClikaDescription *description,
                               ClikaModel *model, GError **error)
 {
-  g_autoptr (ClikaRequest) trial = run_on_silence (setup, model, error);
+  g_autoptr (ClikaRequest) trial = feed_silence (setup, model, error);
 
   if (!trial)
     return FALSE;
+  if (!clika_request_run (trial, error)) {
+    g_prefix_error (error,
+                    "with a window of %" G_GINT64_FORMAT " samples: ", setup->windowing.size);
+    return FALSE;
+  }
   clika_description_take_outputs (description, model, trial);
   if (description->task == CLIKA_TASK_RAW)
     return TRUE;

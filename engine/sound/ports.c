@@ -28,7 +28,7 @@ find_input (const ClikaDescription *description, const ClikaModel *model,
        slot++) {
     const ClikaPort *port = clika_model_get_input (model, slot);
 
-    if (suits (port) && !is_given (description, port) &&
+    if (suits (port) && !port->is_sequence && !is_given (description, port) &&
         !g_regex_match_simple ("cache|state|hidden|processed|^[hc]0?$", port->name,
                                G_REGEX_RAW | G_REGEX_CASELESS, 0))
       return (int) slot;

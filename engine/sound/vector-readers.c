@@ -81,7 +81,9 @@ read_tensors (ClikaReader *reader, const ClikaWindowRun *run, G_GNUC_UNUSED GErr
   for (guint with_state = 0; with_state < 2 && clika_results_get_n_tensors (results) == 0;
        with_state++)
     for (guint slot = 0; slot < names->count; slot++)
-      if (with_state || !clika_wiring_carries (reader->setup->wiring, slot))
+      if (clika_request_get_output (run->request, slot) &&
+          !clika_model_get_output (reader->model, slot)->is_sequence &&
+          (with_state || !clika_wiring_carries (reader->setup->wiring, slot)))
         clika_results_add_tensor (results, names->names[slot],
                                   clika_tensor_ref (clika_request_get_output (run->request, slot)));
   return TRUE;

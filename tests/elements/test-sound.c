@@ -205,6 +205,41 @@ GST_START_TEST (test_jitter_and_gaps)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_gap_closes_a_segment_at_once)
+{
+  g_autoptr (GstHarness) harness = new_harness (LEVEL, TRUE);
+
+  gst_buffer_unref (gst_harness_push_and_pull (harness, new_sound (RATE, 1, 0)));
+  gst_harness_push_event (harness, gst_event_new_gap (GST_SECOND, GST_SECOND));
+
+  g_autoptr (GstBuffer) tail = gst_harness_pull (harness);
+  const ClikaSegment *segment =
+      clika_results_get_segment (clika_buffer_peek_sound_results (tail, 0));
+  fail_unless (!segment->open && segment->span.end == GST_SECOND);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_model_changes_between_buffers)
+{
+  g_autoptr (GstHarness) harness = new_harness (LEVEL, FALSE);
+  g_autoptr (GstElement) infer = gst_harness_find_element (harness, "clikainfer");
+  ClikaResultsFlags flags = 0;
+  gint64 covered = 0;
+
+  for (guint i = 0; !(flags & CLIKA_RESULTS_TENSORS); i++) {
+    g_autoptr (GstBuffer) back =
+        gst_harness_push_and_pull (harness, new_sound (SOUND_WINDOW, 0, i * WINDOW_TIME));
+    const ClikaResults *results = clika_buffer_peek_sound_results (back, 0);
+
+    fail_unless_equals_int64 (clika_results_get_span (results)->start, covered);
+    covered = clika_results_get_span (results)->end;
+    flags = clika_results_get_flags (results);
+    if (i == 0)
+      g_object_set (infer, "model", "sum.onnx", NULL);
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (test_more_samples_than_32_bits_count)
 {
   enum {
@@ -369,6 +404,8 @@ add_tests (TCase *tests)
   tcase_add_test (tests, test_new_stream_ends_the_last);
   tcase_add_test (tests, test_time_going_backwards);
   tcase_add_test (tests, test_jitter_and_gaps);
+  tcase_add_test (tests, test_gap_closes_a_segment_at_once);
+  tcase_add_test (tests, test_model_changes_between_buffers);
   tcase_add_test (tests, test_more_samples_than_32_bits_count);
   tcase_add_test (tests, test_rate_changes_in_mid_stream);
   tcase_add_test (tests, test_threshold_changes_while_playing);

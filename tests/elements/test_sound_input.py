@@ -277,3 +277,9 @@ def test_outputs_as_a_stream_of_tensors(gst_launch, tmp_path):
     assert result.returncode == 0, result.stderr
     ours = np.fromfile(tmp_path / "out.raw", np.float32)
     np.testing.assert_array_equal(ours, np.pad(noise(1000), (0, 200)))
+
+
+def test_the_tool_takes_shapes_from_the_description(clika, tmp_path):
+    model = identity(tmp_path, ["batch", "samples"])
+    (tmp_path / "model.onnx.modelinfo").write_text("[clika]\ntask=raw\nrate=8000\nwindow=333\n")
+    assert "[1,333] -> [1,333]" in clika("inspect", model)

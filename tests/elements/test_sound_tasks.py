@@ -312,3 +312,21 @@ def test_live_picture_with_sound_and_captions(gst_launch, tmp_path):
     lit = np.fromfile(tmp_path / "frames.raw", np.uint8).reshape(30, -1).max(1) > 100
     assert lit.any() and not lit[:10].any()
     assert len(np.fromfile(tmp_path / "sound.raw", np.float32)) == 95 * 320
+
+
+def test_subtitles_beside_the_picture_of_one_file(gst_launch, tmp_path):
+    """The picture's queue is shorter than a sentence, and the last one ends with the file."""
+    film, subtitled = tmp_path / "film.mkv", tmp_path / "subtitled.mkv"
+    made = gst_launch(
+        "videotestsrc num-buffers=48 ! video/x-raw,width=64,height=48,framerate=10/1 ! jpegenc "
+        f"! matroskamux name=m ! filesink location={film} {source(tmp_path, WORDS)} ! queue ! m."
+    )
+    assert made.returncode == 0, made.stderr
+    result = gst_launch(
+        f"filesrc location={film} ! matroskademux name=d d.video_0 ! queue ! matroskamux name=m "
+        f"! filesink location={subtitled} d.audio_0 ! queue ! clikaaudio "
+        f"! clikainfer model={level_detector(tmp_path)} "
+        f"! clikainfer model={speller(tmp_path)} regions=speech ! clikarender ! m.subtitle_0"
+    )
+    assert result.returncode == 0, result.stderr
+    assert b"A<" in subtitled.read_bytes() and b"C A" in subtitled.read_bytes()

@@ -17,6 +17,11 @@ typedef struct {
 CLIKA_API const ClikaSoundInput *
 clika_description_get_sound_input (const ClikaDescription *description);
 
+/* The ClikaTensor that each input of @model is given for a first window of silence; or NULL, as for
+ * a transcriber or another medium. */
+CLIKA_API GPtrArray *clika_description_make_sound_inputs (const ClikaDescription *description,
+                                                          ClikaModel *model);
+
 /* The next piece of a stream, of any length. Nothing in it need outlive the call. */
 typedef struct {
   const float *samples;
