@@ -134,7 +134,7 @@ estimate (const ClikaConv *conv)
   double pixel_cycles = 2 * (double) clika_ceil_div (conv->output.channels, VEC_LANES);
 
   if (conv->method.is_int16)
-    pixel_cycles +=
+    pixel_cycles =
         (double) conv->groups * estimate_scaling (direct.n_taps, direct.inputs, direct.outputs);
   if (copies_all (conv))
     pixel_cycles += 3 + 2 * (double) clika_ceil_div (direct.inputs, VEC_LANES);

@@ -192,7 +192,7 @@ void clika_int16_multiply_row (const PanelProduct *products, const Int16Rows *fr
 static inline double
 estimate_scaling (ptrdiff_t n_taps, ptrdiff_t inputs, ptrdiff_t outputs)
 {
-  double quantising = 2 + 4.0 * (double) (n_taps * clika_ceil_div (inputs, VEC_LANES));
+  double quantising = 3 + 4.5 * (double) (n_taps * clika_ceil_div (inputs, VEC_LANES));
 
-  return quantising + 2.3 * (double) clika_ceil_div (outputs, VEC_LANES);
+  return quantising + 2.5 * (double) clika_ceil_div (outputs, VEC_LANES);
 }
