@@ -226,3 +226,47 @@ def test_size_follows_the_frame(infer, tmp_path, settings, expected):
     assert (
         infer(model, *RAW, *settings, source=flat(50, 30))[0]["tensors"][0]["shape"][2:] == expected
     )
+
+
+def test_video_matting_needs_no_settings(infer, tmp_path):
+    """As in the real model, the state starts as [1,1,1,1], and the ratio then sets its size."""
+    nodes = [
+        helper.make_node(
+            "Concat", ["ones", "downsample_ratio", "downsample_ratio"], ["scales"], axis=0
+        ),
+        helper.make_node("Resize", ["src", "", "scales"], ["small"], mode="linear"),
+        helper.make_node("ReduceMax", ["small"], ["bright"], axes=[1]),
+        *(helper.make_node("Max", ["bright", f"r{n}i"], [f"r{n}o"]) for n in "1234"),
+        helper.make_node("Identity", ["src"], ["fgr"]),
+        helper.make_node("Identity", ["r4o"], ["pha"]),
+    ]
+    inputs = {
+        "src": ["n", 3, "h", "w"],
+        **{f"r{n}i": list("nchw") for n in "1234"},
+        "downsample_ratio": [1],
+    }
+    outputs = {name: list("nchw") for name in ["fgr", "pha", "r1o", "r2o", "r3o", "r4o"]}
+    video = np.zeros((4, 36, 64, 3))
+    for n in range(4):
+        video[n, :, 16 * n : 16 * n + 16] = 255
+    lines = infer(
+        graph_model(tmp_path, nodes, inputs, outputs, {"ones": [1, 1]}),
+        source=frames(tmp_path, video),
+    )
+    assert [line["classes"][0]["score"] for line in lines] == pytest.approx(
+        [0.25, 0.5, 0.75, 1], abs=0.01
+    )
+
+
+def test_detector_that_asks_for_the_frames_size(infer, tmp_path):
+    nodes = [
+        helper.make_node("Concat", ["orig_target_sizes"] * 2, ["sizes"], axis=1),
+        helper.make_node("Mul", ["fractions", "sizes"], ["boxes"]),
+        helper.make_node("Identity", ["number"], ["labels"]),
+        helper.make_node("Identity", ["score"], ["scores"]),
+    ]
+    inputs = {"images": ["n", 3, 32, 32], "orig_target_sizes": ["n", 2]}
+    outputs = {"labels": ["n", 1], "boxes": ["n", 1, 4], "scores": ["n", 1]}
+    constants = {"fractions": [[[0.25, 0, 0.5, 0.5]]], "number": [[2]], "score": [[0.9]]}
+    found = infer.only_object(graph_model(tmp_path, nodes, inputs, outputs, constants))
+    assert (found["label"], corners(found)) == ("car", [16, 0, 32, 24])
