@@ -3,6 +3,7 @@
  * lane may reach past its pixel's channels, where its weights stand for zero. */
 #include "kernels/cpu/convolution/split.h"
 #include "kernels/cpu/int8/tile.h"
+#include "kernels/cpu/vector-shuffle.h"
 
 /* The pixels that one pass over the panels computes. */
 #define MAX_BLOCK_PIXELS 240
@@ -186,6 +187,13 @@ list_terms (const Direct *direct, const Source *source, ptrdiff_t *terms)
                      4);
 }
 
+/* The last pixel is repeated to fill any tile. */
+static ptrdiff_t
+count_listed (const Block *block)
+{
+  return clika_min (round_up (block->count + INT8_TILE_ROWS (1) - 1, 4), MAX_BLOCK_PIXELS);
+}
+
 VEC_INLINE void
 list_places (ptrdiff_t *places, const ClikaImage *image, ptrdiff_t n, ptrdiff_t y, ptrdiff_t x,
              ptrdiff_t count)
@@ -209,8 +217,7 @@ list_block (const Direct *direct, const Source *source, ptrdiff_t n, ptrdiff_t f
     list_places (block->residual + at, &conv->residual, n, y, x, count);
     list_places (block->other + at, &direct->layer->other, n, y, x, count);
   }
-  for (ptrdiff_t at = block->count; at < clika_min (last + INT8_TILE_ROWS (1), MAX_BLOCK_PIXELS);
-       at++) {
+  for (ptrdiff_t at = block->count; at < count_listed (block); at++) {
     block->input[at] = block->input[last];
     block->output[at] = block->output[last];
     block->residual[at] = conv->residual.data ? block->residual[last] : 0;
@@ -218,29 +225,48 @@ list_block (const Direct *direct, const Source *source, ptrdiff_t n, ptrdiff_t f
   }
 }
 
+/* The sum of the lanes of each of four vectors. */
+VEC_INLINE void
+store_totals (uint32_t to[4], Vec x[4])
+{
+  typedef uint32_t Quad __attribute__ ((vector_size (16)));
+  Quad blocks[VEC_LANES / 4];
+
+  vec_transpose_quads (x);
+  VecSums sums = (VecSums) x[0] + (VecSums) x[1] + (VecSums) x[2] + (VecSums) x[3];
+  memcpy (blocks, &sums, sizeof sums);
+  VEC_UNROLL
+  for (int i = 1; i < VEC_LANES / 4; i++)
+    blocks[0] += blocks[i];
+  memcpy (to, blocks, sizeof (Quad));
+}
+
 /* Adds up the bytes that each row multiplies. */
-static void
+ONE_REGISTER_A_SUM static void
 sum_windows (const Direct *direct, const uint8_t *input, const ptrdiff_t *terms, Block *block)
 {
-  ptrdiff_t run = direct->tap_lanes, row_lanes = run * direct->layer->conv.x.kernel;
-  ptrdiff_t count = clika_min (block->count + INT8_TILE_ROWS (1) - 1, MAX_BLOCK_PIXELS);
+  ptrdiff_t run = direct->tap_lanes, row_lanes = run * direct->layer->conv.x.kernel,
+            depth = direct->depth;
 
   /* The taps of a row may lie side by side. */
   if (row_lanes > run && terms[run] == 4 * run)
     run = row_lanes;
-  for (ptrdiff_t r = 0; r < count; r++) {
-    VecSums sums = {0};
-    uint32_t total = 0;
 
-    for (ptrdiff_t k = 0; k < direct->depth; k += run)
-      for (ptrdiff_t i = 0; i < 4 * run; i += VEC_BYTES)
-        sums = add_quads (sums,
-                          (VecInt) bytes_load_part (input + block->input[r] + terms[k] + i,
-                                                    bytes_count (4 * run - i)),
-                          0x01010101 + (VecInt){0});
-    for (int lane = 0; lane < VEC_LANES; lane++)
-      total += sums[lane];
-    block->window_sums[r] = total;
+  int last = (int) ((run - 1) % VEC_LANES + 1);
+  for (ptrdiff_t first = 0, end = count_listed (block); first < end; first += 4) {
+    Vec sums[4] = {0};
+
+    for (ptrdiff_t k = 0; k < depth; k += run)
+      for (ptrdiff_t i = 0; i < run; i += VEC_LANES) {
+        VEC_UNROLL
+        for (int r = 0; r < 4; r++) {
+          const uint8_t *from = input + block->input[first + r] + terms[k] + 4 * i;
+          VecBytes bytes = i + last < run ? bytes_load (from) : bytes_load_part (from, 4 * last);
+
+          sums[r] = (Vec) add_quads ((VecSums) sums[r], (VecInt) bytes, 0x01010101 + (VecInt){0});
+        }
+      }
+    store_totals (block->window_sums + first, sums);
   }
 }
 

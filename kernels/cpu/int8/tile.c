@@ -1,5 +1,7 @@
 #include "kernels/cpu/int8/tile.h"
 
+#include "kernels/cpu/convolution/epilogue.h"
+
 /* Walks over the next panel while this one is in use, @step bytes at a time. */
 typedef struct {
   const char *next;
@@ -35,6 +37,33 @@ round_tile (const Int8Product *product, ptrdiff_t first_row, int n_rows, int n_v
     store_bytes (&outlet, bytes_narrow_in_order (lanes, outlet.zero), &places, first_row + r,
                  n_pixels);
   }
+}
+
+VEC_INLINE bool
+stays_in_floats (const ClikaInt8Layer *layer)
+{
+  return layer->result != CLIKA_INT8_BYTES && layer->residual.scale == 0;
+}
+
+/* Such a layer ends as a float32 one does. */
+VEC_INLINE void
+finish_floats (const Int8Product *product, ptrdiff_t first_row, int n_rows, int n_vectors,
+               Vec *values)
+{
+  const Columns *columns = &product->columns;
+  const ClikaConv *conv = &columns->layer->conv;
+  Destination to = {
+      .output = (float *) conv->output.data + columns->first,
+      .output_pixels = product->places.output + first_row,
+      .output_step = VEC_LANES,
+      .residual = conv->residual.data ? (const float *) conv->residual.data + columns->first : NULL,
+      .residual_pixels = product->places.residual + first_row,
+      .epilogue = &conv->epilogue};
+
+  finish_sums (values,
+               (SumsShape){n_rows, n_vectors, ALL_PRESENT,
+                           (int) columns->count - (n_vectors - 1) * VEC_LANES},
+               &to);
 }
 
 VEC_INLINE void
@@ -90,7 +119,17 @@ multiply_tile (const Int8Product *product, ptrdiff_t first_row, int n_rows, int 
   VEC_UNROLL
   for (int i = 0; i < n_rows * n_vectors; i++)
     values[i] = get_values (&product->columns, i % n_vectors, sums[i]);
-  clika_int8_finish (&product->columns, values, n_vectors, &product->places, first_row, n_rows);
+  if (n_rows > 1 && stays_in_floats (product->columns.layer)) {
+    finish_floats (product, first_row, n_rows, n_vectors, values);
+    return;
+  }
+
+  /* Passing on @values would pin them in memory. */
+  Vec copy[MAX_INT8_SUMS];
+  VEC_UNROLL
+  for (int i = 0; i < n_rows * n_vectors; i++)
+    copy[i] = values[i];
+  clika_int8_finish (&product->columns, copy, n_vectors, &product->places, first_row, n_rows);
 }
 
 VEC_INLINE void
