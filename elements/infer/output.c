@@ -129,13 +129,31 @@ activate_src (GstPad *pad, GstObject *parent, GstPadMode mode, gboolean active)
   return gst_pad_stop_task (pad);
 }
 
+/* Before a model is open, a link to a muxer still has to pick the pad for the right kind. */
+static GstCaps *
+guess_src_caps (ClikaInfer *self)
+{
+  g_autoptr (GstCaps) all = gst_pad_get_pad_template_caps (self->src_pad);
+  g_autoptr (GstCaps) offered = gst_pad_peer_query_caps (self->sink_pad, NULL);
+  g_autoptr (GstCaps) possible = gst_caps_intersect_full (all, offered, GST_CAPS_INTERSECT_FIRST);
+  const char *kind = gst_caps_is_empty (possible)
+                         ? ""
+                         : gst_structure_get_name (gst_caps_get_structure (possible, 0));
+
+  if (!g_str_equal (kind, "audio/x-raw"))
+    return g_steal_pointer (&all);
+  return gst_caps_from_string (CLIKA_SOUND_CAPS "; " CLIKA_TENSORS_OUT_CAPS);
+}
+
 /* Links whatever the input is, since the wrong kind is refused later, with a reason. */
 static GstCaps *
 get_src_caps (ClikaInfer *self)
 {
   g_autoptr (GstCaps) caps = clika_infer_get_caps (self, self->sink_pad);
 
-  if (!caps || gst_caps_is_empty (caps))
+  if (!caps)
+    return guess_src_caps (self);
+  if (gst_caps_is_empty (caps))
     return gst_pad_get_pad_template_caps (self->src_pad);
   return gst_caps_merge (g_steal_pointer (&caps), gst_caps_from_string (CLIKA_TENSORS_OUT_CAPS));
 }

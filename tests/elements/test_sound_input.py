@@ -4,6 +4,7 @@ import struct
 
 import kaldi_native_fbank
 import numpy as np
+import onnx
 import pytest
 from onnx import TensorProto
 from sound_models import RATE, identity, make_model, noise, source, tensors
@@ -283,3 +284,22 @@ def test_the_tool_takes_shapes_from_the_description(clika, tmp_path):
     model = identity(tmp_path, ["batch", "samples"])
     (tmp_path / "model.onnx.modelinfo").write_text("[clika]\ntask=raw\nrate=8000\nwindow=333\n")
     assert "[1,333] -> [1,333]" in clika("inspect", model)
+
+
+def test_families_by_metadata(infer, tmp_path):
+    """sherpa-onnx's speaker models."""
+    model = make_model(
+        tmp_path,
+        [("ReduceMax", "x", "embedding", {"axes": [1], "keepdims": 0})],
+        {"x": ["n", "t", 80]},
+        {"embedding": ["n", 80]},
+    )
+    proto = onnx.load(model)
+    metadata = {"framework": "3d-speaker", "sample_rate": "16000", "normalize_samples": "1"}
+    onnx.helper.set_model_props(proto, metadata | {"feature_normalize_type": "global-mean"})
+    onnx.save(proto, model)
+
+    samples = chirp(RATE)
+    (line,) = infer(model, "window=300", source=source(tmp_path, samples))
+    frames = kaldi_fbank(samples / 32768)
+    np.testing.assert_allclose(line["embedding"], (frames - frames.mean(0)).max(0), atol=3e-3)

@@ -330,3 +330,23 @@ def test_subtitles_beside_the_picture_of_one_file(gst_launch, tmp_path):
     )
     assert result.returncode == 0, result.stderr
     assert b"A<" in subtitled.read_bytes() and b"C A" in subtitled.read_bytes()
+
+
+@pytest.mark.parametrize("end", ["", "! clikarender"])
+def test_a_link_picks_a_muxers_pad_for_sound(gst_launch, tmp_path, end):
+    infer = f"clikainfer model={identity(tmp_path, [1, 160])} task=enhance rate={RATE} {end}"
+    sink = f"matroskamux ! filesink location={tmp_path}/out.mka"
+    result = gst_launch(f"{source(tmp_path, noise(999))} ! {infer} ! {sink}")
+    assert result.returncode == 0, result.stderr
+    assert noise(999)[:160].tobytes() in (tmp_path / "out.mka").read_bytes()
+
+
+def test_no_word_is_lost_or_doubled_between_spans(infer, tmp_path):
+    words = ["".join(np.random.default_rng(i).permutation(list("A<C"))) for i in range(100)]
+    levels = {"A": 0.6, "<": 0.7, "C": 0.8, " ": 0.9}
+    sound = [pair for c in " ".join(words) for pair in [(0.14, levels[c]), (0.04, 0)]]
+    lines = infer(speller(tmp_path), source=source(tmp_path, steps(*sound), piece=4097))
+
+    assert " ".join(line["text"] for line in lines).split() == words
+    times = [time for line in lines for time in (line["pts"], line["pts"] + line["duration"])]
+    assert np.all(np.diff(times) > -1e-5) and times[-1] > 70
