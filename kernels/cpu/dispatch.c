@@ -2,14 +2,14 @@
 #include "kernels/cpu/kernels.h"
 
 #include <string.h>
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(CLIKA_ONLY_BASELINE)
 #include <cpuid.h>
 #endif
 
 extern const ClikaCpuKernels clika_cpu_kernels_avx512, clika_cpu_kernels_avxvnni,
     clika_cpu_kernels_avx2, clika_cpu_kernels_neon, clika_cpu_kernels_baseline;
 
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(CLIKA_ONLY_BASELINE)
 /* __builtin_cpu_supports() does not know it in every compiler. */
 static bool
 has_avx_vnni (void)
@@ -26,7 +26,7 @@ clika_cpu_kernels_get (int index)
   const ClikaCpuKernels *sets[4];
   int n_sets = 0;
 
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(CLIKA_ONLY_BASELINE)
   if (__builtin_cpu_supports ("avx512f") && __builtin_cpu_supports ("avx512bw") &&
       __builtin_cpu_supports ("avx512dq") && __builtin_cpu_supports ("avx512vl"))
     sets[n_sets++] = &clika_cpu_kernels_avx512;

@@ -66,11 +66,19 @@ foreach name, flags : {
 endforeach
 
 cpu_sets_by_family = {'x86_64': ['avx512', 'avxvnni', 'avx2', 'baseline'], 'aarch64': ['neon']}
+cpu_common_args = []
+cpu_set_extra_args = []
+# Instrumented, each set takes many minutes to compile. The fuzzers take one, with ASan alone.
+if get_option('fuzzers')
+  cpu_sets_by_family += {'x86_64': ['baseline']}
+  cpu_common_args += '-DCLIKA_ONLY_BASELINE'
+  cpu_set_extra_args += ['-fno-sanitize=undefined,fuzzer-no-link', '-D__SANITIZE_ADDRESS__']
+endif
 cpu_set_libraries = []
 foreach name : cpu_sets_by_family.get(host_machine.cpu_family(), ['baseline'])
   cpu_set_libraries += static_library('clika-kernels-' + name, cpu_set_sources,
     include_directories: root_include,
-    c_args: cpu_set_args[name],
+    c_args: cpu_set_args[name] + cpu_set_extra_args,
     gnu_symbol_visibility: 'hidden',
     pic: true)
 endforeach
@@ -78,6 +86,7 @@ endforeach
 cpu_kernels_dep = declare_dependency(
   link_with: static_library('clika-kernels', cpu_common_sources,
     include_directories: root_include,
+    c_args: cpu_common_args,
     link_whole: cpu_set_libraries,
     gnu_symbol_visibility: 'hidden',
     pic: true),
