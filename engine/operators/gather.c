@@ -172,7 +172,7 @@ clika_tuples_visit (const ClikaCall *call, const ClikaTuples *tuples, ClikaSlice
         return FALSE;
       slice = slice * size + index;
     }
-    visit (call, slice * length, row * length, length);
+    visit (call, slice, row, length);
   }
   return TRUE;
 }
@@ -180,7 +180,7 @@ clika_tuples_visit (const ClikaCall *call, const ClikaTuples *tuples, ClikaSlice
 static void
 gather_slice (const ClikaCall *call, gint64 in_data, gint64 in_slices, gint64 length)
 {
-  clika_copy_elements (call->outputs, in_slices, call->inputs, in_data, length);
+  clika_copy_elements (call->outputs, in_slices * length, call->inputs, in_data * length, length);
 }
 
 static gboolean

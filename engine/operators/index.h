@@ -24,7 +24,7 @@ typedef struct {
 gboolean clika_rule_tuples (const ClikaNode *node, gint64 batch_rank, ClikaTuples *tuples,
                             ClikaShape *shape, GError **error);
 
-/* Gets the offset of a slice in the data and among all slices. */
+/* Gets the number of a slice of @length elements, in the data and among all slices. */
 typedef void (*ClikaSliceFunc) (const ClikaCall *call, gint64 in_data, gint64 in_slices,
                                 gint64 length);
 

@@ -89,15 +89,34 @@ leaves_axis_alone (const ClikaNode *node, guint axis)
 }
 
 static gboolean
+resizes_space (const ClikaNode *node)
+{
+  return node->inputs[0]->shape.rank >= 3 &&
+         ((const ClikaResizeParams *) node->params)->coordinates !=
+             CLIKA_COORDINATES_TF_CROP_AND_RESIZE &&
+         leaves_axis_alone (node, 0) && leaves_axis_alone (node, 1);
+}
+
+static gboolean
 resizes_image (const ClikaNode *node)
 {
   const ClikaResizeParams *params = node->params;
-  const ClikaValue *input = node->inputs[0];
 
-  return (input->shape.rank == 3 || input->shape.rank == 4) &&
-         params->interpolation != CLIKA_INTERPOLATION_CUBIC && !params->antialias &&
-         params->coordinates != CLIKA_COORDINATES_TF_CROP_AND_RESIZE &&
-         leaves_axis_alone (node, 0) && leaves_axis_alone (node, 1);
+  return params->interpolation != CLIKA_INTERPOLATION_CUBIC && !params->antialias &&
+         node->inputs[0]->shape.rank <= 4 && resizes_space (node);
+}
+
+gboolean
+clika_node_resizes_space (const ClikaNode *node)
+{
+  return node->inputs[0]->type == CLIKA_TYPE_FLOAT32 && resizes_space (node);
+}
+
+gboolean
+clika_node_is_filtering_resize (const ClikaNode *node)
+{
+  return ((const ClikaResizeParams *) node->params)->interpolation != CLIKA_INTERPOLATION_NEAREST &&
+         node->inputs[0]->shape.rank == 4 && clika_node_resizes_space (node);
 }
 
 gboolean

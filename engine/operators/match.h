@@ -39,8 +39,11 @@ gboolean clika_node_reduces_pixels (const ClikaNode *node);
 
 /* Each of these takes a node of the operator that it names. */
 
-/* Nearest or linear, along the spatial axes of an image. */
+/* Of the spatial axes only, with no crop. */
+gboolean clika_node_resizes_space (const ClikaNode *node);
+/* That, for an image: nearest or linear; and with any filter but nearest. */
 gboolean clika_node_is_plain_resize (const ClikaNode *node);
+gboolean clika_node_is_filtering_resize (const ClikaNode *node);
 /* In one or two dimensions, without indices. */
 gboolean clika_node_is_plain_pool (const ClikaNode *node);
 /* The same two for any element type; the first only where it is nearest. */

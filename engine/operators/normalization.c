@@ -207,15 +207,10 @@ run_layer (const ClikaCall *call, GError **error G_GNUC_UNUSED)
   return TRUE;
 }
 
-typedef struct {
-  float alpha, beta, bias;
-  gint64 size;
-} ResponseParams;
-
 static gboolean
 infer_response (ClikaNode *node, GError **error)
 {
-  ResponseParams *params = node->params;
+  ClikaResponseParams *params = node->params;
 
   params->alpha = clika_attribute_float (node, "alpha", 1e-4F);
   params->beta = clika_attribute_float (node, "beta", 0.75F);
@@ -229,7 +224,7 @@ infer_response (ClikaNode *node, GError **error)
 static gboolean
 run_response (const ClikaCall *call, GError **error G_GNUC_UNUSED)
 {
-  const ResponseParams *params = call->params;
+  const ClikaResponseParams *params = call->params;
   const ClikaView *input = call->inputs;
 
   CLIKA_FOR_EACH (at, input) {
@@ -260,7 +255,7 @@ const ClikaOperator clika_normalization_operators[] = {
     {CLIKA_SCHEMA ("RMSNormalization", 2, 2, 1), .params_size = sizeof (ClikaLayerNormParams),
      .infer = infer_root_mean_square, .reference = run_layer},
     {CLIKA_SCHEMA ("SimplifiedLayerNormalization", 2, 2, 1), .expand = expand_simplified},
-    {CLIKA_SCHEMA ("LRN", 1, 1, 1), .params_size = sizeof (ResponseParams), .infer = infer_response,
-     .reference = run_response},
+    {CLIKA_SCHEMA ("LRN", 1, 1, 1), .params_size = sizeof (ClikaResponseParams),
+     .infer = infer_response, .reference = run_response},
     {0},
 };

@@ -33,3 +33,9 @@ typedef struct {
   guint axis; /* this one and all after it are normalised as one */
   gboolean keeps_mean;
 } ClikaLayerNormParams;
+
+/* LRN. */
+typedef struct {
+  float alpha, beta, bias;
+  gint64 size;
+} ClikaResponseParams;

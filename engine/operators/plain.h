@@ -39,19 +39,26 @@ clika_broadcast_offset (const ClikaView *view, const gint64 *index, guint rank)
 static inline double
 clika_get_float (const ClikaView *view, gint64 offset)
 {
+  if (view->type == CLIKA_TYPE_FLOAT32)
+    return ((const float *) view->data)[offset];
   return clika_element_get_float (view->type, view->data, offset);
 }
 
 static inline gint64
 clika_get_int (const ClikaView *view, gint64 offset)
 {
+  if (view->type == CLIKA_TYPE_INT64)
+    return ((const gint64 *) view->data)[offset];
   return clika_element_get_int (view->type, view->data, offset);
 }
 
 static inline void
 clika_set_float (const ClikaView *view, gint64 offset, double value)
 {
-  clika_element_set_float (view->type, view->data, offset, value);
+  if (view->type == CLIKA_TYPE_FLOAT32)
+    ((float *) view->data)[offset] = (float) value;
+  else
+    clika_element_set_float (view->type, view->data, offset, value);
 }
 
 static inline void

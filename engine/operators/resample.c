@@ -117,6 +117,43 @@ find_taps (const ClikaResizeParams *params, guint axis, gint64 input_size, gint6
   return taps;
 }
 
+gint64
+clika_resize_count_taps (const ClikaCall *call, guint axis)
+{
+  gint64 from = call->inputs->shape[axis], to = call->outputs->shape[axis];
+  const ClikaResizeParams *params = call->params;
+  double squeeze = find_taps (params, axis, from, to, 0).squeeze;
+
+  return is_unchanged (params, axis, from, to)
+             ? 1
+             : (gint64) ceil ((params->interpolation == CLIKA_INTERPOLATION_LINEAR ? 2 : 4) /
+                              squeeze);
+}
+
+void
+clika_resize_list_shares (const ClikaCall *call, guint axis, gint64 position, gint64 stride,
+                          ClikaShare *shares)
+{
+  gint64 from = call->inputs->shape[axis], to = call->outputs->shape[axis];
+  gint64 count = clika_resize_count_taps (call, axis);
+  Taps taps = find_taps (call->params, axis, from, to,
+                         clika_resize_source (call->params, axis, from, to, position));
+  double total = 0;
+
+  if (count == 1)
+    taps.first = taps.last = position;
+  for (gint64 i = 0; i < count; i++) {
+    gint64 tap = MIN (taps.first + i, taps.last);
+    double weight = taps.first == taps.last ? 1 : weight_of (call->params, &taps, tap);
+
+    shares[i] =
+        (ClikaShare){CLAMP (tap, 0, from - 1) * stride, tap == taps.first + i ? (float) weight : 0};
+    total += shares[i].weight;
+  }
+  for (gint64 i = 0; i < count; i++)
+    shares[i].weight /= (float) total;
+}
+
 /* Recurses once for each of the @n_axes entries of @taps. */
 static double
 blend (const ClikaCall *call, const Taps *taps, guint n_axes, gint64 offset)

@@ -3,6 +3,7 @@
 
 #include "engine/graph/call.h"
 #include "engine/graph/graph.h"
+#include "kernels/common/resize-taps.h"
 
 typedef enum {
   CLIKA_INTERPOLATION_NEAREST,
@@ -48,6 +49,12 @@ float clika_resize_source (const ClikaResizeParams *params, guint axis, gint64 i
 /* That coordinate rounded as the node asks, and clamped to the input. */
 gint64 clika_resize_nearest (const ClikaResizeParams *params, guint axis, gint64 input_size,
                              gint64 output_size, gint64 position);
+
+/* For a linear or cubic filter: how many inputs an output blends along @axis, at most; and that
+ * many shares for output @position, where the inputs lie @stride apart. */
+gint64 clika_resize_count_taps (const ClikaCall *call, guint axis);
+void clika_resize_list_shares (const ClikaCall *call, guint axis, gint64 position, gint64 stride,
+                               ClikaShare *shares);
 
 /* The reference kernel. */
 gboolean clika_resize_run (const ClikaCall *call, GError **error);

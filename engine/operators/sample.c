@@ -257,29 +257,42 @@ infer_columns (ClikaNode *node, GError **error)
          clika_rule_check_like (clika_node_input (node, 2), image->type, &mask, error);
 }
 
+ClikaDeformedPixel
+clika_deform_find_pixel (const ClikaCall *call, gint64 index)
+{
+  const ClikaWindow *window = &((const ClikaDeformParams *) call->params)->window;
+  const ClikaView *offsets = &call->inputs[1], *mask = clika_call_input (call, 2);
+  gint64 at[2 + CLIKA_MAX_SPATIAL_RANK] = {0};
+  ClikaDeformedPixel pixel = {0};
+
+  for (guint i = window->rank; i-- > 0; index /= offsets->shape[2 + i]) {
+    at[2 + i] = index % offsets->shape[2 + i];
+    pixel.start[i] =
+        at[2 + i] * window->stride[i] - clika_dim_evaluate (window->pad_begin[i], call->dim_values);
+  }
+  at[0] = index;
+  pixel.image = index * call->inputs->strides[0];
+  pixel.offsets = clika_broadcast_offset (offsets, at, offsets->rank);
+  pixel.mask = mask ? clika_broadcast_offset (mask, at, mask->rank) : 0;
+  return pixel;
+}
+
 double
-clika_deform_find_taps (const ClikaCall *call, gint64 item, gint64 pixel, gint64 group, gint64 tap,
-                        ClikaTaps *taps)
+clika_deform_find_taps (const ClikaCall *call, const ClikaDeformedPixel *pixel, gint64 group,
+                        gint64 tap, ClikaTaps *taps)
 {
   const ClikaWindow *window = &((const ClikaDeformParams *) call->params)->window;
   const ClikaView *offsets = &call->inputs[1], *mask = clika_call_input (call, 2);
   gint64 channel = group * call->outputs->shape[2] + tap;
-  gint64 at[2 + CLIKA_MAX_SPATIAL_RANK] = {item};
 
-  for (guint i = window->rank; i-- > 0; pixel /= offsets->shape[2 + i])
-    at[2 + i] = pixel % offsets->shape[2 + i];
   for (guint i = window->rank; i-- > 0; tap /= window->kernel[i]) {
-    gint64 regular = at[2 + i] * window->stride[i] + tap % window->kernel[i] * window->dilation[i] -
-                     clika_dim_evaluate (window->pad_begin[i], call->dim_values);
+    gint64 regular = pixel->start[i] + tap % window->kernel[i] * window->dilation[i];
+    double offset = clika_get_float (offsets, pixel->offsets + (channel * window->rank + i) *
+                                                                   offsets->strides[1]);
 
-    at[1] = channel * window->rank + i;
-    taps[i] = clika_taps_between (
-        (double) regular +
-            clika_get_float (offsets, clika_broadcast_offset (offsets, at, offsets->rank)),
-        call->inputs->shape[2 + i]);
+    taps[i] = clika_taps_between ((double) regular + offset, call->inputs->shape[2 + i]);
   }
-  at[1] = channel;
-  return mask ? clika_get_float (mask, clika_broadcast_offset (mask, at, mask->rank)) : 1;
+  return mask ? clika_get_float (mask, pixel->mask + channel * mask->strides[1]) : 1;
 }
 
 static gboolean
@@ -293,9 +306,10 @@ run_columns (const ClikaCall *call, GError **error G_GNUC_UNUSED)
 
   samples.shape[3] = params->offset_groups;
   CLIKA_FOR_EACH (at, &samples) {
-    double factor =
-        clika_deform_find_taps (call, at.index[0], at.index[1], at.index[3], at.index[2], taps);
-    gint64 first = at.index[0] * image->strides[0] + at.index[3] * depth * image->strides[1];
+    ClikaDeformedPixel pixel =
+        clika_deform_find_pixel (call, at.index[0] * samples.shape[1] + at.index[1]);
+    double factor = clika_deform_find_taps (call, &pixel, at.index[3], at.index[2], taps);
+    gint64 first = pixel.image + at.index[3] * depth * image->strides[1];
 
     for (gint64 c = 0; c < depth; c++)
       clika_set_float (call->outputs, at.flat * depth + c,

@@ -41,9 +41,17 @@ typedef struct {
   gint64 offset_groups;
 } ClikaDeformParams;
 
-/* Fills @taps for each spatial axis of output pixel @pixel of image @item, and returns the mask's
- * factor. The offsets and the mask may have any strides. */
-double clika_deform_find_taps (const ClikaCall *call, gint64 item, gint64 pixel, gint64 group,
+/* What the samples of one pixel of the result share: offsets in the three inputs, which may have
+ * any strides, and where its window starts. */
+typedef struct {
+  gint64 image, offsets, mask;
+  gint64 start[CLIKA_MAX_SPATIAL_RANK];
+} ClikaDeformedPixel;
+
+/* @index counts through the whole batch. */
+ClikaDeformedPixel clika_deform_find_pixel (const ClikaCall *call, gint64 index);
+/* Fills @taps for each spatial axis, and returns the mask's factor. */
+double clika_deform_find_taps (const ClikaCall *call, const ClikaDeformedPixel *pixel, gint64 group,
                                gint64 tap, ClikaTaps *taps);
 
 /* RoiAlign's params, and MaxRoiPool's. */

@@ -107,10 +107,11 @@ scatter_slice (const ClikaCall *call, gint64 in_data, gint64 in_slices, gint64 l
   Reduction reduction = ((const ScatterParams *) call->params)->reduction;
 
   if (reduction == REPLACE)
-    clika_copy_elements (call->outputs, in_data, &call->inputs[2], in_slices, length);
+    clika_copy_elements (call->outputs, in_data * length, &call->inputs[2], in_slices * length,
+                         length);
   else
     for (gint64 i = 0; i < length; i++)
-      reduce_into (call, in_data + i, in_slices + i, reduction);
+      reduce_into (call, in_data * length + i, in_slices * length + i, reduction);
 }
 
 static gsize

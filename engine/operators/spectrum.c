@@ -85,20 +85,12 @@ size_dft (const ClikaCall *call)
   return 4 * clika_dim_evaluate (params->length, call->dim_values) * sizeof (double complex);
 }
 
-/* The lanes along @axis, in complex numbers. */
-static ClikaLanes
-find_lanes (ClikaView view, guint axis)
-{
-  view.rank--;
-  return clika_view_lanes (&view, axis, axis + 1);
-}
-
 static void
 load_signal (const ClikaCall *call, gint64 lane, const Transform *whole)
 {
   const ClikaDftParams *params = call->params;
   const ClikaView *input = call->inputs;
-  ClikaLanes lanes = find_lanes (*input, params->axis);
+  ClikaLanes lanes = clika_dft_find_lanes (call, input);
   gint64 parts = input->shape[input->rank - 1];
 
   for (gint64 i = 0; i < whole->length; i++) {
@@ -121,7 +113,7 @@ run_dft (const ClikaCall *call, GError **error G_GNUC_UNUSED)
   gint64 parts = output->shape[output->rank - 1];
   double complex *scratch = call->scratch;
   Transform whole = {length, scratch, scratch + length, scratch + 2 * length, scratch + 3 * length};
-  ClikaLanes lanes = find_lanes (*output, params->axis);
+  ClikaLanes lanes = clika_dft_find_lanes (call, output);
 
   for (gint64 i = 0; i < length; i++)
     whole.roots[i] = cexp ((params->inverse ? 2 : -2) * G_PI * (double) i / (double) length * I);

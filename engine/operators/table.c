@@ -50,6 +50,7 @@
   X (select, "Indexing")                                 \
   X (packing, "Quantised")                               \
   X (int8, "Quantised")                                  \
+  X (formula, "Functions")                               \
   X (composite, "Compositions of others")                \
   X (fused, "Fused by ONNX Runtime")                     \
   X (retired, "Retired")

@@ -95,12 +95,6 @@ run_tile (const ClikaCall *call, GError **error G_GNUC_UNUSED)
   return TRUE;
 }
 
-typedef struct {
-  gboolean to_space;
-  gint64 block;
-  guint channel_first; /* whether a block's elements are neighbours among the channels */
-} BlockParams;
-
 /* Divides @size, and says whether that was exact. */
 static gboolean
 divide (ClikaDim *size, ClikaDim divisor)
@@ -114,7 +108,7 @@ divide (ClikaDim *size, ClikaDim divisor)
 static gboolean
 infer_blocks (ClikaNode *node, GError **error)
 {
-  BlockParams *params = node->params;
+  ClikaBlockParams *params = node->params;
   const ClikaValue *input = node->inputs[0];
   ClikaShape shape = input->shape;
 
@@ -144,7 +138,7 @@ infer_blocks (ClikaNode *node, GError **error)
 static gboolean
 run_blocks (const ClikaCall *call, GError **error G_GNUC_UNUSED)
 {
-  const BlockParams *params = call->params;
+  const ClikaBlockParams *params = call->params;
   const ClikaView *deep = params->to_space ? call->inputs : call->outputs;
   const ClikaView *wide = params->to_space ? call->outputs : call->inputs;
   gint64 block = params->block, channels = wide->shape[1];
@@ -192,9 +186,9 @@ const ClikaOperator clika_transpose_operators[] = {
      .view = view_expand},
     {CLIKA_SCHEMA ("Tile", 2, 2, 1), .shape_inputs = CLIKA_INPUTS_FROM (1), .infer = infer_tile,
      .reference = run_tile},
-    {CLIKA_SCHEMA ("DepthToSpace", 1, 1, 1), .params_size = sizeof (BlockParams),
+    {CLIKA_SCHEMA ("DepthToSpace", 1, 1, 1), .params_size = sizeof (ClikaBlockParams),
      .infer = infer_blocks, .reference = run_blocks, .variant = &(const gboolean){TRUE}},
-    {CLIKA_SCHEMA ("SpaceToDepth", 1, 1, 1), .params_size = sizeof (BlockParams),
+    {CLIKA_SCHEMA ("SpaceToDepth", 1, 1, 1), .params_size = sizeof (ClikaBlockParams),
      .infer = infer_blocks, .reference = run_blocks, .variant = &(const gboolean){FALSE}},
     {CLIKA_SCHEMA ("clika.Copy", 1, 1, 1), .tags = CLIKA_OPERATOR_INTERNAL, .infer = infer_copy,
      .reference = run_copy},

@@ -45,6 +45,9 @@ gboolean clika_rewrite_rejoin_split (ClikaGraph *graph, ClikaNode *node, GError 
 gboolean clika_rewrite_nest_concats (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_gather_slice (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_scatter_concat (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_lower (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_volumes (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_fuse_formula (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_batch_norm (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_layer_norm (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_activation (ClikaGraph *graph, ClikaNode *node, GError **error);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "engine/operators/builder.h"
 #include "engine/operators/convolution.h"
 #include "engine/operators/slice.h"
 
@@ -138,6 +139,16 @@ clika_graph_bypass (ClikaGraph *graph, ClikaNode *node, ClikaValue *value)
 {
   clika_graph_replace_value (graph, node->outputs[0], value);
   clika_graph_remove_node (graph, node);
+}
+
+gboolean
+clika_builder_replace (ClikaBuilder *builder, ClikaValue *result, GError **error)
+{
+  if (result && !clika_builder_infer (builder, error))
+    return FALSE;
+  if (result)
+    clika_graph_bypass (builder->graph, builder->node, result);
+  return TRUE;
 }
 
 ClikaValue *

@@ -48,6 +48,9 @@ ClikaValue *clika_graph_insert_slice (ClikaGraph *graph, ClikaNode *next, ClikaV
 /* Removes @node, whose users take @value in place of its output. */
 void clika_graph_bypass (ClikaGraph *graph, ClikaNode *node, ClikaValue *value);
 
+/* Infers what @builder added, and bypasses its node with @result. Does nothing if that is NULL. */
+gboolean clika_builder_replace (ClikaBuilder *builder, ClikaValue *result, GError **error);
+
 /* Adds a float32 constant, and gives its uninitialised elements. */
 ClikaValue *clika_graph_add_floats (ClikaGraph *graph, const char *name, guint rank,
                                     const gint64 *shape, float **elements, GError **error);

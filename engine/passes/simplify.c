@@ -16,19 +16,23 @@ static const ClikaRewrite rewrites[] = {
     clika_rewrite_fold_pad,
     clika_rewrite_space_to_depth,
     clika_rewrite_enlarge_last,
+    clika_rewrite_lower,
+    clika_rewrite_volumes,
     clika_rewrite_channel_affine,
     clika_rewrite_merge_siblings,
     clika_rewrite_fuse_epilogue,
     clika_rewrite_fuse_channels,
     clika_rewrite_share_tables,
     clika_rewrite_fuse_rounding,
+    clika_rewrite_fuse_formula,
 };
 
 static gboolean
 suits_only_host (ClikaRewrite rewrite)
 {
   return rewrite == clika_rewrite_attention || rewrite == clika_rewrite_channel_affine ||
-         rewrite == clika_rewrite_merge_siblings || rewrite == clika_rewrite_fuse_channels;
+         rewrite == clika_rewrite_merge_siblings || rewrite == clika_rewrite_fuse_channels ||
+         rewrite == clika_rewrite_fuse_formula;
 }
 
 gboolean

@@ -11,3 +11,10 @@ typedef enum {
   CLIKA_BINARY_MIN,
   CLIKA_BINARY_PRELU, /* the product where the first is negative, and the first elsewhere */
 } ClikaBinary;
+
+/* A constant exponent that is quicker, and about as exact, by multiplication; otherwise 0. */
+static inline int
+clika_as_whole_exponent (float exponent)
+{
+  return exponent >= 1 && exponent <= 8 && exponent == (float) (int) exponent ? (int) exponent : 0;
+}

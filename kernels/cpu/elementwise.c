@@ -5,31 +5,32 @@
 #include <math.h>
 
 #include "kernels/cpu/block.h"
-#include "kernels/cpu/vector-math.h"
-#include "kernels/cpu/vector-reduce.h"
+#include "kernels/cpu/term.h"
+#include "kernels/cpu/vector-functions.h"
 
 #define TILE_ELEMENTS 2048
-/* Up to here, a constant whole exponent is quicker and about as exact by multiplication. */
-#define MAX_WHOLE_EXPONENT 8
 
-typedef struct Job Job;
-
-struct Job {
-  void (*compute) (const Job *job, const ClikaTile *tile);
-  int n_operands;
+typedef struct {
+  int n_operands; /* 2 for an activation */
   ClikaBinary binary;
   int whole_exponent; /* of a power; 0 when it is not known to be one */
   ClikaActivation activation;
-};
+} Job;
 
 VEC_INLINE Vec
 raise_to (Vec base, Vec exponent, int whole_exponent, int count)
 {
   Vec power = base;
 
-  if (whole_exponent == 0)
+  if (whole_exponent == 0) {
+    Vec logarithm = exponent * vec_log (base);
+
+    /* The logarithm's rounding grows with it. It is NaN for a negative base. */
+    if (vec_all ((vec_abs (logarithm) < 16.0f) | (vec_lane_numbers () >= count)))
+      return vec_exp (logarithm);
     for (int i = 0; i < count; i++)
       power[i] = powf (base[i], exponent[i]);
+  }
   for (int i = 1; i < whole_exponent; i++)
     power *= base;
   return power;
@@ -100,15 +101,15 @@ combine_rows (ClikaTile tile, ClikaBinary binary, int whole_exponent)
   }
 }
 
-static void
-combine_tile (const Job *job, const ClikaTile *tile)
+void
+clika_tile_combine (const ClikaTile *tile, ClikaBinary binary, int whole_exponent)
 {
-#define COMBINE_AS(name)                                            \
-  case CLIKA_BINARY_##name:                                         \
-    combine_rows (*tile, CLIKA_BINARY_##name, job->whole_exponent); \
+#define COMBINE_AS(name)                                       \
+  case CLIKA_BINARY_##name:                                    \
+    combine_rows (*tile, CLIKA_BINARY_##name, whole_exponent); \
     break
 
-  switch (job->binary) {
+  switch (binary) {
     COMBINE_AS (ADD);
     COMBINE_AS (SUBTRACT);
     COMBINE_AS (MULTIPLY);
@@ -141,17 +142,17 @@ activate_rows (ClikaTile tile, ClikaActivation activation)
   }
 }
 
-static void
-activate_tile (const Job *job, const ClikaTile *tile)
+void
+clika_tile_activate (const ClikaTile *tile, ClikaActivation activation)
 {
-  float alpha = job->activation.alpha, beta = job->activation.beta;
+  float alpha = activation.alpha, beta = activation.beta;
 
 #define ACTIVATE_AS(name)                                                           \
   case CLIKA_ACTIVATION_##name:                                                     \
     activate_rows (*tile, (ClikaActivation){CLIKA_ACTIVATION_##name, alpha, beta}); \
     break
 
-  switch (job->activation.kind) {
+  switch (activation.kind) {
     ACTIVATE_AS (NONE);
     ACTIVATE_AS (CLIP);
     ACTIVATE_AS (LEAKY_RELU);
@@ -181,7 +182,7 @@ run_tile (const void *args, const ClikaTile *tile, int member)
   const Job *job = args;
   /* Rows that would leave most lanes idle are joined into one. */
   bool as_one_row = tile->rows > 1 && tile->columns <= VEC_LANES / 2;
-  _Alignas(Vec) float buffers[CLIKA_LOOPS_MAX_OPERANDS][TILE_ELEMENTS];
+  _Alignas(Vec) float buffers[3][TILE_ELEMENTS];
   ClikaTile staged = *tile;
 
   (void) member;
@@ -196,7 +197,10 @@ run_tile (const void *args, const ClikaTile *tile, int member)
     staged.rows = 1;
     staged.columns *= tile->rows;
   }
-  job->compute (job, &staged);
+  if (job->n_operands == 2)
+    clika_tile_activate (&staged, job->activation);
+  else
+    clika_tile_combine (&staged, job->binary, job->whole_exponent);
   if (staged.blocks[0].data != tile->blocks[0].data)
     block_copy_floats (tile->blocks[0], staged.blocks[0], tile->rows, tile->columns);
 }
@@ -218,7 +222,7 @@ run_job (const ClikaLoops *loops, const Job *job, ClikaTeam *team)
 static void
 activate (const ClikaLoops *loops, ClikaActivation activation, ClikaTeam *team)
 {
-  run_job (loops, &(Job){activate_tile, 2, .activation = activation}, team);
+  run_job (loops, &(Job){2, .activation = activation}, team);
 }
 
 /* The value of operand 2 if it is the same everywhere, or else NaN. */
@@ -235,10 +239,8 @@ static void
 combine (const ClikaLoops *loops, ClikaBinary binary, ClikaTeam *team)
 {
   float exponent = binary == CLIKA_BINARY_POWER ? get_constant_exponent (loops) : NAN;
-  Job job = {combine_tile, 3, .binary = binary};
+  Job job = {3, .binary = binary, .whole_exponent = clika_as_whole_exponent (exponent)};
 
-  if (exponent >= 1 && exponent <= MAX_WHOLE_EXPONENT && exponent == floorf (exponent))
-    job.whole_exponent = (int) exponent;
   if (exponent == 0.5f)
     activate (loops, (ClikaActivation){.kind = CLIKA_ACTIVATION_SQRT}, team);
   else

@@ -14,7 +14,7 @@ typedef struct {
   const ClikaInstanceNorm *norm;
   ptrdiff_t runs_in_row, runs_in_picture;
   float *run_means, *run_squares; /* for each run and channel */
-  float *means, *gains;           /* for each picture and channel */
+  float *means, *gains, *biases;  /* for each picture and channel */
 } Job;
 
 static ptrdiff_t
@@ -75,32 +75,39 @@ measure_runs (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
   }
 }
 
-/* An item is one channel of one picture. */
+/* An item is one group of one picture. */
 static void
 merge_runs (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
 {
   const Job *job = args;
-  const ClikaImage *input = &job->norm->input;
-  ptrdiff_t channels = input->channels;
-  double n_pixels = (double) (input->height * input->width);
+  const ClikaInstanceNorm *norm = job->norm;
+  const ClikaImage *input = &norm->input;
+  ptrdiff_t channels = input->channels, in_group = norm->channels_in_group;
+  double n_elements = (double) (input->height * input->width * in_group);
 
   (void) member;
-  for (ptrdiff_t item = begin; item < end; item++) {
-    ptrdiff_t c = item % channels, at = item / channels * job->runs_in_picture * channels + c;
+  for (ptrdiff_t first = begin * in_group; first < end * in_group; first += in_group) {
+    ptrdiff_t at = first / channels * job->runs_in_picture * channels + first % channels;
     double center = job->run_means[at], sum = 0, squares = 0;
 
     for (ptrdiff_t y = 0; y < input->height; y++)
-      for (ptrdiff_t left = input->width; left > 0; left -= RUN_PIXELS, at += channels) {
-        double count = (double) clika_min (left, RUN_PIXELS);
-        double distance = job->run_means[at] - center;
+      for (ptrdiff_t left = input->width; left > 0; left -= RUN_PIXELS, at += channels)
+        for (ptrdiff_t i = at; i < at + in_group; i++) {
+          double count = (double) clika_min (left, RUN_PIXELS);
+          double distance = job->run_means[i] - center;
 
-        sum += count * distance;
-        squares += job->run_squares[at] + count * distance * distance;
-      }
+          sum += count * distance;
+          squares += job->run_squares[i] + count * distance * distance;
+        }
 
-    double variance = (squares - sum * sum / n_pixels) / n_pixels;
-    job->means[item] = (float) (center + sum / n_pixels);
-    job->gains[item] = (float) (job->norm->scale[c] / sqrt (variance + job->norm->epsilon));
+    double variance = (squares - sum * sum / n_elements) / n_elements;
+    for (ptrdiff_t i = first; i < first + in_group; i++) {
+      ptrdiff_t entry = i % channels / norm->channels_in_entry;
+
+      job->means[i] = (float) (center + sum / n_elements);
+      job->gains[i] = (float) (norm->scale[entry] / sqrt (variance + norm->epsilon));
+      job->biases[i] = norm->bias[entry];
+    }
   }
 }
 
@@ -109,14 +116,14 @@ normalize_runs (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
 {
   const Job *job = args;
   const ClikaImage input = job->norm->input, output = job->norm->output;
-  const float *bias = job->norm->bias;
 
   (void) member;
   for (ptrdiff_t run = begin; run < end; run++) {
     const float *from = find_run (job, &input, run);
     float *to = find_run (job, &output, run);
     const float *means = job->means + run / job->runs_in_picture * input.channels;
-    const float *gains = job->gains + run / job->runs_in_picture * input.channels;
+    const float *gains = job->gains + (means - job->means),
+                *bias = job->biases + (means - job->means);
 
     for (ptrdiff_t i = 0, n_pixels = count_pixels (job, run); i < n_pixels; i++)
       for (ptrdiff_t c = 0; c < input.channels; c += VEC_LANES) {
@@ -135,7 +142,7 @@ scratch_size (const ClikaImage *input)
 {
   ptrdiff_t runs_in_picture = input->height * clika_ceil_div (input->width, RUN_PIXELS);
 
-  return 2 * sizeof (float) * input->batch * (runs_in_picture + 1) * input->channels;
+  return sizeof (float) * input->batch * (2 * runs_in_picture + 3) * input->channels;
 }
 
 static void
@@ -153,8 +160,10 @@ run (const ClikaInstanceNorm *norm, void *scratch, ClikaTeam *team)
   job.run_squares = job.run_means + n_runs * input->channels;
   job.means = job.run_squares + n_runs * input->channels;
   job.gains = job.means + n_planes;
+  job.biases = job.gains + n_planes;
   clika_share (team, measure_runs, &job, n_runs, run_cost);
-  clika_share (team, merge_runs, &job, n_planes, 2 * job.runs_in_picture);
+  clika_share (team, merge_runs, &job, n_planes / norm->channels_in_group,
+               2 * job.runs_in_picture * norm->channels_in_group);
   clika_share (team, normalize_runs, &job, n_runs, run_cost);
 }
 

@@ -1,4 +1,4 @@
-/* Normalising each channel of each picture over its pixels. */
+/* Normalising each channel, or each group of channels, of each picture over its pixels. */
 #pragma once
 
 #include "kernels/common/image.h"
@@ -7,8 +7,9 @@
 /* The images have the same sizes, and none is zero. */
 typedef struct {
   ClikaImage input, output;
-  const float *scale, *bias; /* for each channel */
+  const float *scale, *bias; /* an entry serves @channels_in_entry neighbours */
   float epsilon;
+  ptrdiff_t channels_in_group, channels_in_entry;
 } ClikaInstanceNorm;
 
 typedef struct {

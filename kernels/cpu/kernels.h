@@ -6,13 +6,16 @@
 #include "kernels/cpu/convolution.h"
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/elementwise.h"
+#include "kernels/cpu/formula.h"
 #include "kernels/cpu/frame.h"
 #include "kernels/cpu/instance-norm.h"
 #include "kernels/cpu/int8.h"
 #include "kernels/cpu/pool.h"
 #include "kernels/cpu/recurrent.h"
+#include "kernels/cpu/reduction.h"
 #include "kernels/cpu/resize.h"
 #include "kernels/cpu/rows.h"
+#include "kernels/cpu/sampling.h"
 #include "kernels/cpu/softmax.h"
 
 typedef struct {
@@ -26,13 +29,16 @@ typedef struct {
   const ClikaConvKernels *convolution;
   const ClikaCopyKernels *copy;
   const ClikaElementwiseKernels *elementwise;
+  const ClikaFormulaKernels *formula;
   const ClikaFrameKernels *frame;
   const ClikaInstanceNormKernels *instance_norm;
   const ClikaInt8Kernels *int8;
   const ClikaPoolKernels *pool;
   const ClikaRecurrentKernels *recurrent;
+  const ClikaReductionKernels *reduction;
   const ClikaResizeKernels *resize;
   const ClikaRowKernels *rows;
+  const ClikaSamplingKernels *sampling;
   const ClikaSoftmaxKernels *softmax;
 } ClikaCpuKernels;
 

@@ -93,8 +93,9 @@ get_tile (const Grid *grid, const ptrdiff_t *position)
 {
   const ClikaLoops *loops = grid->loops;
   int last = loops->rank - 1, row_axis = grid->row_axis;
-  ClikaTile tile = {.rows = 1};
+  ClikaTile tile;
 
+  tile.rows = 1;
   tile.columns =
       clika_min (grid->extent[last], loops->shape[last] - position[last] * grid->extent[last]);
   if (row_axis >= 0)
@@ -102,12 +103,13 @@ get_tile (const Grid *grid, const ptrdiff_t *position)
                            loops->shape[row_axis] - position[row_axis] * grid->extent[row_axis]);
   for (int i = 0; i < loops->n_operands; i++) {
     const ptrdiff_t *strides = loops->operands[i].strides;
+    size_t size =
+        grid->work->element_size ? grid->work->element_size : loops->operands[i].element_size;
     ptrdiff_t offset = 0;
 
     for (int axis = 0; axis <= last; axis++)
       offset += position[axis] * grid->extent[axis] * strides[axis];
-    tile.blocks[i] = (ClikaBlock){(char *) loops->operands[i].data +
-                                      offset * (ptrdiff_t) grid->work->element_size,
+    tile.blocks[i] = (ClikaBlock){(char *) loops->operands[i].data + offset * (ptrdiff_t) size,
                                   row_axis >= 0 ? strides[row_axis] : 0, strides[last]};
   }
   return tile;

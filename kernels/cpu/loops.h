@@ -4,7 +4,7 @@
 #include "kernels/common/team.h"
 
 #define CLIKA_LOOPS_MAX_RANK 8
-#define CLIKA_LOOPS_MAX_OPERANDS 3
+#define CLIKA_LOOPS_MAX_OPERANDS 8
 
 /* Operand 0 is the output. Any order of axes gives the same result, and the fastest has the
  * output's densest axis last and no two axes that could be one. There is at least one axis. */
@@ -13,6 +13,7 @@ typedef struct {
   ptrdiff_t shape[CLIKA_LOOPS_MAX_RANK];
   struct {
     void *data;
+    size_t element_size;                     /* for work that does not give one for all */
     ptrdiff_t strides[CLIKA_LOOPS_MAX_RANK]; /* in elements; may be 0 or negative */
   } operands[CLIKA_LOOPS_MAX_OPERANDS];
 } ClikaLoops;
@@ -35,7 +36,7 @@ typedef struct {
 typedef struct {
   void (*func) (const void *args, const ClikaTile *tile, int member);
   const void *args;
-  size_t element_size;
+  size_t element_size; /* or 0 */
   /* The most elements in a tile, at least 2048. */
   ptrdiff_t capacity;
   /* When not 0, the last axis is never cut, and a tile may have this many rows whatever the

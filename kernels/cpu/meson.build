@@ -25,6 +25,7 @@ cpu_set_sources = files(
   'convolution/winograd.c',
   'copy.c',
   'elementwise.c',
+  'formula.c',
   'frame.c',
   'instance-norm.c',
   'int8/depthwise.c',
@@ -37,10 +38,13 @@ cpu_set_sources = files(
   'int8/tile.c',
   'pool.c',
   'recurrent.c',
+  'reduction.c',
   'resize.c',
   'rows.c',
+  'sampling.c',
   'softmax.c',
   'table.c',
+  'term.c',
 )
 # Compiled once.
 cpu_common_sources = files(

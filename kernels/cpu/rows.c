@@ -11,7 +11,7 @@
 typedef struct {
   const ClikaRows *rows;
   const float *scale, *bias;
-  float factor, epsilon;
+  float epsilon;
   bool keeps_mean;
 } Job;
 
@@ -41,18 +41,6 @@ sum_row (const float *row, ptrdiff_t length, float center, bool squared)
 }
 
 static void
-sum_rows (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
-{
-  const Job *job = args;
-  ptrdiff_t length = job->rows->length;
-
-  (void) member;
-  for (ptrdiff_t row = begin; row < end; row++)
-    job->rows->output[row] =
-        sum_row (job->rows->input + row * length, length, 0, false) * job->factor;
-}
-
-static void
 normalize_rows (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
 {
   const Job *job = args;
@@ -75,12 +63,6 @@ normalize_rows (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
       vec_store_part (output + i, vec_fma (x, vec_load_part (scale + i, count), shift), count);
     }
   }
-}
-
-static void
-sum (const ClikaRows *rows, float factor, ClikaTeam *team)
-{
-  clika_share (team, sum_rows, &(Job){rows, .factor = factor}, rows->rows, rows->length);
 }
 
 static void
@@ -125,4 +107,4 @@ all_below (const float *values, ptrdiff_t count, float limit, ClikaTeam *team)
   return !found;
 }
 
-const ClikaRowKernels CLIKA_PER_SET (clika_row_kernels) = {sum, normalize, all_below};
+const ClikaRowKernels CLIKA_PER_SET (clika_row_kernels) = {normalize, all_below};

@@ -12,8 +12,6 @@ typedef struct {
 } ClikaRows;
 
 typedef struct {
-  /* One output for each row: its sum, times @factor. */
-  void (*sum) (const ClikaRows *rows, float factor, ClikaTeam *team);
   /* Layer normalisation. @scale has an element for each column; so has @bias, unless NULL. If it
    * @keeps_mean, it only divides by the root of the mean square. */
   void (*normalize) (const ClikaRows *rows, const float *scale, const float *bias, float epsilon,

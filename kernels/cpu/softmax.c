@@ -4,8 +4,7 @@
 
 #include "kernels/cpu/block.h"
 #include "kernels/cpu/share.h"
-#include "kernels/cpu/vector-math.h"
-#include "kernels/cpu/vector-reduce.h"
+#include "kernels/cpu/vector-functions.h"
 
 #define TILE_ELEMENTS 2048
 #define LONG_ROW ((ptrdiff_t) 3 * VEC_LANES)
@@ -13,6 +12,7 @@
 typedef struct {
   float *scratch;
   ptrdiff_t member_floats;
+  bool is_log;
 } Job;
 
 static void
@@ -63,12 +63,49 @@ softmax_columns (ClikaBlock output, ClikaBlock input, ptrdiff_t length, ptrdiff_
   }
 }
 
+/* Of @length elements that lie @step apart. With @is_along, a vector holds neighbours among them,
+ * and otherwise one from each of @count rows. The peak's own 1 stays out of the sum, where it would
+ * round small terms away. */
+VEC_INLINE void
+log_softmax (float *output, ptrdiff_t output_step, const float *input, ptrdiff_t step,
+             ptrdiff_t length, int count, bool is_along)
+{
+  ptrdiff_t width = is_along ? VEC_LANES : 1;
+  Vec peak = vec_splat (-INFINITY), rest = vec_zero (), n_peaks = vec_zero ();
+
+  for (ptrdiff_t i = 0; i < length; i += width)
+    peak = vec_max (peak, vec_load_part (input + clika_min (i, length - width) * step, count));
+  peak = is_along ? vec_splat (vec_largest (peak)) : peak;
+  for (ptrdiff_t i = 0; i < length; i += width) {
+    int lanes = is_along ? vec_count (length - i) : count;
+    Vec x = vec_load_part (input + i * step, lanes) - peak;
+
+    rest += vec_keep (vec_select (x == 0.0f, vec_zero (), vec_exp (x)), lanes);
+    n_peaks -= vec_keep (vec_from_int (x == 0.0f), lanes);
+  }
+
+  Vec shift = vec_log1p (is_along ? vec_splat (vec_sum (rest) + (vec_sum (n_peaks) - 1))
+                                  : rest + (n_peaks - 1.0f));
+  for (ptrdiff_t i = 0; i < length; i += width) {
+    int lanes = is_along ? vec_count (length - i) : count;
+
+    vec_store_part (output + i * output_step,
+                    (vec_load_part (input + i * step, lanes) - peak) - shift, lanes);
+  }
+}
+
 static void
 run_long_rows (const void *args, const ClikaTile *tile, int member)
 {
-  (void) args, (void) member;
-  for (ptrdiff_t row = 0; row < tile->rows; row++)
-    softmax_row (block_row (tile->blocks[0], row), block_row (tile->blocks[1], row), tile->columns);
+  (void) member;
+  for (ptrdiff_t row = 0; row < tile->rows; row++) {
+    float *output = block_row (tile->blocks[0], row), *input = block_row (tile->blocks[1], row);
+
+    if (((const Job *) args)->is_log)
+      log_softmax (output, 1, input, 1, tile->columns, VEC_LANES, true);
+    else
+      softmax_row (output, input, tile->columns);
+  }
 }
 
 static void
@@ -85,6 +122,9 @@ run_side_by_side (const void *args, const ClikaTile *tile, int member)
     block_copy_floats (buffer, input, length, count);
     input = buffer;
   }
+  for (; job->is_log && x < count; x += VEC_LANES)
+    log_softmax (block_row (output, 0) + x, output.row_stride, block_row (input, 0) + x,
+                 input.row_stride, length, vec_count (count - x), false);
   for (; x + VEC_LANES <= count; x += VEC_LANES)
     softmax_columns (output, input, length, x, VEC_LANES);
   if (x < count)
@@ -112,9 +152,9 @@ scratch_size (const ClikaLoops *loops, int team_size)
 }
 
 static void
-run (const ClikaLoops *loops, void *scratch, ClikaTeam *team)
+run_job (const ClikaLoops *loops, bool is_log, void *scratch, ClikaTeam *team)
 {
-  Job job = {scratch, count_buffer_floats (loops)};
+  Job job = {scratch, count_buffer_floats (loops), is_log};
   ClikaTileWork work = {
       .func = job.member_floats ? run_side_by_side : run_long_rows,
       .args = &job,
@@ -127,4 +167,16 @@ run (const ClikaLoops *loops, void *scratch, ClikaTeam *team)
   clika_loops_run (loops, &work, team);
 }
 
-const ClikaSoftmaxKernels CLIKA_PER_SET (clika_softmax_kernels) = {scratch_size, run};
+static void
+run (const ClikaLoops *loops, void *scratch, ClikaTeam *team)
+{
+  run_job (loops, false, scratch, team);
+}
+
+static void
+run_log (const ClikaLoops *loops, void *scratch, ClikaTeam *team)
+{
+  run_job (loops, true, scratch, team);
+}
+
+const ClikaSoftmaxKernels CLIKA_PER_SET (clika_softmax_kernels) = {scratch_size, run, run_log};

@@ -6,4 +6,5 @@
 typedef struct {
   size_t (*scratch_size) (const ClikaLoops *loops, int team_size);
   void (*run) (const ClikaLoops *loops, void *scratch, ClikaTeam *team);
+  void (*run_log) (const ClikaLoops *loops, void *scratch, ClikaTeam *team);
 } ClikaSoftmaxKernels;

@@ -6,13 +6,16 @@ extern const ClikaAttentionKernels CLIKA_PER_SET (clika_attention_kernels);
 extern const ClikaConvKernels CLIKA_PER_SET (clika_conv_kernels);
 extern const ClikaCopyKernels CLIKA_PER_SET (clika_copy_kernels);
 extern const ClikaElementwiseKernels CLIKA_PER_SET (clika_elementwise_kernels);
+extern const ClikaFormulaKernels CLIKA_PER_SET (clika_formula_kernels);
 extern const ClikaFrameKernels CLIKA_PER_SET (clika_frame_kernels);
 extern const ClikaInstanceNormKernels CLIKA_PER_SET (clika_instance_norm_kernels);
 extern const ClikaInt8Kernels CLIKA_PER_SET (clika_int8_kernels);
 extern const ClikaPoolKernels CLIKA_PER_SET (clika_pool_kernels);
 extern const ClikaRecurrentKernels CLIKA_PER_SET (clika_recurrent_kernels);
+extern const ClikaReductionKernels CLIKA_PER_SET (clika_reduction_kernels);
 extern const ClikaResizeKernels CLIKA_PER_SET (clika_resize_kernels);
 extern const ClikaRowKernels CLIKA_PER_SET (clika_row_kernels);
+extern const ClikaSamplingKernels CLIKA_PER_SET (clika_sampling_kernels);
 extern const ClikaSoftmaxKernels CLIKA_PER_SET (clika_softmax_kernels);
 
 static double
@@ -47,12 +50,15 @@ const ClikaCpuKernels CLIKA_PER_SET (clika_cpu_kernels) = {
     .convolution = &CLIKA_PER_SET (clika_conv_kernels),
     .copy = &CLIKA_PER_SET (clika_copy_kernels),
     .elementwise = &CLIKA_PER_SET (clika_elementwise_kernels),
+    .formula = &CLIKA_PER_SET (clika_formula_kernels),
     .frame = &CLIKA_PER_SET (clika_frame_kernels),
     .instance_norm = &CLIKA_PER_SET (clika_instance_norm_kernels),
     .int8 = &CLIKA_PER_SET (clika_int8_kernels),
     .pool = &CLIKA_PER_SET (clika_pool_kernels),
     .recurrent = &CLIKA_PER_SET (clika_recurrent_kernels),
+    .reduction = &CLIKA_PER_SET (clika_reduction_kernels),
     .resize = &CLIKA_PER_SET (clika_resize_kernels),
     .rows = &CLIKA_PER_SET (clika_row_kernels),
+    .sampling = &CLIKA_PER_SET (clika_sampling_kernels),
     .softmax = &CLIKA_PER_SET (clika_softmax_kernels),
 };

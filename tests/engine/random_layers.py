@@ -283,3 +283,48 @@ def retired(r):
     )
     constants = {"from": ints(0, 1), "to": ints(1, 3)}
     return Use([node(op, inputs, **attributes)], [1, 3, 6, 6], [0, 2, 3], constants, 8)
+
+
+@maker
+def volumes(r):
+    op = r.choice(["Resize", "InstanceNormalization", "GroupNormalization"])
+    constants = {"scale": noise(r, 6), "bias": noise(r, 6), "to": floats(1, 1, 2, 0.75, 1.5)}
+    if op == "Resize":
+        nodes = [node(op, "x,,to", mode=r.choice(["nearest", "linear"]))]
+    else:
+        nodes = [node(op, "x,scale,bias", **({"num_groups": 2} if "Group" in op else {}))]
+    return Use(nodes, [r.randint(1, 2), 6, *sizes(r, 3, 2, 6)], [0, 2, 3, 4], constants, 21)
+
+
+@maker
+def filtered_resize(r):
+    mode = r.choice(["linear", "cubic"])
+    nodes = [
+        node(
+            "Resize",
+            "x,,,to",
+            mode=mode,
+            antialias=1,
+            exclude_outside=int(mode == "cubic"),
+            axes=[2, 3],
+        )
+    ]
+    shape = [r.randint(1, 2), r.choice([1, 3, 20]), *sizes(r, 2, 10, 30)]
+    return Use(nodes, shape, [0, 2, 3], {"to": ints(*sizes(r, 2, 2, 9))})
+
+
+@maker
+def spelled_group_norm(r):
+    groups = r.choice([1, 2, 3, 4])
+    nodes = [
+        node("Reshape", "x,grouped", "a"),
+        node("InstanceNormalization", "a,scale,bias", "b"),
+        node("Shape", "x", "shape"),
+        node("Reshape", "b,shape"),
+    ]
+    constants = {
+        "grouped": ints(0, groups, -1),
+        "scale": noise(r, groups),
+        "bias": noise(r, groups),
+    }
+    return Use(nodes, [r.randint(1, 2), 6, 4, r.randint(1, 5)], [0, 3], constants)

@@ -34,7 +34,7 @@ test_instance_norm (const ClikaCpuKernels *kernels)
   ptrdiff_t channels = test_random_int (1, 40);
   /* Far from zero, a variance taken from the mean of the squares would be noise. */
   float center = test_random_int (0, 1) ? 0 : 1000, spread = test_random_int (0, 3) ? 1 : 0;
-  ClikaInstanceNorm norm = {.epsilon = 0.1f};
+  ClikaInstanceNorm norm = {.epsilon = 0.1f, .channels_in_group = 1, .channels_in_entry = 1};
 
   norm.input = test_image_new (batch, height, width, channels);
   norm.output = test_image_new (batch, height, width, channels);

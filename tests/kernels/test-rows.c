@@ -26,18 +26,6 @@ mean_power (const float *row, ptrdiff_t length, double center, int exponent)
 }
 
 static void
-test_sum (const ClikaCpuKernels *kernels)
-{
-  ClikaRows rows = random_rows (0.5f);
-
-  rows.output = test_alloc (rows.rows * sizeof (float));
-  kernels->rows->sum (&rows, 1 / (float) rows.length, test_team ());
-  for (ptrdiff_t row = 0; row < rows.rows; row++)
-    test_check_close (rows.output[row],
-                      mean_power (rows.input + row * rows.length, rows.length, 0, 1), 1e-6);
-}
-
-static void
 test_normalize (const ClikaCpuKernels *kernels)
 {
   /* Far from zero, a variance taken from the mean of the squares would be noise. */
@@ -77,7 +65,6 @@ test_all_below (const ClikaCpuKernels *kernels)
 int
 main (void)
 {
-  test_run ("sum", test_sum, 100);
   test_run ("normalize", test_normalize, 100);
   test_run ("all below", test_all_below, 100);
   return 0;

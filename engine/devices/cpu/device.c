@@ -7,19 +7,12 @@
 #include "engine/devices/cpu/cpu.h"
 
 static const ClikaKernel *const kernel_tables[] = {
-    clika_cpu_attention_kernels,
-    clika_cpu_convolution_kernels,
-    clika_cpu_copy_kernels,
-    clika_cpu_elementwise_kernels,
-    clika_cpu_frame_kernels,
-    clika_cpu_int8_kernels,
-    clika_cpu_int8_layer_kernels,
-    clika_cpu_matrix_kernels,
-    clika_cpu_normalization_kernels,
-    clika_cpu_pool_kernels,
-    clika_cpu_resize_kernels,
-    clika_cpu_recurrent_kernels,
-    NULL,
+    clika_cpu_attention_kernels,   clika_cpu_convolution_kernels, clika_cpu_copy_kernels,
+    clika_cpu_elementwise_kernels, clika_cpu_frame_kernels,       clika_cpu_int8_kernels,
+    clika_cpu_int8_layer_kernels,  clika_cpu_matrix_kernels,      clika_cpu_normalization_kernels,
+    clika_cpu_pool_kernels,        clika_cpu_resize_kernels,      clika_cpu_recurrent_kernels,
+    clika_cpu_formula_kernels,     clika_cpu_gather_kernels,      clika_cpu_reduction_kernels,
+    clika_cpu_sampling_kernels,    clika_cpu_spectrum_kernels,    NULL,
 };
 
 const ClikaCpuKernels *

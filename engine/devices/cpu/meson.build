@@ -5,7 +5,9 @@ engine_sources += files(
   'convolution.c',
   'copy.c',
   'elementwise.c',
+  'formula.c',
   'frame.c',
+  'gather.c',
   'int8-layer.c',
   'int8.c',
   'layer.c',
@@ -14,7 +16,10 @@ engine_sources += files(
   'operands.c',
   'pool.c',
   'recurrent.c',
+  'reduction.c',
   'resize.c',
+  'sampling.c',
+  'spectrum.c',
 )
 # OpenBLAS is opened at run time, so only its header is needed here.
 engine_deps += [dependency('openblas').partial_dependency(compile_args: true), dependency('dl')]

@@ -1,4 +1,4 @@
-/* Softmax, LayerNormalization and InstanceNormalization. */
+/* Softmax, LogSoftmax, and the normalisations of layers, instances and groups. */
 #include "engine/operators/normalization.h"
 #include "engine/devices/cpu/cpu.h"
 #include "engine/devices/cpu/operands.h"
@@ -33,6 +33,15 @@ run_softmax (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 }
 
 static gboolean
+run_log_softmax (const ClikaCall *call, G_GNUC_UNUSED GError **error)
+{
+  ClikaLoops loops = get_softmax_loops (call);
+
+  clika_cpu_plain_kernels (call)->softmax->run_log (&loops, call->scratch, call->team);
+  return TRUE;
+}
+
+static gboolean
 run_layer_norm (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 {
   const ClikaLayerNormParams *params = call->params;
@@ -52,7 +61,7 @@ supports_instance_norm (const ClikaNode *node)
 {
   const ClikaValue *input = node->inputs[CLIKA_NORM_INPUT];
 
-  return clika_node_takes_floats (node) && input->shape.rank <= 4 &&
+  return clika_node_takes_floats (node) && input->shape.rank >= 3 && input->shape.rank <= 4 &&
          clika_value_has_elements (input);
 }
 
@@ -73,39 +82,41 @@ get_instance_norm_scratch_size (const ClikaCall *call, G_GNUC_UNUSED int team_si
 static gboolean
 run_instance_norm (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 {
+  const ClikaGroupNormParams *params = call->params;
   ClikaInstanceNorm norm = {
       .input = clika_view_to_image (&call->inputs[CLIKA_NORM_INPUT]),
       .output = clika_view_to_image (&call->outputs[0]),
       .scale = call->inputs[CLIKA_NORM_SCALE].data,
       .bias = call->inputs[CLIKA_NORM_BIAS].data,
-      .epsilon = ((const ClikaGroupNormParams *) call->params)->epsilon,
+      .epsilon = params->epsilon,
+      .channels_in_group = params->channels_in_group,
+      .channels_in_entry = params->scales_groups ? params->channels_in_group : 1,
   };
 
   clika_cpu_plain_kernels (call)->instance_norm->run (&norm, call->scratch, call->team);
   return TRUE;
 }
 
+#define SOFTMAX(name, can_run, inputs, output, function)                             \
+  {                                                                                  \
+    .op = (name), .label = "softmax", .supports = (can_run), .input_rule = (inputs), \
+    .output_rule = (output), .prepare = clika_cpu_prepare_plain,                     \
+    .scratch_size = get_softmax_scratch_size, .run = (function),                     \
+  }
+#define SOFTMAXES(name, function)                                                                  \
+  SOFTMAX (name, clika_node_is_softmax_of_one_axis, clika_inputs_any, CLIKA_LAYOUT_ANY, function), \
+      SOFTMAX (name, clika_node_takes_floats, clika_inputs_dense, CLIKA_LAYOUT_DENSE, function)
+#define GROUPS(name)                                                                    \
+  {                                                                                     \
+    .op = (name), .label = "instance norm", .supports = supports_instance_norm,         \
+    .input_rule = get_instance_norm_rule, .output_rule = CLIKA_LAYOUT_PIXELS,           \
+    .prepare = clika_cpu_prepare_plain, .scratch_size = get_instance_norm_scratch_size, \
+    .run = run_instance_norm,                                                           \
+  }
+
 const ClikaKernel clika_cpu_normalization_kernels[] = {
-    {
-        .op = "Softmax",
-        .label = "softmax",
-        .supports = clika_node_is_softmax_of_one_axis,
-        .input_rule = clika_inputs_any,
-        .output_rule = CLIKA_LAYOUT_ANY,
-        .prepare = clika_cpu_prepare_plain,
-        .scratch_size = get_softmax_scratch_size,
-        .run = run_softmax,
-    },
-    {
-        .op = "Softmax",
-        .label = "softmax",
-        .supports = clika_node_takes_floats,
-        .input_rule = clika_inputs_dense,
-        .output_rule = CLIKA_LAYOUT_DENSE,
-        .prepare = clika_cpu_prepare_plain,
-        .scratch_size = get_softmax_scratch_size,
-        .run = run_softmax,
-    },
+    SOFTMAXES ("Softmax", run_softmax),
+    SOFTMAXES ("LogSoftmax", run_log_softmax),
     {
         .op = "LayerNormalization",
         .label = "layer norm",
@@ -124,15 +135,7 @@ const ClikaKernel clika_cpu_normalization_kernels[] = {
         .prepare = clika_cpu_prepare_plain,
         .run = run_layer_norm,
     },
-    {
-        .op = "InstanceNormalization",
-        .label = "instance norm",
-        .supports = supports_instance_norm,
-        .input_rule = get_instance_norm_rule,
-        .output_rule = CLIKA_LAYOUT_PIXELS,
-        .prepare = clika_cpu_prepare_plain,
-        .scratch_size = get_instance_norm_scratch_size,
-        .run = run_instance_norm,
-    },
+    GROUPS ("InstanceNormalization"),
+    GROUPS ("GroupNormalization"),
     {0},
 };

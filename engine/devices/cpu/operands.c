@@ -16,11 +16,13 @@ clika_cpu_prepare_plain (ClikaKernelSetup *setup, G_GNUC_UNUSED GError **error)
 ClikaLoops
 clika_views_as_loops (const ClikaView *views, guint n_views)
 {
-  ClikaLoops loops = {.n_operands = (int) n_views};
+  ClikaLoops loops;
 
+  loops.n_operands = (int) n_views;
   loops.rank = (int) views[0].rank;
   for (guint i = 0; i < n_views; i++) {
     loops.operands[i].data = views[i].data;
+    loops.operands[i].element_size = clika_type_size (views[i].type);
     for (int axis = 0; axis < loops.rank; axis++) {
       loops.shape[axis] = views[i].shape[axis];
       loops.operands[i].strides[axis] = views[i].strides[axis];
@@ -39,8 +41,9 @@ clika_views_to_loops (ClikaView *views, guint n_views)
 ClikaLoops
 clika_call_to_loops (const ClikaCall *call, guint n_inputs)
 {
-  ClikaView views[CLIKA_LOOPS_MAX_OPERANDS] = {call->outputs[0]};
+  ClikaView views[CLIKA_LOOPS_MAX_OPERANDS];
 
+  views[0] = call->outputs[0];
   for (guint i = 0; i < n_inputs; i++)
     views[i + 1] = clika_view_broadcast (&call->inputs[i], &call->outputs[0]);
   return clika_views_to_loops (views, n_inputs + 1);

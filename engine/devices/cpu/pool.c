@@ -1,4 +1,5 @@
-/* MaxPool and AveragePool, and the reductions, which are pools whose window is everything. */
+/* MaxPool and AveragePool, and the reductions of pixels, which are pools whose window is
+ * everything. */
 #include "engine/devices/cpu/cpu.h"
 #include "engine/devices/cpu/operands.h"
 #include "engine/operators/operator.h"
@@ -59,22 +60,6 @@ describe_spatial (const ClikaCall *call)
                          call->outputs[0].strides[0]);
 }
 
-/* The axes before the range are the batch, and those after it the channels. */
-static ClikaPool
-describe_range (const ClikaCall *call)
-{
-  const ClikaView *input = &call->inputs[0];
-  guint axes = ((const ClikaReduceParams *) call->params)->axes;
-  guint first = g_bit_nth_lsf (axes, -1), end = g_bit_storage (axes);
-  ptrdiff_t height = clika_view_product (input, first, end - 1), width = input->shape[end - 1];
-  ptrdiff_t channels = clika_view_product (input, end, input->rank);
-
-  return describe_whole ((ClikaImage){input->data, clika_view_product (input, 0, first), height,
-                                      width, channels, height * width * channels, width * channels,
-                                      channels, 1},
-                         call->outputs[0].data, channels);
-}
-
 static gboolean
 prepare_window (ClikaKernelSetup *setup, G_GNUC_UNUSED GError **error)
 {
@@ -92,8 +77,7 @@ static gboolean
 prepare_reduction (ClikaKernelSetup *setup, G_GNUC_UNUSED GError **error)
 {
   const ClikaReduceParams *params = setup->node->params;
-  Prepared prepared = {clika_cpu_get_kernels (setup->context), CLIKA_POOL_MAX,
-                       clika_node_reduces_pixels (setup->node) ? describe_spatial : describe_range};
+  Prepared prepared = {clika_cpu_get_kernels (setup->context), CLIKA_POOL_MAX, describe_spatial};
 
   if (params->reduction != CLIKA_REDUCE_MAX)
     prepared.kind = params->reduction == CLIKA_REDUCE_SUM ? CLIKA_POOL_SUM : CLIKA_POOL_MEAN;
@@ -126,16 +110,7 @@ run (const ClikaCall *call, G_GNUC_UNUSED GError **error)
   const Prepared *prepared = call->prepared;
   ClikaPool pool = get_pool (call);
 
-  /* With one channel, the lanes are better spent along the rows. */
-  if (prepared->describe == describe_range && pool.input.channels == 1 &&
-      pool.kind != CLIKA_POOL_MAX) {
-    ClikaRows rows = {pool.output.data, pool.input.data, pool.input.batch, pool.input.batch_stride};
-
-    prepared->kernels->rows->sum (&rows, pool.kind == CLIKA_POOL_SUM ? 1 : 1 / (float) rows.length,
-                                  call->team);
-  } else {
-    prepared->kernels->pool->run (&pool, call->scratch, call->team);
-  }
+  prepared->kernels->pool->run (&pool, call->scratch, call->team);
   return TRUE;
 }
 
@@ -189,15 +164,6 @@ const ClikaKernel clika_cpu_pool_kernels[] = {
         .supports = clika_node_reduces_pixels,
         .input_rule = clika_inputs_pixels,
         .output_rule = CLIKA_LAYOUT_PIXELS,
-        .prepare = prepare_reduction,
-        .scratch_size = get_scratch_size,
-        .run = run,
-    },
-    {
-        .label = "reduce",
-        .supports = clika_node_reduces_range,
-        .input_rule = clika_inputs_dense,
-        .output_rule = CLIKA_LAYOUT_DENSE,
         .prepare = prepare_reduction,
         .scratch_size = get_scratch_size,
         .run = run,

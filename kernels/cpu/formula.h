@@ -1,0 +1,12 @@
+/* Evaluating a formula on any strides. Operand 0 of the loops is the result, and the formula's
+ * inputs follow. Each operand has its element size set. */
+#pragma once
+
+#include "kernels/common/formula.h"
+#include "kernels/cpu/loops.h"
+
+typedef struct {
+  size_t (*scratch_size) (int team_size);
+  void (*run) (const ClikaFormula *formula, const ClikaLoops *loops, void *scratch,
+               ClikaTeam *team);
+} ClikaFormulaKernels;
