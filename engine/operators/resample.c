@@ -132,7 +132,7 @@ clika_resize_count_taps (const ClikaCall *call, guint axis)
 
 void
 clika_resize_list_shares (const ClikaCall *call, guint axis, gint64 position, gint64 stride,
-                          ClikaShare *shares)
+                          ClikaBlendShare *shares)
 {
   gint64 from = call->inputs->shape[axis], to = call->outputs->shape[axis];
   gint64 count = clika_resize_count_taps (call, axis);
@@ -146,8 +146,8 @@ clika_resize_list_shares (const ClikaCall *call, guint axis, gint64 position, gi
     gint64 tap = MIN (taps.first + i, taps.last);
     double weight = taps.first == taps.last ? 1 : weight_of (call->params, &taps, tap);
 
-    shares[i] =
-        (ClikaShare){CLAMP (tap, 0, from - 1) * stride, tap == taps.first + i ? (float) weight : 0};
+    shares[i] = (ClikaBlendShare){CLAMP (tap, 0, from - 1) * stride,
+                                  tap == taps.first + i ? (float) weight : 0};
     total += shares[i].weight;
   }
   for (gint64 i = 0; i < count; i++)

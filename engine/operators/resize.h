@@ -54,7 +54,7 @@ gint64 clika_resize_nearest (const ClikaResizeParams *params, guint axis, gint64
  * many shares for output @position, where the inputs lie @stride apart. */
 gint64 clika_resize_count_taps (const ClikaCall *call, guint axis);
 void clika_resize_list_shares (const ClikaCall *call, guint axis, gint64 position, gint64 stride,
-                               ClikaShare *shares);
+                               ClikaBlendShare *shares);
 
 /* The reference kernel. */
 gboolean clika_resize_run (const ClikaCall *call, GError **error);

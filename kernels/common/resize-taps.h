@@ -12,4 +12,4 @@ typedef struct {
 typedef struct {
   ptrdiff_t offset;
   float weight;
-} ClikaShare;
+} ClikaBlendShare;

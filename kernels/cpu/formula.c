@@ -79,7 +79,8 @@ run_tile (const void *args, const ClikaTile *tile, int member)
   Staged staged[CLIKA_LOOPS_MAX_OPERANDS] = {0};
 
   for (int i = 0; i < job->loops->n_operands; i++)
-    staged[i] = stage (tile, i, job->loops->operands[i].element_size, buffers->tiles[i]);
+    if (job->loops->operands[i].element_size)
+      staged[i] = stage (tile, i, job->loops->operands[i].element_size, buffers->tiles[i]);
   for (ptrdiff_t start = 0; start < count; start += STRIP_ELEMENTS)
     run_strip (job, staged, start, clika_min (count - start, STRIP_ELEMENTS), buffers);
   if (staged[0].data != tile->blocks[0].data)

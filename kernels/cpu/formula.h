@@ -1,5 +1,5 @@
 /* Evaluating a formula on any strides. Operand 0 of the loops is the result, and the formula's
- * inputs follow. Each operand has its element size set. */
+ * inputs follow. Each operand has its element size set, or 0 if no term reads it. */
 #pragma once
 
 #include "kernels/common/formula.h"

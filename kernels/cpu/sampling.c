@@ -5,7 +5,7 @@
 #define CHAINS 4
 
 static void
-blend (float *result, const float *image, const ClikaShare *shares, ptrdiff_t n_shares,
+blend (float *result, const float *image, const ClikaBlendShare *shares, ptrdiff_t n_shares,
        ptrdiff_t length, bool adds)
 {
   const ptrdiff_t step = (ptrdiff_t) CHAINS * VEC_LANES;
@@ -14,7 +14,7 @@ blend (float *result, const float *image, const ClikaShare *shares, ptrdiff_t n_
   for (; i + step <= length; i += step) {
     Vec sums[CHAINS] = {0};
 
-    for (const ClikaShare *share = shares; share < shares + n_shares; share++) {
+    for (const ClikaBlendShare *share = shares; share < shares + n_shares; share++) {
       VEC_UNROLL
       for (ptrdiff_t c = 0; c < CHAINS; c++)
         sums[c] = vec_fma (vec_splat (share->weight),
@@ -29,7 +29,7 @@ blend (float *result, const float *image, const ClikaShare *shares, ptrdiff_t n_
     int lanes = vec_count (length - i);
     Vec sum = adds ? vec_load_part (result + i, lanes) : vec_zero ();
 
-    for (const ClikaShare *share = shares; share < shares + n_shares; share++)
+    for (const ClikaBlendShare *share = shares; share < shares + n_shares; share++)
       sum = vec_fma (vec_splat (share->weight), vec_load_part (image + share->offset + i, lanes),
                      sum);
     vec_store_part (result + i, sum, lanes);

@@ -7,7 +7,7 @@
 typedef struct {
   /* @length results, each the weighted sum of its place in the runs. With @adds they are added to
    * what is there. */
-  void (*blend) (float *result, const float *image, const ClikaShare *shares, ptrdiff_t n_shares,
-                 ptrdiff_t length, bool adds);
+  void (*blend) (float *result, const float *image, const ClikaBlendShare *shares,
+                 ptrdiff_t n_shares, ptrdiff_t length, bool adds);
   ClikaOverlapFunc overlaps;
 } ClikaSamplingKernels;

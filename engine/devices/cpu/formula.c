@@ -36,15 +36,8 @@ static gboolean
 run (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 {
   const Prepared *prepared = call->prepared;
-  ClikaView views[CLIKA_LOOPS_MAX_OPERANDS];
+  ClikaLoops loops = clika_call_to_loops (call, call->n_inputs);
 
-  views[0] = call->outputs[0];
-  /* Input 0 stands in for one that is absent. */
-  for (guint i = 0; i < call->n_inputs; i++)
-    views[i + 1] =
-        clika_view_broadcast (&call->inputs[call->inputs[i].type ? i : 0], call->outputs);
-
-  ClikaLoops loops = clika_views_to_loops (views, call->n_inputs + 1);
   prepared->kernels->run (&prepared->formula, &loops, call->scratch, call->team);
   return TRUE;
 }

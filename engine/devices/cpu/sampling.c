@@ -32,17 +32,17 @@ floats_at (const ClikaView *view, gint64 offset)
 
 /* Lists each combination of the taps along the spatial axes of @image, and returns how many. */
 static inline int
-list_shares (const ClikaView *image, const ClikaTaps *taps, float factor, ClikaShare *shares)
+list_shares (const ClikaView *image, const ClikaTaps *taps, float factor, ClikaBlendShare *shares)
 {
   int count = 1;
 
-  shares[0] = (ClikaShare){0, factor};
+  shares[0] = (ClikaBlendShare){0, factor};
   for (guint axis = 2; axis < image->rank; count *= taps->count, axis++, taps++)
     for (int tap = taps->count; tap-- > 0;)
       for (int i = 0; i < count; i++)
         shares[tap * count + i] =
-            (ClikaShare){shares[i].offset + taps->position[tap] * image->strides[axis],
-                         shares[i].weight * taps->weight[tap]};
+            (ClikaBlendShare){shares[i].offset + taps->position[tap] * image->strides[axis],
+                              shares[i].weight * taps->weight[tap]};
   return count;
 }
 
@@ -60,7 +60,7 @@ sample_grid (const void *args, ptrdiff_t begin, ptrdiff_t end, G_GNUC_UNUSED int
   guint rank = image->rank - 2;
   gint64 at[CLIKA_MAX_RANK] = {0};
   ClikaTaps taps[CLIKA_MAX_SPATIAL_RANK];
-  ClikaShare shares[MAX_SHARES];
+  ClikaBlendShare shares[MAX_SHARES];
 
   for (gint64 axis = rank, rest = begin; axis >= 0; rest /= grid->shape[axis--])
     at[axis] = rest % grid->shape[axis];
@@ -102,7 +102,7 @@ sample_deformed (const void *args, ptrdiff_t begin, ptrdiff_t end, G_GNUC_UNUSED
   gint64 depth = image->shape[1] / groups;
   float *to = floats_at (output, begin * output->shape[2] * output->shape[3]);
   ClikaTaps taps[CLIKA_MAX_SPATIAL_RANK];
-  ClikaShare shares[MAX_SHARES];
+  ClikaBlendShare shares[MAX_SHARES];
 
   for (ptrdiff_t point = begin; point < end; point++) {
     ClikaDeformedPixel pixel = clika_deform_find_pixel (call, point);
@@ -142,7 +142,7 @@ average_bin (const ClikaCall *call, const ClikaRoi *roi, gint64 y, gint64 x, flo
   const ClikaView *image = call->inputs;
   const float *pixels = floats_at (image, roi->item * image->strides[0]);
   float factor = 1 / (float) MAX (roi->samples[0] * roi->samples[1], 1);
-  ClikaShare shares[MAX_SHARES];
+  ClikaBlendShare shares[MAX_SHARES];
   ClikaTaps taps[2];
   int count = 0;
   bool adds = false;
@@ -197,7 +197,7 @@ typedef struct {
   const ClikaCall *call;
   ClikaImage input, output;
   gint64 most_taps[2];
-  ClikaShare *tables[2];
+  ClikaBlendShare *tables[2];
   float *rows;
   gsize size;
 } Filter;
@@ -210,8 +210,8 @@ lay_out_filter (const ClikaCall *call, int team_size, char *scratch)
 
   for (guint i = 0; i < 2; i++) {
     filter.most_taps[i] = clika_resize_count_taps (call, 2 + i);
-    filter.tables[i] = scratch ? (ClikaShare *) (scratch + filter.size) : NULL;
-    filter.size += filter.most_taps[i] * call->outputs->shape[2 + i] * sizeof (ClikaShare);
+    filter.tables[i] = scratch ? (ClikaBlendShare *) (scratch + filter.size) : NULL;
+    filter.size += filter.most_taps[i] * call->outputs->shape[2 + i] * sizeof (ClikaBlendShare);
   }
   filter.rows = scratch ? (float *) (scratch + filter.size) : NULL;
   filter.size += team_size * filter.input.width * filter.input.channels * sizeof (float);
