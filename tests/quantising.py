@@ -12,6 +12,7 @@ U8, S8 = QuantType.QUInt8, QuantType.QInt8
 FORMS = {
     "qdq-s8": (QuantFormat.QDQ, S8, S8, False),
     "qdq-u8-channels": (QuantFormat.QDQ, U8, S8, True),
+    "qdq-u16": (QuantFormat.QDQ, QuantType.QUInt16, S8, True),
     "qop-u8": (QuantFormat.QOperator, U8, U8, False),
     "qop-u8-channels": (QuantFormat.QOperator, U8, S8, True),
     "qop-s8": (QuantFormat.QOperator, S8, S8, False),

@@ -97,8 +97,8 @@ resizes_space (const ClikaNode *node)
          leaves_axis_alone (node, 0) && leaves_axis_alone (node, 1);
 }
 
-static gboolean
-resizes_image (const ClikaNode *node)
+gboolean
+clika_node_resizes_image (const ClikaNode *node)
 {
   const ClikaResizeParams *params = node->params;
 
@@ -122,14 +122,14 @@ clika_node_is_filtering_resize (const ClikaNode *node)
 gboolean
 clika_node_is_plain_resize (const ClikaNode *node)
 {
-  return node->inputs[0]->type == CLIKA_TYPE_FLOAT32 && resizes_image (node);
+  return node->inputs[0]->type == CLIKA_TYPE_FLOAT32 && clika_node_resizes_image (node);
 }
 
 gboolean
 clika_node_resizes_to_nearest (const ClikaNode *node)
 {
   return ((const ClikaResizeParams *) node->params)->interpolation == CLIKA_INTERPOLATION_NEAREST &&
-         resizes_image (node);
+         clika_node_resizes_image (node);
 }
 
 gboolean

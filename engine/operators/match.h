@@ -46,7 +46,8 @@ gboolean clika_node_is_plain_resize (const ClikaNode *node);
 gboolean clika_node_is_filtering_resize (const ClikaNode *node);
 /* In one or two dimensions, without indices. */
 gboolean clika_node_is_plain_pool (const ClikaNode *node);
-/* The same two for any element type; the first only where it is nearest. */
+/* The same two for any element type. */
+gboolean clika_node_resizes_image (const ClikaNode *node);
 gboolean clika_node_resizes_to_nearest (const ClikaNode *node);
 gboolean clika_node_pools_image (const ClikaNode *node);
 /* With a scale and bias for each normalised element, and no further outputs. */

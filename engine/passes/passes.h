@@ -23,10 +23,13 @@ void clika_pass_remove_dead (ClikaGraph *graph);
  * axis 0. Each output then has their results one after the other. Fails for a graph that cannot. */
 gboolean clika_pass_stack (ClikaGraph *graph, gint64 count, GError **error);
 
-typedef enum {
-  CLIKA_QUANTISED_AS_INT8,   /* on the CPU's int8 kernels */
-  CLIKA_QUANTISED_AS_FLOATS, /* float layers between the roundings */
-  CLIKA_QUANTISED_UNROUNDED, /* float layers, and only the weights keep their rounding */
+/* What a device makes of a quantised graph. Without int8 kernels, its layers are float ones. */
+typedef struct {
+  gboolean has_int8_kernels;
+  gboolean prefers_winograd; /* to them, for the layers that suit it */
+  /* Whether to leave out the roundings that no int8 kernel makes: with those kernels the 16-bit
+   * ones, and otherwise all but the weights'. */
+  gboolean skips_rounding;
 } ClikaQuantisedForm;
 
 gboolean clika_pass_lower_quantised (ClikaGraph *graph, ClikaQuantisedForm form, GError **error);

@@ -138,10 +138,13 @@ prepare_steps (ClikaPlan *plan, GError **error)
 static ClikaQuantisedForm
 choose_quantised_form (const ClikaPlan *plan)
 {
-  if (!plan->accelerator)
-    return CLIKA_QUANTISED_AS_INT8;
-  return plan->context->precision == CLIKA_PRECISION_AUTO ? CLIKA_QUANTISED_UNROUNDED
-                                                          : CLIKA_QUANTISED_AS_FLOATS;
+  gboolean is_auto = plan->context->precision == CLIKA_PRECISION_AUTO;
+
+  return (ClikaQuantisedForm){
+      .has_int8_kernels = !plan->accelerator,
+      .prefers_winograd = is_auto && !plan->context->cpu_kernels->int8->is_faster_in_bytes (),
+      .skips_rounding = is_auto,
+  };
 }
 
 ClikaPlan *

@@ -53,6 +53,8 @@ typedef struct {
 } ClikaInt8Weights;
 
 typedef struct {
+  /* Whether this CPU multiplies bytes faster than 16-bit integers. */
+  bool (*is_faster_in_bytes) (void);
   /* The methods that can compute a layer, fastest first; false past the last. */
   bool (*get_method) (const ClikaConv *conv, const ClikaInt8Weights *weights, int index,
                       ClikaInt8Method *method);

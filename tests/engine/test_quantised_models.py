@@ -19,9 +19,9 @@ def instruction_sets(clika):
     return clika("info").split("instruction sets ")[1].splitlines()[0].split()
 
 
-def list_kernels(clika, path):
+def list_kernels(clika, path, *options):
     """The second table of a profile ends each line with a kernel."""
-    totals = clika("profile", path, "--seconds=0.001").split("\n\n")[2].splitlines()[1:-1]
+    totals = clika("profile", path, "--seconds=0.001", *options).split("\n\n")[2].splitlines()[1:-1]
     return [line.split()[-1] for line in totals for _ in range(int(line.split()[0]))]
 
 
@@ -48,7 +48,9 @@ def make_float_network():
     y = net.node(
         "Resize", net.node("Mul", y, net.node("Sigmoid", y)), "", net.constant([1, 1, 2, 2])
     )
-    x = net.node("LeakyRelu", net.conv(net.concat(x, y), 32))
+    z = net.node("AveragePool", x, kernel_shape=[4, 4], strides=[4, 4])
+    z = net.node("Resize", z, "", net.constant([1, 1, 4, 4]), mode="linear")
+    x = net.node("LeakyRelu", net.conv(net.conv(net.concat(x, y, z), 32), 32, 3))
     rows = net.node("Transpose", net.node("Reshape", x, net.ints(0, 32, -1)), perm=[0, 2, 1])
     rows = net.node("Add", net.node("MatMul", rows, net.noise((32, 20), 0.2)), net.noise(20))
     pooled = net.node("Flatten", net.node("GlobalAveragePool", x))
@@ -56,23 +58,22 @@ def make_float_network():
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_what_the_quantiser_writes(clika, tmp_path, form):
+def test_what_the_quantiser_writes(clika, instruction_sets, tmp_path, form):
     original, path = make_float_network(), tmp_path / "quantised.onnx"
     inputs = make_inputs(None, original)
     model = quantise(original, inputs, form, path)
-    results = zip(
-        clika.run(path, inputs),
-        run_onnxruntime(model, inputs),
-        run_onnxruntime(original, inputs),
-        strict=True,
+    pairs = list(
+        zip(run_onnxruntime(model, inputs), run_onnxruntime(original, inputs), strict=True)
     )
 
-    # A rounding that differs spreads, but not as far as quantising has moved the result.
-    for ours, expected, unquantised in results:
-        assert relative_error(ours, expected) < relative_error(expected, unquantised)
-    kernels = list_kernels(clika, path)
-    assert sum("-int8" in kernel for kernel in kernels) == 9
-    assert "reference" not in kernels
+    for name in instruction_sets:
+        outputs = clika.run(path, inputs, env={"CLIKA_ISA": name})
+        # A rounding that differs spreads, until each result has quantising's noise on its own.
+        for ours, (expected, unquantised) in zip(outputs, pairs, strict=True):
+            assert relative_error(ours, expected) < 2 * relative_error(expected, unquantised)
+    assert "reference" not in list_kernels(clika, path)
+    if form != "qdq-u16":
+        assert sum("-int8" in name for name in list_kernels(clika, path, "--precision=exact")) == 10
 
 
 def test_weights_alone_become_floats(clika, tmp_path):

@@ -214,7 +214,10 @@ fuse_blend (ClikaGraph *graph, ClikaNode *node, guint side)
       clika_node_input (layer, CLIKA_INT8_OTHER) || !clika_shape_equal (&own->shape, &other->shape))
     return FALSE;
 
+  /* A depthwise kernel has no registers to spare for it. */
   ClikaInt8LayerParams *params = layer->params;
+  if (params->conv.groups > 1)
+    return FALSE;
   params->blend = *blend;
   params->other_is_first = side == 1;
   clika_node_set_input (layer, CLIKA_INT8_OTHER, other);

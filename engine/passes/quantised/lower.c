@@ -118,25 +118,50 @@ fold_leftovers (ClikaGraph *graph, ClikaNode *node, GError **error)
   return TRUE;
 }
 
+/* It saves three quarters of the multiplications, and bytes save none on such a CPU. */
+static gboolean
+leave_to_winograd (ClikaGraph *graph, ClikaNode *node, GError **error)
+{
+  const gint64 min_channels = 32;
+
+  if (!clika_node_is (node, "Conv"))
+    return TRUE;
+
+  const ClikaWindow *window = &((const ClikaConvParams *) node->params)->window;
+  const ClikaValue *weights = node->inputs[CLIKA_CONV_WEIGHTS];
+  gboolean suits = window->rank == 2 && weights->type == CLIKA_TYPE_FLOAT32 && weights->producer;
+
+  for (guint i = 0; suits && i < 2; i++)
+    suits = window->kernel[i] == 3 && window->stride[i] == 1 &&
+            weights->shape.dims[i].hint >= min_channels;
+  return !suits || ((const ClikaConvParams *) node->params)->groups > 1 ||
+         fold_leftovers (graph, weights->producer, error);
+}
+
 gboolean
 clika_pass_lower_quantised (ClikaGraph *graph, ClikaQuantisedForm form, GError **error)
 {
-  static const ClikaRewrite rewrites[][8] = {
-      [CLIKA_QUANTISED_AS_INT8] = {clika_rewrite_identity, clika_rewrite_gather_slice,
-                                   clika_rewrite_integer_sums, clika_rewrite_merge_quantisers,
-                                   clika_rewrite_stay_in_bytes, clika_rewrite_int8_layer,
-                                   fold_leftovers},
-      [CLIKA_QUANTISED_AS_FLOATS] = {clika_rewrite_identity, clika_rewrite_integer_sums,
-                                     fold_leftovers},
-      [CLIKA_QUANTISED_UNROUNDED] = {clika_rewrite_identity, clika_rewrite_integer_sums,
-                                     fold_leftovers, clika_rewrite_skip_rounding},
+  gboolean int8 = form.has_int8_kernels;
+  const struct {
+    ClikaRewrite rewrite;
+    gboolean applies;
+  } steps[] = {
+      {clika_rewrite_identity, TRUE},
+      {clika_rewrite_gather_slice, TRUE},
+      {clika_rewrite_integer_sums, TRUE},
+      {int8 ? clika_rewrite_skip_fine_rounding : clika_rewrite_skip_rounding, form.skips_rounding},
+      {clika_rewrite_merge_quantisers, int8},
+      {clika_rewrite_stay_in_bytes, int8},
+      {leave_to_winograd, int8 && form.prefers_winograd},
+      {clika_rewrite_int8_layer, int8},
+      {fold_leftovers, TRUE},
   };
   gboolean is_quantised = FALSE;
 
   for (GList *link = graph->nodes.head; link && !is_quantised; link = link->next)
     is_quantised = clika_node_is (link->data, "DequantizeLinear");
-  for (const ClikaRewrite *rewrite = rewrites[form]; is_quantised && *rewrite; rewrite++)
-    if (!clika_graph_rewrite (graph, *rewrite, error))
+  for (gsize i = 0; is_quantised && i < G_N_ELEMENTS (steps); i++)
+    if (steps[i].applies && !clika_graph_rewrite (graph, steps[i].rewrite, error))
       return FALSE;
   return TRUE;
 }

@@ -1,4 +1,4 @@
-/* For a device with no int8 kernels: a value that is quantised and dequantised again keeps its
+/* Where there is no int8 kernel for it, a value that is quantised and dequantised again keeps its
  * range, in which a quantiser hides Relu and Clip, and is not rounded. */
 #include "engine/passes/quantised/quantised.h"
 
@@ -38,4 +38,11 @@ clika_rewrite_skip_rounding (ClikaGraph *graph, ClikaNode *node, GError **error 
     clika_graph_bypass (graph, node, clip->outputs[0]);
   }
   return TRUE;
+}
+
+gboolean
+clika_rewrite_skip_fine_rounding (ClikaGraph *graph, ClikaNode *node, GError **error)
+{
+  return !clika_node_is (node, "DequantizeLinear") || clika_value_is_bytes (node->inputs[0]) ||
+         clika_rewrite_skip_rounding (graph, node, error);
 }

@@ -6,6 +6,7 @@
 #include "engine/graph/layout.h"
 #include "engine/operators/pad.h"
 #include "engine/operators/reduce.h"
+#include "engine/operators/resize.h"
 #include "engine/passes/quantised/quantised.h"
 
 /* How many operators quantising moves up through. */
@@ -26,13 +27,19 @@ shift (ClikaGraph *graph, ClikaNode *next, ClikaValue *bytes)
                               bytes->type == CLIKA_TYPE_INT8 ? CLIKA_TYPE_UINT8 : CLIKA_TYPE_INT8);
 }
 
+static gboolean
+is_resize (const ClikaNode *node)
+{
+  return clika_node_is (node, "Resize") || clika_node_is (node, "Upsample");
+}
+
 /* Whether each result is an element of input 0, and the same one after any increasing function. */
 static gboolean
 picks_elements (const ClikaNode *node)
 {
   if (clika_node_is (node, "MaxPool"))
     return clika_node_pools_image (node);
-  if (clika_node_is (node, "Resize") || clika_node_is (node, "Upsample"))
+  if (is_resize (node))
     return clika_node_resizes_to_nearest (node);
   if (clika_node_is (node, "Pad"))
     return ((const ClikaPadParams *) node->params)->mode != CLIKA_PAD_CONSTANT ||
@@ -251,6 +258,27 @@ average_bytes (ClikaGraph *graph, ClikaNode *node)
   clika_graph_bypass (graph, node, mean->outputs[0]);
 }
 
+/* The QOperator form has linear resizing of bytes, and the kernel for that takes float32. */
+static gboolean
+interpolate_in_floats (ClikaGraph *graph, ClikaNode *node, GError **error)
+{
+  const ClikaQuantisation unit = {1, 0};
+  gboolean is_signed = node->inputs[0]->type == CLIKA_TYPE_INT8;
+  ClikaValue *bytes = is_signed ? shift (graph, node, node->inputs[0]) : node->inputs[0];
+  ClikaValue *floats = clika_graph_convert (graph, node, bytes, unit, error);
+
+  if (!floats)
+    return FALSE;
+
+  ClikaNode *resize =
+      clika_graph_insert (graph, node, node->name, node->op->name, floats, NULL, node->outputs[0]);
+  *(ClikaResizeParams *) resize->params = *(const ClikaResizeParams *) node->params;
+  resize->outputs[0]->type = CLIKA_TYPE_FLOAT32;
+  if ((bytes = clika_graph_convert (graph, node, resize->outputs[0], unit, error)))
+    clika_graph_bypass (graph, node, is_signed ? shift (graph, node, bytes) : bytes);
+  return bytes != NULL;
+}
+
 gboolean
 clika_rewrite_stay_in_bytes (ClikaGraph *graph, ClikaNode *node, GError **error)
 {
@@ -268,6 +296,8 @@ clika_rewrite_stay_in_bytes (ClikaGraph *graph, ClikaNode *node, GError **error)
     return dequantise_unsigned (graph, node, quantisation, error);
   if (picks_elements (node))
     return sink (graph, node, error);
+  if (is_resize (node) && clika_value_is_bytes (input) && clika_node_resizes_image (node))
+    return interpolate_in_floats (graph, node, error);
   if (clika_node_reduces_pixels (node))
     average_bytes (graph, node);
   return TRUE;

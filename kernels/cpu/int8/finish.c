@@ -7,18 +7,21 @@ clika_int8_prepare_columns (Columns *columns, const PackedColumns *packed, int n
 {
   const ClikaInt8Layer *layer = columns->layer;
   uint32_t zero = layer->input.zero - get_input_shift (layer);
-  Vec bound = vec_zero ();
+  const ClikaConv *conv = &layer->conv;
+  ptrdiff_t depth = conv->y.kernel * conv->x.kernel * (conv->input.channels / conv->groups);
+  float largest_sum = UINT8_MAX * UINT8_MAX * (float) depth;
+  VecInt may_overflow = {0};
 
   for (int v = 0; v < n_vectors; v++) {
     columns->starts[v] = -zero * packed[v].totals;
     columns->scales[v] = packed[v].scales * layer->input.scale;
     columns->biases[v] = packed[v].biases;
-    bound += vec_abs (columns->scales[v]) * 0x1p31f + vec_abs (columns->biases[v]);
+    may_overflow |= ~(vec_abs (columns->scales[v]) * largest_sum + vec_abs (columns->biases[v]) <
+                      0x1p30f * layer->output.scale);
   }
 
   /* Rounding in registers is not guarded against overflow, and a depthwise layer has none to spare
    * for blending. */
-  VecInt may_overflow = ~(bound < 0x1p30f * layer->output.scale);
   columns->is_plain = layer->result == CLIKA_INT8_BYTES && !layer->conv.residual.data &&
                       !(layer->other.data && has_one_channel_a_group (&layer->conv)) &&
                       layer->conv.epilogue.activation.kind == CLIKA_ACTIVATION_NONE &&

@@ -125,6 +125,7 @@ run (const ClikaInt8Layer *layer, void *scratch, ClikaTeam *team)
 }
 
 const ClikaInt8Kernels CLIKA_PER_SET (clika_int8_kernels) = {
+    .is_faster_in_bytes = has_quads,
     .get_method = get_method,
     .packed_size = packed_size,
     .pack = pack,

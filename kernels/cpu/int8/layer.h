@@ -70,7 +70,8 @@ get_staged_pitch (const ClikaConv *conv)
 {
   ptrdiff_t channels = conv->input.channels;
 
-  return channels > CLIKA_CONV_STRIDED_CHANNELS || has_one_channel_a_group (conv)
+  return conv->input.channel_stride == 1 || channels == 1 ||
+                 channels > CLIKA_CONV_STRIDED_CHANNELS || has_one_channel_a_group (conv)
              ? channels
              : round_up (channels, 4);
 }
