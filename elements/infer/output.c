@@ -66,6 +66,7 @@ push_work (ClikaInfer *self, ClikaWork *work, GstFlowReturn flow)
 {
   work->dropped = !clika_flow_takes_buffers (flow);
   work->handler->klass->finish (work);
+  clika_queue_release (self->queue);
   if (work->dropped)
     return;
   if (work->error) {
@@ -101,6 +102,7 @@ push_next (gpointer user_data)
     push_work (self, work, flow);
     return;
   }
+  clika_queue_release (self->queue);
   /* Upstream reports a failed push, but not one of the last frames, which it had already sent. */
   if (GST_EVENT_TYPE (work->event) == GST_EVENT_EOS && !upstream_knows_flow &&
       (flow == GST_FLOW_NOT_LINKED || flow == GST_FLOW_NOT_NEGOTIATED))

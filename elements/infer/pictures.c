@@ -14,6 +14,7 @@ typedef struct {
   ClikaHistory *history;
   GstVideoInfo info;
   ClikaLabelFilter *regions; /* until they have been checked against earlier results */
+  ClikaJob *lent_job; /* of the last frame that left with raw outputs */
 
   GMutex lock; /* guards the rest */
   GPtrArray *jobs;
@@ -215,6 +216,15 @@ finish_frame (ClikaWork *work)
   g_autoptr (ClikaResults) results = frame->results;
   g_autoptr (ClikaResults) earlier = frame->earlier;
 
+  /* Raw outputs leave with the frame. By the next one they have mostly been let go, and the job
+   * needs no second set. */
+  if (frame->job && !work->dropped && results && clika_results_get_n_tensors (results) > 0) {
+    Pictures *self = (Pictures *) work->handler;
+    ClikaJob *earlier_job = self->lent_job;
+
+    self->lent_job = frame->job;
+    frame->job = earlier_job;
+  }
   give_job_back (frame);
   if (!frame->mapped)
     return;

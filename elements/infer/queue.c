@@ -15,6 +15,7 @@ struct ClikaQueue {
   ClikaQueueLimits limits;
   GQueue works;
   guint n_waiting, n_running;
+  guint n_taken;     /* and not yet released */
   gboolean starting; /* some thread is in start_works() */
   gboolean taker_is_busy, flushing;
   gint64 usual_time; /* a moving mean of how long a frame runs */
@@ -183,10 +184,10 @@ remove_spare_frame (ClikaQueue *queue)
 static ClikaWork *
 wait_for_room (ClikaQueue *queue)
 {
-  while (!queue->flushing && queue->works.length >= queue->limits.depth) {
-    const ClikaWork *first = queue->works.head->data;
-    gboolean model_holds_up = queue->limits.may_skip && first->stage == RUNNING;
-    gint64 deadline = first->started + MAX_WAIT;
+  while (!queue->flushing && queue->works.length + queue->n_taken >= queue->limits.depth) {
+    const ClikaWork *first = g_queue_peek_head (&queue->works);
+    gboolean model_holds_up = queue->limits.may_skip && first && first->stage == RUNNING;
+    gint64 deadline = model_holds_up ? first->started + MAX_WAIT : 0;
     ClikaWork *spare;
 
     if (model_holds_up && g_get_monotonic_time () < deadline)
@@ -237,8 +238,17 @@ clika_queue_take (ClikaQueue *queue)
     return NULL;
 
   queue->taker_is_busy = TRUE;
-  g_cond_signal (&queue->adder_wakes);
+  queue->n_taken = 1;
   return g_queue_pop_head_link (&queue->works)->data;
+}
+
+void
+clika_queue_release (ClikaQueue *queue)
+{
+  g_mutex_lock (&queue->lock);
+  queue->n_taken = 0;
+  g_cond_signal (&queue->adder_wakes);
+  g_mutex_unlock (&queue->lock);
 }
 
 gboolean

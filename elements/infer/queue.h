@@ -29,6 +29,9 @@ gboolean clika_queue_add (ClikaQueue *queue, ClikaWork *work, guint *n_dropped);
  * flushing. */
 ClikaWork *clika_queue_take (ClikaQueue *queue);
 
+/* Gives up the room of the work that was taken, once it has been finished. */
+void clika_queue_release (ClikaQueue *queue);
+
 /* Waits until the taker has dealt with every work and has come back for more. Fails when the queue
  * is flushing. */
 gboolean clika_queue_drain (ClikaQueue *queue);

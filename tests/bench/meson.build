@@ -12,3 +12,5 @@ executable('attention', 'attention.c', dependencies: cpu_kernels_dep)
 executable('live-sound', 'live-sound.c',
   dependencies: [m_dep, dependency('gstreamer-app-1.0'), dependency('gstreamer-base-1.0')])
 executable('decoding', 'decoding.c', dependencies: clika_internal_dep)
+executable('element', 'element.c', '../elements/models.c',
+  include_directories: root_include, dependencies: gst_video_dep)

@@ -10,9 +10,10 @@ elements_test_support = static_library('elements-test-support', 'models.c', 'sup
 elements_test_needs = [gstclika_plugin]
 elements_tests = {'decode': [], 'infer': [], 'lifecycle': [], 'meta': [], 'overlay': [], 'sink': []}
 elements_tests += {'regions': [], 'sound': []}
-# It replaces malloc(), as the sanitizers do.
+elements_tests += {'memory': [dependency('gstreamer-allocators-1.0')], 'streams': []}
+# The sanitizers replace malloc() too, and make system calls of their own.
 if get_option('b_sanitize') == 'none'
-  elements_tests += {'data-path': []}
+  elements_tests += {'data-path': [], 'system-calls': []}
 endif
 mosquitto = find_program('mosquitto', dirs: '/usr/sbin', required: false)
 if mosquitto.found()
