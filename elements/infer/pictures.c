@@ -14,7 +14,7 @@ typedef struct {
   ClikaHistory *history;
   GstVideoInfo info;
   ClikaLabelFilter *regions; /* until they have been checked against earlier results */
-  ClikaJob *lent_job; /* of the last frame that left with raw outputs */
+  ClikaJob *lent_job;        /* of the last frame that left with its tensors */
 
   GMutex lock; /* guards the rest */
   GPtrArray *jobs;
@@ -216,9 +216,10 @@ finish_frame (ClikaWork *work)
   g_autoptr (ClikaResults) results = frame->results;
   g_autoptr (ClikaResults) earlier = frame->earlier;
 
-  /* Raw outputs leave with the frame. By the next one they have mostly been let go, and the job
-   * needs no second set. */
-  if (frame->job && !work->dropped && results && clika_results_get_n_tensors (results) > 0) {
+  /* Raw outputs and maps leave with the frame. By the next one they have mostly been let go, and
+   * the job needs no second set. */
+  if (frame->job && !work->dropped && results &&
+      clika_results_get_n_tensors (results) + clika_results_get_n_maps (results) > 0) {
     Pictures *self = (Pictures *) work->handler;
     ClikaJob *earlier_job = self->lent_job;
 

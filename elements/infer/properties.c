@@ -65,8 +65,10 @@ load_model (GHashTable *values, GError **error)
   }
   g_autoptr (ClikaContext) context = clika_context_new (&options, error);
   g_autoptr (ClikaModel) loaded = context ? clika_model_load (context, path, error) : NULL;
-  return loaded && clika_model_set_batching (loaded, &batching, error) ? g_steal_pointer (&loaded)
-                                                                       : NULL;
+  if (!loaded || !clika_model_set_batching (loaded, &batching, error))
+    return NULL;
+  clika_model_allow_direct_runs (loaded);
+  return g_steal_pointer (&loaded);
 }
 
 ClikaHandler *

@@ -145,9 +145,9 @@ clika_job_fail (ClikaJob *job, GError *error)
   g_clear_error (&error);
 }
 
-/* Returns whether the lane has started on more pieces. */
+/* Returns whether the lane has more pieces, on which it must then be started. */
 static gboolean
-run_next_pieces (ClikaJob *job, ClikaLane *lane)
+take_next_pieces (ClikaJob *job, ClikaLane *lane)
 {
   g_mutex_lock (&job->lock);
   if (!job->error && g_atomic_int_get (&job->cancelled))
@@ -155,13 +155,17 @@ run_next_pieces (ClikaJob *job, ClikaLane *lane)
   const gboolean has_pieces = !job->error && clika_lane_take_pieces (lane);
   job->n_busy += has_pieces;
   g_mutex_unlock (&job->lock);
+  return has_pieces;
+}
 
-  if (!has_pieces || clika_lane_start (lane))
-    return has_pieces;
+static void
+start_lane (ClikaJob *job, ClikaLane *lane)
+{
+  if (clika_lane_start (lane))
+    return;
   g_mutex_lock (&job->lock);
   job->n_busy--;
   g_mutex_unlock (&job->lock);
-  return FALSE;
 }
 
 /* Returns whether the caller was the last to be busy with the job. */
@@ -189,14 +193,19 @@ begin (ClikaJob *job)
     return TRUE;
 
   const guint batch = job->description->picture.batch;
-  for (guint i = 0; i < CLIKA_MAX_LANES && i * batch < job->pieces->len; i++) {
-    if (!job->lanes[i])
-      job->lanes[i] = clika_lane_new (job, &error);
-    if (!job->lanes[i])
+  guint n_lanes = 0;
+  for (; n_lanes < CLIKA_MAX_LANES && n_lanes * batch < job->pieces->len; n_lanes++) {
+    if (!job->lanes[n_lanes])
+      job->lanes[n_lanes] = clika_lane_new (job, &error);
+    if (!job->lanes[n_lanes])
       clika_job_fail (job, error);
-    if (!job->lanes[i] || !run_next_pieces (job, job->lanes[i]))
+    if (!job->lanes[n_lanes] || !take_next_pieces (job, job->lanes[n_lanes]))
       break;
   }
+  /* Only now, so that a quick lane cannot leave another to make its first run at some later time.
+   */
+  for (guint i = 0; i < n_lanes; i++)
+    start_lane (job, job->lanes[i]);
   return leave (job, 0);
 }
 
@@ -236,7 +245,8 @@ end_in_turn (ClikaJob *job)
 void
 clika_job_continue (ClikaJob *job, ClikaLane *lane, double decoding_seconds)
 {
-  run_next_pieces (job, lane);
+  if (take_next_pieces (job, lane))
+    start_lane (job, lane);
   if (leave (job, decoding_seconds))
     end_in_turn (job);
 }

@@ -174,8 +174,9 @@ clika_batcher_note_single (ClikaBatcher *batcher, const ClikaRequest *request, G
   double saving = (double) clika_plan_count_weight_bytes (plan) / WEIGHT_BYTES_PER_MICROSECOND +
                   CALL_MICROSECONDS;
   batcher->n_timed = 0;
-  batcher->verdict =
-      saving > (double) batcher->best_single * (1 - WORTHWHILE_SHARE) ? TIMING_BATCHES : SLOWER;
+  gboolean is_promising = batcher->best_single >= CLIKA_BRIEF_MICROSECONDS &&
+                          saving > (double) batcher->best_single * (1 - WORTHWHILE_SHARE);
+  batcher->verdict = is_promising ? TIMING_BATCHES : SLOWER;
 }
 
 /* Needs the lock. */

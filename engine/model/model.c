@@ -5,6 +5,8 @@
 #include "engine/model/file.h"
 #include "engine/model/hub.h"
 
+/* A brief model stays that for this many long runs in a row: it may only have lost its core. */
+#define FORGIVEN_RUNS 8
 #define MAX_SUMMARISED 32
 
 struct ClikaModel {
@@ -12,6 +14,8 @@ struct ClikaModel {
   char *path;
   ClikaQuota quota;
   ClikaBatching batching;
+  gboolean allows_direct_runs;
+  _Atomic int brief_credit;
   ClikaModel *whole; /* that it is a part of, or NULL */
   _Atomic guint64 n_requests, n_batch_items, running_time;
   _Atomic guint last_batch;
@@ -179,6 +183,18 @@ clika_model_set_batching (ClikaModel *model, const ClikaBatching *batching, GErr
   return TRUE;
 }
 
+void
+clika_model_allow_direct_runs (ClikaModel *model)
+{
+  model->allows_direct_runs = TRUE;
+}
+
+gboolean
+clika_model_runs_directly (const ClikaModel *model)
+{
+  return model->allows_direct_runs && model->batching.size <= 1 && model->brief_credit > 0;
+}
+
 guint
 clika_model_count_useful_requests (const ClikaModel *model)
 {
@@ -211,6 +227,9 @@ clika_model_count_run (ClikaModel *model, guint batch_size, GTimeSpan time)
   model->n_batch_items += batch_size;
   model->running_time += time;
   model->last_batch = batch_size;
+  model->brief_credit = batch_size == 1 && time < CLIKA_BRIEF_MICROSECONDS
+                            ? FORGIVEN_RUNS
+                            : MAX (model->brief_credit - 1, 0);
 }
 
 ClikaModelCounts

@@ -20,6 +20,8 @@ gboolean clika_model_blame (const ClikaModel *model, GError **error);
 /* Whether it came from clika_model_load_part(). */
 gboolean clika_model_is_part (const ClikaModel *model);
 
+/* Whether its requests are to run on the thread that submits them. */
+gboolean clika_model_runs_directly (const ClikaModel *model);
 /* Sets up the job of @request, which is about to be submitted, for batching or not. */
 void clika_model_enrol (ClikaModel *model, ClikaRequest *request);
 /* Counts a request, which has run in a batch of that size, and its share of the time. */

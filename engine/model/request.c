@@ -253,6 +253,21 @@ clika_request_run (ClikaRequest *request, GError **error)
   return FALSE;
 }
 
+/* A callback that submits again gets a worker, so that calls do not nest without end. */
+static gboolean
+run_directly (ClikaRequest *request)
+{
+  static _Thread_local gboolean is_inside;
+
+  if (is_inside || !request->is_prepared || !clika_model_runs_directly (request->model))
+    return FALSE;
+  is_inside = TRUE;
+  clika_pool_run (&request->job);
+  finish_job (&request->job);
+  is_inside = FALSE;
+  return TRUE;
+}
+
 void
 clika_request_submit (ClikaRequest *request, ClikaRequestCallback callback, gpointer user_data)
 {
@@ -260,10 +275,10 @@ clika_request_submit (ClikaRequest *request, ClikaRequestCallback callback, gpoi
   request->user_data = user_data;
   g_atomic_int_set (&request->cancelled, FALSE);
   clika_model_enrol (request->model, request);
-  if (clika_pool_start (&request->error))
-    clika_pool_submit (&request->job);
-  else
+  if (!clika_pool_start (&request->error))
     finish_job (&request->job);
+  else if (!run_directly (request))
+    clika_pool_submit (&request->job);
 }
 
 void

@@ -6,6 +6,9 @@
 #include "engine/core/pool.h"
 #include "engine/program/runner.h"
 
+/* About what it takes to hand a request to a worker that sleeps, and to get it back. */
+#define CLIKA_BRIEF_MICROSECONDS 25
+
 struct ClikaRequest {
   ClikaPoolJob job; /* first, so that the job is the request */
   ClikaModel *model;

@@ -6,12 +6,25 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
+#include <link.h>
 #include <malloc.h>
 
 /* Allocations */
 
 static gint counting, engine_allocations;
-static void *engine_base;
+static guintptr engine_start, engine_size; /* of its code */
+
+static int
+find_code (struct dl_phdr_info *library, size_t size G_GNUC_UNUSED, void *function)
+{
+  for (int i = 0; i < library->dlpi_phnum; i++) {
+    engine_start = library->dlpi_addr + library->dlpi_phdr[i].p_vaddr;
+    engine_size = library->dlpi_phdr[i].p_memsz;
+    if ((guintptr) function - engine_start < engine_size)
+      return TRUE;
+  }
+  return FALSE;
+}
 
 /* The engine's workers start in libclika, so this covers all that they do. */
 static void
@@ -19,13 +32,12 @@ count_if_engine_is_on_stack (void)
 {
   static _Thread_local gboolean inside;
   void *stack[64];
-  Dl_info library;
 
   if (inside || !g_atomic_int_get (&counting))
     return;
   inside = TRUE;
   for (int depth = backtrace (stack, G_N_ELEMENTS (stack)); depth-- > 0;) {
-    if (dladdr (stack[depth], &library) && library.dli_fbase == engine_base) {
+    if ((guintptr) stack[depth] - engine_start < engine_size) {
       g_atomic_int_inc (&engine_allocations);
       break;
     }
@@ -82,52 +94,47 @@ posix_memalign (void **memptr, size_t alignment, size_t size)
 }
 
 enum {
-  WARM_UP_FRAMES = 60,
-  COUNTED_FRAMES = 100,
+  WARM_UP_FRAMES = 100,
+  COUNTED_FRAMES = 1000,
 };
-
-typedef struct {
-  int n_frames, during_warm_up;
-} Progress;
 
 static GstPadProbeReturn
 count_after_warm_up (GstPad *pad G_GNUC_UNUSED, GstPadProbeInfo *info G_GNUC_UNUSED, gpointer data)
 {
-  Progress *progress = data;
+  int n_frames = ++*(int *) data;
 
   /* Lets the queue fill, so that every job and result that can be in flight exists. */
-  if (++progress->n_frames < WARM_UP_FRAMES && progress->n_frames % 20 == 0)
-    g_usleep (G_USEC_PER_SEC / 10);
-  if (progress->n_frames == WARM_UP_FRAMES)
-    progress->during_warm_up = g_atomic_int_exchange (&engine_allocations, 0);
-  if (progress->n_frames == WARM_UP_FRAMES + COUNTED_FRAMES)
-    g_atomic_int_set (&counting, FALSE);
+  if (n_frames < WARM_UP_FRAMES && n_frames % 20 == 0)
+    g_usleep (G_USEC_PER_SEC / 20);
+  g_atomic_int_set (&counting,
+                    n_frames >= WARM_UP_FRAMES && n_frames < WARM_UP_FRAMES + COUNTED_FRAMES);
   return GST_PAD_PROBE_OK;
 }
 
 static void
 assert_no_allocations (Pipeline *pipeline)
 {
-  Progress progress = {0};
-  Dl_info engine;
+  int n_frames = 0;
 
-  fail_unless (dladdr (dlsym (RTLD_NEXT, "clika_job_submit_input"), &engine));
-  engine_base = engine.dli_fbase;
+  fail_unless (dl_iterate_phdr (find_code, dlsym (RTLD_NEXT, "clika_job_submit_input")));
   gst_pad_add_probe (GST_BASE_SINK_PAD (pipeline_get (pipeline, "sink")), GST_PAD_PROBE_TYPE_BUFFER,
-                     count_after_warm_up, &progress, NULL);
+                     count_after_warm_up, &n_frames, NULL);
   /* The first backtrace loads a library, which must not happen inside malloc(). */
   backtrace ((void *[1]){0}, 1);
   g_atomic_int_set (&counting, TRUE);
-  pipeline_run (pipeline);
+  clika_history_unref (clika_history_new ());
+  g_atomic_int_set (&counting, FALSE);
+  fail_unless (g_atomic_int_exchange (&engine_allocations, 0) > 0, "the counter sees nothing");
 
-  fail_unless (progress.during_warm_up > 0, "the counter sees nothing");
+  pipeline_run (pipeline);
+  fail_unless (n_frames >= WARM_UP_FRAMES + COUNTED_FRAMES);
   fail_unless_equals_int (engine_allocations, 0);
 }
 
 GST_START_TEST (the_engine_allocates_nothing_per_frame)
 {
   static const char *models[] = {
-      "model=slow.onnx",
+      "model=slow.onnx interval=10",
       "model=identity.onnx",
       "model=detector.onnx interval=2 ! clikaoverlay",
       "model=detector.onnx tiles=2x2",

@@ -211,6 +211,12 @@ GST_START_TEST (a_live_stream_skips_to_its_newest_frame)
 
   pipeline_play (pipeline);
   push_frames (pipeline, "in", 0, 19);
+  g_autoptr (GstMessage) qos =
+      gst_bus_timed_pop_filtered (GST_ELEMENT_BUS (pipeline), PATIENCE, GST_MESSAGE_QOS);
+  fail_unless (qos);
+  gst_message_parse_qos_stats (qos, NULL, &processed, &dropped);
+  fail_unless (processed > 0 && dropped > 0);
+
   for (guint n = 0; n < 20; n++) {
     g_autoptr (ClikaResults) results = pull_frame (pipeline, "out", n);
 
@@ -219,11 +225,6 @@ GST_START_TEST (a_live_stream_skips_to_its_newest_frame)
   }
   fail_unless (n_skipped > 0);
   fail_unless_equals_uint64 (get_stat (pipeline_get (pipeline, "infer"), "skips"), n_skipped);
-
-  g_autoptr (GstMessage) qos = gst_bus_pop_filtered (GST_ELEMENT_BUS (pipeline), GST_MESSAGE_QOS);
-  fail_unless (qos);
-  gst_message_parse_qos_stats (qos, NULL, &processed, &dropped);
-  fail_unless (processed > 0 && dropped > 0);
 
   g_autoptr (GstQuery) query = gst_query_new_latency ();
   GstClockTime latency;

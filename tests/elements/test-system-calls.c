@@ -64,7 +64,7 @@ GST_START_TEST (a_running_stream_calls_only_futex)
   static const char *const models[] = {
       "detector.onnx",
       "identity.onnx",
-      "detector.onnx batch=2 batch-wait=1000",
+      "detector.onnx batch=2 batch-wait=1000 threads=1",
       "detector.onnx ! clikainfer model=identity.onnx regions=cat",
   };
   Pipeline *pipeline =

@@ -60,6 +60,10 @@ typedef struct {
 CLIKA_API gboolean clika_model_set_batching (ClikaModel *model, const ClikaBatching *batching,
                                              GError **error);
 
+/* From now on, a request that takes less time than waking a worker would may run, and have its
+ * callback, within clika_request_submit(). Not while one is being submitted. */
+CLIKA_API void clika_model_allow_direct_runs (ClikaModel *model);
+
 /* How many requests a lone user should have in flight, to keep the device busy. */
 CLIKA_API guint clika_model_count_useful_requests (const ClikaModel *model);
 

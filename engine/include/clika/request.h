@@ -11,7 +11,7 @@ G_BEGIN_DECLS
 typedef struct ClikaRequest ClikaRequest;
 
 /* Called once for each submission, on one of the engine's workers, with @error NULL on success.
- * It may submit or free the request, and should not block. */
+ * It may submit or free the request, and should not block. See clika_model_allow_direct_runs(). */
 typedef void (*ClikaRequestCallback) (ClikaRequest *request, const GError *error,
                                       gpointer user_data);
 
