@@ -10,6 +10,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -127,6 +128,22 @@ def corpus():
     if not os.environ.get("CLIKA_CORPUS"):
         pytest.skip("CLIKA_CORPUS is not set")
     return Path(os.environ["CLIKA_CORPUS"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def speech_model(build_dir):
+    """Gives the folder of a real model by name, fetched once. Skips the test if the hub fails."""
+
+    def fetch(name):
+        folder = build_dir / "models" / name
+        if not folder.exists():
+            result = run([sys.executable, ROOT / "pipelines/fetch_speech.py", name, folder], {})
+            if "cannot download" in result.stderr:
+                pytest.skip(result.stderr)
+            assert result.returncode == 0, result.stderr
+        return folder
+
+    return fetch
 
 
 @pytest.fixture(scope="session")

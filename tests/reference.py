@@ -52,10 +52,15 @@ def widen(model):
 
 
 def make_inputs(name, model, batch=1):
-    """A photograph from the corpus, or else smooth noise, as the model's one input."""
+    """A photograph from the corpus, or else smooth noise, as the model's one input.
+
+    An input that is not a picture gets plain noise.
+    """
     constants = {tensor.name for tensor in model.graph.initializer}
     (port,) = [value for value in model.graph.input if value.name not in constants]
     sizes = [dim.dim_value or 320 for dim in port.type.tensor_type.shape.dim[1:]]
+    if len(sizes) < 3:
+        return {port.name: np.random.default_rng(0).normal(size=(batch, *sizes)).astype(np.float32)}
     channels_last = sizes[2] <= 3
     height, width, channels = sizes if channels_last else (*sizes[1:], sizes[0])
 

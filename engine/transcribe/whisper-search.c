@@ -20,7 +20,7 @@
 /* A loop is a run of tokens that comes so many times, and for so long, with no time stamp. */
 #define LOOP_REPEATS 4
 #define LOOP_TOKENS 32
-#define N_ATTEMPTS 6
+#define N_ATTEMPTS 4
 #define TEMPERATURE_STEP 0.2
 
 /* How much of the evidence for a language remains after each window. */

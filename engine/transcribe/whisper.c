@@ -155,15 +155,18 @@ next_segment (const ClikaWhisperText *text, gint64 n_samples, Segment *segment)
 static gint64
 find_end (const ClikaWhisperText *text, const ClikaActivity *activity, gint64 n_samples)
 {
-  gint64 heard = 0, first, last;
+  gint64 begun = 0, heard = 0, first, last;
 
   for (Segment segment = {0}; next_segment (text, n_samples, &segment);)
-    if (segment.is_closed || !text->is_cut_short)
+    if (segment.is_closed || !text->is_cut_short) {
+      begun = segment.start;
       heard = segment.stop;
+    }
   if (heard < MIN_PROGRESS || !clika_activity_find (activity, heard, n_samples, &first, &last) ||
       last - first < (text->is_cut_short ? 0 : MAX_UNHEARD))
     return n_samples;
-  return clika_activity_find_pause (activity, heard - TIME_TOLERANCE,
+  return clika_activity_find_pause (activity,
+                                    CLAMP (begun + TIME_STEP, heard - TIME_TOLERANCE, heard),
                                     MIN (heard + TIME_TOLERANCE, n_samples));
 }
 
@@ -183,11 +186,11 @@ add_segment (Whisper *self, const ClikaWhisperText *text, const Segment *segment
 
   /* The model counts the silence around a segment in. What it puts into silence alone is invented,
    * unless its times are only a little off. */
-  gint64 start = MIN (segment->start, end - 1), stop = CLAMP (segment->stop, start + 1, end);
+  gint64 start = segment->start, stop = MIN (segment->stop, end);
   if (clika_activity_find (activity, start, stop, &first, &last)) {
     start = MAX (start, first - TIME_TOLERANCE);
     stop = MIN (stop, last + TIME_TOLERANCE);
-  } else if (!clika_activity_find (activity, segment->start - TIME_TOLERANCE,
+  } else if (!clika_activity_find (activity, start - TIME_TOLERANCE,
                                    MIN (stop + TIME_TOLERANCE, end), &first, &last)) {
     return;
   }

@@ -85,44 +85,76 @@ def shufflenet_v2():
     return classify(net, net.relu(net.conv(x, 1024)))
 
 
+def linear(net, x, outputs):
+    weights = net.noise((net.channels[x], outputs), net.channels[x] ** -0.5)
+    product = net.node("MatMul", x, weights, channels=outputs)
+    return net.node("Add", net.noise(outputs, 0.1), product)
+
+
+def layer_norm(net, x):
+    width = net.channels[x]
+    return net.node("LayerNormalization", x, net.noise(width, 0.1, 1), net.noise(width, 0.1))
+
+
+def gelu(net, x):
+    erf = net.node("Erf", net.node("Div", x, net.constant(np.sqrt(2))))
+    gated = net.node("Mul", x, net.node("Add", erf, net.constant(1)))
+    return net.node("Mul", gated, net.constant(0.5))
+
+
+def transformer(net, x, tokens, layers, project):
+    """`project` gives the queries, keys and values of its input, in heads of 64."""
+    width = net.channels[x]
+    x = net.node("Add", x, net.noise((1, tokens, width), 0.1))
+    for _ in range(layers):
+        query, key, value = project(layer_norm(net, x))
+        query = net.node("Mul", query, net.constant(64**-0.5))
+        scores = net.node("MatMul", query, net.node("Transpose", key, perm=[0, 1, 3, 2]))
+        y = net.node("MatMul", net.node("Softmax", scores, axis=-1), value)
+        y = net.node("Transpose", y, perm=[0, 2, 1, 3])
+        y = net.node("Reshape", y, net.ints(-1, tokens, width), channels=width)
+        x = net.node("Add", x, linear(net, y, width))
+        y = gelu(net, linear(net, layer_norm(net, x), 4 * width))
+        x = net.node("Add", x, linear(net, y, width))
+    return layer_norm(net, x)
+
+
 def vit_small():
     net = Network(PICTURE)
     width, heads, tokens = 384, 6, 197
 
-    def linear(x, outputs):
-        weights = net.noise((net.channels[x], outputs), net.channels[x] ** -0.5)
-        product = net.node("MatMul", x, weights, channels=outputs)
-        return net.node("Add", net.noise(outputs, 0.1), product)
-
-    def normalize(x):
-        return net.node("LayerNormalization", x, net.noise(width, 0.1, 1), net.noise(width, 0.1))
-
-    def attend(x):
-        x = net.node("Reshape", linear(x, 3 * width), net.ints(-1, tokens, 3, heads, 64))
+    def project(x):
+        x = net.node("Reshape", linear(net, x, 3 * width), net.ints(-1, tokens, 3, heads, 64))
         x = net.node("Transpose", x, perm=[2, 0, 3, 1, 4])
-        query, key, value = (net.node("Gather", x, net.constant(i, np.int64)) for i in range(3))
-        query = net.node("Mul", query, net.constant(64**-0.5))
-        scores = net.node("MatMul", query, net.node("Transpose", key, perm=[0, 1, 3, 2]))
-        x = net.node("MatMul", net.node("Softmax", scores, axis=-1), value)
-        x = net.node("Transpose", x, perm=[0, 2, 1, 3])
-        return linear(net.node("Reshape", x, net.ints(-1, tokens, width), channels=width), width)
-
-    def gelu(x):
-        erf = net.node("Erf", net.node("Div", x, net.constant(np.sqrt(2))))
-        gated = net.node("Mul", x, net.node("Add", erf, net.constant(1)))
-        return net.node("Mul", gated, net.constant(0.5))
+        return (net.node("Gather", x, net.constant(i, np.int64)) for i in range(3))
 
     x = net.node("Reshape", net.conv("input", width, 16, 16, pad=0), net.ints(0, width, -1))
     x = net.node(
         "Concat", net.noise((1, 1, width)), net.node("Transpose", x, perm=[0, 2, 1]), axis=1
     )
-    x = net.node("Add", x, net.noise((1, tokens, width), 0.1))
-    for _ in range(12):
-        x = net.node("Add", x, attend(normalize(x)))
-        x = net.node("Add", x, linear(gelu(linear(normalize(x), 4 * width)), width))
-    x = net.node("Gather", normalize(x), net.constant(0, np.int64), axis=1)
+    x = transformer(net, x, tokens, 12, project)
+    x = net.node("Gather", x, net.constant(0, np.int64), axis=1)
     weights = net.noise((1000, width), 0.03)
     return net.finish(net.node("Gemm", x, weights, net.noise(1000, 0.1), transB=1))
+
+
+def whisper_tiny_encoder():
+    net = Network((80, 3000))
+    width, heads, tokens = 384, 6, 1500
+
+    def project(x):
+        for _ in range(3):
+            y = net.node("Reshape", linear(net, x, width), net.ints(-1, tokens, heads, 64))
+            yield net.node("Transpose", y, perm=[0, 2, 1, 3])
+
+    x = "input"
+    for stride in (1, 2):
+        weights = net.noise((width, net.channels[x], 3), net.channels[x] ** -0.5)
+        bias = net.noise(width, 0.1)
+        x = net.node("Conv", x, weights, bias, channels=width, strides=[stride], pads=[1, 1])
+        x = gelu(net, x)
+    x = net.node("Transpose", x, perm=[0, 2, 1])
+    return net.finish(transformer(net, x, tokens, 4, project))
 
 
 def fast_neural_style():
@@ -155,5 +187,6 @@ MAKERS = {
     "efficientnet-b0": efficientnet_b0,
     "shufflenet-v2": shufflenet_v2,
     "vit-s-16": vit_small,
+    "whisper-tiny-encoder": whisper_tiny_encoder,
     "fast-neural-style": fast_neural_style,
 }
