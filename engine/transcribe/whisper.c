@@ -27,6 +27,8 @@
 /* Text that stops earlier than this before the sound does is taken up again. */
 #define MAX_UNHEARD (2 * RATE)
 #define MIN_PROGRESS RATE
+/* A window with a longer segment is heard again, in shorter parts. */
+#define MAX_SEGMENT (20 * RATE)
 
 typedef struct {
   ClikaTranscriber *transcriber;
@@ -203,6 +205,26 @@ add_segment (Whisper *self, const ClikaWhisperText *text, const Segment *segment
                     .score = (float) exp (log_probability / (segment->end - segment->first))});
 }
 
+static gboolean
+hear (Whisper *self, const float *samples, gint64 n_samples, ClikaWhisperText *text, GError **error)
+{
+  clika_features_compute (self->features, samples, n_samples, N_FRAMES,
+                          clika_tensor_get_data (self->mel));
+  return clika_transcriber_run_request (self->transcriber, self->encoder, error) &&
+         clika_whisper_search_run (self->search, clika_request_get_output (self->encoder, 0),
+                                   (int) (n_samples / TIME_STEP), text, error);
+}
+
+/* In a list with no sentences, such as counting, the model loses its place and repeats or skips. */
+static gboolean
+has_lost_its_place (const ClikaWhisperText *text, gint64 n_samples)
+{
+  for (Segment segment = {0}; next_segment (text, n_samples, &segment);)
+    if (segment.stop - segment.start > MAX_SEGMENT)
+      return TRUE;
+  return FALSE;
+}
+
 static gint64
 recognize (gpointer recognizer, const ClikaPassage *passage, GError **error)
 {
@@ -212,12 +234,13 @@ recognize (gpointer recognizer, const ClikaPassage *passage, GError **error)
                          : clika_activity_find_pause (passage->activity, EARLIEST_CUT, LATEST_CUT);
   ClikaWhisperText text;
 
-  clika_features_compute (self->features, passage->samples, n_samples, N_FRAMES,
-                          clika_tensor_get_data (self->mel));
-  if (!clika_transcriber_run_request (self->transcriber, self->encoder, error) ||
-      !clika_whisper_search_run (self->search, clika_request_get_output (self->encoder, 0),
-                                 (int) (n_samples / TIME_STEP), &text, error))
+  if (!hear (self, passage->samples, n_samples, &text, error))
     return -1;
+  if (has_lost_its_place (&text, n_samples)) {
+    n_samples = clika_activity_find_pause (passage->activity, MAX_SEGMENT / 2, MAX_SEGMENT * 3 / 4);
+    if (!hear (self, passage->samples, n_samples, &text, error))
+      return -1;
+  }
 
   gint64 end = find_end (&text, passage->activity, n_samples);
   for (Segment segment = {0}; next_segment (&text, n_samples, &segment);)
