@@ -51,7 +51,9 @@ def extract_features(graph: Graph, x: str, strides: list[int]) -> str:
 
 def add_positions(graph: Graph, x: str, groups: int) -> str:
     layer = "wav2vec2.encoder.pos_conv_embed.conv"
-    gain, direction, bias = (graph.weights[f"{layer}.{k}"] for k in ("weight_g", "weight_v", "bias"))
+    gain, direction, bias = (
+        graph.weights[f"{layer}.{k}"] for k in ("weight_g", "weight_v", "bias")
+    )
     kernel = gain * direction / np.linalg.norm(direction, axis=(0, 1), keepdims=True)
     pads = [kernel.shape[-1] // 2, (kernel.shape[-1] - 1) // 2]
     y = graph.add("Transpose", x, perm=[0, 2, 1])
@@ -82,10 +84,14 @@ def build_wav2vec2(source: Path) -> onnx.ModelProto:
 
 def fetch(name: str, variant: str, folder: Path) -> None:
     is_exported_here = name in (WAV2VEC2, WAV2VEC2.split("/")[1])
-    repository = WAV2VEC2 if is_exported_here else name if "/" in name else f"{WHISPER_OWNER}/{name}"
+    repository = (
+        WAV2VEC2 if is_exported_here else name if "/" in name else f"{WHISPER_OWNER}/{name}"
+    )
     parts = ("model", "encoder_model", "decoder_model_merged")
     models = [f"{sub}{part}{variant}.onnx*" for part in parts for sub in ("", "onnx/")]
-    source = download(repository, SETTINGS + (["model.safetensors"] if is_exported_here else models))
+    source = download(
+        repository, SETTINGS + (["model.safetensors"] if is_exported_here else models)
+    )
 
     # The hub's cache may hold more of the repository than was asked for.
     for path in (path for pattern in SETTINGS + models for path in source.glob(pattern)):

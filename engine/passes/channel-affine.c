@@ -9,7 +9,7 @@
 static gboolean
 is_for_each_channel (const ClikaValue *value, const ClikaValue *map)
 {
-  return value->constant && clika_value_varies_by_channel (value, map->shape.rank) &&
+  return value->constant && clika_value_varies_along (value, map->shape.rank, 1) &&
          clika_tensor_get_count (value->constant) == map->shape.dims[1].hint;
 }
 

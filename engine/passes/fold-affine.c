@@ -1,32 +1,59 @@
-/* Folds arithmetic with a constant for each channel into the weights and bias of the convolution
- * before it. */
+/* Folds arithmetic with a constant for each channel into the weights and bias of the convolution,
+ * product or normalisation before it. */
 #include <math.h>
 
 #include "engine/core/tensor.h"
 #include "engine/operators/int8.h"
+#include "engine/operators/matrix.h"
+#include "engine/operators/normalization.h"
 #include "engine/passes/rewrite.h"
 
-static ClikaNode *
-match_convolution (const ClikaValue *value)
-{
-  ClikaNode *conv = clika_match_private (value, "Conv");
-  if (!conv)
-    conv = clika_match_private (value, "ConvTranspose");
-  if (!conv)
-    conv = clika_match_private (value, "clika.Int8Conv");
-  if (!conv || value->type != CLIKA_TYPE_FLOAT32 || !conv->inputs[CLIKA_CONV_WEIGHTS]->constant)
-    return NULL;
+G_STATIC_ASSERT ((int) CLIKA_NORM_SCALE == CLIKA_CONV_WEIGHTS &&
+                 (int) CLIKA_NORM_BIAS == CLIKA_CONV_BIAS);
+G_STATIC_ASSERT ((int) CLIKA_PRODUCT_RIGHT == CLIKA_CONV_WEIGHTS &&
+                 (int) CLIKA_PRODUCT_ADDEND == CLIKA_CONV_BIAS);
 
-  const ClikaValue *bias = clika_node_input (conv, CLIKA_CONV_BIAS);
-  return !bias || bias->constant ? conv : NULL;
+/* Whether the node has weights and a bias for each position along its output's last axis. */
+static gboolean
+has_channels_last (const ClikaNode *node)
+{
+  if (clika_node_is (node, "clika.FusedMatMul"))
+    return !clika_node_input (node, CLIKA_PRODUCT_RESIDUAL) &&
+           ((const ClikaGemmParams *) node->params)->epilogue.activation.kind ==
+               CLIKA_ACTIVATION_NONE;
+  return (clika_node_is (node, "LayerNormalization") || clika_node_is (node, "RMSNormalization")) &&
+         clika_node_is_plain_layer_norm (node) && node->inputs[CLIKA_NORM_SCALE]->shape.rank == 1 &&
+         ((const ClikaLayerNormParams *) node->params)->axis == node->outputs[0]->shape.rank - 1;
 }
 
-/* Whether @value is a constant that, broadcast to @rank axes, varies along axis 1 at most. It must
+/* The layer that gives @value to one user alone, or NULL. Its channels lie along @axis. */
+static ClikaNode *
+match_layer (const ClikaValue *value, guint *axis)
+{
+  ClikaNode *layer = value->producer;
+
+  if (clika_node_is (layer, "Conv") || clika_node_is (layer, "ConvTranspose") ||
+      clika_node_is (layer, "clika.Int8Conv") ||
+      (clika_node_is (layer, "InstanceNormalization") && clika_node_takes_floats (layer)))
+    *axis = 1;
+  else if (has_channels_last (layer))
+    *axis = value->shape.rank - 1;
+  else
+    return NULL;
+
+  const ClikaValue *bias = clika_node_input (layer, CLIKA_CONV_BIAS);
+  return clika_value_sole_user (value) && value->type == CLIKA_TYPE_FLOAT32 &&
+                 layer->inputs[CLIKA_CONV_WEIGHTS]->constant && (!bias || bias->constant)
+             ? layer
+             : NULL;
+}
+
+/* Whether @value is a constant that, broadcast to @rank axes, varies along @axis at most. It must
  * be fit to multiply and divide by: inside a sum, an infinity would give other NaNs. */
 static gboolean
-is_per_channel (const ClikaValue *value, guint rank, gboolean divides)
+is_per_channel (const ClikaValue *value, guint rank, guint axis, gboolean divides)
 {
-  if (!value->constant || !clika_value_varies_by_channel (value, rank))
+  if (!value->constant || !clika_value_varies_along (value, rank, axis))
     return FALSE;
 
   const float *elements = clika_tensor_get_data (value->constant);
@@ -43,11 +70,11 @@ of_channel (const ClikaTensor *tensor, gint64 channel)
   return elements[clika_tensor_get_count (tensor) == 1 ? 0 : channel];
 }
 
-/* The elements of one of the convolution's constants, copied first if anyone else sees them. */
+/* The elements of one of the layer's constants, copied first if anyone else sees them. */
 static float *
-make_writable (ClikaGraph *graph, ClikaNode *conv, guint index, GError **error)
+make_writable (ClikaGraph *graph, ClikaNode *layer, guint index, GError **error)
 {
-  const ClikaValue *old = conv->inputs[index];
+  const ClikaValue *old = layer->inputs[index];
   const ClikaTensor *tensor = old->constant;
   const float *elements = clika_tensor_get_data (tensor);
   float *copy;
@@ -61,43 +88,55 @@ make_writable (ClikaGraph *graph, ClikaNode *conv, guint index, GError **error)
     return NULL;
   for (gint64 i = 0; i < clika_tensor_get_count (tensor); i++)
     copy[i] = elements[i];
-  clika_node_set_input (conv, index, value);
+  clika_node_set_input (layer, index, value);
   return copy;
 }
 
 static float *
-get_writable_bias (ClikaGraph *graph, ClikaNode *conv, gint64 channels, GError **error)
+get_writable_bias (ClikaGraph *graph, ClikaNode *layer, gint64 channels, GError **error)
 {
   float *zeros;
 
-  if (clika_node_input (conv, CLIKA_CONV_BIAS))
-    return make_writable (graph, conv, CLIKA_CONV_BIAS, error);
+  if (clika_node_input (layer, CLIKA_CONV_BIAS))
+    return make_writable (graph, layer, CLIKA_CONV_BIAS, error);
 
-  ClikaValue *bias = clika_graph_add_floats (graph, conv->name, 1, &channels, &zeros, error);
+  ClikaValue *bias = clika_graph_add_floats (graph, layer->name, 1, &channels, &zeros, error);
   if (!bias)
     return NULL;
   for (gint64 c = 0; c < channels; c++)
     zeros[c] = 0;
-  clika_node_set_input (conv, CLIKA_CONV_BIAS, bias);
+  clika_node_set_input (layer, CLIKA_CONV_BIAS, bias);
   return zeros;
 }
 
 static gboolean
-scale_weights (ClikaGraph *graph, ClikaNode *conv, const ClikaTensor *factors, gboolean divides,
+scale_weights (ClikaGraph *graph, ClikaNode *layer, const ClikaTensor *factors, gboolean divides,
                GError **error)
 {
-  guint index = clika_node_is_int8_layer (conv) ? CLIKA_INT8_WEIGHT_SCALES : CLIKA_CONV_WEIGHTS;
-  float *weights = make_writable (graph, conv, index, error);
+  guint index = clika_node_is_int8_layer (layer) ? CLIKA_INT8_WEIGHT_SCALES : CLIKA_CONV_WEIGHTS;
+  float *weights = make_writable (graph, layer, index, error);
   if (!weights)
     return FALSE;
 
-  /* Conv's weights are [out, in / groups, ...], and ConvTranspose's [in, out / groups, ...]. */
-  const ClikaShape *shape = &conv->inputs[index]->shape;
-  gboolean transposed = clika_node_is (conv, "ConvTranspose");
+  /* Weights are [out, ...], ConvTranspose's [in, out / groups, ...], a product's [in, out]. */
+  const ClikaShape *shape = &layer->inputs[index]->shape;
+  gboolean is_product = clika_node_is (layer, "clika.FusedMatMul");
+  gboolean transposed = is_product || clika_node_is (layer, "ConvTranspose");
   gint64 rows = shape->dims[0].hint, columns = transposed ? shape->dims[1].hint : 1;
   gint64 length = clika_shape_product (shape, transposed ? 2 : 1, shape->rank).hint;
-  gint64 rows_in_group = transposed ? rows / ((const ClikaConvParams *) conv->params)->groups : 1;
+  gint64 rows_in_group = is_product   ? rows
+                         : transposed ? rows / ((const ClikaConvParams *) layer->params)->groups
+                                      : 1;
 
+  if (is_product && !divides && clika_tensor_get_count (factors) == columns) {
+    const float *each = clika_tensor_get_data (factors);
+
+    /* The same as below, in a form that the compiler vectorises. */
+    for (gint64 row = 0; row < rows; row++, weights += columns)
+      for (gint64 column = 0; column < columns; column++)
+        weights[column] *= each[column];
+    return TRUE;
+  }
   for (gint64 row = 0; row < rows; row++)
     for (gint64 column = 0; column < columns; column++, weights += length) {
       float factor = of_channel (factors, row / rows_in_group * columns + column);
@@ -119,15 +158,16 @@ clika_rewrite_fold_affine (ClikaGraph *graph, ClikaNode *node, GError **error)
   guint side = (adds || multiplies) && node->inputs[0]->constant;
   ClikaValue *result = node->inputs[side];
   const ClikaValue *operand = node->inputs[1 - side];
-  ClikaNode *conv = match_convolution (result);
-  if (!conv || !is_per_channel (operand, result->shape.rank, divides) ||
+  guint axis = 0;
+  ClikaNode *layer = match_layer (result, &axis);
+  if (!layer || !is_per_channel (operand, result->shape.rank, axis, divides) ||
       !clika_keeps_shape (node, result))
     return TRUE;
 
-  gint64 channels = result->shape.dims[1].hint;
-  float *bias = get_writable_bias (graph, conv, channels, error);
+  gint64 channels = result->shape.dims[axis].hint;
+  float *bias = get_writable_bias (graph, layer, channels, error);
   if (!bias ||
-      ((multiplies || divides) && !scale_weights (graph, conv, operand->constant, divides, error)))
+      ((multiplies || divides) && !scale_weights (graph, layer, operand->constant, divides, error)))
     return FALSE;
   for (gint64 c = 0; c < channels; c++) {
     float x = of_channel (operand->constant, c);

@@ -14,7 +14,7 @@ fuse_slopes (ClikaGraph *graph, ClikaNode *prelu, GError **error)
 
   if (!clika_node_is_convolution (conv) || !clika_value_sole_user (sums) ||
       !clika_node_takes_floats (prelu) || clika_node_input (conv, CLIKA_CONV_RESIDUAL) ||
-      !slopes->constant || !clika_value_varies_by_channel (slopes, sums->shape.rank))
+      !slopes->constant || !clika_value_varies_along (slopes, sums->shape.rank, 1))
     return TRUE;
 
   ClikaEpilogue *epilogue = &((ClikaConvParams *) conv->params)->epilogue;

@@ -126,10 +126,13 @@ fuse_residual (ClikaGraph *graph, ClikaNode *add)
 }
 
 gboolean
-clika_rewrite_fuse_epilogue (ClikaGraph *graph, ClikaNode *node, G_GNUC_UNUSED GError **error)
+clika_rewrite_fuse_epilogue (ClikaGraph *graph, ClikaNode *node, GError **error)
 {
   ClikaActivation activation;
 
+  /* A product's scale can be folded only now that it has its bias. */
+  if (clika_node_is (node, "Mul"))
+    return clika_rewrite_fold_affine (graph, node, error);
   if (clika_node_is (node, "Add")) {
     if (!fuse_bias (graph, node))
       fuse_residual (graph, node);

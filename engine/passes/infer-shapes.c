@@ -198,7 +198,8 @@ can_fold (const ClikaNode *node)
   for (guint i = 0; i < node->n_inputs; i++)
     if (node->inputs[i] && !node->inputs[i]->constant)
       return FALSE;
-  return !(node->op->tags & CLIKA_OPERATOR_RANDOM) && !clika_node_holds_int8_weights (node);
+  return !(node->op->tags & CLIKA_OPERATOR_RANDOM) && !clika_node_holds_int8_weights (node) &&
+         !clika_node_transposes_tied_weights (node);
 }
 
 /* A chain of folded nodes holds only its latest result. */

@@ -1,87 +1,164 @@
-/* Recognises a normalisation of the last axes as exporters spell it before opset 17:
- * (x - mean (x)) / sqrt (mean ((x - mean (x))^2) + epsilon) * scale + bias. */
+/* Recognises normalisations of the last axis as exporters spell them:
+ * (x - mean (x)) / sqrt (mean ((x - mean (x))^2) + epsilon), or the same with no mean taken off.
+ * They get a scale of ones, into which fold-affine.c folds whatever scale and bias follow. */
+#include "engine/operators/builder.h"
 #include "engine/operators/normalization.h"
 #include "engine/operators/reduce.h"
 #include "engine/passes/rewrite.h"
 
-/* What @value is the mean of, along @axis and those after it, or NULL. */
+typedef struct {
+  ClikaValue *input;
+  gboolean keeps_mean;
+  float epsilon;
+} Norm;
+
+/* What @value is the mean of, along the last axis, or NULL. */
 static ClikaValue *
-match_mean (const ClikaValue *value, guint axis)
+match_mean (const ClikaValue *value)
 {
   const ClikaNode *node = value->producer;
   if (!clika_node_is (node, "ReduceMean") || !clika_node_reduces_range (node))
     return NULL;
 
   const ClikaReduceParams *params = node->params;
-  return params->keep_dims && params->axes == (1U << value->shape.rank) - (1U << axis)
+  return params->keep_dims && params->axes == 1U << (value->shape.rank - 1) ? node->inputs[0]
+                                                                            : NULL;
+}
+
+/* Whether operand @index of @node is that number, and leaves the other's shape as it is. */
+static gboolean
+has_scalar (const ClikaNode *node, guint index, float number)
+{
+  float scalar;
+
+  return clika_match_scalar (node->inputs[index], &scalar) && scalar == number &&
+         clika_keeps_shape (node, node->inputs[1 - index]);
+}
+
+/* What @value is that power of, or NULL. */
+static ClikaValue *
+match_power (const ClikaValue *value, float exponent)
+{
+  const ClikaNode *node = value ? value->producer : NULL;
+
+  if ((clika_node_is (node, "Pow") && has_scalar (node, 1, exponent)) ||
+      (exponent == 2 && clika_node_is (node, "Mul") && node->inputs[0] == node->inputs[1]) ||
+      (exponent == 0.5F && clika_node_is (node, "Sqrt")) ||
+      (exponent == -1 && clika_node_is (node, "Reciprocal")))
+    return node->inputs[0];
+  return exponent == -1 && clika_node_is (node, "Div") && has_scalar (node, 0, 1) ? node->inputs[1]
+                                                                                  : NULL;
+}
+
+/* What @value is, less its mean; or NULL. */
+static ClikaValue *
+match_centred (const ClikaValue *value)
+{
+  const ClikaNode *node = value->producer;
+
+  return clika_node_is (node, "Sub") && match_mean (node->inputs[1]) == node->inputs[0]
              ? node->inputs[0]
              : NULL;
 }
 
+/* Whether @value, which may be NULL, is a mean of squares plus epsilon. */
 static gboolean
-is_square_of (const ClikaValue *value, const ClikaValue *root)
+match_variance (const ClikaValue *value, Norm *norm)
 {
-  const ClikaNode *node = value->producer;
-  float exponent;
+  const ClikaNode *sum = value ? value->producer : NULL;
+  if (!clika_node_is (sum, "Add") || !clika_match_scalar (sum->inputs[1], &norm->epsilon) ||
+      !clika_keeps_shape (sum, sum->inputs[0]))
+    return FALSE;
 
-  if (clika_node_is (node, "Mul"))
-    return node->inputs[0] == root && node->inputs[1] == root;
-  return clika_node_is (node, "Pow") && node->inputs[0] == root &&
-         clika_match_scalar (node->inputs[1], &exponent) && exponent == 2 &&
-         clika_keeps_shape (node, root);
+  ClikaValue *deviations = match_power (match_mean (sum->inputs[0]), 2);
+  ClikaValue *centred = deviations ? match_centred (deviations) : NULL;
+  norm->input = centred ? centred : deviations;
+  norm->keeps_mean = !centred;
+  return deviations != NULL;
 }
 
-/* What @value is the normalised form of, or NULL. */
-static ClikaValue *
-match_normalized (const ClikaValue *value, guint axis, float *epsilon)
+static gboolean
+match_inverse_deviation (const ClikaValue *value, Norm *norm)
 {
-  const ClikaNode *division = clika_match_private (value, "Div");
-  if (!division)
-    return NULL;
+  return match_variance (match_power (value, -0.5F), norm) ||
+         match_variance (match_power (match_power (value, -1), 0.5F), norm);
+}
 
-  const ClikaValue *centered = division->inputs[0];
-  const ClikaNode *difference = centered->producer, *root = division->inputs[1]->producer;
-  if (!clika_node_is (difference, "Sub") || !clika_node_is (root, "Sqrt") ||
-      match_mean (difference->inputs[1], axis) != difference->inputs[0] ||
-      !clika_keeps_shape (division, centered))
-    return NULL;
+static gboolean
+is_numerator (const ClikaValue *value, const Norm *norm)
+{
+  return (norm->keeps_mean ? value : match_centred (value)) == norm->input;
+}
 
-  const ClikaNode *sum = root->inputs[0]->producer;
-  if (!clika_node_is (sum, "Add") || !clika_match_scalar (sum->inputs[1], epsilon))
-    return NULL;
+static gboolean
+match_normalized (const ClikaNode *node, Norm *norm)
+{
+  if (clika_node_is (node, "Div"))
+    return match_variance (match_power (node->inputs[1], 0.5F), norm) &&
+           is_numerator (node->inputs[0], norm);
+  for (guint side = 0; clika_node_is (node, "Mul") && side < 2; side++)
+    if (match_inverse_deviation (node->inputs[1 - side], norm) &&
+        is_numerator (node->inputs[side], norm))
+      return TRUE;
+  return FALSE;
+}
 
-  const ClikaValue *squares = match_mean (sum->inputs[0], axis);
-  return squares && is_square_of (squares, centered) ? difference->inputs[0] : NULL;
+/* TensorFlow's x * gain + (bias - mean (x) * gain), where gain = scale / deviation. */
+static gboolean
+match_distributed (const ClikaNode *node, Norm *norm, ClikaValue **scale, ClikaValue **bias)
+{
+  if (!clika_node_is (node, "Add"))
+    return FALSE;
+
+  const ClikaNode *scaled = node->inputs[0]->producer, *shift = node->inputs[1]->producer;
+  if (!clika_node_is (scaled, "Mul") || !clika_node_is (shift, "Sub"))
+    return FALSE;
+
+  const ClikaNode *gain = scaled->inputs[1]->producer, *centre = shift->inputs[1]->producer;
+  if (!clika_node_is (gain, "Mul") || !clika_node_is (centre, "Mul") ||
+      centre->inputs[1] != scaled->inputs[1])
+    return FALSE;
+  *scale = gain->inputs[1];
+  *bias = shift->inputs[0];
+  return match_inverse_deviation (gain->inputs[0], norm) && !norm->keeps_mean &&
+         scaled->inputs[0] == norm->input && match_mean (centre->inputs[0]) == norm->input;
+}
+
+static gboolean
+rewrite (ClikaGraph *graph, ClikaNode *node, gboolean keeps_mean, GError **error)
+{
+  ClikaValue *scale = NULL, *bias = NULL;
+  Norm norm;
+
+  if (!(match_distributed (node, &norm, &scale, &bias) || match_normalized (node, &norm)) ||
+      norm.keeps_mean != keeps_mean || !clika_node_takes_floats (node) ||
+      !clika_keeps_shape (node, norm.input))
+    return TRUE;
+
+  ClikaBuilder builder = clika_builder_start (graph, node);
+  if (!scale)
+    scale =
+        clika_build_fill (&builder, CLIKA_TYPE_FLOAT32, 1,
+                          &(ClikaShape){1, {norm.input->shape.dims[norm.input->shape.rank - 1]}});
+
+  ClikaValue *result = keeps_mean
+                           ? clika_build (&builder, "RMSNormalization", norm.input, scale)
+                           : clika_build (&builder, "LayerNormalization", norm.input, scale, bias);
+  clika_build_with_float (&builder, result, "epsilon", norm.epsilon);
+  if (!clika_builder_infer (&builder, error))
+    return FALSE;
+  clika_graph_bypass (graph, node, result);
+  return TRUE;
 }
 
 gboolean
-clika_rewrite_layer_norm (ClikaGraph *graph, ClikaNode *node, G_GNUC_UNUSED GError **error)
+clika_rewrite_layer_norm (ClikaGraph *graph, ClikaNode *node, GError **error)
 {
-  if (!clika_node_is (node, "Mul") && !clika_node_is (node, "Add"))
-    return TRUE;
+  return rewrite (graph, node, FALSE, error);
+}
 
-  ClikaValue *rows, *constant = clika_match_trailing_constant (node, &rows);
-  if (!constant)
-    return TRUE;
-
-  guint axis = rows->shape.rank - constant->shape.rank;
-  if (clika_node_is (node, "Mul")) {
-    ClikaLayerNormParams params = {.axis = axis};
-    ClikaValue *x = match_normalized (rows, axis, &params.epsilon);
-    if (x) {
-      ClikaNode *norm =
-          clika_graph_insert (graph, node, node->name, "LayerNormalization", x, constant, x);
-      *(ClikaLayerNormParams *) norm->params = params;
-      clika_graph_bypass (graph, node, norm->outputs[0]);
-    }
-    return TRUE;
-  }
-
-  ClikaNode *norm = clika_match_private (rows, "LayerNormalization");
-  if (norm && clika_node_is_plain_layer_norm (norm) && !clika_node_input (norm, CLIKA_NORM_BIAS) &&
-      ((const ClikaLayerNormParams *) norm->params)->axis == axis) {
-    clika_node_set_input (norm, CLIKA_NORM_BIAS, constant);
-    clika_graph_bypass (graph, node, rows);
-  }
-  return TRUE;
+gboolean
+clika_rewrite_root_mean_square (ClikaGraph *graph, ClikaNode *node, GError **error)
+{
+  return rewrite (graph, node, TRUE, error);
 }

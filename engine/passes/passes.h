@@ -53,6 +53,8 @@ gboolean clika_rewrite_volumes (ClikaGraph *graph, ClikaNode *node, GError **err
 gboolean clika_rewrite_fuse_formula (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_batch_norm (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_layer_norm (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_root_mean_square (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_tied_weights (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_activation (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_attention (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_fold_affine (ClikaGraph *graph, ClikaNode *node, GError **error);
@@ -84,6 +86,9 @@ gboolean clika_node_infer (ClikaNode *node, GError **error);
 
 /* For a rewrite that has used a builder: infers and folds the nodes that it added. */
 gboolean clika_builder_infer (ClikaBuilder *builder, GError **error);
+
+/* Whether @node, which may be NULL, is left unfolded for clika_rewrite_tied_weights(). */
+gboolean clika_node_transposes_tied_weights (const ClikaNode *node);
 
 /* Computes the outputs of a node whose inputs are constants. */
 gboolean clika_node_fold (ClikaNode *node, GError **error);

@@ -57,10 +57,10 @@ clika_keeps_shape (const ClikaNode *node, const ClikaValue *input)
 }
 
 gboolean
-clika_value_varies_by_channel (const ClikaValue *value, guint rank)
+clika_value_varies_along (const ClikaValue *value, guint rank, guint only_axis)
 {
   for (guint axis = 0; axis < value->shape.rank; axis++)
-    if (value->shape.dims[axis].hint != 1 && axis + rank - value->shape.rank != 1)
+    if (value->shape.dims[axis].hint != 1 && axis + rank - value->shape.rank != only_axis)
       return FALSE;
   return value->shape.rank <= rank;
 }

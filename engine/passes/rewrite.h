@@ -20,8 +20,8 @@ ClikaValue *clika_match_trailing_constant (const ClikaNode *node, ClikaValue **r
 /* Whether broadcasting leaves @input of @node with the shape that it has. */
 gboolean clika_keeps_shape (const ClikaNode *node, const ClikaValue *input);
 
-/* Whether @value, broadcast to @rank axes, varies along axis 1 at most. */
-gboolean clika_value_varies_by_channel (const ClikaValue *value, guint rank);
+/* Whether @value, broadcast to @rank axes, varies along @only_axis at most. */
+gboolean clika_value_varies_along (const ClikaValue *value, guint rank, guint only_axis);
 
 /* Whether a convolution is 1x1, with one group, constant weights, and no stride or pads. */
 gboolean clika_node_only_mixes_channels (const ClikaNode *conv);

@@ -9,6 +9,8 @@ static const ClikaRewrite rewrites[] = {
     clika_rewrite_scatter_concat,
     clika_rewrite_batch_norm,
     clika_rewrite_layer_norm,
+    clika_rewrite_root_mean_square,
+    clika_rewrite_tied_weights,
     /* Before folding, which would take the "+ 3" of a spelled-out hard sigmoid for a bias. */
     clika_rewrite_activation,
     clika_rewrite_attention,
@@ -32,7 +34,7 @@ suits_only_host (ClikaRewrite rewrite)
 {
   return rewrite == clika_rewrite_attention || rewrite == clika_rewrite_channel_affine ||
          rewrite == clika_rewrite_merge_siblings || rewrite == clika_rewrite_fuse_channels ||
-         rewrite == clika_rewrite_fuse_formula;
+         rewrite == clika_rewrite_fuse_formula || rewrite == clika_rewrite_root_mean_square;
 }
 
 gboolean

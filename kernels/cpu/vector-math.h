@@ -155,8 +155,14 @@ vec_erf (Vec x)
 VEC_INLINE Vec
 vec_gelu (Vec x)
 {
-  Vec tail = 0.5f * vec_erfc_positive (vec_abs (x) * 0.707106781f);
-  return x * vec_select (x < 0.0f, tail, 1.0f - tail);
+  /* The normal distribution is the sigmoid of this odd polynomial, to 1e-7. */
+  Vec square = x * x, p = vec_fma (square, vec_splat (3.6187267e-9f), vec_splat (-2.67293743e-7f));
+  p = vec_fma (p, square, vec_splat (7.94622652e-6f));
+  p = vec_fma (p, square, vec_splat (-1.10555884e-4f));
+  p = vec_fma (p, square, vec_splat (-6.59095153e-5f));
+  p = vec_fma (p, square, vec_splat (7.26678227e-2f));
+  p = vec_fma (p, square, vec_splat (1.59576899f));
+  return x * vec_sigmoid (p * x);
 }
 
 VEC_INLINE Vec

@@ -59,7 +59,9 @@ def open_onnxruntime(encoder_path, samples, threads):
 
     def transcribe():
         start, tokens = time.perf_counter(), []
-        feeds = empty | {"encoder_hidden_states": encoder.run(None, {"input_features": features})[0]}
+        feeds = empty | {
+            "encoder_hidden_states": encoder.run(None, {"input_features": features})[0]
+        }
         while end not in tokens and len(tokens) < 224:
             feeds["input_ids"] = np.array([tokens[-1:] or prompt])
             feeds["use_cache_branch"] = np.array([bool(tokens)])

@@ -113,10 +113,11 @@ LAYER = {
     "two": np.float32(2),
     "epsilon": np.float32(1e-3),
     "last": ints(-1),
-    "row": ints(3),
 }
 MEAN_SQUARE = "s = Pow x,two; m = ReduceMean s,last; e = Add m,epsilon; r = Sqrt e"
-CENTRED = "a = ReduceMean x,last; c = Sub x,a; s = Mul c,c; m = ReduceMean s,last; e = Add m,epsilon"
+CENTRED = (
+    "a = ReduceMean x,last; c = Sub x,a; s = Mul c,c; m = ReduceMean s,last; e = Add m,epsilon"
+)
 # With the operator that they become, and one that goes.
 LAYERS = {
     "root mean square": (
@@ -134,7 +135,7 @@ LAYERS = {
         ("MatMul", "Mul"),
     ),
     "tied weights": (
-        "a = Gather w,row; b = Add x,a; t = Transpose w; y = MatMul b,t",
+        "i = ArgMax x axis=2 keepdims=0; a = Gather w,i; b = Add x,a; t = Transpose w; y = MatMul b,t",
         ("Gemm", "MatMul"),
     ),
 }
