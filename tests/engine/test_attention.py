@@ -6,7 +6,7 @@ import pytest
 from onnx_models import DEVICES, assert_same, build, ints, node
 from reference import BOUNDS, relative_error, run_onnxruntime
 
-BATCH, HEADS, QUERIES, KEYS, DEPTH = 2, 3, 50, 37, 16
+BATCH, HEADS, QUERIES, KEYS, DEPTH = 2, 3, 70, 37, 16
 WIDTH = HEADS * DEPTH
 LOWEST = np.finfo(np.float32).min
 random = np.random.default_rng(0)
@@ -17,7 +17,7 @@ def noise(*shape):
 
 
 def parse(lines):
-    """Each line is "outputs = Operator inputs attribute=value...", with lists as Python has them."""
+    """Each line is "outputs = Operator inputs attribute=value...", with values as in Python."""
     for line in lines.replace(";", "\n").strip().splitlines():
         outputs, _, op, inputs, *attributes = line.split()
         pairs = (attribute.split("=") for attribute in attributes)
@@ -135,7 +135,8 @@ LAYERS = {
         ("MatMul", "Mul"),
     ),
     "tied weights": (
-        "i = ArgMax x axis=2 keepdims=0; a = Gather w,i; b = Add x,a; t = Transpose w; y = MatMul b,t",
+        """i = ArgMax x axis=2 keepdims=0; a = Gather w,i; b = Add x,a
+        t = Transpose w; y = MatMul b,t""",
         ("Gemm", "MatMul"),
     ),
 }
@@ -182,7 +183,7 @@ OPERANDS = {
     "cache": noise(BATCH, 1, PAST, DEPTH),
     "prompt_ends": int32(NEW - 1, NEW - 1),
     "prompt": int32(NEW),
-    "cache_ends": int32(PAST, PAST),
+    "lasts": int32(PAST, PAST),
     "grown": int32(PAST + 1),
     "cos": np.cos(ANGLES),
     "sin": np.sin(ANGLES),
@@ -199,7 +200,7 @@ RUNTIME_NODES = [
     "y,pk,pv = MultiHeadAttention x,skip,other,b,,,keys,values num_heads=3 unidirectional=1",
     f"y,pk,pv = GroupQueryAttention x,narrow,narrow,,,prompt_ends,prompt {GROUPS} softcap=2.0",
     f"y,pk,pv = GroupQueryAttention packed,,,,,prompt_ends,prompt {GROUPS} local_window_size=3",
-    f"y,pk,pv = GroupQueryAttention token,,,cache,cache,cache_ends,grown,cos,sin {GROUPS} do_rotary=1",
+    f"y,k,v = GroupQueryAttention token,,,cache,cache,lasts,grown,cos,sin {GROUPS} do_rotary=1",
     "y = RotaryEmbedding x,positions,cos,sin",
     "y = RotaryEmbedding keys,offset,cos,sin interleaved=1",
     "y,,,sum = SkipLayerNormalization x,skip,gain,shift,gain",

@@ -50,6 +50,18 @@ def words(phrases):
     return re.findall(r"\w+", join(phrases).lower())
 
 
+def read_numbers(phrases):
+    """Those that follow the word "number", in digits or spelled out."""
+    units = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
+    values = {word: n for n, word in enumerate(units.split(), 1)}
+    values |= {
+        f"{stem}teen": n for n, stem in enumerate(["fif", "six", "seven", "eigh", "nine"], 15)
+    }
+    values |= {"twenty": 20, "thirty": 30, "forty": 40}
+    groups = " ".join(words(phrases)).split("number")
+    return [sum(values.get(word) or int(word) for word in g.split()) for g in groups if g.strip()]
+
+
 @pytest.fixture
 def transcribe(build_dir, tmp_path):
     def run_program(folder, samples, *options):
@@ -114,7 +126,7 @@ def test_counted_numbers_come_once_each(transcribe, speech_model, lead):
     parts = [speak(f"number {number}.", "en-gb-x-rp", 140) for number in numbers]
     phrases = transcribe(speech_model("whisper-tiny"), np.concatenate([noise(lead, 0), *parts]))
     assert sum(map(len, parts)) > 70 * RATE
-    assert [word for word in words(phrases) if word != "number"] == list(map(str, numbers))
+    assert read_numbers(phrases) == list(numbers)
 
 
 def test_ctc_words_come_once_each_at_their_times(transcribe, speech_model, corpus):

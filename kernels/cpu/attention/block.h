@@ -8,7 +8,7 @@
 
 #define BLOCK_VECTORS (VEC_REGISTERS == 32 ? 4 : 2)
 /* Their scores stay in the nearest cache.  */
-#define BATCH_KEYS 180
+#define BATCH_KEYS 210
 
 typedef struct Arithmetic Arithmetic;
 

@@ -11,7 +11,7 @@
 #define MIN_SHARED_WORK 400000
 /* With less, rounding the keys and values takes longer than it saves. */
 #define MIN_INT16_DEPTH 16
-#define MIN_INT16_QUERIES 48
+#define MIN_INT16_QUERIES 64
 #define MAX_ARITHMETICS 2
 /* Batches are evened out to a multiple of this. */
 #define KEY_GRANULE 30
@@ -91,6 +91,7 @@ load_queries (const Block *block)
 {
   const ClikaAttention *attention = block->attention;
   ptrdiff_t stride = attention->queries.row_stride;
+  float scale = attention->scale;
   PanelSource source = {block->head.queries + block->first_query * stride,
                         block->n_queries,
                         attention->depth,
@@ -99,8 +100,9 @@ load_queries (const Block *block)
                         NULL};
 
   clika_panel_pack (&source, 1, (float *) block->queries);
-  for (ptrdiff_t i = 0; i < attention->depth * block->n_vectors; i++)
-    block->queries[i] *= attention->scale;
+  for (Vec *query = block->queries, *end = query + attention->depth * block->n_vectors; query < end;
+       query++)
+    *query *= scale;
 }
 
 static void
@@ -161,21 +163,32 @@ hide_unseen (const Block *block, KeyRange keys)
   }
 }
 
+VEC_INLINE void
+find_peaks_of_width (const Vec *scores, ptrdiff_t n_keys, int width, Vec *peaks)
+{
+  Vec early[BLOCK_VECTORS], late[BLOCK_VECTORS];
+
+  for (int v = 0; v < BLOCK_VECTORS; v++)
+    early[v] = late[v] = vec_splat (LEAST_PEAK);
+  for (ptrdiff_t first = 0, last = n_keys - 1; first <= last; first++, last--) {
+    VEC_UNROLL
+    for (int v = 0; v < width; v++) {
+      early[v] = vec_max (scores[first * width + v], early[v]);
+      late[v] = vec_max (scores[last * width + v], late[v]);
+    }
+  }
+  for (int v = 0; v < width; v++)
+    peaks[v] = vec_max (early[v], late[v]);
+}
+
 static void
 find_peaks (const Block *block, ptrdiff_t n_keys, Vec *peaks)
 {
-  ptrdiff_t width = block->n_vectors;
-
-  for (ptrdiff_t v = 0; v < width; v++) {
-    const Vec *scores = block->scores + v;
-    Vec early = vec_splat (LEAST_PEAK), late = early;
-
-    for (ptrdiff_t first = 0, last = n_keys - 1; first <= last; first++, last--) {
-      early = vec_max (scores[first * width], early);
-      late = vec_max (scores[last * width], late);
-    }
-    peaks[v] = vec_max (early, late);
-  }
+  if (block->n_vectors == INT16_PANEL_VECTORS)
+    find_peaks_of_width (block->scores, n_keys, INT16_PANEL_VECTORS, peaks);
+  else
+    find_peaks_of_width (block->scores, n_keys, (int) clika_min (block->n_vectors, BLOCK_VECTORS),
+                         peaks);
 }
 
 /* The softmax of the keys so far. */
@@ -186,14 +199,17 @@ typedef struct {
 static void
 merge_batch (const Block *block, const Softmax *batch, Softmax *all)
 {
-  for (ptrdiff_t v = 0, width = block->n_vectors; v < width; v++) {
+  ptrdiff_t width = block->n_vectors, count = block->attention->value_depth * width;
+  Vec *sums = block->sums, *batch_sums = block->batch_sums;
+
+  for (ptrdiff_t v = 0; v < width; v++) {
     Vec peak = vec_max (all->peaks[v], batch->peaks[v]);
     Vec old_share = vec_exp (all->peaks[v] - peak), new_share = vec_exp (batch->peaks[v] - peak);
 
     all->peaks[v] = peak;
     all->totals[v] = vec_fma (all->totals[v], old_share, batch->totals[v] * new_share);
-    for (ptrdiff_t i = v; i < block->attention->value_depth * width; i += width)
-      block->sums[i] = vec_fma (block->sums[i], old_share, block->batch_sums[i] * new_share);
+    for (ptrdiff_t i = v; i < count; i += width)
+      sums[i] = vec_fma (sums[i], old_share, batch_sums[i] * new_share);
   }
 }
 
