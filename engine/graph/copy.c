@@ -85,14 +85,34 @@ clika_graph_add_identity (ClikaGraph *graph, ClikaNode *next, ClikaValue *from, 
   clika_node_set_output (node, 0, to);
 }
 
+/* Returns the copies of the body's values. @argument stands for the input that it may declare. */
+static GHashTable *
+copy_body (ClikaGraph *graph, ClikaNode *node, const ClikaGraph *body, ClikaValue *argument)
+{
+  GHashTable *copies = g_hash_table_new (NULL, NULL);
+
+  for (guint i = 0; i < body->inputs->len; i++)
+    g_hash_table_insert (
+        copies, body->inputs->pdata[i],
+        i < body->n_declared ? argument : node->inputs[body->first_capture + i - body->n_declared]);
+  copy_nodes (graph, node, body, copies);
+  return copies;
+}
+
+ClikaValue *
+clika_graph_apply_body (ClikaGraph *graph, ClikaNode *node, const ClikaGraph *body,
+                        ClikaValue *argument)
+{
+  g_autoptr (GHashTable) copies = copy_body (graph, node, body, argument);
+
+  return clika_graph_copy_value (graph, body->outputs->pdata[0], copies);
+}
+
 void
 clika_graph_inline_body (ClikaGraph *graph, ClikaNode *node, const ClikaGraph *body)
 {
-  g_autoptr (GHashTable) copies = g_hash_table_new (NULL, NULL);
+  g_autoptr (GHashTable) copies = copy_body (graph, node, body, NULL);
 
-  for (guint i = 0; i < body->inputs->len; i++)
-    g_hash_table_insert (copies, body->inputs->pdata[i], node->inputs[body->first_capture + i]);
-  copy_nodes (graph, node, body, copies);
   for (guint i = 0; i < node->n_outputs; i++)
     if (node->outputs[i])
       clika_graph_add_identity (graph, node,

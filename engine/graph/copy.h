@@ -25,3 +25,7 @@ void clika_graph_add_identity (ClikaGraph *graph, ClikaNode *next, ClikaValue *f
 /* Adds a copy of @body, which declares no inputs, before @node, and makes it produce the node's
  * outputs. */
 void clika_graph_inline_body (ClikaGraph *graph, ClikaNode *node, const ClikaGraph *body);
+
+/* Likewise for a body of one input and one output, and returns that output. */
+ClikaValue *clika_graph_apply_body (ClikaGraph *graph, ClikaNode *node, const ClikaGraph *body,
+                                    ClikaValue *argument);

@@ -10,6 +10,7 @@ engine_sources += files(
   'composite.c',
   'convolution.c',
   'einsum.c',
+  'flex-attention.c',
   'formula.c',
   'frame.c',
   'fused.c',

@@ -51,6 +51,7 @@
   X (packing, "Quantised")                               \
   X (int8, "Quantised")                                  \
   X (formula, "Functions")                               \
+  X (flex_attention, "Recurrent layers and attention")   \
   X (composite, "Compositions of others")                \
   X (fused, "Fused by ONNX Runtime")                     \
   X (retired, "Retired")
