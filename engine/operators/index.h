@@ -37,3 +37,19 @@ typedef struct {
   guint axis, rank;
   gint64 start, steps[CLIKA_MAX_RANK];
 } ClikaProgressionParams;
+
+/* In the order of the attribute's choices. */
+typedef enum {
+  CLIKA_SCATTER_REPLACE,
+  CLIKA_SCATTER_ADD,
+  CLIKA_SCATTER_MULTIPLY,
+  CLIKA_SCATTER_MAXIMUM,
+  CLIKA_SCATTER_MINIMUM,
+  CLIKA_SCATTER_MEAN,
+} ClikaScatterReduction;
+
+typedef struct {
+  guint reduction;
+  guint axis;
+  ClikaTuples tuples;
+} ClikaScatterParams;

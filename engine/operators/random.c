@@ -26,14 +26,14 @@ reserve (const ClikaCall *call, gint64 count)
 }
 
 /* In [0, 1), with the 24 bits that a float32 keeps. This is SplitMix64. */
-static double
+static float
 draw (guint64 position)
 {
   guint64 bits = (position + 1) * 0x9e3779b97f4a7c15;
 
   bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
   bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-  return (double) ((bits ^ bits >> 31) >> 40) * 0x1p-24;
+  return (float) (gint32) ((bits ^ bits >> 31) >> 40) * 0x1p-24F;
 }
 
 static void
@@ -74,13 +74,21 @@ run_random (const ClikaCall *call, GError **error G_GNUC_UNUSED)
 {
   const Params *params = call->params;
   gint64 count = clika_view_count (call->outputs);
-  guint64 position = reserve (call, 2 * count);
+  guint64 position = reserve (call, count + 1);
+  float spare = 0;
 
-  for (gint64 i = 0; i < count; i++, position += 2) {
-    double x = draw (position);
+  for (gint64 i = 0; i < count; i++, position++) {
+    float x = draw (position);
 
-    if (params->distribution == NORMAL)
-      x = sqrt (-2 * log1p (-x)) * cos (2 * G_PI * draw (position + 1));
+    /* Box and Muller's transform gives two numbers at a time. */
+    if (params->distribution == NORMAL && i % 2 == 0) {
+      float radius = sqrtf (-2 * logf (1 - x)), angle = 2 * (float) G_PI * draw (position + 1);
+
+      x = radius * cosf (angle);
+      spare = radius * sinf (angle);
+    } else if (params->distribution == NORMAL) {
+      x = spare;
+    }
     clika_set_float (call->outputs, i,
                      params->distribution == BERNOULLI ? x < clika_get_float (call->inputs, i)
                                                        : params->offset + params->scale * x);
@@ -120,7 +128,7 @@ run_multinomial (const ClikaCall *call, GError **error G_GNUC_UNUSED)
 
     for (gint64 i = 0; i < classes; i++) {
       double x = clika_get_float (call->inputs, at.index[0] * classes + i) -
-                 log (-log (draw (position + i)));
+                 logf (-logf (draw (position + i)));
 
       if (x > largest) {
         largest = x;

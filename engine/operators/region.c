@@ -69,15 +69,16 @@ clika_roi_read (const ClikaCall *call, gint64 index, ClikaRoi *roi, GError **err
   return clika_index_resolve (&roi->item, call->inputs->shape[0], error);
 }
 
-ClikaTaps
-clika_roi_find_taps (const ClikaRoi *roi, guint axis, gint64 bin, gint64 sample, gint64 size)
+void
+clika_roi_find_taps (const ClikaRoi *roi, guint axis, gint64 bin, gint64 sample, gint64 size,
+                     ClikaTaps *taps)
 {
   float position = roi->start[axis] + (float) bin * roi->bin[axis] +
                    ((float) sample + 0.5F) * roi->bin[axis] / (float) roi->samples[axis];
 
-  if (!(position >= -1 && position <= (float) size))
-    return (ClikaTaps){0};
-  return clika_taps_between (CLAMP (position, 0, (float) size - 1), size);
+  taps->count = 0;
+  if (position >= -1 && position <= (float) size && size > 0)
+    clika_taps_set_between (taps, CLAMP (position, 0, (float) size - 1), size);
 }
 
 /* As ONNX defines it: the largest of the four weighted pixels, not of their blend. */
@@ -105,9 +106,10 @@ pool_bin (const ClikaCall *call, const ClikaRoi *roi, const gint64 *at)
   double result = takes_maximum && count > 0 ? -INFINITY : 0;
 
   for (gint64 i = 0; i < count; i++) {
-    ClikaTaps taps[] = {clika_roi_find_taps (roi, 0, at[2], i / roi->samples[1], image->shape[2]),
-                        clika_roi_find_taps (roi, 1, at[3], i % roi->samples[1], image->shape[3])};
+    ClikaTaps taps[2];
 
+    clika_roi_find_taps (roi, 0, at[2], i / roi->samples[1], image->shape[2], &taps[0]);
+    clika_roi_find_taps (roi, 1, at[3], i % roi->samples[1], image->shape[3], &taps[1]);
     result = takes_maximum ? fmax (result, largest_share (taps, image, plane))
                            : result + clika_taps_blend (taps, 2, image, plane) / (double) count;
   }

@@ -14,17 +14,6 @@ add_tap (ClikaTaps *taps, double position, double weight, gint64 size)
   }
 }
 
-ClikaTaps
-clika_taps_between (double position, gint64 size)
-{
-  ClikaTaps taps = {0};
-  double below = floor (position);
-
-  add_tap (&taps, below, 1 - (position - below), size);
-  add_tap (&taps, below + 1, position - below, size);
-  return taps;
-}
-
 double
 clika_taps_blend (const ClikaTaps *taps, guint rank, const ClikaView *image, gint64 offset)
 {
@@ -51,7 +40,7 @@ bring_inside (const ClikaGridParams *params, double position, gint64 size)
 
     position = low + span - fabs (fmod (fabs (position - low), 2 * span) - span);
   }
-  return fmin (fmax (position, 0), last);
+  return position > 0 ? MIN (position, last) : 0;
 }
 
 static double
@@ -63,22 +52,22 @@ cubic_weight (double distance)
                        : ((distance - 5) * distance + 8) * distance * a - 4 * a;
 }
 
-ClikaTaps
-clika_grid_find_taps (const ClikaGridParams *params, double coordinate, gint64 size)
+void
+clika_grid_find_taps (const ClikaGridParams *params, double coordinate, gint64 size,
+                      ClikaTaps *taps)
 {
   double position = params->align_corners ? (coordinate + 1) / 2 * ((double) size - 1)
                                           : ((coordinate + 1) * (double) size - 1) / 2;
-  ClikaTaps taps = {0};
 
+  taps->count = 0;
   if (params->interpolation == CLIKA_INTERPOLATION_LINEAR)
-    return clika_taps_between (bring_inside (params, position, size), size);
-  if (params->interpolation == CLIKA_INTERPOLATION_NEAREST)
-    add_tap (&taps, bring_inside (params, nearbyint ((float) position), size), 1, size);
+    clika_taps_set_between (taps, bring_inside (params, position, size), size);
+  else if (params->interpolation == CLIKA_INTERPOLATION_NEAREST)
+    add_tap (taps, bring_inside (params, nearbyint ((float) position), size), 1, size);
   else
     for (int i = -1; i < 3; i++)
-      add_tap (&taps, bring_inside (params, floor (position) + i, size),
+      add_tap (taps, bring_inside (params, floor (position) + i, size),
                cubic_weight (fabs (floor (position) + i - position)), size);
-  return taps;
 }
 
 static gboolean
@@ -120,9 +109,9 @@ run_grid_sample (const ClikaCall *call, GError **error G_GNUC_UNUSED)
 
     /* A grid has x first. */
     for (guint i = 0; i < rank; i++)
-      taps[i] = clika_grid_find_taps (
-          call->params, clika_get_float (&call->inputs[1], (point + 1) * rank - 1 - i),
-          image->shape[2 + i]);
+      clika_grid_find_taps (call->params,
+                            clika_get_float (&call->inputs[1], (point + 1) * rank - 1 - i),
+                            image->shape[2 + i], &taps[i]);
     for (gint64 c = 0; c < channels; c++)
       clika_set_float (
           output, (item * channels + c) * pixels + point % pixels,
@@ -278,19 +267,18 @@ clika_deform_find_pixel (const ClikaCall *call, gint64 index)
 }
 
 double
-clika_deform_find_taps (const ClikaCall *call, const ClikaDeformedPixel *pixel, gint64 group,
-                        gint64 tap, ClikaTaps *taps)
+clika_deform_find_taps (const ClikaCall *call, const ClikaDeformedPixel *pixel, gint64 channel,
+                        const gint64 *tap, ClikaTaps *taps)
 {
   const ClikaWindow *window = &((const ClikaDeformParams *) call->params)->window;
   const ClikaView *offsets = &call->inputs[1], *mask = clika_call_input (call, 2);
-  gint64 channel = group * call->outputs->shape[2] + tap;
 
-  for (guint i = window->rank; i-- > 0; tap /= window->kernel[i]) {
-    gint64 regular = pixel->start[i] + tap % window->kernel[i] * window->dilation[i];
+  for (guint i = 0; i < window->rank; i++) {
+    gint64 regular = pixel->start[i] + tap[i] * window->dilation[i];
     double offset = clika_get_float (offsets, pixel->offsets + (channel * window->rank + i) *
                                                                    offsets->strides[1]);
 
-    taps[i] = clika_taps_between ((double) regular + offset, call->inputs->shape[2 + i]);
+    clika_taps_set_between (&taps[i], (double) regular + offset, call->inputs->shape[2 + i]);
   }
   return mask ? clika_get_float (mask, pixel->mask + channel * mask->strides[1]) : 1;
 }
@@ -302,19 +290,23 @@ run_columns (const ClikaCall *call, GError **error G_GNUC_UNUSED)
   const ClikaView *image = call->inputs;
   ClikaView samples = call->outputs[0];
   gint64 depth = image->shape[1] / params->offset_groups;
+  gint64 tap[CLIKA_MAX_SPATIAL_RANK] = {0};
   ClikaTaps taps[CLIKA_MAX_SPATIAL_RANK];
 
   samples.shape[3] = params->offset_groups;
   CLIKA_FOR_EACH (at, &samples) {
     ClikaDeformedPixel pixel =
         clika_deform_find_pixel (call, at.index[0] * samples.shape[1] + at.index[1]);
-    double factor = clika_deform_find_taps (call, &pixel, at.index[3], at.index[2], taps);
+    double factor = clika_deform_find_taps (
+        call, &pixel, at.index[3] * samples.shape[2] + at.index[2], tap, taps);
     gint64 first = pixel.image + at.index[3] * depth * image->strides[1];
 
     for (gint64 c = 0; c < depth; c++)
       clika_set_float (call->outputs, at.flat * depth + c,
                        factor * clika_taps_blend (taps, params->window.rank, image,
                                                   first + c * image->strides[1]));
+    if (at.index[3] + 1 == params->offset_groups)
+      clika_index_next (tap, params->window.kernel, params->window.rank);
   }
   return TRUE;
 }

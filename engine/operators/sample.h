@@ -26,10 +26,27 @@ typedef struct {
 } ClikaTaps;
 
 /* For @coordinate of a grid, which is -1 to 1 across @size. */
-ClikaTaps clika_grid_find_taps (const ClikaGridParams *params, double coordinate, gint64 size);
+void clika_grid_find_taps (const ClikaGridParams *params, double coordinate, gint64 size,
+                           ClikaTaps *taps);
 
 /* Linear, at @position in pixels, with zeros outside. */
-ClikaTaps clika_taps_between (double position, gint64 size);
+static inline void
+clika_taps_set_between (ClikaTaps *taps, double position, gint64 size)
+{
+  taps->count = 0;
+  if (!(position > -1 && position < (double) size))
+    return;
+
+  /* Rounding down by conversion saves a call. */
+  gint64 below = (gint64) position - (position < 0);
+  float share = (float) (position - (double) below);
+
+  taps->position[0] = MAX (below, 0);
+  taps->weight[0] = below < 0 ? share : 1 - share;
+  taps->position[1] = below + 1;
+  taps->weight[1] = share;
+  taps->count = below >= 0 && below + 1 < size ? 2 : 1;
+}
 
 /* The blend of the elements of @image from @offset on, with @taps for its last @rank axes. */
 double clika_taps_blend (const ClikaTaps *taps, guint rank, const ClikaView *image, gint64 offset);
@@ -50,9 +67,10 @@ typedef struct {
 
 /* @index counts through the whole batch. */
 ClikaDeformedPixel clika_deform_find_pixel (const ClikaCall *call, gint64 index);
-/* Fills @taps for each spatial axis, and returns the mask's factor. */
-double clika_deform_find_taps (const ClikaCall *call, const ClikaDeformedPixel *pixel, gint64 group,
-                               gint64 tap, ClikaTaps *taps);
+/* Fills @taps for each spatial axis, for position @tap of the kernel, and returns the factor at the
+ * mask's @channel. */
+double clika_deform_find_taps (const ClikaCall *call, const ClikaDeformedPixel *pixel,
+                               gint64 channel, const gint64 *tap, ClikaTaps *taps);
 
 /* RoiAlign's params, and MaxRoiPool's. */
 typedef struct {
@@ -70,5 +88,5 @@ typedef struct {
 } ClikaRoi;
 
 gboolean clika_roi_read (const ClikaCall *call, gint64 index, ClikaRoi *roi, GError **error);
-ClikaTaps clika_roi_find_taps (const ClikaRoi *roi, guint axis, gint64 bin, gint64 sample,
-                               gint64 size);
+void clika_roi_find_taps (const ClikaRoi *roi, guint axis, gint64 bin, gint64 sample, gint64 size,
+                          ClikaTaps *taps);

@@ -5,21 +5,6 @@
 #include "engine/operators/plain.h"
 #include "engine/operators/rule.h"
 
-typedef enum {
-  REPLACE,
-  ADD,
-  MULTIPLY,
-  MAXIMUM,
-  MINIMUM,
-  MEAN,
-} Reduction;
-
-typedef struct {
-  guint reduction;
-  guint axis;
-  ClikaTuples tuples;
-} ScatterParams;
-
 /* For a mean, the scratch memory has one for each element. */
 typedef struct {
   long double sum; /* exact for integers of 64 bits */
@@ -35,13 +20,13 @@ infer_updates (ClikaNode *node, const ClikaShape *shape, GError **error)
   clika_rule_set_output (node, 0, data->type, &data->shape);
   return clika_rule_check_like (updates, data->type, shape, error) &&
          clika_rule_choice (node, "reduction", reductions,
-                            &((ScatterParams *) node->params)->reduction, error);
+                            &((ClikaScatterParams *) node->params)->reduction, error);
 }
 
 static gboolean
 infer_elements (ClikaNode *node, GError **error)
 {
-  return clika_rule_element_indices (node, &((ScatterParams *) node->params)->axis, error) &&
+  return clika_rule_element_indices (node, &((ClikaScatterParams *) node->params)->axis, error) &&
          infer_updates (node, &node->inputs[1]->shape, error);
 }
 
@@ -50,7 +35,8 @@ infer_slices (ClikaNode *node, GError **error)
 {
   ClikaShape shape = {0};
 
-  return clika_rule_tuples (node, 0, &((ScatterParams *) node->params)->tuples, &shape, error) &&
+  return clika_rule_tuples (node, 0, &((ClikaScatterParams *) node->params)->tuples, &shape,
+                            error) &&
          infer_updates (node, &shape, error);
 }
 
@@ -79,34 +65,34 @@ add_to_mean (const ClikaCall *call, gint64 to, gint64 from)
 }
 
 static void
-reduce_into (const ClikaCall *call, gint64 to, gint64 from, Reduction reduction)
+reduce_into (const ClikaCall *call, gint64 to, gint64 from, ClikaScatterReduction reduction)
 {
   const ClikaView *output = call->outputs, *updates = &call->inputs[2];
 
-  if (reduction == MEAN) {
+  if (reduction == CLIKA_SCATTER_MEAN) {
     add_to_mean (call, to, from);
-  } else if (reduction == MAXIMUM || reduction == MINIMUM) {
-    ClikaOrder wins = reduction == MAXIMUM ? CLIKA_ORDER_GREATER : CLIKA_ORDER_LESS;
+  } else if (reduction == CLIKA_SCATTER_MAXIMUM || reduction == CLIKA_SCATTER_MINIMUM) {
+    ClikaOrder wins = reduction == CLIKA_SCATTER_MAXIMUM ? CLIKA_ORDER_GREATER : CLIKA_ORDER_LESS;
 
     if (clika_compare (updates, from, output, to) & (wins | CLIKA_ORDER_FIRST_NAN))
       clika_copy_elements (output, to, updates, from, 1);
   } else if (clika_type_is_float (output->type)) {
     double a = clika_get_float (output, to), b = clika_get_float (updates, from);
 
-    clika_set_float (output, to, reduction == ADD ? a + b : a * b);
+    clika_set_float (output, to, reduction == CLIKA_SCATTER_ADD ? a + b : a * b);
   } else {
     guint64 a = clika_get_int (output, to), b = clika_get_int (updates, from);
 
-    clika_set_int (output, to, (gint64) (reduction == ADD ? a + b : a * b));
+    clika_set_int (output, to, (gint64) (reduction == CLIKA_SCATTER_ADD ? a + b : a * b));
   }
 }
 
 static void
 scatter_slice (const ClikaCall *call, gint64 in_data, gint64 in_slices, gint64 length)
 {
-  Reduction reduction = ((const ScatterParams *) call->params)->reduction;
+  ClikaScatterReduction reduction = ((const ClikaScatterParams *) call->params)->reduction;
 
-  if (reduction == REPLACE)
+  if (reduction == CLIKA_SCATTER_REPLACE)
     clika_copy_elements (call->outputs, in_data * length, &call->inputs[2], in_slices * length,
                          length);
   else
@@ -117,7 +103,7 @@ scatter_slice (const ClikaCall *call, gint64 in_data, gint64 in_slices, gint64 l
 static gsize
 size_tallies (const ClikaCall *call)
 {
-  gboolean is_mean = ((const ScatterParams *) call->params)->reduction == MEAN;
+  gboolean is_mean = ((const ClikaScatterParams *) call->params)->reduction == CLIKA_SCATTER_MEAN;
 
   return is_mean ? clika_view_count (call->outputs) * sizeof (Tally) : 0;
 }
@@ -134,14 +120,14 @@ static gboolean
 run_slices (const ClikaCall *call, GError **error)
 {
   start_from_data (call);
-  return clika_tuples_visit (call, &((const ScatterParams *) call->params)->tuples, scatter_slice,
-                             error);
+  return clika_tuples_visit (call, &((const ClikaScatterParams *) call->params)->tuples,
+                             scatter_slice, error);
 }
 
 static gboolean
 run_elements (const ClikaCall *call, GError **error)
 {
-  guint axis = ((const ScatterParams *) call->params)->axis;
+  guint axis = ((const ClikaScatterParams *) call->params)->axis;
 
   start_from_data (call);
   CLIKA_FOR_EACH (at, &call->inputs[1]) {
@@ -204,10 +190,11 @@ run_cache (const ClikaCall *call, GError **error)
   return TRUE;
 }
 
-#define ENTRY(op_name, kind)                                                                       \
-  {                                                                                                \
-    CLIKA_SCHEMA (op_name, 3, 3, 1), .params_size = sizeof (ScatterParams), .infer = infer_##kind, \
-                                     .reference = run_##kind, .scratch_size = size_tallies,        \
+#define ENTRY(op_name, kind)                                                         \
+  {                                                                                  \
+    CLIKA_SCHEMA (op_name, 3, 3, 1), .params_size = sizeof (ClikaScatterParams),     \
+                                     .infer = infer_##kind, .reference = run_##kind, \
+                                     .scratch_size = size_tallies,                   \
   }
 
 const ClikaOperator clika_scatter_operators[] = {

@@ -1,6 +1,7 @@
 /* A ScatterND into a constant box, which is how PyTorch exports cache[a:b] = x, becomes a Concat of
  * the update and what stays around it. A Slice of a Concat reads the part that it lies in. So a
  * series of updates to one cache copies each element once, or has it produced in its place. */
+#include "engine/operators/index.h"
 #include "engine/operators/join.h"
 #include "engine/operators/rule.h"
 #include "engine/operators/slice.h"
@@ -151,7 +152,7 @@ clika_rewrite_scatter_concat (ClikaGraph *graph, ClikaNode *node, G_GNUC_UNUSED 
   if (clika_node_is (node, "Slice"))
     slice_part (node);
   else if (clika_node_is (node, "ScatterND") && node->inputs[1]->constant &&
-           g_str_equal (clika_attribute_string (node, "reduction", "none"), "none") &&
+           ((const ClikaScatterParams *) node->params)->reduction == CLIKA_SCATTER_REPLACE &&
            find_box (node, &box))
     clika_graph_bypass (graph, node, replace_box (graph, node, node->inputs[0], &box, 0));
   return TRUE;

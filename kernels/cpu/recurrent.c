@@ -176,13 +176,15 @@ multiply_panel (const Product *product, const Matrix *matrix, ptrdiff_t column, 
     multiply_tile (product, row, panel, matrix->depth, to, 1, n_vectors);
 }
 
+/* Going through a large matrix @backwards every other time starts on what the cache still has. */
 static void
-multiply (const Product *product, const Matrix *matrix)
+multiply (const Product *product, const Matrix *matrix, bool backwards)
 {
-  ptrdiff_t column = 0;
+  ptrdiff_t n_panels = matrix->columns / PANEL_WIDTH, column = n_panels * PANEL_WIDTH;
 
-  for (; column + PANEL_WIDTH <= matrix->columns; column += PANEL_WIDTH)
-    multiply_panel (product, matrix, column, PANEL_VECTORS);
+  for (ptrdiff_t i = 0; i < n_panels; i++)
+    multiply_panel (product, matrix, (backwards ? n_panels - 1 - i : i) * PANEL_WIDTH,
+                    PANEL_VECTORS);
 
   ptrdiff_t left = (matrix->columns - column) / VEC_LANES;
   if (left == 3)
@@ -221,7 +223,7 @@ multiply_inputs (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
       item = item + 1 < layer->batch ? item + 1 : 0;
       time += item == 0;
     }
-    multiply (&product, &job->matrices[direction][FROM_INPUT]);
+    multiply (&product, &job->matrices[direction][FROM_INPUT], block % 2);
   }
 }
 
@@ -307,7 +309,7 @@ find_cells (const Job *job, const Group *group, ptrdiff_t item, ptrdiff_t time, 
 /* Multiplies the group's rows of @states, into the sums from @column on. */
 VEC_INLINE void
 multiply_states (const Job *job, const Group *group, const float *states, int matrix,
-                 ptrdiff_t column)
+                 ptrdiff_t column, ptrdiff_t step)
 {
   ptrdiff_t first = group->direction * job->layer->batch + group->first;
   const float *rows[BLOCK_ROWS];
@@ -316,7 +318,7 @@ multiply_states (const Job *job, const Group *group, const float *states, int ma
     rows[i] = states + (first + i) * job->units;
   multiply (&(Product){rows, group->count, 1, job->from_hidden + first * job->columns + column,
                        job->columns},
-            &job->matrices[group->direction][matrix]);
+            &job->matrices[group->direction][matrix], step % 2);
 }
 
 /* A GRU has no cell state, so that memory holds the state after the reset. */
@@ -333,7 +335,7 @@ reset_states (const Job *job, const Group *group, ptrdiff_t step)
       vec_store (at.cell, open_gate (job, sum_gate (job, &at, 1)) * vec_load (at.hidden));
     }
   }
-  multiply_states (job, group, job->cell, FROM_RESET, 2 * job->units);
+  multiply_states (job, group, job->cell, FROM_RESET, 2 * job->units, step);
 }
 
 static void
@@ -341,7 +343,7 @@ advance (const Job *job, const Group *group, ptrdiff_t step)
 {
   const ClikaRecurrent *layer = job->layer;
 
-  multiply_states (job, group, job->hidden, FROM_HIDDEN, 0);
+  multiply_states (job, group, job->hidden, FROM_HIDDEN, 0, step);
   if (layer->cell == CLIKA_CELL_GRU_RESET_FIRST)
     reset_states (job, group, step);
   for (ptrdiff_t item = group->first; item < group->first + group->count; item++) {

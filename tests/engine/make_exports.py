@@ -84,7 +84,7 @@ def export_tensorflow(folder, wanted):
 
     def unet():
         image = keras.Input((None, None, 3))
-        near = layers.Conv2D(32, 3, padding="same", activation="gelu")(image)
+        near = layers.Conv2D(32, 3, padding="same", activation="selu")(image)
         far = layers.Conv2D(64, 3, 2, padding="same", activation="mish")(near)
         far = layers.GroupNormalization(8)(far)
         up = [
@@ -95,7 +95,9 @@ def export_tensorflow(folder, wanted):
         return keras.Model(image, classes)
 
     def efficientnet():
-        return keras.applications.EfficientNetV2B0(weights=None, classifier_activation=None)
+        return keras.applications.EfficientNetV2B0(
+            weights=None, classifier_activation=None, include_preprocessing=False
+        )
 
     def pixels(*size):
         return [picture(*size).transpose(0, 2, 3, 1).copy()]
@@ -103,7 +105,7 @@ def export_tensorflow(folder, wanted):
     for make, runs in [
         (keywords, [[noise(1, 98, 40)], [noise(3, 41, 40)]]),
         (unet, [pixels(128, 128), pixels(48, 80, 2)]),
-        (efficientnet, [[255 * pixels(224, 224)[0]]]),
+        (efficientnet, [pixels(224, 224)]),
     ]:
         if wanted(name := f"{make.__name__}-tf2onnx"):
             keras.utils.set_random_seed(0)

@@ -79,6 +79,20 @@ def scatter_elements(r):
 
 
 @maker
+def scatter_slices(r):
+    """As PyTorch exports x[rows] = updates."""
+    nodes = [
+        node("Slice", "x,zero,two", "updates"),
+        node("Shape", "updates", "shape"),
+        node("Expand", "rows,shape", "indices"),
+        node("Neg", "x", "data"),
+        node("ScatterElements", "data,indices,updates"),
+    ]
+    constants = {"rows": ints(*r.sample([0, 1, -1], 2))[:, None, None], "zero": ints(0), "two": ints(2)}
+    return Use(nodes, [3, *sizes(r, 2, 4, 12)], [0, 1, 2], constants)
+
+
+@maker
 def grid_sample(r):
     rank = r.choice([2, 2, 3])
     attributes = {

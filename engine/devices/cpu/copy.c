@@ -4,26 +4,10 @@
 #include "engine/operators/pad.h"
 #include "engine/operators/plain.h"
 
-static void
-copy_view (const ClikaCall *call, const ClikaView *to, const ClikaView *from)
-{
-  ClikaView views[] = {*to, clika_view_broadcast (from, to)};
-
-  /* A cache that grows in place is already where it goes. */
-  gboolean is_there = to->data == from->data &&
-                      memcmp (to->strides, views[1].strides, to->rank * sizeof *to->strides) == 0;
-
-  if (!is_there && clika_view_count (to) > 0) {
-    ClikaLoops loops = clika_views_to_loops (views, G_N_ELEMENTS (views));
-
-    clika_cpu_plain_kernels (call)->copy->run (&loops, clika_type_size (to->type), call->team);
-  }
-}
-
 static gboolean
 run_copy (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 {
-  copy_view (call, &call->outputs[0], &call->inputs[0]);
+  clika_cpu_copy_view (call, &call->outputs[0], &call->inputs[0]);
   return TRUE;
 }
 
@@ -42,7 +26,7 @@ run_pad (const ClikaCall *call, G_GNUC_UNUSED GError **error)
     clika_set_float (&fill, 0, params->value);
   else
     clika_set_int (&fill, 0, params->integer_value);
-  clika_pad_by_copying (call, &fill, copy_view);
+  clika_pad_by_copying (call, &fill, clika_cpu_copy_view);
   return TRUE;
 }
 
@@ -55,7 +39,7 @@ has_constant (const ClikaNode *node)
 static gboolean
 run_pad_from_inside (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 {
-  clika_pad_from_inside (call, copy_view);
+  clika_pad_from_inside (call, clika_cpu_copy_view);
   return TRUE;
 }
 

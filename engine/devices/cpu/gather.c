@@ -1,10 +1,14 @@
-/* Gather, GatherElements and GatherND, for any type. The indices become offsets first, which checks
- * them, and the team then only moves elements. */
+/* The gathers and ScatterElements, for any type. A gather's indices become offsets first, which
+ * checks them, and the team then only moves elements. */
 #include "engine/devices/cpu/cpu.h"
+#include "engine/devices/cpu/operands.h"
 #include "engine/operators/index.h"
 #include "engine/operators/join.h"
 #include "engine/operators/plain.h"
 #include "kernels/cpu/share.h"
+
+/* The elements that repay setting up a copy. */
+#define MIN_SLICE 64
 
 /* Each block of the data gives @count runs of @size bytes, from its @offsets in runs. */
 typedef struct {
@@ -115,6 +119,90 @@ run_slices (const ClikaCall *call, GError **error)
          move (call, count, clika_view_count (call->outputs) / count);
 }
 
+static gboolean
+supports_scatter (const ClikaNode *node)
+{
+  guint reduction = ((const ClikaScatterParams *) node->params)->reduction;
+
+  return reduction == CLIKA_SCATTER_REPLACE ||
+         (reduction == CLIKA_SCATTER_ADD && node->inputs[0]->type == CLIKA_TYPE_FLOAT32);
+}
+
+/* Whether the indices were expanded from a vector along @axis, as for x[indices] = updates. */
+static gboolean
+picks_slices (const ClikaView *indices, guint axis)
+{
+  for (guint i = 0; i < indices->rank; i++)
+    if (i != axis && indices->shape[i] > 1 && indices->strides[i] != 0)
+      return FALSE;
+  return clika_view_count (indices) >= MIN_SLICE * MAX (indices->shape[axis], 1);
+}
+
+static gboolean
+scatter_slices (const ClikaCall *call, guint axis, GError **error)
+{
+  const ClikaView *indices = &call->inputs[1], *output = call->outputs;
+  ClikaView from = call->inputs[2], to = *output;
+  gint64 at[CLIKA_MAX_RANK] = {0};
+
+  from.shape[axis] = 1;
+  memcpy (to.shape, from.shape, sizeof to.shape);
+  for (gint64 i = 0; i < indices->shape[axis]; i++) {
+    at[axis] = i;
+    from.data = clika_view_at (&call->inputs[2], at);
+    if (!read_index (call, i * indices->strides[axis], output->shape[axis], &at[axis], error))
+      return FALSE;
+    to.data = clika_view_at (output, at);
+    clika_cpu_copy_view (call, &to, &from);
+  }
+  return TRUE;
+}
+
+static gboolean
+scatter_singly (const ClikaCall *call, guint axis, gboolean adds, GError **error)
+{
+  ClikaView views[] = {call->inputs[1], call->inputs[2], call->outputs[0]};
+  gint64 size = (gint64) clika_type_size (views[2].type), step = views[2].strides[axis];
+
+  memcpy (views[2].shape, views[0].shape, sizeof views[2].shape);
+  views[2].strides[axis] = 0;
+  clika_views_simplify (views, G_N_ELEMENTS (views));
+
+  guint last = --views[0].rank;
+  CLIKA_FOR_EACH (row, &views[0]) {
+    gint64 first = clika_broadcast_offset (&views[0], row.index, last), index;
+    const char *from = clika_view_at (&views[1], row.index);
+    char *target = clika_view_at (&views[2], row.index);
+
+    for (gint64 x = 0; x < views[0].shape[last]; x++, from += views[1].strides[last] * size) {
+      if (!read_index (call, first + x * views[0].strides[last], call->outputs->shape[axis], &index,
+                       error))
+        return FALSE;
+
+      char *to = target + (x * views[2].strides[last] + index * step) * size;
+      if (adds)
+        *(float *) to += *(const float *) from;
+      else if (size == 4)
+        memcpy (to, from, 4);
+      else
+        memcpy (to, from, size);
+    }
+  }
+  return TRUE;
+}
+
+static gboolean
+run_scatter (const ClikaCall *call, GError **error)
+{
+  const ClikaScatterParams *params = call->params;
+  gboolean adds = params->reduction == CLIKA_SCATTER_ADD;
+
+  clika_cpu_copy_view (call, call->outputs, call->inputs);
+  return !adds && picks_slices (&call->inputs[1], params->axis)
+             ? scatter_slices (call, params->axis, error)
+             : scatter_singly (call, params->axis, adds, error);
+}
+
 static gsize
 size_for_indices (const ClikaCall *call, G_GNUC_UNUSED int team_size)
 {
@@ -132,10 +220,18 @@ size_for_tuples (const ClikaCall *call, G_GNUC_UNUSED int team_size)
     .op = (name), .label = "gather", .input_rule = clika_inputs_dense, .scratch_size = (size), \
     .run = (function),                                                                         \
   }
+#define SCATTER(name)                                                \
+  {                                                                  \
+    .op = (name), .label = "scatter", .supports = supports_scatter,  \
+    .input_rule = clika_inputs_any, .output_rule = CLIKA_LAYOUT_ANY, \
+    .prepare = clika_cpu_prepare_plain, .run = run_scatter,          \
+  }
 
 const ClikaKernel clika_cpu_gather_kernels[] = {
     KERNEL ("Gather", size_for_indices, run_gather),
     KERNEL ("GatherElements", size_for_indices, run_elements),
     KERNEL ("GatherND", size_for_tuples, run_slices),
+    SCATTER ("Scatter"),
+    SCATTER ("ScatterElements"),
     {0},
 };

@@ -48,3 +48,19 @@ clika_call_to_loops (const ClikaCall *call, guint n_inputs)
     views[i + 1] = clika_view_broadcast (&call->inputs[i], &call->outputs[0]);
   return clika_views_to_loops (views, n_inputs + 1);
 }
+
+void
+clika_cpu_copy_view (const ClikaCall *call, const ClikaView *to, const ClikaView *from)
+{
+  ClikaView views[] = {*to, clika_view_broadcast (from, to)};
+
+  /* A cache that grows in place is already where it goes. */
+  gboolean is_there = to->data == from->data &&
+                      memcmp (to->strides, views[1].strides, to->rank * sizeof *to->strides) == 0;
+
+  if (!is_there && clika_view_count (to) > 0) {
+    ClikaLoops loops = clika_views_to_loops (views, G_N_ELEMENTS (views));
+
+    clika_cpu_plain_kernels (call)->copy->run (&loops, clika_type_size (to->type), call->team);
+  }
+}

@@ -36,6 +36,14 @@ list_shares (const ClikaView *image, const ClikaTaps *taps, float factor, ClikaB
 {
   int count = 1;
 
+  /* Inside a picture, with constant counts. */
+  if (image->rank == 4 && taps[0].count == 2 && taps[1].count == 2) {
+    for (int i = 0; i < 4; i++)
+      shares[i] = (ClikaBlendShare){taps[0].position[i / 2] * image->strides[2] +
+                                        taps[1].position[i % 2] * image->strides[3],
+                                    factor * taps[0].weight[i / 2] * taps[1].weight[i % 2]};
+    return 4;
+  }
   shares[0] = (ClikaBlendShare){0, factor};
   for (guint axis = 2; axis < image->rank; count *= taps->count, axis++, taps++)
     for (int tap = taps->count; tap-- > 0;)
@@ -73,9 +81,9 @@ sample_grid (const void *args, ptrdiff_t begin, ptrdiff_t end, G_GNUC_UNUSED int
       to += at[i] * output->strides[i + 1];
     }
     for (guint i = 0; i < rank; i++)
-      taps[i] = clika_grid_find_taps (
-          call->params, *floats_at (grid, from + (rank - 1 - i) * grid->strides[rank + 1]),
-          image->shape[2 + i]);
+      clika_grid_find_taps (call->params,
+                            *floats_at (grid, from + (rank - 1 - i) * grid->strides[rank + 1]),
+                            image->shape[2 + i], &taps[i]);
     clika_cpu_plain_kernels (call)->sampling->blend (
         floats_at (output, to), floats_at (image, at[0] * image->strides[0]), shares,
         list_shares (image, taps, 1, shares), image->shape[1], false);
@@ -99,7 +107,8 @@ sample_deformed (const void *args, ptrdiff_t begin, ptrdiff_t end, G_GNUC_UNUSED
   const ClikaCall *call = args;
   const ClikaView *image = call->inputs, *output = call->outputs;
   gint64 groups = ((const ClikaDeformParams *) call->params)->offset_groups;
-  gint64 depth = image->shape[1] / groups;
+  const ClikaWindow *window = &((const ClikaDeformParams *) call->params)->window;
+  gint64 depth = image->shape[1] / groups, tap[CLIKA_MAX_SPATIAL_RANK] = {0};
   float *to = floats_at (output, begin * output->shape[2] * output->shape[3]);
   ClikaTaps taps[CLIKA_MAX_SPATIAL_RANK];
   ClikaBlendShare shares[MAX_SHARES];
@@ -107,9 +116,11 @@ sample_deformed (const void *args, ptrdiff_t begin, ptrdiff_t end, G_GNUC_UNUSED
   for (ptrdiff_t point = begin; point < end; point++) {
     ClikaDeformedPixel pixel = clika_deform_find_pixel (call, point);
 
-    for (gint64 tap = 0; tap < output->shape[2]; tap++)
+    for (gint64 i = 0; i < output->shape[2];
+         i++, clika_index_next (tap, window->kernel, window->rank))
       for (gint64 group = 0; group < groups; group++, to += depth) {
-        float factor = (float) clika_deform_find_taps (call, &pixel, group, tap, taps);
+        float factor =
+            (float) clika_deform_find_taps (call, &pixel, group * output->shape[2] + i, tap, taps);
 
         clika_cpu_plain_kernels (call)->sampling->blend (
             to, floats_at (image, pixel.image + group * depth), shares,
@@ -148,14 +159,14 @@ average_bin (const ClikaCall *call, const ClikaRoi *roi, gint64 y, gint64 x, flo
   bool adds = false;
 
   for (gint64 row = 0; row < roi->samples[0]; row++) {
-    taps[0] = clika_roi_find_taps (roi, 0, y, row, image->shape[2]);
+    clika_roi_find_taps (roi, 0, y, row, image->shape[2], &taps[0]);
     for (gint64 column = 0; column < roi->samples[1]; column++) {
       if (count + 4 > MAX_SHARES) {
         kernels->blend (to, pixels, shares, count, image->shape[1], adds);
         count = 0;
         adds = true;
       }
-      taps[1] = clika_roi_find_taps (roi, 1, x, column, image->shape[3]);
+      clika_roi_find_taps (roi, 1, x, column, image->shape[3], &taps[1]);
       count += list_shares (image, taps, factor, shares + count);
     }
   }
