@@ -127,22 +127,34 @@ read_index (const GRegex *pattern, char *line, char **name)
                                     : g_steal_pointer (&index);
 }
 
-/* Numbers count from 0 or 1, so "30 km/h" and "50 km/h" are names. */
+/* Returns whether the lines are a numbered list. Numbers count from 0 or 1, so "30 km/h" and
+ * "50 km/h" are names. @stray gets a line that has no number although most have, in a column. */
 static gboolean
-read_indices (GStrv lines, GPtrArray *indices, GPtrArray *names)
+read_indices (GStrv lines, GPtrArray *indices, GPtrArray *names, const char **stray)
 {
   g_autoptr (GRegex) pattern = g_regex_new (index_pattern, G_REGEX_RAW, 0, NULL);
+  const char *unnumbered = NULL;
   gboolean has_start = FALSE;
+  guint n_lines = 0, n_in_columns = 0;
 
   for (; *lines; lines++) {
+    /* A spreadsheet's empty row. */
+    if (!(*lines)[strspn (*lines, ",;\t")])
+      continue;
+
     char *name, *index = read_index (pattern, *lines, &name);
-    if (!index)
-      return FALSE;
+    n_lines++;
+    if (!index) {
+      unnumbered = unnumbered ? unnumbered : *lines;
+      continue;
+    }
     has_start |= g_str_equal (index, "0") || g_str_equal (index, "1");
+    n_in_columns += strchr (",;\t", name[-1]) != NULL;
     g_ptr_array_add (indices, index);
     g_ptr_array_add (names, name);
   }
-  return has_start;
+  *stray = has_start && 2 * n_in_columns > n_lines ? unnumbered : NULL;
+  return has_start && !unnumbered;
 }
 
 /* Takes off empty columns and quotes, and cuts "n01440764 tench, Tinca tinca" to "tench". */
@@ -187,8 +199,14 @@ clika_labels_parse_text (const char *text, guint n_classes, GError **error)
   g_auto (GStrv) entries = split_entries (text, n_classes);
   g_autoptr (GPtrArray) indices = g_ptr_array_new_with_free_func (g_free);
   g_autoptr (GPtrArray) names = g_ptr_array_new ();
+  const char *stray;
 
-  if (!read_indices (entries, indices, names)) {
+  if (!read_indices (entries, indices, names, &stray)) {
+    if (stray) {
+      (void) CLIKA_FAIL (error, INVALID_ARGUMENT,
+                         "the line '%s' has no class number, and the others have", stray);
+      return NULL;
+    }
     g_ptr_array_set_size (indices, 0);
     g_ptr_array_set_size (names, 0);
     for (GStrv entry = entries; *entry; entry++)

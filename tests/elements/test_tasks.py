@@ -5,7 +5,15 @@ import math
 
 import numpy as np
 import pytest
-from known_models import SIDE, constant_model, corners, flat, graph_model, polygon_mask
+from known_models import (
+    SIDE,
+    constant_model,
+    corners,
+    flat,
+    graph_model,
+    identity_model,
+    polygon_mask,
+)
 from onnx import TensorProto, helper
 from test_descriptions import CELLS, CENTRED, CORNERS, PETS, SCORE, table, yolov8
 
@@ -348,3 +356,41 @@ def test_class_numbers_of_any_type(infer, tmp_path):
     outputs = {"map": quarters(SIDE)[None].astype(np.uint8)}
     model = constant_model(tmp_path, outputs, element=TensorProto.UINT8)
     assert len(infer(model, "labels=voc")[0]["classes"]) == 3
+
+
+SHAPES = {
+    "task=segment": [(1, 12, CELLS), (1, 5, 32, 32)],
+    "task=segment family=yolov10": [(1, 50, 11), (1, 5, 32, 32)],
+    "task=pose keypoints=2x3": [(1, 12, CELLS)],
+    "task=oriented": [(1, 7, CELLS)],
+    "layout=rtdetr": [(1, 30, 4), (1, 30, 4)],
+    "layout=scrfd": [(2 * (SIDE // s) ** 2, n) for n in (1, 4, 10) for s in (8, 16, 32)],
+    "task=semantic": [(1, 5, 16, 16)],
+    "layout=matte scores=logits": [(1, 2, 16, 16)],
+    "layout=depth": [(1, 16, 16)],
+    "layout=picture": [(1, 3, 16, 16)],
+    "layout=db threshold=0": [(1, 1, SIDE, SIDE)],
+}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("settings", SHAPES)
+def test_any_numbers_are_survived(gst_launch, tmp_path, settings, seed):
+    """On frames of odd sizes, in tiles, with a second stage on whatever is found."""
+    random, outputs = np.random.default_rng(seed), {}
+    for shape in SHAPES[settings]:
+        values = random.normal(0, 1, shape) * random.choice([0.3, 1, 60], shape)
+        wild = random.random(shape) < 0.02
+        values[wild] = random.choice([np.nan, np.inf, -np.inf, 3e38, -3e38, 1e-40], wild.sum())
+        outputs[f"output{len(outputs)}"] = values
+    if "yolov10" in settings:
+        outputs["output0"][..., 5] = 0
+    (tmp_path / "second").mkdir()
+    second = f"model={identity_model(tmp_path / 'second', [1, 3, 2, 2])} task=raw {UNIT} regions=*"
+    first = f"model={constant_model(tmp_path, outputs)} {UNIT} {settings} tiles={1 + seed}x1"
+    source = flat(*[(1, 1), (333, 7), (50, 201)][seed])
+    result = gst_launch(
+        f"{source} ! clikainfer {first} ! clikainfer {second} ! clikarender ! clikasink"
+    )
+    assert result.returncode == 0, result.stderr
+    assert "null" not in result.stdout and json.loads(result.stdout)
