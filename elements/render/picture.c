@@ -70,11 +70,11 @@ is_picture (Look look)
 static double
 find_zoom (Look look, const ClikaMap *map)
 {
-  if (!is_picture (look))
+  if (!map || !is_picture (look))
     return 1;
 
   const ClikaAffine *to = &map->to_frame;
-  return MAX (1 / MAX (hypot (to->xx, to->yx), hypot (to->xy, to->yy)), 1);
+  return MAX (1.0 / MAX (hypotf (to->xx, to->yx), hypotf (to->xy, to->yy)), 1);
 }
 
 static gboolean
@@ -174,7 +174,7 @@ draw (PictureRenderer *self, Look look, const ClikaMap *map, gboolean fresh,
   } else if (look == LOOK_CUT_OUT) {
     clika_foreground_sample (self->last, map, self->plane, canvas->info.width);
     apply_coverage (self->plane, canvas, GST_VIDEO_INFO_HAS_ALPHA (&self->frames.given));
-  } else if (!stands_in) {
+  } else if (map && !stands_in) {
     draw_map (self, map, find_zoom (look, map), canvas);
   }
 }

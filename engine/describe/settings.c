@@ -31,7 +31,7 @@ const char *const clika_cmvn_words[] = {"none", "mean", "mean-variance", NULL};
 typedef struct Key Key;
 struct Key {
   const char *name;
-  guint tasks;
+  guint64 tasks; /* a bit for each that it applies to */
   /* NULL for free text. */
   gboolean (*parse) (const Key *key, const char *text, ClikaSetting *setting);
   const char *form; /* for messages, unless there are choices or a limit */

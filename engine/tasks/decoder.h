@@ -187,7 +187,7 @@ ClikaFit clika_decoder_fit (ClikaDecoder *decoder, const ClikaPort *outputs,
 
 /* @tensors are all the outputs of a run on an @input of the description's kind but any size, of
  * whose batch @item is decoded. Allocates only to grow @scratch. */
-ClikaResults *clika_decode (const ClikaDecoder *decoder, ClikaTensor *const *tensors, guint item,
+ClikaResults *clika_decode (const ClikaDecoder *described, ClikaTensor *const *tensors, guint item,
                             const ClikaFrameInput *input, const ClikaFrameMapping *mapping,
                             ClikaScratch *scratch, GError **error);
 
