@@ -3,15 +3,16 @@
 #include "engine/describe/text.h"
 #include "engine/sound/setup.h"
 
-#define SEGMENT_DEFAULTS "[clika]\nthreshold=0.5\nmin-duration=0.1\nmin-gap=0.1\nreset-after=0\n"
+#define SEGMENT_DEFAULTS(more) \
+  ("[clika]\nthreshold=0.5\nmin-duration=0.1\nmin-gap=0.1\nreset-after=0\n" more)
 
 /* NULL for the tasks of other media. */
 static const char *const task_defaults[CLIKA_TASK_TRANSCRIBE + 1] = {
     [CLIKA_TASK_RAW] = "",
     [CLIKA_TASK_CLASSIFY] = "[clika]\nthreshold=0\ntop=5\n",
     [CLIKA_TASK_EMBED] = "",
-    [CLIKA_TASK_VAD] = SEGMENT_DEFAULTS "hysteresis=0.15\n",
-    [CLIKA_TASK_SOUND] = SEGMENT_DEFAULTS "hysteresis=0\ntop=5\n",
+    [CLIKA_TASK_VAD] = SEGMENT_DEFAULTS ("hysteresis=0.15\n"),
+    [CLIKA_TASK_SOUND] = SEGMENT_DEFAULTS ("hysteresis=0\ntop=5\n"),
     [CLIKA_TASK_ENHANCE] = "",
     [CLIKA_TASK_TRANSCRIBE] = "[clika]\nrate=16000\n",
 };
