@@ -207,8 +207,17 @@ quantise (const ClikaCall *call, gint64 begin, gint64 end, double scale, double 
 static void
 dequantise (const ClikaCall *call, gint64 begin, gint64 end, double scale, double zero)
 {
-  for (gint64 i = begin; i < end; i++)
-    clika_set_float (call->outputs, i, (clika_get_float (call->inputs, i) - zero) * scale);
+  const guint8 *bytes = call->inputs->data;
+  float *floats = call->outputs->data;
+  int flip = call->inputs->type == CLIKA_TYPE_INT8 ? 128 : 0;
+
+  /* A model's weights pass through here, so bytes have a loop that the compiler can vectorise. */
+  if (clika_type_size (call->inputs->type) == 1 && call->outputs->type == CLIKA_TYPE_FLOAT32)
+    for (gint64 i = begin; i < end; i++)
+      floats[i] = (float) (((bytes[i] ^ flip) - flip - zero) * scale);
+  else
+    for (gint64 i = begin; i < end; i++)
+      clika_set_float (call->outputs, i, (clika_get_float (call->inputs, i) - zero) * scale);
 }
 
 static gboolean

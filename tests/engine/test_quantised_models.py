@@ -57,23 +57,38 @@ def make_float_network():
     return net.finish(rows, net.node("Gemm", pooled, net.noise((10, 32)), net.noise(10), transB=1))
 
 
+def check_outputs(outputs, model, original, inputs):
+    """A rounding that differs spreads, until each result has quantising's noise on its own."""
+    references = [run_onnxruntime(each, inputs) for each in (model, original)]
+    for ours, expected, unquantised in zip(outputs, *references, strict=True):
+        assert relative_error(ours, expected) < 2 * relative_error(expected, unquantised)
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_what_the_quantiser_writes(clika, instruction_sets, tmp_path, form):
     original, path = make_float_network(), tmp_path / "quantised.onnx"
     inputs = make_inputs(None, original)
     model = quantise(original, inputs, form, path)
-    pairs = list(
-        zip(run_onnxruntime(model, inputs), run_onnxruntime(original, inputs), strict=True)
-    )
 
     for name in instruction_sets:
-        outputs = clika.run(path, inputs, env={"CLIKA_ISA": name})
-        # A rounding that differs spreads, until each result has quantising's noise on its own.
-        for ours, (expected, unquantised) in zip(outputs, pairs, strict=True):
-            assert relative_error(ours, expected) < 2 * relative_error(expected, unquantised)
+        check_outputs(clika.run(path, inputs, env={"CLIKA_ISA": name}), model, original, inputs)
     assert "reference" not in list_kernels(clika, path)
     if form != "qdq-u16":
         assert sum("-int8" in name for name in list_kernels(clika, path, "--precision=exact")) == 10
+
+
+@pytest.mark.parametrize("precision", ["exact", "auto"])
+@pytest.mark.parametrize("form", ["qdq-s8", "qop-u8-channels", "dynamic-u8"])
+def test_cuda_runs_them_in_floats(open_model, tmp_path, form, precision):
+    original, path = make_float_network(), tmp_path / "quantised.onnx"
+    inputs = make_inputs(None, original)
+    model = quantise(original, inputs, form, path)
+
+    with open_model(path, "cuda", precision) as session:
+        check_outputs(session.run(inputs["input"]), model, original, inputs)
+        devices = [step.device for step in session.steps()]
+    if precision == "auto" and form != "qop-u8-channels":
+        assert set(devices) == {b"cuda:0"}
 
 
 def test_weights_alone_become_floats(clika, tmp_path):
