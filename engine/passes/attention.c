@@ -4,6 +4,7 @@
 #include "engine/operators/attention.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "engine/operators/reduce.h"
 #include "engine/operators/softmax.h"
@@ -20,6 +21,7 @@
 typedef struct {
   const ClikaNode *node; /* an Add or a Where */
   guint scores_side;
+  gboolean zeroes; /* the weights that it hides are set to zero after the softmax too */
 } Mask;
 
 typedef struct {
@@ -45,29 +47,39 @@ is_flip (const ClikaNode *node)
   return rank >= 2;
 }
 
-static gboolean
-is_regrouping (const ClikaNode *node)
+/* The same matrices as in @value, from before the reshapes that regrouped them; or NULL. */
+static ClikaValue *
+match_regrouping (const ClikaValue *value)
 {
-  if (!node || !(node->op->tags & CLIKA_OPERATOR_RESHAPES))
-    return FALSE;
+  const ClikaShape *to = &value->shape;
 
-  const ClikaShape *from = &node->inputs[0]->shape, *to = &node->outputs[0]->shape;
-  return from->rank >= 2 && to->rank >= 2 &&
-         clika_dim_equal (from->dims[from->rank - 1], to->dims[to->rank - 1]) &&
-         clika_dim_equal (from->dims[from->rank - 2], to->dims[to->rank - 2]);
+  for (guint step = 0; step < MAX_STEPS && to->rank >= 2 && value->producer &&
+                       (value->producer->op->tags & CLIKA_OPERATOR_RESHAPES);
+       step++) {
+    ClikaValue *source = value->producer->inputs[0];
+    const ClikaShape *from = &source->shape;
+
+    if (from->rank >= 2 && clika_dim_equal (from->dims[from->rank - 1], to->dims[to->rank - 1]) &&
+        clika_dim_equal (from->dims[from->rank - 2], to->dims[to->rank - 2]))
+      return source;
+    if (!clika_value_sole_user (source))
+      break;
+    value = source;
+  }
+  return NULL;
 }
 
-/* Steps back over a node that only shows the same matrices another way. */
+/* Steps back over what only shows the same matrices another way. */
 static gboolean
 step_over_view (ClikaValue **value, gboolean *flipped)
 {
-  const ClikaNode *node = (*value)->producer;
+  gboolean flips = is_flip ((*value)->producer);
+  ClikaValue *source = flips ? (*value)->producer->inputs[0] : match_regrouping (*value);
 
-  if (is_flip (node))
-    *flipped = !*flipped;
-  else if (!is_regrouping (node))
+  if (!source)
     return FALSE;
-  *value = node->inputs[0];
+  *flipped ^= flips;
+  *value = source;
   return TRUE;
 }
 
@@ -164,13 +176,35 @@ trace_scores (Trace *trace)
     Trace attempt = *trace;
 
     attempt.value = node->inputs[side];
-    attempt.masks[attempt.n_masks++] = (Mask){node, side};
+    attempt.masks[attempt.n_masks++] = (Mask){node, side, FALSE};
     if (can_mask (node, side) && clika_value_sole_user (attempt.value) && trace_scores (&attempt)) {
       *trace = attempt;
       return TRUE;
     }
   }
   return FALSE;
+}
+
+static gboolean
+are_same_flags (const ClikaValue *a, const ClikaValue *b)
+{
+  return a == b ||
+         (a->constant && b->constant && clika_shape_equal (&a->shape, &b->shape) &&
+          memcmp (clika_tensor_get_data (a->constant), clika_tensor_get_data (b->constant),
+                  clika_tensor_get_size (a->constant)) == 0);
+}
+
+/* Keras applies its mask to the weights again, which only changes a row that is all hidden. */
+static gboolean
+absorb_zeroing (Trace *trace, const ClikaNode *zeroing)
+{
+  Mask *mask = trace->masks;
+
+  if (trace->n_masks != 1 || !clika_node_is (mask->node, "Where") || mask->scores_side != 1 ||
+      !are_same_flags (mask->node->inputs[0], zeroing->inputs[0]) ||
+      !clika_shape_equal (&mask->node->outputs[0]->shape, &zeroing->outputs[0]->shape))
+    return FALSE;
+  return mask->zeroes = trace->is_guarded = TRUE;
 }
 
 /* Traces an operand of the second product back to the first. */
@@ -181,10 +215,18 @@ trace_weights (Trace *trace)
     return FALSE;
 
   const ClikaNode *node = trace->value->producer;
+  const ClikaNode *zeroing = NULL;
   float zero;
-  if (clika_node_is (node, "Where") && clika_match_scalar (node->inputs[1], &zero) && zero == 0 &&
-      is_shared_with (node->inputs[2], clika_match_private (node->inputs[0], "IsNaN")) &&
-      clika_keeps_shape (node, node->inputs[2])) {
+  if (clika_node_is (node, "Where") && clika_match_scalar (node->inputs[2], &zero) && zero == 0 &&
+      !trace->flipped && clika_value_sole_user (node->inputs[1]) &&
+      clika_keeps_shape (node, node->inputs[1])) {
+    zeroing = node;
+    trace->value = node->inputs[1];
+    node = trace->value->producer;
+  } else if (clika_node_is (node, "Where") && clika_match_scalar (node->inputs[1], &zero) &&
+             zero == 0 &&
+             is_shared_with (node->inputs[2], clika_match_private (node->inputs[0], "IsNaN")) &&
+             clika_keeps_shape (node, node->inputs[2])) {
     trace->is_guarded = TRUE;
     trace->value = node->inputs[2];
     node = trace->value->producer;
@@ -200,7 +242,7 @@ trace_weights (Trace *trace)
   ClikaValue *unshifted = match_shift (trace, trace->value->producer);
   if (unshifted)
     trace->value = unshifted;
-  return trace_scores (trace);
+  return trace_scores (trace) && (!zeroing || absorb_zeroing (trace, zeroing));
 }
 
 /* Takes the constant factors out of the steps that lead to @product's operand @side alone. */
@@ -288,8 +330,8 @@ build_mask (ClikaBuilder *builder, Mask mask, const ClikaShape *heads)
   } else {
     clika_match_scalar (choice->inputs[3 - mask.scores_side], &fill);
     sides[mask.scores_side] = clika_build_scalar (builder, CLIKA_TYPE_FLOAT32, 0);
-    sides[3 - mask.scores_side] =
-        clika_build_scalar (builder, CLIKA_TYPE_FLOAT32, isinf (fill) ? fill : SWALLOWING_ADDEND);
+    sides[3 - mask.scores_side] = clika_build_scalar (
+        builder, CLIKA_TYPE_FLOAT32, isinf (fill) || mask.zeroes ? -INFINITY : SWALLOWING_ADDEND);
   }
 
   ClikaShape shape = sides[1] ? skip_expansion (choice->inputs[0])->shape : addend->shape;
@@ -355,10 +397,7 @@ fuse (ClikaGraph *graph, ClikaNode *node, guint weights_side, Trace *trace, GErr
   if (weights_side == 1)
     result = clika_build_transpose (&builder, result, "0132");
   result = clika_build_reshape (&builder, result, &node->outputs[0]->shape);
-  if (!clika_builder_infer (&builder, error))
-    return FALSE;
-  clika_graph_bypass (graph, node, result);
-  return TRUE;
+  return clika_builder_replace (&builder, result, error);
 }
 
 gboolean

@@ -16,7 +16,10 @@ typedef struct {
 static ClikaValue *
 match_mean (const ClikaValue *value)
 {
-  const ClikaNode *node = value->producer;
+  const ClikaNode *node = value ? value->producer : NULL;
+
+  if (clika_node_is (node, "GlobalAveragePool") && value->shape.rank == 3)
+    return node->inputs[0];
   if (!clika_node_is (node, "ReduceMean") || !clika_node_reduces_range (node))
     return NULL;
 
@@ -61,6 +64,24 @@ match_centred (const ClikaValue *value)
              : NULL;
 }
 
+/* What @value is the mean square of, or NULL. Keras also takes off the square of the mean of what
+ * it has centred, which is zero, and keeps the difference from being negative. */
+static ClikaValue *
+match_mean_square (const ClikaValue *value)
+{
+  if (clika_node_is (value->producer, "Max") && value->producer->n_inputs == 2 &&
+      has_scalar (value->producer, 1, 0))
+    value = value->producer->inputs[0];
+  if (!clika_node_is (value->producer, "Sub"))
+    return match_power (match_mean (value), 2);
+
+  ClikaValue *root = match_power (match_mean (value->producer->inputs[0]), 2);
+  return root && match_centred (root) &&
+                 match_mean (match_power (value->producer->inputs[1], 2)) == root
+             ? root
+             : NULL;
+}
+
 /* Whether @value, which may be NULL, is a mean of squares plus epsilon. */
 static gboolean
 match_variance (const ClikaValue *value, Norm *norm)
@@ -70,7 +91,7 @@ match_variance (const ClikaValue *value, Norm *norm)
       !clika_keeps_shape (sum, sum->inputs[0]))
     return FALSE;
 
-  ClikaValue *deviations = match_power (match_mean (sum->inputs[0]), 2);
+  ClikaValue *deviations = match_mean_square (sum->inputs[0]);
   ClikaValue *centred = deviations ? match_centred (deviations) : NULL;
   norm->input = centred ? centred : deviations;
   norm->keeps_mean = !centred;
@@ -91,8 +112,15 @@ is_numerator (const ClikaValue *value, const Norm *norm)
 }
 
 static gboolean
-match_normalized (const ClikaNode *node, Norm *norm)
+match_normalized (const ClikaNode *node, Norm *norm, ClikaValue **scale)
 {
+  const ClikaNode *gain = clika_node_is (node, "Mul") ? node->inputs[1]->producer : NULL;
+
+  if (clika_node_is (gain, "Mul") && match_inverse_deviation (gain->inputs[0], norm) &&
+      is_numerator (node->inputs[0], norm)) {
+    *scale = gain->inputs[1];
+    return TRUE;
+  }
   if (clika_node_is (node, "Div"))
     return match_variance (match_power (node->inputs[1], 0.5F), norm) &&
            is_numerator (node->inputs[0], norm);
@@ -130,7 +158,7 @@ rewrite (ClikaGraph *graph, ClikaNode *node, gboolean keeps_mean, GError **error
   ClikaValue *scale = NULL, *bias = NULL;
   Norm norm;
 
-  if (!(match_distributed (node, &norm, &scale, &bias) || match_normalized (node, &norm)) ||
+  if (!(match_distributed (node, &norm, &scale, &bias) || match_normalized (node, &norm, &scale)) ||
       norm.keeps_mean != keeps_mean || !clika_node_takes_floats (node) ||
       !clika_keeps_shape (node, norm.input))
     return TRUE;
@@ -145,10 +173,7 @@ rewrite (ClikaGraph *graph, ClikaNode *node, gboolean keeps_mean, GError **error
                            ? clika_build (&builder, "RMSNormalization", norm.input, scale)
                            : clika_build (&builder, "LayerNormalization", norm.input, scale, bias);
   clika_build_with_float (&builder, result, "epsilon", norm.epsilon);
-  if (!clika_builder_infer (&builder, error))
-    return FALSE;
-  clika_graph_bypass (graph, node, result);
-  return TRUE;
+  return clika_builder_replace (&builder, result, error);
 }
 
 gboolean

@@ -54,6 +54,7 @@ gboolean clika_rewrite_fuse_formula (ClikaGraph *graph, ClikaNode *node, GError 
 gboolean clika_rewrite_batch_norm (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_layer_norm (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_root_mean_square (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_select (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_tied_weights (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_activation (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_attention (ClikaGraph *graph, ClikaNode *node, GError **error);

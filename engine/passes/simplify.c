@@ -13,6 +13,7 @@ static const ClikaRewrite rewrites[] = {
     clika_rewrite_tied_weights,
     /* Before folding, which would take the "+ 3" of a spelled-out hard sigmoid for a bias. */
     clika_rewrite_activation,
+    clika_rewrite_select,
     clika_rewrite_attention,
     clika_rewrite_fold_affine,
     clika_rewrite_fold_pad,
@@ -32,9 +33,10 @@ static const ClikaRewrite rewrites[] = {
 static gboolean
 suits_only_host (ClikaRewrite rewrite)
 {
-  return rewrite == clika_rewrite_attention || rewrite == clika_rewrite_channel_affine ||
-         rewrite == clika_rewrite_merge_siblings || rewrite == clika_rewrite_fuse_channels ||
-         rewrite == clika_rewrite_fuse_formula || rewrite == clika_rewrite_root_mean_square;
+  return rewrite == clika_rewrite_select || rewrite == clika_rewrite_attention ||
+         rewrite == clika_rewrite_channel_affine || rewrite == clika_rewrite_merge_siblings ||
+         rewrite == clika_rewrite_fuse_channels || rewrite == clika_rewrite_fuse_formula ||
+         rewrite == clika_rewrite_root_mean_square;
 }
 
 gboolean

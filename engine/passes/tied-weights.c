@@ -32,8 +32,5 @@ clika_rewrite_tied_weights (ClikaGraph *graph, ClikaNode *node, GError **error)
   ClikaValue *result = clika_build_reshape (
       &builder, clika_build_with_int (&builder, product, "transB", 1), &node->outputs[0]->shape);
 
-  if (!clika_builder_infer (&builder, error))
-    return FALSE;
-  clika_graph_bypass (graph, node, result);
-  return TRUE;
+  return clika_builder_replace (&builder, result, error);
 }

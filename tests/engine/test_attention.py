@@ -44,6 +44,9 @@ CONSTANTS = {
     "merged_scores": ints(-1, QUERIES, KEYS),
     "scores": ints(BATCH, HEADS, QUERIES, KEYS),
     "windows": ints(1, BATCH, HEADS, QUERIES, KEYS),
+    "factors": SEEN.astype(np.float32),
+    "fills": np.float32(-1e9) * ~SEEN,
+    "zeros": np.zeros(SEEN.shape, np.float32),
     "first": ints(0),
     "second": ints(1),
     "last": ints(-1),
@@ -70,6 +73,11 @@ SPELLINGS = {
         m = Reshape c,scores; {FINISH}""",
     "one head of keys": f"""a = Slice k,first,second,second; b = Slice v,first,second,second
         t = Transpose a {FLIP}; m = MatMul q,t; p = Softmax m axis=-1; y = MatMul p,b""",
+    "tf2onnx": f"""{PRODUCT}; a = Unsqueeze s,last; b = Squeeze a,last; flags = Cast seen to=1
+        hidden = Not seen; others = Cast hidden to=1; c = Mul flags,b; d = Mul tiny,others
+        m = Add c,d; {FINISH}""",
+    "masked twice": f"""{PRODUCT}; a = Mul factors,s; m = Add a,fills; p = Softmax m axis=-1
+        b = Mul factors,p; c = Add b,zeros; y = MatMul c,v""",
     "values first": f"""{PRODUCT}; p = Softmax s axis=-1; a = Transpose p {FLIP}
         b = Transpose v {FLIP}; y = MatMul b,a""",
     "keys first": f"""t = Transpose q {FLIP}; s = MatMul k,t; m = Transpose s {FLIP}; {FINISH}""",
@@ -81,6 +89,7 @@ LOOKALIKES = {
     "softmax over the queries": f"{PRODUCT}; p = Softmax s axis=2; y = MatMul p,v",
     "scaled mask": f"{PRODUCT}; r = Add s,bias; m = Mul r,half; {FINISH}",
     "mild fill": f"{PRODUCT}; m = Where seen,s,zero; {FINISH}",
+    "only weights masked": f"{PRODUCT}; p = Softmax s; m = Where seen,p,zero; y = MatMul m,v",
     "weights used again": f"""{PRODUCT}; p = Softmax s axis=-1; a = MatMul p,v
         b = ReduceMax p,last; y = Add a,b""",
 }
@@ -109,6 +118,7 @@ LAYER = {
     "u": noise(WIDTH, WIDTH),
     "gain": noise(WIDTH),
     "shift": noise(WIDTH),
+    "zero": np.float32(0),
     "one": np.float32(1),
     "two": np.float32(2),
     "epsilon": np.float32(1e-3),
@@ -129,6 +139,12 @@ LAYERS = {
         f"""{CENTRED}; r = Sqrt e; i = Reciprocal r; g = Mul i,gain; h = Mul x,g; j = Mul a,g
         k = Sub shift,j; y = Add h,k""",
         ("LayerNormalization", "Mul"),
+    ),
+    "as Keras 3 has it": (
+        """a = GlobalAveragePool x; c = Sub x,a; s = Mul c,c; b = GlobalAveragePool c; d = Mul b,b
+        m = GlobalAveragePool s; f = Sub m,d; v = Max f,zero; e = Add v,epsilon; r = Sqrt e
+        i = Reciprocal r; g = Mul i,gain; h = Mul c,g; y = Add h,shift""",
+        ("LayerNormalization", "GlobalAveragePool"),
     ),
     "layer scale": (
         "a = MatMul x,w; b = Add a,shift; c = Mul b,gain; y = Add c,x",
