@@ -49,6 +49,14 @@ class Generator:
         return replace(x, name=self.op(op, x.name, *inputs, **attributes))
 
     def weights(self, shape, axis):
+        """Some are stored with their axes in another order."""
+        if self.pick(True, True, False):
+            return self.stored_weights(shape, axis)
+        order = self.random.permutation(len(shape)).tolist()
+        stored = self.stored_weights([shape[i] for i in order], order.index(axis))
+        return self.op("Transpose", stored, perm=np.argsort(order).tolist())
+
+    def stored_weights(self, shape, axis):
         dtype = self.pick(np.uint8, np.int8)
         least = np.iinfo(dtype).min
         each = self.pick((), (shape[axis],))
@@ -120,10 +128,7 @@ class Generator:
 
     def linear(self, x):
         channels = self.pick(5, 16, 70)
-        weights = self.pick(
-            self.weights((x.channels, channels), 1),
-            self.op("Transpose", self.weights((channels, x.channels), 0)),
-        )
+        weights = self.weights((x.channels, channels), 1)
         rows = self.op("MatMul", self.op("Transpose", x.name, perm=[0, 2, 3, 1]), weights)
         rows = self.op("Add", self.pick(str, self.round)(rows), self.bias(channels))
         return replace(x, name=self.op("Transpose", rows, perm=[0, 3, 1, 2]), channels=channels)

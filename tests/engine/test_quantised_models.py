@@ -29,10 +29,7 @@ def list_kernels(clika, path, *options):
 def test_random_graph(clika, instruction_sets, seed):
     model, inputs = make_quantised_network(seed)
     expected = clika.run(model, inputs, "--device=reference")
-    for name in [
-        instruction_sets[0],
-        instruction_sets[1 - len(instruction_sets) + seed % max(len(instruction_sets) - 1, 1)],
-    ]:
+    for name in {instruction_sets[0], instruction_sets[seed % len(instruction_sets)]}:
         ours = clika.run(model, inputs, "--precision=exact", env={"CLIKA_ISA": name})
         assert_same(ours, expected, rtol=0, atol=0)
 

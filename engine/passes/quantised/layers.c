@@ -1,5 +1,4 @@
-/* A Conv, MatMul or Gemm of dequantised bytes by dequantised 8-bit weights becomes an int8 layer.
- * Once the float passes have given it its epilogue, it takes in what rounds the result. */
+/* Makes int8 layers: of Conv, MatMul or Gemm, from dequantised bytes and constant 8-bit weights. */
 #include "engine/core/element.h"
 #include "engine/operators/matrix.h"
 #include "engine/operators/transpose.h"
@@ -10,8 +9,9 @@
 
 typedef struct {
   ClikaNode *node;
-  const ClikaNode *input, *weights; /* their DequantizeLinear */
-  guint channel_axis;               /* of the weights, for the output's channels */
+  const ClikaNode *input, *weights;      /* their DequantizeLinear */
+  guint channel_axis;                    /* of the weights, for the output's channels */
+  const ClikaTransposeParams *transpose; /* between them and the layer, or NULL */
   gint64 channels;
   const ClikaValue *bias;
   float weight_factor, bias_factor;
@@ -51,9 +51,9 @@ match_weights (Layer *layer)
 {
   const ClikaNode *node = layer->node->inputs[CLIKA_CONV_WEIGHTS]->producer;
 
-  if (clika_node_is (node, "Transpose") && node->inputs[0]->shape.rank == 2) {
-    layer->channel_axis =
-        ((const ClikaTransposeParams *) node->params)->source[layer->channel_axis];
+  if (clika_node_is (node, "Transpose")) {
+    layer->transpose = node->params;
+    layer->channel_axis = layer->transpose->source[layer->channel_axis];
     node = node->inputs[0]->producer;
   }
   if (!clika_node_is (node, "DequantizeLinear") || !node->inputs[0]->constant ||
@@ -112,6 +112,29 @@ add_vector (ClikaGraph *graph, const Layer *layer, ClikaNode *node, guint index,
   return TRUE;
 }
 
+/* A product reads its matrix either way, but a convolution's axes must be put in order. */
+static ClikaValue *
+get_codes (ClikaGraph *graph, const Layer *layer, GError **error)
+{
+  ClikaValue *codes = layer->weights->inputs[0];
+
+  if (!layer->transpose || codes->shape.rank == 2)
+    return codes;
+
+  ClikaView stored = clika_view_of_tensor (codes->constant), from = stored;
+  for (guint axis = 0; axis < from.rank; axis++) {
+    from.shape[axis] = stored.shape[layer->transpose->source[axis]];
+    from.strides[axis] = stored.strides[layer->transpose->source[axis]];
+  }
+  ClikaTensor *tensor = clika_tensor_new (from.type, from.rank, from.shape, error);
+  if (!tensor)
+    return NULL;
+
+  ClikaView to = clika_view_of_tensor (tensor);
+  clika_view_copy (&to, &from);
+  return clika_graph_add_constant (graph, codes->name, tensor);
+}
+
 /* The node whose result the int8 layer gives: the layer, or for bare sums the Cast after it. */
 static ClikaNode *
 find_last_node (const Layer *layer)
@@ -144,14 +167,18 @@ clika_rewrite_int8_layer (ClikaGraph *graph, ClikaNode *node, GError **error)
   if (!last)
     return TRUE;
 
+  ClikaValue *codes = get_codes (graph, &layer, error);
+  if (!codes)
+    return FALSE;
+
   gboolean is_conv = clika_node_is (node, "Conv");
   ClikaNode *int8 =
       clika_graph_insert (graph, node, node->name, is_conv ? "clika.Int8Conv" : "clika.Int8MatMul",
-                          layer.input->inputs[0], weights->inputs[0], last->outputs[0]);
+                          layer.input->inputs[0], codes, last->outputs[0]);
   ClikaInt8LayerParams *params = int8->params;
   if (is_conv)
     params->conv = *(const ClikaConvParams *) node->params;
-  params->has_columns_last = layer.channel_axis == 1;
+  params->has_columns_last = !is_conv && layer.channel_axis == 1;
   clika_node_set_input (int8, CLIKA_INT8_INPUT_SCALE, layer.input->inputs[CLIKA_QUANTISED_SCALE]);
   clika_node_set_input (int8, CLIKA_INT8_INPUT_ZERO,
                         clika_node_input (layer.input, CLIKA_QUANTISED_ZERO));
@@ -162,96 +189,4 @@ clika_rewrite_int8_layer (ClikaGraph *graph, ClikaNode *node, GError **error)
                      clika_node_input (weights, CLIKA_QUANTISED_ZERO), 1, error) &&
          (!layer.bias || add_vector (graph, &layer, int8, CLIKA_CONV_BIAS, CLIKA_TYPE_FLOAT32,
                                      layer.bias, layer.bias_factor, error));
-}
-
-/* The int8 layer that gives @value to one user, or NULL. */
-static ClikaNode *
-match_layer (const ClikaValue *value)
-{
-  return clika_value_sole_user (value) && clika_node_is_int8_layer (value->producer)
-             ? value->producer
-             : NULL;
-}
-
-static void
-fuse_quantiser (ClikaGraph *graph, ClikaNode *node, ClikaQuantisation to)
-{
-  ClikaNode *layer = match_layer (node->inputs[0]);
-
-  if (!layer || layer->outputs[0]->type != CLIKA_TYPE_FLOAT32 ||
-      node->outputs[0]->type != CLIKA_TYPE_UINT8)
-    return;
-  ((ClikaInt8LayerParams *) layer->params)->output = to;
-  layer->outputs[0]->type = CLIKA_TYPE_UINT8;
-  clika_graph_bypass (graph, node, layer->outputs[0]);
-}
-
-static void
-fuse_table (ClikaGraph *graph, ClikaNode *node)
-{
-  ClikaValue *bytes = node->inputs[0];
-  const ClikaNode *layer = match_layer (bytes), *blend = clika_match_private (bytes, "clika.Blend");
-  ClikaInt8LayerParams *params = layer ? layer->params : NULL;
-
-  if (!layer && !blend)
-    return;
-  clika_table_append (blend ? &((ClikaBlend *) blend->params)->table
-                      : clika_node_input (layer, CLIKA_INT8_OTHER) ? &params->blend.table
-                                                                   : &params->table,
-                      node->params);
-  bytes->type = node->outputs[0]->type;
-  clika_graph_bypass (graph, node, bytes);
-}
-
-static gboolean
-fuse_blend (ClikaGraph *graph, ClikaNode *node, guint side)
-{
-  const ClikaBlend *blend = node->params;
-  ClikaValue *own = node->inputs[side], *other = node->inputs[1 - side];
-  ClikaNode *layer = match_layer (own);
-
-  if (!layer || own->type != other->type || blend->product != 0 ||
-      clika_node_input (layer, CLIKA_INT8_OTHER) || !clika_shape_equal (&own->shape, &other->shape))
-    return FALSE;
-
-  /* A depthwise kernel has no registers to spare for it. */
-  ClikaInt8LayerParams *params = layer->params;
-  if (params->conv.groups > 1)
-    return FALSE;
-  params->blend = *blend;
-  params->other_is_first = side == 1;
-  clika_node_set_input (layer, CLIKA_INT8_OTHER, other);
-  /* The other may be computed later than the layer was. */
-  clika_graph_move_node (graph, layer, node);
-  clika_graph_bypass (graph, node, own);
-  return TRUE;
-}
-
-static void
-read_residual_as_bytes (ClikaNode *layer)
-{
-  const ClikaValue *residual = clika_node_input (layer, CLIKA_CONV_RESIDUAL);
-  ClikaQuantisation from;
-  ClikaValue *bytes = residual ? clika_match_dequantised (residual, &from) : NULL;
-
-  if (bytes) {
-    ((ClikaInt8LayerParams *) layer->params)->residual = from;
-    clika_node_set_input (layer, CLIKA_CONV_RESIDUAL, bytes);
-  }
-}
-
-gboolean
-clika_rewrite_fuse_rounding (ClikaGraph *graph, ClikaNode *node, GError **error G_GNUC_UNUSED)
-{
-  ClikaQuantisation to;
-
-  if (clika_node_is_int8_layer (node))
-    read_residual_as_bytes (node);
-  else if (clika_match_quantisation (node, "QuantizeLinear", &to))
-    fuse_quantiser (graph, node, to);
-  else if (clika_node_is (node, "clika.Lookup"))
-    fuse_table (graph, node);
-  else if (clika_node_is (node, "clika.Blend") && !fuse_blend (graph, node, 0))
-    fuse_blend (graph, node, 1);
-  return TRUE;
 }

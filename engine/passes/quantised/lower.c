@@ -118,7 +118,8 @@ fold_leftovers (ClikaGraph *graph, ClikaNode *node, GError **error)
   return TRUE;
 }
 
-/* It saves three quarters of the multiplications, and bytes save none on such a CPU. */
+/* Winograd saves three quarters of the multiplications, which pays where bytes save none. With
+ * float weights, a layer does not become an int8 one. */
 static gboolean
 leave_to_winograd (ClikaGraph *graph, ClikaNode *node, GError **error)
 {

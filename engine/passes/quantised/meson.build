@@ -1,2 +1,10 @@
-engine_sources += files('integer-sums.c', 'layers.c', 'lower.c', 'skip-rounding.c',
-  'stay-in-bytes.c', 'tables.c')
+engine_sources += files(
+  'blends.c',
+  'fuse-rounding.c',
+  'integer-sums.c',
+  'layers.c',
+  'lower.c',
+  'skip-rounding.c',
+  'stay-in-bytes.c',
+  'tables.c',
+)

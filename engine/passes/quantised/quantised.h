@@ -41,6 +41,11 @@ ClikaValue *clika_graph_convert (ClikaGraph *graph, ClikaNode *next, ClikaValue 
 ClikaValue *clika_graph_add_scalar (ClikaGraph *graph, const char *name, ClikaType type,
                                     double number, GError **error);
 
+/* Returns @value quantised, if it is the sum, difference or product of dequantised bytes and
+ * another operand; otherwise NULL. */
+ClikaValue *clika_graph_blend (ClikaGraph *graph, ClikaNode *next, const ClikaValue *value,
+                               ClikaQuantisation to);
+
 /* Tables. */
 
 /* Returns @bytes looked up, as @type. That is @bytes itself if the table changes nothing, and a
