@@ -26,12 +26,17 @@ def list_kernels(clika, path, *options):
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_random_graph(clika, instruction_sets, seed):
+def test_random_graph(clika, instruction_sets, tmp_path, seed):
     model, inputs = make_quantised_network(seed)
     expected = clika.run(model, inputs, "--device=reference")
     for name in {instruction_sets[0], instruction_sets[seed % len(instruction_sets)]}:
         ours = clika.run(model, inputs, "--precision=exact", env={"CLIKA_ISA": name})
         assert_same(ours, expected, rtol=0, atol=0)
+
+    onnx.save(model, tmp_path / "random.onnx")
+    shape = "x".join(map(str, inputs["x"].shape))
+    plan = clika("inspect", tmp_path / "random.onnx", f"--shape=x={shape}", "--precision=exact")
+    assert "Plan" in plan and not {"Conv", "MatMul"} & set(plan.split())
 
 
 def make_float_network():

@@ -71,7 +71,8 @@ sink (ClikaGraph *graph, ClikaNode *node, GError **error)
   ClikaValue *bytes =
       is_shifted ? shift (graph, node, input) : clika_match_dequantised (input, &from);
 
-  if (!bytes)
+  /* Weights stay as their layer expects them. */
+  if (!bytes || bytes->constant)
     return TRUE;
   give_bytes (node, bytes, from.zero);
   for (guint i = 0; i < node->n_outputs; i++) {
