@@ -75,7 +75,8 @@ cpu_set_extra_args = []
 # Instrumented, each set takes many minutes to compile. The fuzzers take one, with ASan alone.
 if get_option('fuzzers')
   cpu_sets_by_family += {'x86_64': ['baseline']}
-  cpu_common_args += '-DCLIKA_ONLY_BASELINE'
+  # An absent operand is a null pointer, to which they add 0.
+  cpu_common_args += ['-DCLIKA_ONLY_BASELINE', '-fno-sanitize=pointer-overflow']
   cpu_set_extra_args += ['-fno-sanitize=undefined,fuzzer-no-link', '-D__SANITIZE_ADDRESS__']
 endif
 cpu_set_libraries = []

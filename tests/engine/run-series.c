@@ -38,7 +38,7 @@ run_counting (ClikaRequest *request, const char *path, GError **error)
     return FALSE;
 
   g_autofree char *count = g_strdup_printf ("%d", g_atomic_int_get (&n_allocations));
-  return g_file_set_contents_full (name, count, -1, G_FILE_SET_CONTENTS_NONE, 0666, error);
+  return g_file_set_contents (name, count, -1, error);
 }
 
 static gboolean

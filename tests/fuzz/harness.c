@@ -34,6 +34,8 @@ fuzz_write (const char *name, gconstpointer data, gsize size)
 {
   g_autofree char *path = g_build_filename (folder, name, NULL);
 
+  /* Written in place, a longer file would keep its end. */
+  g_remove (path);
   g_assert_true (
       g_file_set_contents_full (path, data, (gssize) size, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
   return g_intern_string (path);

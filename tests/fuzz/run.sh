@@ -26,5 +26,6 @@ export CLIKA_FUZZ_MODELS=$folder/corpus/described G_SLICE=always-malloc
 for target in "${targets[@]}"; do
   ninja -C "$folder" "tests/fuzz/fuzz-$target"
   "$folder/tests/fuzz/fuzz-$target" "$folder/corpus/$target" -max_total_time="$seconds" \
-    -max_len=16384 -len_control=0 -timeout=20 -malloc_limit_mb=256 -artifact_prefix="$folder/$target-"
+    -max_len=16384 -len_control=0 -entropic_scale_per_exec_time=1 \
+    -timeout=20 -malloc_limit_mb=256 -artifact_prefix="$folder/$target-"
 done
