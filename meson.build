@@ -21,6 +21,7 @@ subdir('plugin')
 # What a user needs, without the tests.
 product = [gstclika_plugin, clika_tool]
 product += cuda_module
+product += typelib
 alias_target('product', product)
 
 if get_option('tests')

@@ -2,8 +2,17 @@ gst_version = '>= 1.22'
 gst_video_dep = dependency('gstreamer-video-1.0', version: gst_version)
 gstclika_include = include_directories('include')
 
+# What the library and the plugin both contain.
+shared_glue = static_library('clika-glue', 'common/json.c', 'common/picture.c',
+  include_directories: [gstclika_include, root_include],
+  dependencies: [clika_dep, gst_video_dep, m_dep],
+  gnu_symbol_visibility: 'hidden',
+  pic: true)
+
 # The types that it registers cannot be taken back, hence nodelete.
 libgstclika = shared_library('gstclika-1.0', 'meta/meta.c', 'meta/register.c', 'meta/sound.c',
+  'python/results.c', 'python/samples.c',
+  link_with: shared_glue,
   include_directories: [gstclika_include, root_include],
   dependencies: [clika_dep, gst_video_dep, m_dep],
   gnu_symbol_visibility: 'hidden',
@@ -25,7 +34,6 @@ elements_deps = [
   dependency('gstreamer-base-1.0', version: gst_version),
   dependency('gio-2.0'),
   dependency('gmodule-no-export-2.0'),
-  dependency('gmodule-no-export-2.0'),
   dependency('pangocairo'),
 ]
 elements = static_library('clika-elements',
@@ -35,7 +43,6 @@ elements = static_library('clika-elements',
   'common/element.c',
   'common/location.c',
   'common/memfd.c',
-  'common/picture.c',
   'common/properties.c',
   'common/pool.c',
   'common/sound.c',
@@ -86,7 +93,6 @@ elements = static_library('clika-elements',
   'render/render.c',
   'render/sound.c',
   'render/text.c',
-  'sink/json.c',
   'sink/output.c',
   'sink/publisher.c',
   'sink/sink.c',
@@ -96,5 +102,12 @@ elements = static_library('clika-elements',
   dependencies: elements_deps,
   gnu_symbol_visibility: 'hidden',
   pic: true)
-elements_dep = declare_dependency(link_with: elements, include_directories: root_include,
+elements_dep = declare_dependency(link_with: [elements, shared_glue], include_directories: root_include,
   dependencies: elements_deps)
+
+# The scanner runs the library, which a sanitizer's runtime would have to come before.
+typelib = []
+if get_option('b_sanitize') == 'none' and dependency('gobject-introspection-1.0',
+    required: get_option('introspection')).found()
+  subdir('python')
+endif

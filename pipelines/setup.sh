@@ -15,7 +15,8 @@ CLIKA_PACKAGES=(
   gstreamer1.0-plugins-{base,good,bad,ugly} gstreamer1.0-libav
 )
 
-CLIKA_TEST_PACKAGES=(espeak-ng mosquitto mosquitto-clients openssl libgstrtspserver-1.0-dev)
+CLIKA_TEST_PACKAGES=(gobject-introspection libgirepository1.0-dev python3-gi python3-numpy)
+CLIKA_TEST_PACKAGES+=(espeak-ng mosquitto mosquitto-clients openssl libgstrtspserver-1.0-dev)
 # Elsewhere than on Arm, the NEON kernels are tested under emulation.
 [[ $(uname -m) == aarch64 ]] ||
   CLIKA_TEST_PACKAGES+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)

@@ -1,10 +1,10 @@
 /* clikasink: one line of JSON for each frame. */
 #include "elements/common/element.h"
+#include "elements/common/json.h"
 #include "elements/common/picture.h"
 #include "elements/elements.h"
 #include "elements/interop/nnstreamer.h"
 #include "elements/sink/destination.h"
-#include "elements/sink/json.h"
 #include "elements/sink/snapshot.h"
 
 #define CLIKA_TYPE_SINK (clika_sink_get_type ())

@@ -1,6 +1,6 @@
 /* The text is written directly. A JSON library would build a node for each of a tensor's million
  * numbers, and print a score with seventeen digits. */
-#include "elements/sink/json.h"
+#include "elements/common/json.h"
 
 #include <math.h>
 
