@@ -290,7 +290,7 @@ def test_classifier(infer, corpus, row, setting, name):
 
 
 def test_sound_model(infer, corpus):
-    assert "does not take pictures" in infer.refusal(corpus / "models/silero-vad.onnx")
+    assert "needs sound" in infer.refusal(corpus / "models/silero-vad.onnx")
 
 
 def test_model_that_reveals_nothing(infer, corpus):
