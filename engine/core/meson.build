@@ -1,5 +1,5 @@
 engine_sources += files('cores.c', 'crew.c', 'element.c', 'memory.c', 'npy.c', 'pool.c', 'status.c',
   'tensor.c', 'view.c')
-engine_sources += files('deferred.c', 'recycler.c')
+engine_sources += files('deferred.c', 'recycler.c', 'sequence.c')
 engine_sources += files('sort.c')
 engine_sources += files('backlog.c')

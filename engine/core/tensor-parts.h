@@ -1,4 +1,4 @@
-/* A tensor's insides, which tensor.c and deferred.c share. */
+/* A tensor's insides, which tensor.c, deferred.c and sequence.c share. */
 #pragma once
 
 #include "engine/core/tensor.h"

@@ -120,46 +120,6 @@ clika_tensor_resize (ClikaTensor *tensor, ClikaType type, guint rank, const gint
   return TRUE;
 }
 
-static void
-release_items (gpointer items)
-{
-  for (ClikaTensor **item = items; *item; item++)
-    clika_tensor_unref (*item);
-  free (items);
-}
-
-ClikaTensor *
-clika_tensor_new_sequence (ClikaTensor *const *items, guint count, GError **error)
-{
-  for (guint i = 0; i < count; i++)
-    if (!items[i] || items[i]->type == CLIKA_TYPE_SEQUENCE || items[i]->type != items[0]->type) {
-      (void) CLIKA_FAIL (error, TYPE_MISMATCH,
-                         "a sequence holds tensors of one type, and item %u does not fit", i);
-      return NULL;
-    }
-
-  ClikaTensor **kept = clika_memory_allocate (((gsize) count + 1) * sizeof (gpointer), error);
-  if (!kept)
-    return NULL;
-  for (guint i = 0; i < count; i++)
-    kept[i] = clika_tensor_ref (items[i]);
-  kept[count] = NULL;
-
-  ClikaTensor *sequence =
-      clika_tensor_wrap (CLIKA_TYPE_UINT8, 1, &(gint64){count}, kept, release_items, kept, error);
-  if (sequence)
-    sequence->type = CLIKA_TYPE_SEQUENCE;
-  return sequence;
-}
-
-ClikaTensor *
-clika_tensor_get_item (const ClikaTensor *sequence, gint64 index)
-{
-  return sequence->type == CLIKA_TYPE_SEQUENCE && index >= 0 && index < sequence->count
-             ? ((ClikaTensor **) sequence->data)[index]
-             : NULL;
-}
-
 ClikaTensor *
 clika_tensor_cast (ClikaTensor *tensor, ClikaType type, GError **error)
 {
@@ -206,6 +166,12 @@ void
 clika_tensor_move (ClikaTensor *tensor, gpointer data)
 {
   tensor->data = data;
+}
+
+gboolean
+clika_tensor_is_tight (const ClikaTensor *tensor)
+{
+  return tensor->capacity > 0 && tensor->capacity == clika_tensor_get_size (tensor);
 }
 
 gboolean

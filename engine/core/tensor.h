@@ -19,6 +19,14 @@ gboolean clika_tensor_has_shape (const ClikaTensor *tensor, guint rank, const gi
 gboolean clika_tensor_resize (ClikaTensor *tensor, ClikaType type, guint rank, const gint64 *shape,
                               gsize kept_bytes, GError **error);
 
+#define CLIKA_MAX_SEQUENCE 1000000
+
+/* A new sequence, in constant time on average. */
+ClikaTensor *clika_sequence_append (const ClikaTensor *sequence, ClikaTensor *item, GError **error);
+
+/* Whether it has its own memory, aligned and no larger than it needs. */
+gboolean clika_tensor_is_tight (const ClikaTensor *tensor);
+
 /* Where the elements of a deferred tensor are kept. It starts an atomic GRcBox. */
 typedef struct ClikaTensorStore ClikaTensorStore;
 struct ClikaTensorStore {

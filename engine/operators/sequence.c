@@ -1,8 +1,6 @@
 /* Sequences of tensors. They never change: each operator makes a new one, of the same items. */
+#include "engine/core/tensor.h"
 #include "engine/operators/interpreter.h"
-
-/* An empty axis costs no memory however long it is, and each item made from it does. */
-#define MAX_ITEMS 1000000
 
 static GPtrArray *
 new_list (void)
@@ -11,18 +9,10 @@ new_list (void)
 }
 
 static gboolean
-check_length (gint64 length, GError **error)
-{
-  return length <= MAX_ITEMS ||
-         CLIKA_FAIL (error, LIMIT_EXCEEDED, "a sequence has more than %d items", MAX_ITEMS);
-}
-
-static gboolean
 give_sequence (ClikaInterpreter *interpreter, guint index, gconstpointer items, guint count,
                GError **error)
 {
-  if (check_length (count, error))
-    interpreter->outputs[index] = clika_tensor_new_sequence (items, count, error);
+  interpreter->outputs[index] = clika_tensor_new_sequence (items, count, error);
   return interpreter->outputs[index] != NULL;
 }
 
@@ -88,6 +78,10 @@ interpret_edit (ClikaInterpreter *interpreter, GError **error)
 
   if (!read_position (interpreter, inserts ? 2 : 1, inserts, &position, error))
     return FALSE;
+  if (position == clika_tensor_get_count (sequence)) {
+    interpreter->outputs[0] = clika_sequence_append (sequence, interpreter->inputs[1], error);
+    return interpreter->outputs[0] != NULL;
+  }
 
   g_autoptr (GArray) items = g_array_new (FALSE, FALSE, sizeof (gpointer));
   g_array_append_vals (items, clika_tensor_get_data (sequence), clika_tensor_get_count (sequence));
@@ -155,8 +149,11 @@ interpret_split (ClikaInterpreter *interpreter, GError **error)
 
   ClikaView input = clika_view_of_tensor (interpreter->inputs[0]);
   if (!clika_rule_axis (params->axis, input.rank, &axis, error) ||
-      !count_parts (sizes, input.shape[axis], &count, error) || !check_length (count, error))
+      !count_parts (sizes, input.shape[axis], &count, error))
     return FALSE;
+  /* An empty tensor costs no memory however long that axis is, and each item does. */
+  if (count > CLIKA_MAX_SEQUENCE)
+    return CLIKA_FAIL (error, LIMIT_EXCEEDED, "it makes more than %d parts", CLIKA_MAX_SEQUENCE);
 
   g_autoptr (GPtrArray) items = new_list ();
   for (gint64 i = 0, start = 0; i < count; i++) {

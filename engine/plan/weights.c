@@ -12,7 +12,8 @@ struct ClikaWeights {
   const ClikaDevice *device;
   gpointer data;
   gsize size;
-  guint references; /* guarded by the cache's lock */
+  ClikaTensor *owner; /* of @data, if that is a constant as it was loaded */
+  guint references;   /* guarded by the cache's lock */
 };
 
 G_LOCK_DEFINE_STATIC (cache);
@@ -48,6 +49,8 @@ acquire (ClikaPlan *plan, const ClikaWeights *wanted)
   ClikaWeights *weights = g_hash_table_lookup (cache, wanted);
   if (!weights && wanted->data) {
     weights = g_memdup2 (wanted, sizeof *wanted);
+    if (weights->owner)
+      clika_tensor_ref (weights->owner);
     g_hash_table_add (cache, weights);
   }
   if (weights)
@@ -80,7 +83,10 @@ clika_weights_release (ClikaWeights *weights)
   G_UNLOCK (cache);
 
   if (last) {
-    weights->device->klass->free (weights->device, weights->data);
+    if (weights->owner)
+      clika_tensor_unref (weights->owner);
+    else
+      weights->device->klass->free (weights->device, weights->data);
     g_free (weights);
   }
 }
@@ -140,12 +146,17 @@ pack_as_is (const ClikaKernelSetup *setup, gpointer packed)
 }
 
 gconstpointer
-clika_plan_keep_constant (ClikaPlan *plan, const ClikaNode *node, const ClikaTensor *tensor,
+clika_plan_keep_constant (ClikaPlan *plan, const ClikaNode *node, ClikaTensor *tensor,
                           GError **error)
 {
   ClikaView view = clika_view_of_tensor (tensor);
   ClikaKernelSetup setup = {.node = node, .call = &(ClikaCall){.n_inputs = 1, .inputs = &view}};
+  XXH128_hash_t key = clika_tensor_hash (tensor);
+  gsize size = clika_tensor_get_size (tensor);
 
-  return find_or_pack (plan, clika_tensor_hash (tensor), clika_tensor_get_size (tensor), pack_as_is,
-                       &setup, error);
+  /* A table of embeddings may be most of a model, and is not worth having twice. */
+  if (node->side == CLIKA_ON_HOST && clika_tensor_is_tight (tensor))
+    return acquire (
+        plan, &(ClikaWeights){key, plan->devices[CLIKA_ON_HOST], view.data, size, .owner = tensor});
+  return find_or_pack (plan, key, size, pack_as_is, &setup, error);
 }

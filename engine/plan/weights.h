@@ -7,8 +7,8 @@
 typedef struct ClikaWeights ClikaWeights;
 
 /* @tensor as it is, on the side of @node, for as long as the plan lives. */
-gconstpointer clika_plan_keep_constant (ClikaPlan *plan, const ClikaNode *node,
-                                        const ClikaTensor *tensor, GError **error);
+gconstpointer clika_plan_keep_constant (ClikaPlan *plan, const ClikaNode *node, ClikaTensor *tensor,
+                                        GError **error);
 
 gsize clika_plan_count_weight_bytes (const ClikaPlan *plan);
 

@@ -420,3 +420,29 @@ def test_functions_that_never_end_are_refused(clika):
     model = with_functions(call, inputs, *doubling, function("F40", "x", node("Neg", "x")))
     with pytest.raises(clika.Refusal, match="LIMIT_EXCEEDED.*more than 1000000 nodes"):
         clika.run(model, inputs)
+
+
+def test_sequences_that_share_their_start_stay_apart(clika):
+    nodes = [node("SequenceConstruct", "x", "a"), node("SequenceInsert", "a,x", "b")]
+    nodes += [node("SequenceInsert", f"b,{item}", f"with_{item}") for item in ("p", "q")]
+    inputs = {"x": floats(1), "p": floats(2), "q": floats(3)}
+    lists = clika.run(build(nodes, inputs, outputs="a,b,with_p,with_q"), inputs)
+    assert [np.concatenate(items).tolist() for items in lists] == [
+        [1],
+        [1, 1],
+        [1, 1, 2],
+        [1, 1, 3],
+    ]
+
+
+def test_a_long_sequence(clika):
+    """Copying the list for each item would take hours."""
+    step = body(
+        "i:int,c:bool,list:list", "c:bool,more:list", node("SequenceInsert", "list,x", "more")
+    )
+    nodes = [node("SequenceEmpty", "", "none"), node("Loop", "n,,none", "all", body=step)]
+    inputs = {"x": floats(1), "n": np.array(1_000_000)}
+    model = build([*nodes, node("ConcatFromSequence", "all", axis=0)], inputs)
+    assert_same(clika.run(model, inputs), [np.ones(1_000_000, np.float32)])
+    with pytest.raises(clika.Refusal, match="LIMIT_EXCEEDED"):
+        clika.run(model, inputs | {"n": np.array(1_000_001)})
