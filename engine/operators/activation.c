@@ -12,6 +12,12 @@ clip (double x, double low, double high)
   return x > high ? high : x;
 }
 
+static double
+softplus (double x, const ClikaActivation *coefficients G_GNUC_UNUSED)
+{
+  return fmax (x, 0) + log1p (exp (-fabs (x)));
+}
+
 double
 clika_activation_apply (const ClikaActivation *activation, double x)
 {
@@ -36,6 +42,10 @@ clika_activation_apply (const ClikaActivation *activation, double x)
     return tanh (x);
   case CLIKA_ACTIVATION_GELU:
     return x / 2 * erfc (-x / G_SQRT2);
+  case CLIKA_ACTIVATION_ELU:
+    return beta * (x < 0 ? alpha * expm1 (x) : x);
+  case CLIKA_ACTIVATION_MISH:
+    return x * tanh (softplus (x, activation));
   case CLIKA_ACTIVATION_ERF:
     return erf (x);
   case CLIKA_ACTIVATION_EXP:
@@ -44,18 +54,6 @@ clika_activation_apply (const ClikaActivation *activation, double x)
     return sqrt (x);
   }
   return x;
-}
-
-static double
-elu (double x, const ClikaActivation *coefficients)
-{
-  return x < 0 ? coefficients->alpha * expm1 (x) : x;
-}
-
-static double
-selu (double x, const ClikaActivation *coefficients)
-{
-  return coefficients->beta * elu (x, coefficients);
 }
 
 static double
@@ -83,21 +81,9 @@ tanh_gelu (double x, const ClikaActivation *coefficients G_GNUC_UNUSED)
 }
 
 static double
-softplus (double x, const ClikaActivation *coefficients G_GNUC_UNUSED)
-{
-  return fmax (x, 0) + log1p (exp (-fabs (x)));
-}
-
-static double
 softsign (double x, const ClikaActivation *coefficients G_GNUC_UNUSED)
 {
   return x / (1 + fabs (x));
-}
-
-static double
-mish (double x, const ClikaActivation *coefficients)
-{
-  return x * tanh (softplus (x, coefficients));
 }
 
 static double
@@ -231,16 +217,16 @@ const ClikaOperator clika_activation_operators[] = {
     ACTIVATION ("Exp", .activation.kind = CLIKA_ACTIVATION_EXP),
     ACTIVATION ("Sqrt", .activation.kind = CLIKA_ACTIVATION_SQRT),
     ENTRY ("Gelu", infer_gelu, .activation.kind = CLIKA_ACTIVATION_GELU),
-    ACTIVATION ("Elu", .function = elu, .activation.alpha = 1, .alpha = "alpha"),
-    ACTIVATION ("Selu", .function = selu, .activation.alpha = 1.6732632F,
-                .activation.beta = 1.050701F, .alpha = "alpha", .beta = "gamma"),
+    ACTIVATION ("Elu", .activation = {CLIKA_ACTIVATION_ELU, 1, 1}, .alpha = "alpha"),
+    ACTIVATION ("Selu", .activation = {CLIKA_ACTIVATION_ELU, 1.6732632F, 1.050701F},
+                .alpha = "alpha", .beta = "gamma"),
     ACTIVATION ("Celu", .function = celu, .activation.alpha = 1, .alpha = "alpha"),
     ACTIVATION ("ThresholdedRelu", .function = thresholded_relu, .activation.alpha = 1,
                 .alpha = "alpha"),
     ACTIVATION ("Swish", .function = swish, .activation.alpha = 1, .alpha = "alpha"),
     ACTIVATION ("Softplus", .function = softplus),
     ACTIVATION ("Softsign", .function = softsign),
-    ACTIVATION ("Mish", .function = mish),
+    ACTIVATION ("Mish", .activation.kind = CLIKA_ACTIVATION_MISH),
     ACTIVATION ("Shrink", .function = shrink, .activation.alpha = 0.5F, .alpha = "lambd",
                 .beta = "bias"),
     ACTIVATION ("Affine", .function = affine, .activation.alpha = 1, .alpha = "alpha",

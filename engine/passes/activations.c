@@ -1,4 +1,5 @@
-/* Recognises the activations that exporters spell out: SiLU, hard sigmoid, hard swish and GELU.
+/* Recognises the activations that exporters spell out: SiLU, hard sigmoid, hard swish, GELU and
+ * Mish.
  *
  * All of them are products, and exporters multiply in any order. So a tree of Mul and Div is taken
  * apart into a constant and its other factors, and those are what is matched. */
@@ -115,6 +116,14 @@ match_gelu_gate (const ClikaValue *value, const ClikaValue *x)
          product.factors[0] == x && is_about (product.constant, M_SQRT1_2);
 }
 
+static gboolean
+match_mish_gate (const ClikaValue *value, const ClikaValue *x)
+{
+  const ClikaValue *softplus = match_argument (value, CLIKA_ACTIVATION_TANH);
+  return softplus && clika_node_is (softplus->producer, "Softplus") &&
+         softplus->producer->inputs[0] == x;
+}
+
 /* Whether @constant * @x * @gate is an activation of @x. */
 static gboolean
 match_gated (ClikaValue *x, const ClikaValue *gate, float constant, ClikaActivation *activation)
@@ -123,6 +132,8 @@ match_gated (ClikaValue *x, const ClikaValue *gate, float constant, ClikaActivat
 
   if (constant == 1 && match_argument (gate, CLIKA_ACTIVATION_SIGMOID) == x)
     activation->kind = CLIKA_ACTIVATION_SILU;
+  else if (constant == 1 && match_mish_gate (gate, x))
+    activation->kind = CLIKA_ACTIVATION_MISH;
   else if (match_hard_sigmoid (gate, constant, &gated, activation) && gated == x)
     activation->kind = CLIKA_ACTIVATION_HARD_SWISH;
   else if (constant == 0.5F && match_gelu_gate (gate, x))

@@ -14,6 +14,8 @@ typedef enum {
   CLIKA_ACTIVATION_HARD_SWISH,   /* x * hard_sigmoid (x) */
   CLIKA_ACTIVATION_TANH,
   CLIKA_ACTIVATION_GELU, /* with erf */
+  CLIKA_ACTIVATION_ELU,  /* alpha * (e^x - 1) below 0, and all of it times beta */
+  CLIKA_ACTIVATION_MISH, /* x * tanh (softplus (x)) */
   CLIKA_ACTIVATION_ERF,
   CLIKA_ACTIVATION_EXP,
   CLIKA_ACTIVATION_SQRT,

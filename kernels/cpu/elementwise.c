@@ -162,6 +162,8 @@ clika_tile_activate (const ClikaTile *tile, ClikaActivation activation)
     ACTIVATE_AS (HARD_SWISH);
     ACTIVATE_AS (TANH);
     ACTIVATE_AS (GELU);
+    ACTIVATE_AS (ELU);
+    ACTIVATE_AS (MISH);
     ACTIVATE_AS (ERF);
     ACTIVATE_AS (EXP);
     ACTIVATE_AS (SQRT);

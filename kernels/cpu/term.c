@@ -28,12 +28,6 @@ apply_function (ClikaTermKind kind, Vec x, float alpha, float beta)
     return vec_softplus (x);
   case CLIKA_TERM_SOFTSIGN:
     return x / (1.0f + vec_abs (x));
-  case CLIKA_TERM_MISH:
-    return vec_mish (x);
-  case CLIKA_TERM_ELU:
-    return vec_select (x < 0.0f, alpha * vec_expm1 (x), x);
-  case CLIKA_TERM_SELU:
-    return beta * vec_select (x < 0.0f, alpha * vec_expm1 (x), x);
   case CLIKA_TERM_CELU:
     return vec_select (x < 0.0f, alpha * vec_expm1 (x / alpha), x);
   case CLIKA_TERM_SWISH:
@@ -72,9 +66,6 @@ apply_to_floats (const ClikaTerm *term, float *result, const float *input, ptrdi
     FUNCTION (ATAN);
     FUNCTION (SOFTPLUS);
     FUNCTION (SOFTSIGN);
-    FUNCTION (MISH);
-    FUNCTION (ELU);
-    FUNCTION (SELU);
     FUNCTION (CELU);
     FUNCTION (SWISH);
     FUNCTION (TANH_GELU);

@@ -59,29 +59,9 @@ vec_log1p (Vec x)
 }
 
 VEC_INLINE Vec
-vec_expm1 (Vec x)
-{
-  Vec p = vec_fma (x, vec_splat (1.0f / 720), vec_splat (1.0f / 120));
-
-  p = vec_fma (p, x, vec_splat (1.0f / 24));
-  p = vec_fma (p, x, vec_splat (1.0f / 6));
-  p = vec_fma (p, x, vec_splat (0.5f));
-  return vec_select (vec_abs (x) < 0.25f, vec_fma (p * x, x, x), vec_exp (x) - 1.0f);
-}
-
-VEC_INLINE Vec
 vec_softplus (Vec x)
 {
   return vec_max (vec_zero (), x) + vec_log1p (vec_exp (-vec_abs (x)));
-}
-
-/* With e = exp (x), tanh (softplus (x)) is n / (n + 2) for n = e (e + 2). */
-VEC_INLINE Vec
-vec_mish (Vec x)
-{
-  Vec e = vec_exp (vec_min (vec_splat (20), x)), n = e * (e + 2.0f);
-
-  return x * (n / (n + 2.0f));
 }
 
 /* The sine of @x and a number of @quarter_turns. */

@@ -166,6 +166,26 @@ vec_gelu (Vec x)
 }
 
 VEC_INLINE Vec
+vec_expm1 (Vec x)
+{
+  Vec p = vec_fma (x, vec_splat (1.0f / 720), vec_splat (1.0f / 120));
+
+  p = vec_fma (p, x, vec_splat (1.0f / 24));
+  p = vec_fma (p, x, vec_splat (1.0f / 6));
+  p = vec_fma (p, x, vec_splat (0.5f));
+  return vec_select (vec_abs (x) < 0.25f, vec_fma (p * x, x, x), vec_exp (x) - 1.0f);
+}
+
+/* With e = exp (x), tanh (softplus (x)) is n / (n + 2) for n = e (e + 2). */
+VEC_INLINE Vec
+vec_mish (Vec x)
+{
+  Vec e = vec_exp (vec_min (vec_splat (20), x)), n = e * (e + 2.0f);
+
+  return x * (n / (n + 2.0f));
+}
+
+VEC_INLINE Vec
 vec_hard_sigmoid (Vec x, float alpha, float beta)
 {
   return vec_clip (vec_fma (x, vec_splat (alpha), vec_splat (beta)), 0.0f, 1.0f);
@@ -194,6 +214,10 @@ vec_activate (Vec x, ClikaActivation activation)
     return vec_tanh (x);
   case CLIKA_ACTIVATION_GELU:
     return vec_gelu (x);
+  case CLIKA_ACTIVATION_ELU:
+    return activation.beta * vec_select (x < 0.0f, activation.alpha * vec_expm1 (x), x);
+  case CLIKA_ACTIVATION_MISH:
+    return vec_mish (x);
   case CLIKA_ACTIVATION_ERF:
     return vec_erf (x);
   case CLIKA_ACTIVATION_EXP:

@@ -277,6 +277,10 @@ activate_rarely (ClikaActivationKind kind, float alpha, float beta, float x)
     return tanhf (x);
   case CLIKA_ACTIVATION_GELU:
     return 0.5f * x * (1 + erff (x * 0.70710678f));
+  case CLIKA_ACTIVATION_ELU:
+    return beta * (x < 0 ? alpha * (expf (x) - 1) : x);
+  case CLIKA_ACTIVATION_MISH:
+    return x * tanhf (log1pf (expf (x)));
   case CLIKA_ACTIVATION_ERF:
     return erff (x);
   case CLIKA_ACTIVATION_EXP:

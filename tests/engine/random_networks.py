@@ -34,7 +34,8 @@ class RandomNetwork(Network):
             lambda: x,
             lambda: self.relu(x),
             lambda: self.relu6(x),
-            lambda: node("Tanh", x),
+            lambda: node(self.pick("Tanh", "Elu", "Selu", "Softplus"), x),
+            lambda: node("Mul", x, node("Tanh", node("Softplus", x))),
             lambda: node("LeakyRelu", x, alpha=0.1),
             lambda: node(
                 "PRelu", x, self.noise((self.channels[x], 1, 1) if per_channel else 1, 0.3)
@@ -120,7 +121,9 @@ class RandomNetwork(Network):
     def shuffled(self, x, size):
         groups, width = self.pick(2, 2, 3), self.pick(3, 12, 29)
         x = self.concat(*(self.layer(x, width) for _ in range(groups)))
-        x = self.node("Reshape", x, self.ints(0, *self.pick((groups, width), (width, groups)), *size))
+        x = self.node(
+            "Reshape", x, self.ints(0, *self.pick((groups, width), (width, groups)), *size)
+        )
         x = self.node("Transpose", x, perm=[0, 2, 1, 3, 4])
         x = self.node("Reshape", x, self.ints(0, groups * width, *size))
         kept, y = self.split(x, width, (groups - 1) * width)

@@ -129,6 +129,10 @@ test_activate (double x, ClikaActivation activation)
     return tanh (x);
   case CLIKA_ACTIVATION_GELU:
     return x * erfc (-x / sqrt (2)) / 2;
+  case CLIKA_ACTIVATION_ELU:
+    return activation.beta * (x < 0 ? activation.alpha * expm1 (x) : x);
+  case CLIKA_ACTIVATION_MISH:
+    return x * tanh (log1p (exp (x)));
   case CLIKA_ACTIVATION_ERF:
     return erf (x);
   case CLIKA_ACTIVATION_EXP:

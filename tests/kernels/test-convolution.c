@@ -312,9 +312,12 @@ static void
 test_small_groups (const ClikaCpuKernels *kernels)
 {
   int size = 2 << test_random_int (0, 3), stride = test_random_int (1, 2);
+  int inputs = test_random_int (0, 1) ? size : test_random_int (1, 3);
+  int outputs = inputs == size ? size : test_random_int (1, 9);
 
-  check_layer (kernels, &(Layer){random_axis (3, stride), random_axis (3, stride),
-                                 test_random_int (2, 11), size, size, 12, false});
+  check_layer (kernels,
+               &(Layer){random_axis (3, stride), random_axis (3, stride),
+                        test_random_int (2, inputs > 3 ? 11 : 40), inputs, outputs, 12, false});
 }
 
 /* So few channels that a vector holds several pixels, where the images are dense. */
@@ -503,7 +506,7 @@ main (void)
   test_run ("across", test_across, 120);
   test_run ("depthwise", test_depthwise, 150);
   test_run ("sliding", test_sliding, 120);
-  test_run ("small groups", test_small_groups, 60);
+  test_run ("small groups", test_small_groups, 100);
   test_run ("small pixels", test_small_pixels, 200);
   test_run ("transposed", test_transposed, 200);
   test_run ("NaN", test_nan, 30);

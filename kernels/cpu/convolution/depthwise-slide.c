@@ -74,6 +74,20 @@ add_column (Form form, int phase, const float *input, ptrdiff_t row_step, unsign
   }
 }
 
+/* Sets @first to the vector of inputs that the outputs from @channel on read, and returns the lane
+ * of it at which each one's group starts. */
+static VecInt
+find_groups (const Band *band, ptrdiff_t channel, ptrdiff_t *first)
+{
+  const ClikaConv *conv = band->conv;
+  ptrdiff_t outputs = conv->output.channels / conv->groups,
+            start = channel / outputs * band->group_size;
+  Vec places = vec_from_int (vec_lane_numbers ()) + ((float) (channel % outputs) + 0.5f);
+
+  *first = find_vector_start (start, conv->input.channels);
+  return vec_to_int (places / (float) outputs) * band->group_size + (int) (start - *first);
+}
+
 VEC_INLINE void
 slide_vector (Form form, const Band *band, unsigned rows_present, ptrdiff_t channel,
               const float *weights)
@@ -82,9 +96,11 @@ slide_vector (Form form, const Band *band, unsigned rows_present, ptrdiff_t chan
   const int n_open = N_OPEN (form.kernel, form.stride);
   int lanes = form.channels == FEW_CHANNELS ? (int) conv->groups : VEC_LANES;
   int group_size = form.channels == SMALL_GROUPS ? band->group_size : 1;
-  VecInt group_starts = vec_lane_numbers () & -group_size;
+  ptrdiff_t first_input = channel;
+  VecInt group_starts =
+      form.channels == SMALL_GROUPS ? find_groups (band, channel, &first_input) : (VecInt){0};
   ptrdiff_t column = band->left, row_step = band->row_step;
-  const float *input = band->input + channel;
+  const float *input = band->input + first_input;
   Destination to = {band->output + channel,
                     band->output_rows,
                     VEC_LANES,
@@ -132,7 +148,7 @@ slide_band (Form form, const Band *band)
     return;
   for (ptrdiff_t next = band->part->first_channel; next < band->part->end_channel;
        next += VEC_LANES) {
-    ptrdiff_t channel = find_vector_start (next, conv->input.channels);
+    ptrdiff_t channel = find_vector_start (next, conv->output.channels);
     const float *weights = conv->packed + next * band->group_size * form.kernel * form.kernel;
 
     if (form.kernel == 3 && (band->rows_present & all_rows) == all_rows)

@@ -11,6 +11,8 @@
 #define MAX_SEGMENT 512
 /* Where rows are too few to share, members take at least this many channels each. */
 #define SHARED_CHANNELS 64
+/* More fill the vectors of a plain product. */
+#define MAX_GROUP_OUTPUTS 32
 
 typedef struct {
   const ClikaConv *conv;
@@ -43,12 +45,12 @@ add_tap (Vec *sums, int width, const float *input, ptrdiff_t step, unsigned pres
 }
 
 VEC_INLINE void
-compute_strip (const Depthwise *depthwise, const Row *row, ptrdiff_t x, int width, bool at_edge)
+compute_strip (const Depthwise *depthwise, const Row *row, ptrdiff_t x, int width, bool at_edge,
+               int lanes)
 {
   const ClikaConv *conv = depthwise->conv;
   const ClikaConvAxis *axis = &conv->x;
   ptrdiff_t left = x * axis->stride - axis->pad, channels = conv->input.channels;
-  int lanes = vec_count (channels);
   const float *corner = row->input + left * conv->input.pixel_stride;
   float *output = row->output + x * conv->output.pixel_stride;
   const float *residual = row->residual ? row->residual + x * conv->residual.pixel_stride : NULL;
@@ -82,18 +84,19 @@ compute_strips (const Depthwise *depthwise, const Row *row, ptrdiff_t x, ptrdiff
 {
   const ClikaConvAxis *axis = &depthwise->conv->x;
   ptrdiff_t reach = (STRIP - 1) * axis->stride + (axis->kernel - 1) * axis->dilation;
+  int lanes = vec_count (depthwise->conv->input.channels);
 
   for (; x + STRIP <= end; x += STRIP) {
     ptrdiff_t left = x * axis->stride - axis->pad;
-    if (left >= 0 && left + reach < depthwise->conv->input.width)
-      compute_strip (depthwise, row, x, STRIP, false);
+    if (lanes == VEC_LANES && left >= 0 && left + reach < depthwise->conv->input.width)
+      compute_strip (depthwise, row, x, STRIP, false, VEC_LANES);
     else
-      compute_strip (depthwise, row, x, STRIP, true);
+      compute_strip (depthwise, row, x, STRIP, true, lanes);
   }
   for (; x + 3 <= end; x += 3)
-    compute_strip (depthwise, row, x, 3, true);
+    compute_strip (depthwise, row, x, 3, true, lanes);
   for (; x < end; x++)
-    compute_strip (depthwise, row, x, 1, true);
+    compute_strip (depthwise, row, x, 1, true, lanes);
 }
 
 /* The first @count lanes of @x, again and again. */
@@ -196,7 +199,7 @@ run_sliding (const void *args, ptrdiff_t task, int member)
   ptrdiff_t height = conv->output.height, end = share.first_row + share.n_rows;
   DepthwisePart part = {.first_channel = share.first_panel * SHARED_CHANNELS,
                         .end_channel = share.end_panel == depthwise->split.n_panels
-                                           ? conv->input.channels
+                                           ? conv->output.channels
                                            : share.end_panel * SHARED_CHANNELS};
 
   (void) member;
@@ -211,7 +214,7 @@ static size_t
 packed_size (const ClikaConv *conv)
 {
   return conv->y.kernel * conv->x.kernel * conv->input.channels / conv->groups *
-         round_up (conv->input.channels, VEC_LANES) * sizeof (float);
+         round_up (conv->output.channels, VEC_LANES) * sizeof (float);
 }
 
 static double
@@ -225,10 +228,15 @@ estimate (const ClikaConv *conv)
 static double
 grouped_estimate (const ClikaConv *conv)
 {
-  ptrdiff_t channels = conv->input.channels, size = channels / conv->groups;
+  ptrdiff_t inputs = conv->input.channels / conv->groups,
+            outputs = conv->output.channels / conv->groups;
+  ptrdiff_t groups_in_vector =
+      VEC_LANES % outputs == 0 ? VEC_LANES / outputs : clika_ceil_div (VEC_LANES - 1, outputs) + 1;
 
-  if (conv->transposed || conv->output.channels != channels || channels < VEC_LANES || size == 1 ||
-      VEC_LANES % size != 0 || conv->groups == 1 || !clika_depthwise_can_slide (conv))
+  if (conv->transposed || conv->groups == 1 || has_one_channel_a_group (conv) ||
+      conv->input.channels < VEC_LANES || conv->output.channels < VEC_LANES ||
+      outputs > MAX_GROUP_OUTPUTS || groups_in_vector * inputs > VEC_LANES ||
+      !clika_depthwise_can_slide (conv))
     return INFINITY;
   return 0.53 * (double) count_pixels (&conv->output) * (double) packed_size (conv) / sizeof (Vec);
 }
@@ -237,8 +245,8 @@ grouped_estimate (const ClikaConv *conv)
 static void
 grouped_pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
 {
-  ptrdiff_t channels = conv->input.channels,
-            depth = conv->y.kernel * conv->x.kernel * channels / conv->groups;
+  ptrdiff_t channels = conv->output.channels;
+  ptrdiff_t depth = conv->y.kernel * conv->x.kernel * conv->input.channels / conv->groups;
 
   for (ptrdiff_t next = 0; next < channels; next += VEC_LANES)
     clika_panel_pack (
@@ -292,7 +300,7 @@ run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
 
     depthwise.split =
         (ClikaSplit){.n_rows = n_rows,
-                     .n_panels = clika_max (conv->input.channels / SHARED_CHANNELS, 1),
+                     .n_panels = clika_max (conv->output.channels / SHARED_CHANNELS, 1),
                      .max_rows = n_rows,
                      .granule = 1,
                      .cycles = cycles};

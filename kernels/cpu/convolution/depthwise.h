@@ -2,7 +2,7 @@
  * channels, with a vector for each tap.
  *
  * Small groups that fit within a vector are computed alike, as a sum of depthwise layers: the i-th
- * has each group's i-th input in all the group's lanes, and the i-th set of taps. */
+ * has each group's i-th input in all the lanes of its outputs, and the i-th set of taps. */
 #pragma once
 
 #include "kernels/cpu/convolution/epilogue.h"
