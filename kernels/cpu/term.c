@@ -4,7 +4,7 @@
 #include "kernels/cpu/vector-functions.h"
 
 VEC_INLINE Vec
-apply_function (ClikaTermKind kind, Vec x, float alpha, float beta)
+apply_function (ClikaTermKind kind, Vec x, float alpha)
 {
   switch (kind) {
   case CLIKA_TERM_RECIPROCAL:
@@ -43,15 +43,15 @@ apply_function (ClikaTermKind kind, Vec x, float alpha, float beta)
 static void
 apply_to_floats (const ClikaTerm *term, float *result, const float *input, ptrdiff_t count)
 {
-  float alpha = term->activation.alpha, beta = term->activation.beta;
+  float alpha = term->activation.alpha;
 
-#define FUNCTION(name)                                                                        \
-  case CLIKA_TERM_##name:                                                                     \
-    for (ptrdiff_t i = 0; i < count; i += VEC_LANES) {                                        \
-      int lanes = vec_count (count - i);                                                      \
-      Vec x = vec_load_part (input + i, lanes);                                               \
-      vec_store_part (result + i, apply_function (CLIKA_TERM_##name, x, alpha, beta), lanes); \
-    }                                                                                         \
+#define FUNCTION(name)                                                                  \
+  case CLIKA_TERM_##name:                                                               \
+    for (ptrdiff_t i = 0; i < count; i += VEC_LANES) {                                  \
+      int lanes = vec_count (count - i);                                                \
+      Vec x = vec_load_part (input + i, lanes);                                         \
+      vec_store_part (result + i, apply_function (CLIKA_TERM_##name, x, alpha), lanes); \
+    }                                                                                   \
     break
 
   switch (term->kind) {

@@ -10,6 +10,7 @@ They take turns in short rounds, and each figure is the median of its rounds' me
 import argparse
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -17,6 +18,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import more_networks
 import networks
 import numpy as np
 import onnx
@@ -76,8 +78,16 @@ def call_tool(*arguments):
     return subprocess.run([TOOL, *map(str, arguments)], check=True, stdout=subprocess.PIPE).stdout
 
 
+def find_share_of_peak(arguments, milliseconds):
+    """The model's operations, as if no layer saved any, over the float32 peak."""
+    profile = call_tool("profile", *arguments, "--seconds=0.01").decode()
+    peak = float(re.search(r"peak is ([\d.]+) GFLOP/s", profile)[1])
+    _, profiled_ms, _, rate, *_ = profile.splitlines()[-1].split()
+    return 0 if rate == "total" else float(rate) * float(profiled_ms) / milliseconds / peak
+
+
 def compare(name, path, folder, options):
-    """Yields each runtime's milliseconds, and our error, for each number of threads."""
+    """Yields each runtime's milliseconds, and our error and share of the peak, for each number of threads."""
     model = reference.widen(onnx.load(path))
     wide_path = folder / "wide.onnx"
     onnx.save(model, wide_path)
@@ -111,7 +121,8 @@ def compare(name, path, folder, options):
                 time.sleep(SETTLE_SECONDS)
                 rounds[-1].append(runtime(options.seconds))
         times = dict(zip(runtimes, np.median(rounds, axis=0), strict=True))
-        yield threads, times, reference.worst_error(outputs, expected)
+        error = reference.worst_error(outputs, expected)
+        yield threads, times, error, find_share_of_peak(arguments, times["clika"])
 
 
 def fix_batch(model):
@@ -125,9 +136,11 @@ def list_models(folder, wanted):
     if corpus := os.environ.get("CLIKA_CORPUS"):
         models = {name: Path(corpus, "models", f"{name}.onnx") for name in reference.CORPUS_MODELS}
     models |= {name: folder / f"{name}.onnx" for name in networks.MAKERS}
+    makers = networks.MAKERS | more_networks.MAKERS
     for name in wanted or models:
-        if name in networks.MAKERS:
-            onnx.save(fix_batch(networks.MAKERS[name]()), models[name])
+        if name in makers:
+            models[name] = folder / f"{name}.onnx"
+            onnx.save(fix_batch(makers[name]()), models[name])
         yield (name, models[name]) if name in models else (Path(name).stem, Path(name))
 
 
@@ -154,6 +167,7 @@ def print_table(options):
     """Returns whether every error is within the bound."""
     peers = ["openvino"] if options.isa else ["onnxruntime", "openvino"]
     titles = ["Threads", "ONNX Runtime, ms", "OpenVINO, ms", "Clika, ms", "Speed-up", "Error"]
+    titles.append("Of float32 peak")
     if options.bfloat16:
         titles += ["OpenVINO bfloat16, ms", "Speed-up over it"]
     print_row("Model", *titles)
@@ -163,11 +177,11 @@ def print_table(options):
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         for name, path in list_models(folder, options.models):
-            for threads, times, error in compare(name, path, folder, options):
+            for threads, times, error, share in compare(name, path, folder, options):
                 agree &= error <= reference.BOUNDS["cpu", options.precision]
                 ratios = [min(times[peer] for peer in peers) / times["clika"]]
                 cells = [f"{times[key]:.2f}" for key in ("onnxruntime", "openvino", "clika")]
-                cells += [f"{ratios[0]:.2f}×", f"{error:.0e}"]
+                cells += [f"{ratios[0]:.2f}×", f"{error:.0e}", f"{share:.0%}"]
                 if options.bfloat16:
                     ratios.append(times["bfloat16"] / times["clika"])
                     cells += [f"{times['bfloat16']:.2f}", f"{ratios[1]:.2f}×"]
@@ -176,7 +190,7 @@ def print_table(options):
     for threads, rows in speedups.items():
         means = [f"{statistics.geometric_mean(column):.2f}×" for column in zip(*rows, strict=True)]
         over_bfloat16 = ["", means[1]] if options.bfloat16 else []
-        print_row("geometric mean", threads, "", "", "", means[0], "", *over_bfloat16)
+        print_row("geometric mean", threads, "", "", "", means[0], "", "", *over_bfloat16)
     return agree
 
 
@@ -184,6 +198,7 @@ def main():
     cores = len(os.sched_getaffinity(0))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", help="names from the table, or ONNX files")
+    parser.add_argument("--more", action="store_true", help="take the networks of other kinds")
     parser.add_argument("--threads", type=int, action="append", help="default: 1 and all cores")
     parser.add_argument("--precision", default="auto", choices=["exact", "auto"])
     parser.add_argument("--isa", choices=["avx2"], help="hold the runtimes to this instruction set")
@@ -191,6 +206,8 @@ def main():
     parser.add_argument("--seconds", type=float, default=0.1, help="of one round of one runtime")
     options = parser.parse_args()
     options.threads = options.threads or sorted({1, cores})
+    if options.more:
+        options.models += more_networks.MAKERS
     if options.isa:
         hold_to_avx2()
     options.bfloat16 = options.precision == "auto" and not options.isa and has_bfloat16()

@@ -66,8 +66,8 @@ def efficientnet_b0():
     return classify(net, silu(net, net.conv(x, 1280)))
 
 
-def shufflenet_v2():
-    net = Network(PICTURE)
+def shuffle_stages(net, halves):
+    """ShuffleNetV2's map after each stage."""
 
     def filter_and_mix(x, channels, stride):
         filtered = net.conv(x, net.channels[x], 3, stride, groups=net.channels[x], gain=1)
@@ -75,14 +75,22 @@ def shufflenet_v2():
 
     x = net.relu(net.conv("input", 24, 3, 2))
     x = net.node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
-    for half, depth, size in [(58, 4, 28), (116, 8, 14), (232, 4, 7)]:
+    maps = []
+    for half, depth in zip(halves, [4, 8, 4], strict=True):
+        size = net.shape[1] // 8 >> len(maps)
         for block in range(depth):
             kept, y = net.split(x, half, half) if block else (filter_and_mix(x, half, 2), x)
             y = filter_and_mix(net.relu(net.conv(y, half)), half, 1 if block else 2)
             x = net.node("Reshape", net.concat(kept, y), net.ints(-1, 2, half, size, size))
             x = net.node("Transpose", x, perm=[0, 2, 1, 3, 4])
             x = net.node("Reshape", x, net.ints(-1, 2 * half, size, size))
-    return classify(net, net.relu(net.conv(x, 1024)))
+        maps.append(x)
+    return maps
+
+
+def shufflenet_v2():
+    net = Network(PICTURE)
+    return classify(net, net.relu(net.conv(shuffle_stages(net, (58, 116, 232))[-1], 1024)))
 
 
 def linear(net, x, outputs):
