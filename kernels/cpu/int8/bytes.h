@@ -120,6 +120,11 @@ bytes_extract (uint8_t *to, VecBytes x, int index, int n_parts, int count)
 VEC_INLINE VecBytes
 bytes_load_part (const uint8_t *from, int count)
 {
+#if defined(CLIKA_SET_AVX2)
+  /* Sixteen channels are common, and by way of memory the load would stall. */
+  if (count == VEC_BYTES / 2)
+    return (VecBytes) _mm256_zextsi128_si256 (_mm_loadu_si128 ((const __m128i *) from));
+#endif
   return bytes_insert ((VecBytes){0}, 0, 1, from, count);
 }
 
