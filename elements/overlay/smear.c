@@ -97,7 +97,7 @@ replace_row (const ClikaSamples *samples, int column, int row, const guint8 *val
 static void
 smear_samples (const ClikaSamples *samples, int cell, const ClikaStencil *where)
 {
-  Grid grid;
+  Grid grid = {0};
   guint8 block[BLOCK_HEIGHT][BLOCK_WIDTH];
 
   fill_grid (samples, cell, &grid);

@@ -11,8 +11,8 @@ static const char *const task_defaults[CLIKA_TASK_TRANSCRIBE + 1] = {
     [CLIKA_TASK_RAW] = "",
     [CLIKA_TASK_CLASSIFY] = "[clika]\nthreshold=0\ntop=5\n",
     [CLIKA_TASK_EMBED] = "",
-    [CLIKA_TASK_VAD] = SEGMENT_DEFAULTS ("hysteresis=0.15\n"),
-    [CLIKA_TASK_SOUND] = SEGMENT_DEFAULTS ("hysteresis=0\ntop=5\n"),
+    [CLIKA_TASK_VAD] = (SEGMENT_DEFAULTS ("hysteresis=0.15\n")),
+    [CLIKA_TASK_SOUND] = (SEGMENT_DEFAULTS ("hysteresis=0\ntop=5\n")),
     [CLIKA_TASK_ENHANCE] = "",
     [CLIKA_TASK_TRANSCRIBE] = "[clika]\nrate=16000\n",
 };

@@ -265,7 +265,7 @@ check_layer (const ClikaInt8Layer *layer, const ClikaInt8Weights *weights)
     double x = finish_sum (layer, weights, at, sum);
 
     if (layer->result == CLIKA_INT8_SUMS) {
-      TEST_CHECK (memcmp (float_at (output, at), &sum, sizeof sum) == 0);
+      TEST_CHECK (memcmp ((const void *) float_at (output, at), &sum, sizeof sum) == 0);
     } else if (layer->result == CLIKA_INT8_FLOATS) {
       test_check_close (*float_at (output, at), x, 2e-5 * (1 + fabs (x)));
     } else {
@@ -500,8 +500,10 @@ test_average (const ClikaCpuKernels *set)
   do {
     double sum = 0;
 
-    for (ptrdiff_t i = 0; i < area; i++)
-      sum += *byte_at (&input, (Place){at.n, i / input.width, i % input.width, at.c}) - from.zero;
+    for (ptrdiff_t i = 0; i < area; i++) {
+      const Place place = {at.n, i / input.width, i % input.width, at.c};
+      sum += *byte_at (&input, place) - from.zero;
+    }
     test_check_close (*float_at (&output, at), sum * from.scale / (double) area, 1e-6);
   } while (advance (&at, &output));
   test_image_check_canaries (&output);
