@@ -15,10 +15,12 @@
  * worth its memory and its delay. */
 #define N_TRIALS 6
 #define WORTHWHILE_SHARE 0.93
-/* What a batch saves on a CPU: reading the weights again, at about this rate, and this much for the
- * calls. Where that cannot be worthwhile, none is tried. */
+/* A trial takes memory, so there is none unless a batch has something to save: the calls of a small
+ * model, or the reading of weights where that is most of the work. Less than that is hidden behind
+ * the arithmetic. */
+#define SMALL_MICROSECONDS 500
 #define WEIGHT_BYTES_PER_MICROSECOND 20000
-#define CALL_MICROSECONDS 30
+#define HEAVY_SHARE 0.5
 
 typedef enum {
   TIMING_SINGLES,
@@ -171,11 +173,11 @@ clika_batcher_note_single (ClikaBatcher *batcher, const ClikaRequest *request, G
   if (batcher->verdict != TIMING_SINGLES || ++batcher->n_timed < N_TRIALS)
     return;
 
-  double saving = (double) clika_plan_count_weight_bytes (plan) / WEIGHT_BYTES_PER_MICROSECOND +
-                  CALL_MICROSECONDS;
+  double reading = (double) clika_plan_count_weight_bytes (plan) / WEIGHT_BYTES_PER_MICROSECOND;
+  GTimeSpan best = batcher->best_single;
+  gboolean is_promising = best >= CLIKA_BRIEF_MICROSECONDS &&
+                          (best < SMALL_MICROSECONDS || reading > (double) best * HEAVY_SHARE);
   batcher->n_timed = 0;
-  gboolean is_promising = batcher->best_single >= CLIKA_BRIEF_MICROSECONDS &&
-                          saving > (double) batcher->best_single * (1 - WORTHWHILE_SHARE);
   batcher->verdict = is_promising ? TIMING_BATCHES : SLOWER;
 }
 

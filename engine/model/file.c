@@ -144,6 +144,15 @@ clika_model_file_close (ClikaModelFile *file)
     free_file (file);
 }
 
+guint
+clika_model_file_count_users (const ClikaModelFile *file)
+{
+  G_LOCK (files);
+  guint count = file->n_users;
+  G_UNLOCK (files);
+  return count;
+}
+
 ClikaBatcher *
 clika_model_file_get_batcher (ClikaModelFile *file, const ClikaRequest *request)
 {

@@ -23,6 +23,7 @@ typedef struct {
 ClikaModelFile *clika_model_file_open (ClikaContext *context, const char *path, ClikaEditFunc edit,
                                        gconstpointer data, GError **error);
 void clika_model_file_close (ClikaModelFile *file);
+guint clika_model_file_count_users (const ClikaModelFile *file);
 
 /* The one that suits @request, which can be batched. It belongs to the file. */
 ClikaBatcher *clika_model_file_get_batcher (ClikaModelFile *file, const ClikaRequest *request);

@@ -7,6 +7,8 @@
 
 /* A brief model stays that for this many long runs in a row: it may only have lost its core. */
 #define FORGIVEN_RUNS 8
+/* Each may hold a decoded frame. */
+#define MAX_REQUESTS_UNASKED 16
 #define MAX_SUMMARISED 32
 
 struct ClikaModel {
@@ -199,12 +201,14 @@ guint
 clika_model_count_useful_requests (const ClikaModel *model)
 {
   const ClikaContext *context = model->file->context;
-  guint size = model->batching.size;
+  guint size = model->batching.size, n_users = clika_model_file_count_users (model->file);
+
+  if (!context->device->klass->accelerator)
+    return MIN (context->threads, (clika_pool_get_size () + n_users - 1) / n_users) * MAX (size, 1);
 
   /* An accelerator's runs take turns, so two full batches keep it busy. */
-  if (context->device->klass->accelerator)
-    return MAX (context->threads, 2 * (size ? size : clika_batch_get_default_size (context) / 4));
-  return context->threads * MAX (size, 1);
+  guint total = MAX (2 * (size ? size : clika_batch_get_default_size (context)), context->threads);
+  return size ? MAX (total / n_users, size) : CLAMP (total / n_users, 1, MAX_REQUESTS_UNASKED);
 }
 
 void

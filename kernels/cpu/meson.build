@@ -73,11 +73,16 @@ cpu_sets_by_family = {'x86_64': ['avx512', 'avxvnni', 'avx2', 'baseline'], 'aarc
 cpu_common_args = []
 cpu_set_extra_args = []
 # Instrumented, each set takes many minutes to compile. The fuzzers take one, with ASan alone.
-if get_option('fuzzers')
+# ThreadSanitizer is there for the code around the kernels, and takes that one as it is.
+if get_option('fuzzers') or get_option('b_sanitize') == 'thread'
   cpu_sets_by_family += {'x86_64': ['baseline']}
   # An absent operand is a null pointer, to which they add 0.
   cpu_common_args += ['-DCLIKA_ONLY_BASELINE', '-fno-sanitize=pointer-overflow']
   cpu_set_extra_args += ['-fno-sanitize=undefined,fuzzer-no-link', '-D__SANITIZE_ADDRESS__']
+  cpu_common_args += '-DCLIKA_ONLY_BASELINE'
+  cpu_set_extra_args += (get_option('fuzzers')
+    ? ['-fno-sanitize=undefined,fuzzer-no-link', '-D__SANITIZE_ADDRESS__']
+    : ['-fno-sanitize=thread'])
 endif
 cpu_set_libraries = []
 foreach name : cpu_sets_by_family.get(host_machine.cpu_family(), ['baseline'])

@@ -24,6 +24,7 @@ from pathlib import Path
 from statistics import median
 
 BUILD = Path(os.environ.get("CLIKA_BUILD_DIR", Path(__file__).parents[2] / "build")).resolve()
+WARM_UP_FRAMES = 3
 FRAMES = "video/x-raw,format=NV12,width=640,height=360,framerate=30/1"
 
 
@@ -85,6 +86,8 @@ def scaling(options):
         with Pipeline(branches([source] * count, options.model)) as pipeline:
             pipeline.wait_for_streams(count)
             ready = time.time() - start
+            while len(pipeline.lines) < WARM_UP_FRAMES * count:
+                pipeline.watch(0.1)
             pipeline.watch(1)
             lines = pipeline.watch(options.seconds or 3)
             rate = (len(lines) - 1) / (lines[-1]["seen"] - lines[0]["seen"])

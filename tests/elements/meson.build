@@ -41,6 +41,7 @@ test('elements-location',
 foreach name, deps : elements_tests
   test('elements-' + name,
     executable('test-' + name, 'test-' + name + '.c',
+      get_option('b_sanitize') == 'thread' ? 'thread-sanitizer.c' : [],
       link_with: elements_test_support,
       dependencies: elements_test_deps + deps,
       export_dynamic: true),

@@ -64,7 +64,8 @@ CLIKA_API gboolean clika_model_set_batching (ClikaModel *model, const ClikaBatch
  * callback, within clika_request_submit(). Not while one is being submitted. */
 CLIKA_API void clika_model_allow_direct_runs (ClikaModel *model);
 
-/* How many requests a lone user should have in flight, to keep the device busy. */
+/* How many requests to have in flight, so that the models that now share its file keep the device
+ * busy between them. */
 CLIKA_API guint clika_model_count_useful_requests (const ClikaModel *model);
 
 typedef struct {
