@@ -7,6 +7,11 @@ elements_test_deps = [
 elements_test_support = static_library('elements-test-support', 'models.c', 'support.c',
   dependencies: elements_test_deps)
 
+sanitizer_sources = get_option('b_sanitize') == 'thread' ? files('thread-sanitizer.c') : []
+# GStreamer's scanner cannot load a plugin that needs a sanitizer, so the tests do that themselves.
+plugin_environment = (get_option('b_sanitize') == 'none' ? {'GST_PLUGIN_PATH': plugin_dir}
+  : {'GST_PLUGIN_PATH': '', 'CLIKA_TEST_PLUGIN': gstclika_plugin.full_path()})
+
 elements_test_needs = [gstclika_plugin]
 elements_tests = {'decode': [], 'infer': [], 'lifecycle': [], 'meta': [], 'overlay': [], 'sink': []}
 elements_tests += {'regions': [], 'sound': []}
@@ -26,7 +31,8 @@ endif
 rtsp_server_dep = dependency('gstreamer-rtsp-server-1.0', required: false,
   version: '>= 1.' + gst_video_dep.version().split('.')[1])
 if rtsp_server_dep.found()
-  rtsp_camera = executable('rtsp-camera', 'rtsp-camera.c', dependencies: rtsp_server_dep)
+  rtsp_camera = executable('rtsp-camera', 'rtsp-camera.c', sanitizer_sources,
+    dependencies: rtsp_server_dep, export_dynamic: true)
   elements_tests += {'rtsp': [rtsp_server_dep]}
   elements_tests += {'cameras': [
     dependency('gio-2.0'),
@@ -41,15 +47,14 @@ test('elements-location',
 foreach name, deps : elements_tests
   test('elements-' + name,
     executable('test-' + name, 'test-' + name + '.c',
-      get_option('b_sanitize') == 'thread' ? 'thread-sanitizer.c' : [],
+      sanitizer_sources,
       link_with: elements_test_support,
       dependencies: elements_test_deps + deps,
       export_dynamic: true),
     depends: elements_test_needs,
-    env: {
+    env: plugin_environment + {
       'CK_DEFAULT_TIMEOUT': '240',
       'G_SLICE': 'always-malloc',
-      'GST_PLUGIN_PATH': plugin_dir,
       'GST_REGISTRY': meson.current_build_dir() / 'registry.bin',
     },
     suite: name in ['rtsp', 'cameras'] ? ['elements', 'rtsp'] : ['elements'],

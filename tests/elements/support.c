@@ -237,6 +237,8 @@ main (int argc, char **argv)
   g_autofree char *name = g_path_get_basename (argv[0]);
 
   gst_check_init (&argc, &argv);
+  if (g_getenv ("CLIKA_TEST_PLUGIN"))
+    gst_object_unref (gst_plugin_load_file (g_getenv ("CLIKA_TEST_PLUGIN"), NULL));
   g_assert_true (folder && g_chdir (folder) == 0);
   write_models ();
 

@@ -66,6 +66,25 @@ g_cond_wait_until (GCond *cond, GMutex *mutex, gint64 end_time)
   return signalled;
 }
 
+void
+g_async_queue_push (GAsyncQueue *queue, gpointer data)
+{
+  __tsan_release (queue);
+  REAL (g_async_queue_push, queue, data);
+}
+
+#define POP(name, parameters, ...)            \
+  gpointer name parameters                    \
+  {                                           \
+    gpointer data = REAL (name, __VA_ARGS__); \
+    __tsan_acquire (queue);                   \
+    return data;                              \
+  }
+
+POP (g_async_queue_pop, (GAsyncQueue * queue), queue)
+POP (g_async_queue_try_pop, (GAsyncQueue * queue), queue)
+POP (g_async_queue_timeout_pop, (GAsyncQueue * queue, guint64 timeout), queue, timeout)
+
 /* Whoever frees an object comes after all who have let it go. */
 
 static _Thread_local GDestroyNotify clear_box;
