@@ -78,8 +78,6 @@ if get_option('fuzzers') or get_option('b_sanitize') == 'thread'
   cpu_sets_by_family += {'x86_64': ['baseline']}
   # An absent operand is a null pointer, to which they add 0.
   cpu_common_args += ['-DCLIKA_ONLY_BASELINE', '-fno-sanitize=pointer-overflow']
-  cpu_set_extra_args += ['-fno-sanitize=undefined,fuzzer-no-link', '-D__SANITIZE_ADDRESS__']
-  cpu_common_args += '-DCLIKA_ONLY_BASELINE'
   cpu_set_extra_args += (get_option('fuzzers')
     ? ['-fno-sanitize=undefined,fuzzer-no-link', '-D__SANITIZE_ADDRESS__']
     : ['-fno-sanitize=thread'])

@@ -145,7 +145,9 @@ def cameras(options):
 
 def idle(options):
     slow = FRAMES.replace("30/1", "1/1000")
-    with Pipeline(branches([f"videotestsrc is-live=true ! {slow}"] * 16, options.model)) as pipeline:
+    with Pipeline(
+        branches([f"videotestsrc is-live=true ! {slow}"] * 16, options.model)
+    ) as pipeline:
         pipeline.wait_for_streams(16)
         pipeline.watch(0.5)
         before, seconds = pipeline.cpu_seconds(), options.seconds or 5
