@@ -17,13 +17,13 @@ typedef struct {
 ClikaPublisher *clika_publisher_new (GstElement *element, const ClikaBrokerAddress *address,
                                      guint max_lines, GError **error);
 /* Drops what is left. It waits for nothing. */
-void clika_publisher_free (ClikaPublisher *publisher);
+void clika_publisher_free (ClikaPublisher *self);
 
 /* In a full queue the oldest line is dropped. With @may_wait, that is done only once the broker has
  * stopped taking any. */
-void clika_publisher_add_line (ClikaPublisher *publisher, const GString *line, gboolean may_wait);
+void clika_publisher_add_line (ClikaPublisher *self, const GString *text, gboolean may_wait);
 
 /* Waits for as long as the broker keeps taking lines, and drops the rest. */
-void clika_publisher_finish (ClikaPublisher *publisher);
+void clika_publisher_finish (ClikaPublisher *self);
 
-ClikaLineCounts clika_publisher_get_counts (ClikaPublisher *publisher);
+ClikaLineCounts clika_publisher_get_counts (ClikaPublisher *self);

@@ -107,8 +107,9 @@ GST_START_TEST (memfd_and_linear_dmabuf_are_read_in_place)
   g_autoptr (ClikaResults) results = clika_buffer_get_results (out, &info);
   const float *input = clika_tensor_get_data (clika_results_get_tensor (results, 0)->tensor);
 
-  for (int i = 0; i < 3 * IDENTITY_SIZE * IDENTITY_SIZE; i++)
-    fail_unless_equals_float (input[i], 0x30 - 0x10 * (i / (IDENTITY_SIZE * IDENTITY_SIZE)));
+  for (int channel = 0; channel < 3; channel++)
+    for (int i = 0; i < IDENTITY_SIZE * IDENTITY_SIZE; i++, input++)
+      fail_unless_equals_float (*input, 0x30 - 0x10 * channel);
   fail_unless_equals_pointer (gst_buffer_peek_memory (out, 0), memory);
   fail_unless_equals_uint64 (get_stat (infer, "bytes-copied"), 0);
 }

@@ -214,8 +214,8 @@ GST_START_TEST (the_video_outlasts_a_broker_that_is_absent_frozen_or_dead)
 
   g_subprocess_send_signal (broker, SIGSTOP);
   wait_for_count (pipeline, "lines-dropped", 5);
-  end_child (broker);
-  broker = start_broker (port, tls);
+  g_clear_pointer (&broker, end_child);
+  g_autoptr (Child) successor = start_broker (port, tls);
   wait_for_count (pipeline, "lines-published", 5);
 
   gst_element_send_event (pipeline, gst_event_new_eos ());

@@ -64,6 +64,11 @@ def attend(net, x):
     return reshape(net, net.node("MatMul", net.node("Softmax", scores), heads), 1, -1)
 
 
+def quantise_dynamically(net, x):
+    net.nodes.append(onnx.helper.make_node("DynamicQuantizeLinear", [x], ["q", "scale", "zero"]))
+    return net.node("Mul", x, "scale")
+
+
 KEEP_ITEMS_APART = {
     "sizes that say 1": lambda net, x: net.node("Softmax", reshape(net, x, 1, 2, 4, -1), axis=2),
     "no batch axis": lambda net, x: net.relu(net.node("Squeeze", x, net.ints(0))),
@@ -74,6 +79,7 @@ KEEP_ITEMS_APART = {
 }
 
 MIX_ITEMS = {
+    "one range for all": quantise_dynamically,
     "mean of all": lambda net, x: net.node("Sub", x, net.node("ReduceMean", x)),
     "softmax of all": lambda net, x: net.node("Softmax", reshape(net, x, -1)),
     "softmax of rows": lambda net, x: net.node("Softmax", reshape(net, x, 8, 24), axis=0),
