@@ -155,7 +155,7 @@ can_mask (const ClikaNode *node, guint side)
 static gboolean
 trace_scores (Trace *trace)
 {
-  const ClikaNode *node = trace->value->producer;
+  const ClikaNode *node = trace->value ? trace->value->producer : NULL;
 
   if (!node || trace->n_steps++ >= MAX_STEPS)
     return FALSE;
@@ -251,8 +251,8 @@ absorb_scales (ClikaGraph *graph, const ClikaNode *product, guint side, float *s
 {
   const ClikaValue *value = product->inputs[side];
 
-  for (guint step = 0; step < MAX_STEPS && clika_value_sole_user (value) && value->producer;
-       step++) {
+  for (guint step = 0;
+       step < MAX_STEPS && value && clika_value_sole_user (value) && value->producer; step++) {
     ClikaNode *node = value->producer;
     ClikaValue *scaled = match_scaling (node, scale);
 
@@ -334,8 +334,9 @@ build_mask (ClikaBuilder *builder, Mask mask, const ClikaShape *heads)
         builder, CLIKA_TYPE_FLOAT32, isinf (fill) || mask.zeroes ? -INFINITY : SWALLOWING_ADDEND);
   }
 
-  ClikaShape shape = sides[1] ? skip_expansion (choice->inputs[0])->shape : addend->shape;
-  if (sides[1])
+  gboolean is_choice = !addend || sides[1];
+  ClikaShape shape = (is_choice ? skip_expansion (choice->inputs[0]) : addend)->shape;
+  if (is_choice)
     addend = clika_build (builder, "Where", skip_expansion (choice->inputs[0]), sides[1], sides[2]);
 
   const ClikaShape *scores = &mask.node->outputs[0]->shape;

@@ -18,6 +18,8 @@ match_mean (const ClikaValue *value)
 {
   const ClikaNode *node = value ? value->producer : NULL;
 
+  if (!node)
+    return NULL;
   if (clika_node_is (node, "GlobalAveragePool") && value->shape.rank == 3)
     return node->inputs[0];
   if (!clika_node_is (node, "ReduceMean") || !clika_node_reduces_range (node))
@@ -44,6 +46,8 @@ match_power (const ClikaValue *value, float exponent)
 {
   const ClikaNode *node = value ? value->producer : NULL;
 
+  if (!node)
+    return NULL;
   if ((clika_node_is (node, "Pow") && has_scalar (node, 1, exponent)) ||
       (exponent == 2 && clika_node_is (node, "Mul") && node->inputs[0] == node->inputs[1]) ||
       (exponent == 0.5F && clika_node_is (node, "Sqrt")) ||
@@ -87,7 +91,7 @@ static gboolean
 match_variance (const ClikaValue *value, Norm *norm)
 {
   const ClikaNode *sum = value ? value->producer : NULL;
-  if (!clika_node_is (sum, "Add") || !clika_match_scalar (sum->inputs[1], &norm->epsilon) ||
+  if (!sum || !clika_node_is (sum, "Add") || !clika_match_scalar (sum->inputs[1], &norm->epsilon) ||
       !clika_keeps_shape (sum, sum->inputs[0]))
     return FALSE;
 
@@ -116,7 +120,7 @@ match_normalized (const ClikaNode *node, Norm *norm, ClikaValue **scale)
 {
   const ClikaNode *gain = clika_node_is (node, "Mul") ? node->inputs[1]->producer : NULL;
 
-  if (clika_node_is (gain, "Mul") && match_inverse_deviation (gain->inputs[0], norm) &&
+  if (gain && clika_node_is (gain, "Mul") && match_inverse_deviation (gain->inputs[0], norm) &&
       is_numerator (node->inputs[0], norm)) {
     *scale = gain->inputs[1];
     return TRUE;

@@ -52,14 +52,14 @@ clika_model_transcribes (const ClikaModel *model)
 }
 
 static gboolean
-open_recognizer (ClikaTranscriber *self, ClikaModel *model, const ClikaTranscriberOptions *options,
-                 GError **error)
+open_recognizer (ClikaTranscriber *transcriber, ClikaModel *model,
+                 const ClikaTranscriberOptions *options, GError **error)
 {
   g_autoptr (JsonObject) config = clika_hub_read (model, "config.json", error);
   if (!config)
     return FALSE;
-  self->klass = find_class (config);
-  if (!self->klass)
+  transcriber->klass = find_class (config);
+  if (!transcriber->klass)
     return CLIKA_FAIL (error, UNSUPPORTED,
                        "its config.json is neither Whisper's nor a CTC model's");
 
@@ -71,26 +71,28 @@ open_recognizer (ClikaTranscriber *self, ClikaModel *model, const ClikaTranscrib
   if (!(rate >= MIN_RATE && rate <= MAX_RATE))
     return CLIKA_FAIL (error, UNSUPPORTED, "its sampling_rate is not from %d to %d", MIN_RATE,
                        MAX_RATE);
-  self->rate = (int) rate;
-  self->samples = g_new (float, clika_transcriber_get_span (self));
-  self->activity = clika_activity_new (self->rate);
-  self->recognizer = self->klass->open (self, model, config, preprocessor, options, error);
-  return self->recognizer != NULL;
+  transcriber->rate = (int) rate;
+  transcriber->samples = g_new (float, clika_transcriber_get_span (transcriber));
+  transcriber->activity = clika_activity_new (transcriber->rate);
+  transcriber->recognizer =
+      transcriber->klass->open (transcriber, model, config, preprocessor, options, error);
+  return transcriber->recognizer != NULL;
 }
 
 ClikaTranscriber *
 clika_transcriber_new (ClikaModel *model, const ClikaTranscriberOptions *options, GError **error)
 {
-  g_autoptr (ClikaTranscriber) self = g_new (ClikaTranscriber, 1);
+  g_autoptr (ClikaTranscriber) transcriber = g_new (ClikaTranscriber, 1);
 
-  *self = (ClikaTranscriber){
+  *transcriber = (ClikaTranscriber){
       .requests = g_ptr_array_new_with_free_func ((GDestroyNotify) clika_request_free),
       .phrases = g_array_new (FALSE, FALSE, sizeof (ClikaPhrase)),
       .words = g_array_new (FALSE, FALSE, sizeof (ClikaPhraseWord)),
       .texts = g_string_chunk_new (1024),
   };
-  if (open_recognizer (self, model, options ? options : &(ClikaTranscriberOptions){0}, error))
-    return g_steal_pointer (&self);
+  if (open_recognizer (transcriber, model, options ? options : &(ClikaTranscriberOptions){0},
+                       error))
+    return g_steal_pointer (&transcriber);
 
   g_autofree char *name = g_filename_display_name (clika_model_get_path (model));
   g_prefix_error (error, "cannot transcribe with \"%s\": ", name);
@@ -98,100 +100,102 @@ clika_transcriber_new (ClikaModel *model, const ClikaTranscriberOptions *options
 }
 
 void
-clika_transcriber_free (ClikaTranscriber *self)
+clika_transcriber_free (ClikaTranscriber *transcriber)
 {
-  if (!self)
+  if (!transcriber)
     return;
-  g_ptr_array_unref (self->requests);
-  if (self->recognizer)
-    self->klass->free (self->recognizer);
-  g_clear_pointer (&self->activity, clika_activity_free);
-  g_string_chunk_free (self->texts);
-  g_array_unref (self->words);
-  g_array_unref (self->phrases);
-  g_free (self->samples);
-  g_free (self);
+  g_ptr_array_unref (transcriber->requests);
+  if (transcriber->recognizer)
+    transcriber->klass->free (transcriber->recognizer);
+  g_clear_pointer (&transcriber->activity, clika_activity_free);
+  g_string_chunk_free (transcriber->texts);
+  g_array_unref (transcriber->words);
+  g_array_unref (transcriber->phrases);
+  g_free (transcriber->samples);
+  g_free (transcriber);
 }
 
 int
-clika_transcriber_get_rate (const ClikaTranscriber *self)
+clika_transcriber_get_rate (const ClikaTranscriber *transcriber)
 {
-  return self->rate;
+  return transcriber->rate;
 }
 
 gint64
-clika_transcriber_get_span (const ClikaTranscriber *self)
+clika_transcriber_get_span (const ClikaTranscriber *transcriber)
 {
-  return (gint64) self->klass->span_seconds * self->rate;
+  return (gint64) transcriber->klass->span_seconds * transcriber->rate;
 }
 
 ClikaRequest *
-clika_transcriber_add_request (ClikaTranscriber *self, ClikaModel *model)
+clika_transcriber_add_request (ClikaTranscriber *transcriber, ClikaModel *model)
 {
   ClikaRequest *request = clika_request_new (model);
 
-  g_ptr_array_add (self->requests, request);
+  g_ptr_array_add (transcriber->requests, request);
   return request;
 }
 
 static gboolean
-check_cancelled (ClikaTranscriber *self, GError **error)
+check_cancelled (ClikaTranscriber *transcriber, GError **error)
 {
-  return !g_atomic_int_get (&self->cancelled) ||
+  return !g_atomic_int_get (&transcriber->cancelled) ||
          CLIKA_FAIL (error, CANCELLED, "the transcription was cancelled");
 }
 
 gboolean
-clika_transcriber_run_request (ClikaTranscriber *self, ClikaRequest *request, GError **error)
+clika_transcriber_run_request (ClikaTranscriber *transcriber, ClikaRequest *request, GError **error)
 {
   /* A run forgets earlier cancellations, so the compiling is kept out of it. */
-  return check_cancelled (self, error) && clika_request_prepare (request, error) &&
-         check_cancelled (self, error) && clika_request_run (request, error);
+  return check_cancelled (transcriber, error) && clika_request_prepare (request, error) &&
+         check_cancelled (transcriber, error) && clika_request_run (request, error);
 }
 
 static const char *
-keep_text (ClikaTranscriber *self, const char *bytes)
+keep_text (ClikaTranscriber *transcriber, const char *bytes)
 {
   g_autofree char *text = g_strstrip (g_utf8_make_valid (bytes, -1));
 
-  return g_string_chunk_insert (self->texts, text);
+  return g_string_chunk_insert (transcriber->texts, text);
 }
 
 void
-clika_transcriber_add_word (ClikaTranscriber *self, ClikaPhraseWord word)
+clika_transcriber_add_word (ClikaTranscriber *transcriber, ClikaPhraseWord word)
 {
-  word = (ClikaPhraseWord){word.start + self->passage_start, word.end + self->passage_start,
-                           keep_text (self, word.text)};
-  g_array_append_val (self->words, word);
+  word =
+      (ClikaPhraseWord){word.start + transcriber->passage_start,
+                        word.end + transcriber->passage_start, keep_text (transcriber, word.text)};
+  g_array_append_val (transcriber->words, word);
 }
 
 void
-clika_transcriber_add_phrase (ClikaTranscriber *self, ClikaPhrase phrase)
+clika_transcriber_add_phrase (ClikaTranscriber *transcriber, ClikaPhrase phrase)
 {
-  phrase.start += self->passage_start;
-  phrase.end += self->passage_start;
-  phrase.text = keep_text (self, phrase.text);
-  phrase.n_words = self->words->len - self->n_claimed_words;
+  phrase.start += transcriber->passage_start;
+  phrase.end += transcriber->passage_start;
+  phrase.text = keep_text (transcriber, phrase.text);
+  phrase.n_words = transcriber->words->len - transcriber->n_claimed_words;
   if (*phrase.text && phrase.start < phrase.end)
-    g_array_append_val (self->phrases, phrase);
+    g_array_append_val (transcriber->phrases, phrase);
   else
-    g_array_set_size (self->words, self->n_claimed_words);
-  self->n_claimed_words = self->words->len;
+    g_array_set_size (transcriber->words, transcriber->n_claimed_words);
+  transcriber->n_claimed_words = transcriber->words->len;
 }
 
 /* Returns how many samples from the start of the passage it is done with, or -1. */
 static gint64
-run_passage (ClikaTranscriber *self, ClikaPassage passage, GError **error)
+run_passage (ClikaTranscriber *transcriber, ClikaPassage passage, GError **error)
 {
   gint64 first, last, n_samples = passage.n_samples;
-  gint64 lead = (gint64) (LEAD_SECONDS * self->rate), tail = (gint64) (TAIL_SECONDS * self->rate);
+  gint64 lead = (gint64) (LEAD_SECONDS * transcriber->rate),
+         tail = (gint64) (TAIL_SECONDS * transcriber->rate);
 
-  self->follows_last = FALSE;
-  clika_activity_measure (self->activity, passage.samples, n_samples);
+  transcriber->follows_last = FALSE;
+  clika_activity_measure (transcriber->activity, passage.samples, n_samples);
   /* A sound that has not ended yet cannot be told from steady noise. */
-  if (!clika_activity_find (self->activity, 0, n_samples, &first, &last))
+  if (!clika_activity_find (transcriber->activity, 0, n_samples, &first, &last))
     return passage.is_complete ? n_samples : n_samples - lead - tail;
-  if (first > (gint64) (MAX_WAIT_SECONDS * self->rate))
+  if (first > (gint64) (MAX_WAIT_SECONDS * transcriber->rate))
     return first - lead;
 
   gboolean ends_early = last + tail + (passage.is_complete ? 0 : lead + tail) < n_samples;
@@ -199,66 +203,68 @@ run_passage (ClikaTranscriber *self, ClikaPassage passage, GError **error)
     passage.n_samples = last + tail;
     passage.is_complete = TRUE;
   }
-  self->follows_last = TRUE;
-  return self->klass->recognize (self->recognizer, &passage, error);
+  transcriber->follows_last = TRUE;
+  return transcriber->klass->recognize (transcriber->recognizer, &passage, error);
 }
 
 gint64
-clika_transcriber_run (ClikaTranscriber *self, const float *samples, gint64 n_samples,
+clika_transcriber_run (ClikaTranscriber *transcriber, const float *samples, gint64 n_samples,
                        gboolean is_last, GError **error)
 {
-  gint64 span = clika_transcriber_get_span (self), count = CLAMP (n_samples, 0, span);
+  gint64 span = clika_transcriber_get_span (transcriber), count = CLAMP (n_samples, 0, span);
   gboolean is_complete = n_samples < span || (is_last && n_samples == span);
 
-  g_array_set_size (self->phrases, 0);
-  g_array_set_size (self->words, self->n_claimed_words = 0);
-  g_string_chunk_clear (self->texts);
+  g_array_set_size (transcriber->phrases, 0);
+  g_array_set_size (transcriber->words, transcriber->n_claimed_words = 0);
+  g_string_chunk_clear (transcriber->texts);
   for (gint64 i = 0; i < count; i++)
-    self->samples[i] = fabsf (samples[i]) <= MAX_SAMPLE ? samples[i] : 0;
+    transcriber->samples[i] = fabsf (samples[i]) <= MAX_SAMPLE ? samples[i] : 0;
 
-  for (self->passage_start = 0; self->passage_start < (is_complete ? count : 1);) {
-    ClikaPassage passage = {self->samples + self->passage_start, count - self->passage_start,
-                            is_complete, self->follows_last, self->activity};
-    gint64 n_done = check_cancelled (self, error) ? run_passage (self, passage, error) : -1;
+  for (transcriber->passage_start = 0; transcriber->passage_start < (is_complete ? count : 1);) {
+    ClikaPassage passage = {transcriber->samples + transcriber->passage_start,
+                            count - transcriber->passage_start, is_complete,
+                            transcriber->follows_last, transcriber->activity};
+    gint64 n_done =
+        check_cancelled (transcriber, error) ? run_passage (transcriber, passage, error) : -1;
 
     if (n_done < 0) {
-      g_array_set_size (self->phrases, 0);
+      g_array_set_size (transcriber->phrases, 0);
       return -1;
     }
-    self->passage_start += n_done;
+    transcriber->passage_start += n_done;
   }
-  self->follows_last &= !is_complete;
+  transcriber->follows_last &= !is_complete;
 
-  for (guint i = 0, word = 0; i < self->phrases->len; i++) {
-    ClikaPhrase *phrase = &g_array_index (self->phrases, ClikaPhrase, i);
+  for (guint i = 0, word = 0; i < transcriber->phrases->len; i++) {
+    ClikaPhrase *phrase = &g_array_index (transcriber->phrases, ClikaPhrase, i);
 
     phrase->words =
-        phrase->n_words > 0 ? &g_array_index (self->words, ClikaPhraseWord, word) : NULL;
+        phrase->n_words > 0 ? &g_array_index (transcriber->words, ClikaPhraseWord, word) : NULL;
     word += phrase->n_words;
   }
-  return self->passage_start;
+  return transcriber->passage_start;
 }
 
 const ClikaPhrase *
-clika_transcriber_get_phrases (const ClikaTranscriber *self, guint *n_phrases)
+clika_transcriber_get_phrases (const ClikaTranscriber *transcriber, guint *n_phrases)
 {
-  *n_phrases = self->phrases->len;
-  return (const ClikaPhrase *) self->phrases->data;
+  *n_phrases = transcriber->phrases->len;
+  return (const ClikaPhrase *) transcriber->phrases->data;
 }
 
 void
-clika_transcriber_cancel (ClikaTranscriber *self)
+clika_transcriber_cancel (ClikaTranscriber *transcriber)
 {
-  g_atomic_int_set (&self->cancelled, TRUE);
-  for (guint i = 0; i < self->requests->len; i++)
-    clika_request_cancel (self->requests->pdata[i]);
+  g_atomic_int_set (&transcriber->cancelled, TRUE);
+  for (guint i = 0; i < transcriber->requests->len; i++)
+    clika_request_cancel (transcriber->requests->pdata[i]);
 }
 
 void
-clika_transcriber_reset (ClikaTranscriber *self)
+clika_transcriber_reset (ClikaTranscriber *transcriber)
 {
-  g_atomic_int_set (&self->cancelled, FALSE);
-  self->follows_last = FALSE;
-  if (self->klass->reset)
-    self->klass->reset (self->recognizer);
+  g_atomic_int_set (&transcriber->cancelled, FALSE);
+  transcriber->follows_last = FALSE;
+  if (transcriber->klass->reset)
+    transcriber->klass->reset (transcriber->recognizer);
 }

@@ -23,15 +23,15 @@ typedef struct {
 ClikaWhisperSearch *clika_whisper_search_new (ClikaTranscriber *transcriber, ClikaModel *encoder,
                                               const ClikaTranscriberOptions *options,
                                               GError **error);
-void clika_whisper_search_free (ClikaWhisperSearch *search);
+void clika_whisper_search_free (ClikaWhisperSearch *self);
 
 /* Runs the decoder as far as it takes to compile it, and to check that it has these tokens. */
-gboolean clika_whisper_search_prepare (ClikaWhisperSearch *search, ClikaTensor *encoded,
+gboolean clika_whisper_search_prepare (ClikaWhisperSearch *self, ClikaTensor *encoded,
                                        GError **error);
 
 /* @n_times is how many time stamps the sound lasts. */
-gboolean clika_whisper_search_run (ClikaWhisperSearch *search, ClikaTensor *encoded, int n_times,
+gboolean clika_whisper_search_run (ClikaWhisperSearch *self, ClikaTensor *encoded, int n_times,
                                    ClikaWhisperText *text, GError **error);
 
 /* Forgets which language has been spoken. */
-void clika_whisper_search_reset (ClikaWhisperSearch *search);
+void clika_whisper_search_reset (ClikaWhisperSearch *self);

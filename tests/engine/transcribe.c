@@ -104,7 +104,7 @@ run (const char *folder, const char *path, GError **error)
     while (transcribe (transcriber, file, &cause))
       continue;
     g_thread_join (thread);
-    g_printerr ("%s\n", clika_status_name (cause->code));
+    g_printerr ("%s\n", clika_status_name (cause ? cause->code : CLIKA_STATUS_OK));
   }
   for (int i = 0; transcriber && i < runs; i++) {
     clika_transcriber_reset (transcriber);

@@ -18,7 +18,7 @@
 
 /* At the start of a member's scratch: for each arithmetic, the head whose keys it holds. */
 typedef struct {
-  ptrdiff_t key_heads[MAX_ARITHMETICS];
+  _Alignas(CACHE_LINE) ptrdiff_t key_heads[MAX_ARITHMETICS];
 } Holdings;
 
 typedef struct {
@@ -48,7 +48,7 @@ lay_out_member (const Job *job, Carver *carver)
 {
   const ClikaAttention *attention = job->attention;
   const size_t row_size = job->block_queries * sizeof (float);
-  Member member = {.holdings = carve (carver, 1, sizeof (Holdings)), .block.attention = attention};
+  Member member = {.block.attention = attention};
 
   member.block.panel_rows = carve (carver, count_panel_rows (attention), sizeof (ptrdiff_t));
   /* One more row, for pairing an odd number of them. */
@@ -65,7 +65,7 @@ static Job
 lay_out (const ClikaAttention *attention)
 {
   Job job = {.attention = attention};
-  Carver carver = {0};
+  Carver carver = {NULL, sizeof (Holdings)};
 
   if (attention->allows_int16 && cpu_is_faster_in_int16 () && attention->depth >= MIN_INT16_DEPTH &&
       attention->depth <= INT16_MAX_DEPTH && attention->n_queries >= MIN_INT16_QUERIES)
@@ -261,7 +261,12 @@ attend (const Block *block, const Arithmetic *arithmetic)
 static Member
 find_member (const Job *job, int member)
 {
-  return lay_out_member (job, &(Carver){job->scratch + member * job->member_size, 0});
+  char *memory = job->scratch + member * job->member_size;
+  Holdings *holdings = (Holdings *) memory;
+  Member found = lay_out_member (job, &(Carver){(char *) (holdings + 1), 0});
+
+  found.holdings = holdings;
+  return found;
 }
 
 /* A member's tasks are mostly neighbours, so it takes each head once. */
