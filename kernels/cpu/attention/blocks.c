@@ -293,6 +293,7 @@ run_block (const void *args, ptrdiff_t task, int member_index)
   ClikaFloatMode mode = clika_flush_subnormals ();
   for (int i = 0; i < job->n_arithmetics; i++) {
     block->own = member.owns[i];
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only measuring has no scratch */
     if (member.holdings->key_heads[i] < 0)
       job->arithmetics[i]->lay_out (attention, block->own);
     if (member.holdings->key_heads[i] != key_head)
@@ -316,6 +317,7 @@ run (const ClikaAttention *attention, void *scratch, ClikaTeam *team)
 
   job.scratch = scratch;
   for (int member = 0; member < team->size; member++)
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only measuring has no scratch */
     *find_member (&job, member).holdings = (Holdings){{-1, -1}};
   if (team->size > 1 && work >= MIN_SHARED_WORK)
     team->run (team, run_block, &job, n_heads * job.n_blocks);
