@@ -25,8 +25,9 @@ typedef struct {
    * have other sizes wherever the node's shapes are symbolic. */
   const ClikaCall *call;
   ClikaPlan *plan;
-  /* Whether a recurrent layer of the plan goes on from an earlier run, so that errors add up. */
-  gboolean carries_state;
+  /* Whether small errors grow in this plan: a recurrent layer goes on from an earlier run, or
+   * rounded results add up to a length, as in speech synthesis. */
+  gboolean magnifies_errors;
   gpointer prepared; /* out: becomes ClikaCall.prepared, and is freed with g_free() */
   const char *label; /* out, optional: a static string that replaces the kernel's in profiles */
   /* Out, for a convolution or a pool on the CPU: that it never fails, has a scratch_size, and is as

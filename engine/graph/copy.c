@@ -36,6 +36,7 @@ clika_graph_copy_node (ClikaGraph *graph, ClikaNode *next, const ClikaNode *node
                                           node->n_inputs, node->n_outputs);
 
   copy->op = node->op;
+  copy->feeds_length = node->feeds_length;
   for (guint i = 0; i < node->attributes->len; i++)
     clika_node_add_attribute (
         copy, copy_attribute (&g_array_index (node->attributes, ClikaAttribute, i)));

@@ -88,6 +88,7 @@ struct ClikaNode {
   const char *bad_attribute; /* the first one that was asked for as the wrong kind */
   gpointer params;           /* the operator's own structure, filled by its shape rule */
   const ClikaKernel *kernel; /* NULL for the reference kernel */
+  gboolean feeds_length;     /* see passes/mark-lengths.c */
   ClikaSide side;
   ClikaScreenRole screen;
   GList link; /* in the graph's list; data is the node */

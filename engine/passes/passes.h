@@ -8,6 +8,9 @@
 /* Far above any memory, and low enough that sums of sizes cannot overflow. */
 #define CLIKA_MAX_VALUE_BYTES ((gint64) 1 << 40)
 
+/* Sets ClikaNode.feeds_length. */
+void clika_pass_mark_lengths (ClikaGraph *graph);
+
 /* Sets ClikaValue.decides_shape, also inside bodies. */
 void clika_pass_mark_deciders (ClikaGraph *graph);
 /* Whether any output does. */

@@ -94,7 +94,8 @@ prepare_kernel (ClikaPlan *plan, ClikaStep *step, GError **error)
       views[i].data = clika_tensor_get_data (node->inputs[i]->constant);
 
   ClikaKernelSetup setup = {
-      plan->context, node, &call, plan, .carries_state = plan->carries_state, .label = step->label};
+      plan->context,       node, &call, plan, .magnifies_errors = plan->magnifies_errors,
+      .label = step->label};
   gboolean prepared = node->kernel->prepare (&setup, error);
   step->prepared = setup.prepared;
   step->label = setup.label;

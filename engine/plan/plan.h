@@ -51,9 +51,9 @@ struct ClikaPlan {
   /* The host's arithmetic is taken to grow with its heaviest step's output, of @bulk elements. */
   ClikaDim bulk;
   double work_per_element;
-  gboolean carries_state; /* see ClikaKernelSetup */
-  gboolean optimised;     /* FALSE on a device that has only the reference kernels */
-  ClikaGraph *graph;      /* without the elements of its constants */
+  gboolean magnifies_errors; /* see ClikaKernelSetup */
+  gboolean optimised;        /* FALSE on a device that has only the reference kernels */
+  ClikaGraph *graph;         /* without the elements of its constants */
   ClikaSymbols *symbols;
   ClikaFeed *feeds;               /* those that it was compiled for, with -1 for open axes */
   GArray *unknowns;               /* of ClikaUnknown */

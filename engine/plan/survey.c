@@ -1,4 +1,4 @@
-/* What a plan's steps add up to: how much work a run is, and whether it carries state. */
+/* What a plan's steps add up to: how much work a run is, and whether small errors grow in it. */
 #include "engine/operators/match.h"
 #include "engine/operators/operator.h"
 #include "engine/operators/recurrent.h"
@@ -48,7 +48,7 @@ clika_plan_survey (ClikaPlan *plan)
     const ClikaValue *output = step->node->outputs[0];
     double work = step->node->side == CLIKA_ON_HOST ? estimate_work (step) : 0;
 
-    plan->carries_state |= continues_state (step->node);
+    plan->magnifies_errors |= continues_state (step->node) || step->node->feeds_length;
     total += work;
     if (work > heaviest && output) {
       heaviest = work;

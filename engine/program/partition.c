@@ -418,5 +418,6 @@ clika_program_new (ClikaGraph *graph, const ClikaPort *ports, GError **error)
 {
   static const ClikaPort none;
 
+  clika_pass_mark_lengths (graph);
   return partition_graph (graph, ports ? ports : &none, error);
 }

@@ -101,8 +101,11 @@ def check_output(ours, expected, case, is_bfloat16):
         assert_same([ours], [expected], rtol, 3e-7 if is_listed(case, NOISY) else case.atol)
 
 
-@pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+# A case that spells its operator out adds nothing for the plain kernels.
+RUNS = [(c, d) for c in CASES for d in DEVICES if d != "reference" or "_expanded" not in c.name]
+
+
+@pytest.mark.parametrize(("case", "device"), RUNS, ids=lambda value: getattr(value, "name", value))
 def test_node_case(clika, case, device):
     model = with_float_ports(case)
     given, expected = ([to_arrays(value) for value in side] for side in case.data_sets[0])
@@ -115,13 +118,7 @@ def test_node_case(clika, case, device):
     if is_listed(case, AS_ONNXRUNTIME):
         expected = run_onnxruntime(model, inputs)
 
-    try:
-        ours = clika.run(model, inputs, "--device", device, "--precision", "exact")
-    except clika.Refusal as refusal:
-        if refusal.code == "UNSUPPORTED":
-            pytest.xfail(refusal.message)
-        raise
-    ours += [None] * (len(expected) - len(ours))
+    ours = clika.run(model, inputs, "--device", device, "--precision", "exact")
     for port, a, b in zip(case.model.graph.output, ours, expected, strict=True):
         if is_listed(case, UNREACHABLE):
             assert (a.dtype, a.shape) == (b.dtype, b.shape)

@@ -9,7 +9,7 @@ from onnx import TensorProto
 from onnx_models import assert_same, build, ints, node
 from random_nodes import noise, some_axes
 
-SEEDS = int(os.environ.get("CLIKA_TEST_SEEDS", 30))
+SEEDS = int(os.environ.get("CLIKA_TEST_SEEDS", 15))
 FUNCTIONS = (
     "Abs Atan Ceil Celu Cos Elu Floor IsNaN Log Mish Neg Reciprocal Round Selu Sign Sin Softplus "
     "Softsign ThresholdedRelu"

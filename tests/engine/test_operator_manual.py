@@ -7,11 +7,11 @@ from collections import defaultdict
 from pathlib import Path
 
 import onnx
-import pytest
 
 MANUAL = Path(__file__).parents[2] / "docs/operators.md"
 TABLE = re.compile(r"(?<=\| Family \| Operators \|\n\|---\|---\|\n)(\|.*\n)*")
 OUT_OF_SCOPE = r"String\w+|RegexFullMatch|TfIdfVectorizer|ImageDecoder"
+REFUSED = {"DequantizePacked"}
 
 
 def list_operators(build_dir):
@@ -35,11 +35,10 @@ def test_the_manual_is_current(build_dir):
     assert MANUAL.read_text() == current_manual(build_dir), f"run {__file__} {build_dir}"
 
 
-@pytest.mark.xfail
 def test_every_standard_operator_in_scope_exists(build_dir):
     standard = {schema.name for schema in onnx.defs.get_all_schemas() if not schema.domain}
     missing = standard - {name for _, name in list_operators(build_dir)}
-    assert not [name for name in missing if not re.fullmatch(OUT_OF_SCOPE, name)]
+    assert {name for name in missing if not re.fullmatch(OUT_OF_SCOPE, name)} == REFUSED
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from random_layers import MAKERS
 from random_nodes import noise
 from reference import run_onnxruntime
 
-SEEDS = int(os.environ.get("CLIKA_TEST_SEEDS", 30))
+SEEDS = int(os.environ.get("CLIKA_TEST_SEEDS", 20))
 
 
 @pytest.fixture

@@ -53,7 +53,7 @@ clika_layer_prepare (ClikaKernelSetup *setup, const ClikaConv *conv,
   *layer = (ClikaLayer){set->convolution, *conv, *weights};
   /* Weights that arrive at run time would have to be rounded on every run. */
   layer->conv.allows_int16 = setup->context->precision == CLIKA_PRECISION_AUTO && weights->data &&
-                             !setup->carries_state && !is_sparse (conv, weights) &&
+                             !setup->magnifies_errors && !is_sparse (conv, weights) &&
                              !leads_to_logarithm (setup->node);
 
   ClikaConvMethod method = layer->conv.method = set->convolution->choose (&layer->conv);
