@@ -82,17 +82,19 @@ static void
 fill_border (const ClikaCall *call, const ClikaView *view, guint axis, gint64 start, gint64 end,
              ClikaCopyFunc copy)
 {
-  gint64 shift =
-      clika_dim_evaluate (((const ClikaPadParams *) call->params)->begin[axis], call->dim_values);
+  const ClikaPadParams *params = call->params;
+  gint64 shift = clika_dim_evaluate (params->begin[axis], call->dim_values),
+         first = -MIN (shift, 0);
+  gint64 last = call->inputs->shape[axis] - 1 +
+                MIN (clika_dim_evaluate (params->end[axis], call->dim_values), 0);
 
   for (gint64 length; start < end; start += length) {
     gint64 source = clika_pad_find_source (call, axis, start);
     gint64 step = clika_pad_find_source (call, axis, start + 1) - source;
+    /* A run ends where its source reaches an end of the input. */
+    gint64 room = step == 1 ? last - source : step == -1 ? source - first : 0;
 
-    length = 1;
-    while (start + length < end &&
-           clika_pad_find_source (call, axis, start + length) == source + length * step)
-      length++;
+    length = step == 0 ? end - start : MIN (end - start, room + 1);
 
     ClikaView to = narrow (*view, axis, start, start + length);
     ClikaView from = narrow (*view, axis, source + shift, source + shift + length);

@@ -186,8 +186,11 @@ static gboolean
 needs_exact (const ClikaRequest *request, ClikaTeam *team)
 {
   const ClikaContext *context = clika_model_get_context (request->model);
+  const ClikaPlan *plan = clika_runner_get_sole_plan (request->runner);
 
-  if (context->precision == CLIKA_PRECISION_EXACT || clika_model_is_part (request->model))
+  /* A plan that magnifies errors is in float32 already. */
+  if (context->precision == CLIKA_PRECISION_EXACT || clika_model_is_part (request->model) ||
+      (plan && !plan->accelerator && plan->magnifies_errors))
     return FALSE;
   for (guint slot = 0; slot < clika_model_get_n_inputs (request->model); slot++)
     if (request->inputs[slot] && clika_tensor_has_outlier (request->inputs[slot], context, team))

@@ -118,6 +118,8 @@ spell (const ClikaNode *node, const Spelling *spelling, ClikaTerm term, ClikaFor
     double exponent = get_scalar (node->inputs[1]);
 
     term.whole_exponent = clika_as_whole_exponent ((float) exponent);
+    if (exponent == 2)
+      term = (ClikaTerm){CLIKA_TERM_BINARY, .n_operands = 2, .binary = CLIKA_BINARY_MULTIPLY};
     if (exponent == 0.5)
       term = (ClikaTerm){CLIKA_TERM_ACTIVATION, .n_operands = 1,
                          .activation.kind = CLIKA_ACTIVATION_SQRT};

@@ -54,6 +54,7 @@ gboolean clika_rewrite_scatter_concat (ClikaGraph *graph, ClikaNode *node, GErro
 gboolean clika_rewrite_lower (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_volumes (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_fuse_formula (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_trim_taps (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_batch_norm (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_layer_norm (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_root_mean_square (ClikaGraph *graph, ClikaNode *node, GError **error);

@@ -21,6 +21,7 @@ static const ClikaRewrite rewrites[] = {
     clika_rewrite_enlarge_last,
     clika_rewrite_lower,
     clika_rewrite_volumes,
+    clika_rewrite_trim_taps,
     clika_rewrite_channel_affine,
     clika_rewrite_merge_siblings,
     clika_rewrite_fuse_epilogue,

@@ -88,7 +88,11 @@ def scatter_slices(r):
         node("Neg", "x", "data"),
         node("ScatterElements", "data,indices,updates"),
     ]
-    constants = {"rows": ints(*r.sample([0, 1, -1], 2))[:, None, None], "zero": ints(0), "two": ints(2)}
+    constants = {
+        "rows": ints(*r.sample([0, 1, -1], 2))[:, None, None],
+        "zero": ints(0),
+        "two": ints(2),
+    }
     return Use(nodes, [3, *sizes(r, 2, 4, 12)], [0, 1, 2], constants)
 
 
@@ -342,3 +346,20 @@ def spelled_group_norm(r):
         "bias": noise(r, groups),
     }
     return Use(nodes, [r.randint(1, 2), 6, 4, r.randint(1, 5)], [0, 3], constants)
+
+
+@maker
+def tiny_maps(r):
+    """Windows and borders that are wider than the map."""
+    kernel, dilations = sizes(r, 2, 1, 5), sizes(r, 2, 1, 3)
+    pads = [(k - 1) * d // 2 + r.randint(1, 3) for k, d in zip(kernel, dilations, strict=True)]
+    mode = r.choice(["edge", "wrap"])
+    nodes = [
+        node("Conv", "x,w", pads=pads * 2, dilations=dilations, strides=sizes(r, 2, 1, 4)),
+        node("Pad", "x,pads", "padded", mode=mode),
+    ]
+    constants = {
+        "w": noise(r, [20, 9, *kernel]),
+        "pads": ints(0, 0, *sizes(r, 2, 0, 1), 0, 0, *sizes(r, 2, 0, 7)),
+    }
+    return Use(nodes, [1, 9, 1, 1], [0, 2, 3], constants, 19, "y,padded")

@@ -34,8 +34,8 @@ NOISY = {
 }
 UNREACHABLE = {
     r"bernoulli.*|training_dropout(_default)?(_mask)?": "the case expects NumPy's random numbers",
-    r"logsoftmax_small_log_probability_float(32|64)_.*_expanded.*": "the case spells LogSoftmax "
-    "out as Log(ReduceSum(Exp)), whose rounding loses what it expects",
+    r"logsoftmax_small_log_probability_float(32|64)_.*_expanded(_ver18)?": "the case spells "
+    "LogSoftmax out as Log(ReduceSum(Exp)), whose rounding loses what it expects",
 }
 
 

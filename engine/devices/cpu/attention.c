@@ -28,7 +28,8 @@ static gboolean
 prepare (ClikaKernelSetup *setup, G_GNUC_UNUSED GError **error)
 {
   Prepared prepared = {clika_cpu_get_kernels (setup->context)->attention,
-                       setup->context->precision == CLIKA_PRECISION_AUTO};
+                       setup->context->precision == CLIKA_PRECISION_AUTO &&
+                           !setup->magnifies_errors};
 
   setup->prepared = g_memdup2 (&prepared, sizeof prepared);
   return TRUE;
