@@ -169,7 +169,7 @@ def reduction(r):
     as_input = opset >= (13 if op == "ReduceSum" else 18)
     nodes, constants = with_list(op, "axes", some_axes(r, rank), as_input, keepdims=r.randint(0, 1))
     exact = op in ("ReduceSum", "ReduceMax", "ReduceMin")
-    dtype = r.choice([np.float32, np.int32]) if exact else np.float32
+    dtype = r.choice([np.float32, np.int32, np.int64]) if exact else np.float32
     return any_tensor(r, nodes, rank, constants, opset, dtype=dtype)
 
 

@@ -132,3 +132,9 @@ def test_reductions_on_any_layout(compare, seed):
     constants = {"axes": ints(*some_axes(r, rank)), "k": ints(r.randint(1, shape[axis]))}
     model = build(nodes, {"x": x}, constants, "y,product,best,top,places,scores")
     compare(model, {"x": x}, 1e-4, 1e-4)
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_counting(compare, axis):
+    inputs = {"x": noise(random.Random(axis), [3, 20, 7], np.int64) << 40}
+    compare(build([node("ReduceSum", "x,axes")], inputs, {"axes": ints(axis)}), inputs)

@@ -1,4 +1,4 @@
-/* Reductions, ArgMax, ArgMin, TopK and CumSum of float32. */
+/* Reductions, ArgMax, ArgMin, TopK and CumSum of float32, and the sums that count in int64. */
 #include <math.h>
 
 #include "engine/devices/cpu/cpu.h"
@@ -89,6 +89,36 @@ run_arg (const ClikaCall *call, G_GNUC_UNUSED GError **error)
                     .last_wins_ties = params->last_wins_ties};
 
   return run_fold (call, &fold, 1U << params->axis);
+}
+
+static gboolean
+supports_count (const ClikaNode *node)
+{
+  guint axes = ((const ClikaReduceParams *) node->params)->axes;
+
+  return node->inputs[0]->type == CLIKA_TYPE_INT64 && axes && (axes & (axes - 1)) == 0;
+}
+
+static gboolean
+run_count (const ClikaCall *call, G_GNUC_UNUSED GError **error)
+{
+  guint axis = g_bit_nth_lsf (((const ClikaReduceParams *) call->params)->axes, -1);
+  ClikaLanes lanes = clika_view_lanes (call->inputs, axis, axis + 1);
+  const guint64 *restrict input = call->inputs->data;
+
+  clika_clear_elements (call->outputs);
+  for (gint64 lane = 0; lane < lanes.count; lane += lanes.step) {
+    guint64 *restrict sums = (guint64 *) call->outputs->data + lane;
+
+    if (lanes.step == 1)
+      for (gint64 i = 0; i < lanes.length; i++)
+        *sums += *input++;
+    else
+      for (gint64 i = 0; i < lanes.length; i++)
+        for (gint64 j = 0; j < lanes.step; j++)
+          sums[j] += *input++;
+  }
+  return TRUE;
 }
 
 /* Its high half grows with the element's merit, and its low half falls with the position. */
@@ -200,6 +230,13 @@ const ClikaKernel clika_cpu_reduction_kernels[] = {
     FOLD (NULL, supports_reduction, run_reduction),
     FOLD ("ArgMax", supports_ranking, run_arg),
     FOLD ("ArgMin", supports_ranking, run_arg),
+    {
+        .op = "ReduceSum",
+        .label = "count",
+        .supports = supports_count,
+        .input_rule = clika_inputs_dense,
+        .run = run_count,
+    },
     {
         .op = "TopK",
         .label = "top",
