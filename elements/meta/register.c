@@ -49,6 +49,7 @@ clika_meta_write (gpointer bytes, gconstpointer data, gsize size)
 
   if (!array->resize || !array->resize (array, start + size))
     return FALSE;
+  array->length = start + size;
   memcpy (array->data + start, data, size);
   return TRUE;
 }
