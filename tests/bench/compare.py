@@ -87,7 +87,7 @@ def find_share_of_peak(arguments, milliseconds):
 
 
 def compare(name, path, folder, options):
-    """Yields each runtime's milliseconds, and our error and share of the peak, for each number of threads."""
+    """For each number of threads: every runtime's ms, our error, and our share of the peak."""
     model = reference.widen(onnx.load(path))
     wide_path = folder / "wide.onnx"
     onnx.save(model, wide_path)
