@@ -179,8 +179,8 @@ open_relations (Export *export, guint n_objects)
     export->relations = export->analytics->add_relations (export->buffer, &room);
 }
 
-void
-clika_export_results (GstBuffer *buffer, ClikaResults *results)
+static void
+tell_others (GstBuffer *buffer, const ClikaResults *results)
 {
   const guint n_objects = clika_results_get_n_objects (results);
   const GstVideoInfo size = {.width = clika_results_get_width (results),
@@ -189,7 +189,6 @@ clika_export_results (GstBuffer *buffer, ClikaResults *results)
   const guint n_old_classes = earlier ? clika_results_get_n_classes (earlier) : 0;
   const gboolean has_new_classes = clika_results_get_n_classes (results) > n_old_classes;
 
-  clika_buffer_set_results (buffer, results);
   if (n_objects == 0 && !has_new_classes)
     return;
 
@@ -213,4 +212,11 @@ clika_export_results (GstBuffer *buffer, ClikaResults *results)
   }
   if (export.relations && has_new_classes)
     add_classes (&export, results, n_old_classes);
+}
+
+void
+clika_export_results (GstBuffer *buffer, ClikaResults *results)
+{
+  tell_others (buffer, results);
+  clika_buffer_set_results (buffer, results);
 }

@@ -137,16 +137,15 @@ follow_matrix (GstBuffer *source, const MatrixTransform *transform)
 
 static const GstMetaInfo *get_meta_info (void);
 
-/* Takes the reference to @results. */
+/* Takes the reference to @results. The meta goes behind the regions that they account for. */
 static void
 set_results (GstBuffer *buffer, ClikaResults *results, guint crop_x, guint crop_y)
 {
   ResultsMeta *meta = find_meta (buffer);
 
   if (meta)
-    clika_results_unref (meta->results);
-  else
-    meta = (ResultsMeta *) gst_buffer_add_meta (buffer, get_meta_info (), NULL);
+    gst_buffer_remove_meta (buffer, &meta->meta);
+  meta = (ResultsMeta *) gst_buffer_add_meta (buffer, get_meta_info (), NULL);
   meta->results = results;
   meta->crop_x = crop_x;
   meta->crop_y = crop_y;
@@ -172,6 +171,44 @@ clika_buffer_add_results (GstBuffer *buffer, ClikaResults *results)
   clika_buffer_set_results (buffer, merged);
 }
 
+typedef struct {
+  GstBuffer *source;
+  gpointer state; /* how far the metas of @source have been gone through */
+  gboolean results_follow;
+} Mending;
+
+static gboolean
+mend_region (GstBuffer *target G_GNUC_UNUSED, GstMeta **meta, gpointer user_data)
+{
+  const GType type = GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE;
+  GstVideoRegionOfInterestMeta *region = (GstVideoRegionOfInterestMeta *) *meta, *original;
+  Mending *mending = user_data;
+
+  if ((*meta)->info->api != type)
+    return TRUE;
+  do
+    original = (GstVideoRegionOfInterestMeta *) gst_buffer_iterate_meta_filtered (
+        mending->source, &mending->state, type);
+  while (original && (original->id != region->id || original->roi_type != region->roi_type));
+  if (!original)
+    return FALSE;
+  if (!mending->results_follow)
+    *meta = NULL;
+  else if (!region->params)
+    for (const GList *link = original->params; link; link = link->next)
+      gst_video_region_of_interest_meta_add_param (region, gst_structure_copy (link->data));
+  return TRUE;
+}
+
+/* GStreamer scales a region without its parameters, and whatever the borders. It would then pass
+ * for a new object. Metas are transformed in order, so @target has just those of the results. */
+static void
+mend_regions (GstBuffer *target, GstBuffer *source, gboolean results_follow)
+{
+  if (target != source)
+    gst_buffer_foreach_meta (target, mend_region, &(Mending){source, NULL, results_follow});
+}
+
 static gboolean
 transform_meta (GstBuffer *target, GstMeta *meta, GstBuffer *source, GQuark type, gpointer data)
 {
@@ -189,6 +226,7 @@ transform_meta (GstBuffer *target, GstMeta *meta, GstBuffer *source, GQuark type
     results = follow_scale (source, data);
   else if (type == matrix_quark)
     results = follow_matrix (source, data);
+  mend_regions (target, source, results != NULL);
   if (results)
     clika_buffer_add_results (target, results);
   return results != NULL;
