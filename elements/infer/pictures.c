@@ -10,7 +10,6 @@
 typedef struct {
   ClikaHandler handler;
   ClikaAnalyzer *analyzer;
-  ClikaFrameInput input;
   ClikaHistory *history;
   GstVideoInfo info;
   ClikaLabelFilter *regions; /* until they have been checked against earlier results */
@@ -44,7 +43,6 @@ open_pictures (ClikaHandler *handler, const ClikaHandlerSource *source, GError *
 
   g_autoptr (ClikaDescription) description = clika_analyzer_get_description (self->analyzer);
   g_autofree char *settings = clika_description_to_string (description);
-  self->input = *clika_description_get_frame_input (description);
   self->regions = clika_label_filter_new (clika_description_get_setting (description, "regions"));
   GST_INFO ("%s is used with\n%s", clika_model_get_path (source->model), settings);
   return TRUE;
@@ -150,6 +148,7 @@ collect_results (ClikaJob *job, gpointer user_data)
   Frame *frame = user_data;
 
   frame->results = clika_job_finish (job, &frame->work.seconds, &frame->work.error);
+  frame->work.mapping = clika_job_get_mapping (job);
   if (frame->results && clika_results_get_n_objects (frame->results) == 0)
     explain_silence (job);
   /* A live stream's next frame starts now, and one job serves them all. A file's frames keep
@@ -174,7 +173,6 @@ start_frame (ClikaWork *work)
     return;
   }
   clika_picture_to_frame (&frame->picture, &pixels);
-  clika_frame_get_mapping (&pixels, &self->input, &work->mapping);
 
   /* GST_CLOCK_TIME_NONE becomes -1. */
   const ClikaJobInput input = {&pixels, frame->earlier, self->history,

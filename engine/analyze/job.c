@@ -42,6 +42,7 @@ clear_outcome (ClikaJob *job)
   g_clear_pointer (&job->results, clika_results_unref);
   g_clear_error (&job->error);
   job->seconds = (ClikaJobSeconds){0};
+  job->mapping = (ClikaFrameMapping){.scale_x = 1, .scale_y = 1};
 }
 
 void
@@ -92,6 +93,23 @@ clika_job_add_piece (ClikaJob *job, ClikaBox box)
   return clika_job_get_piece (job, job->pieces->len - 1);
 }
 
+static void
+find_mapping (ClikaJob *job, const ClikaPiece *whole)
+{
+  const ClikaFrame part = clika_piece_crop (whole, &job->frame);
+  const ClikaFrameInput input = clika_job_fit_input (job, whole);
+
+  clika_frame_get_mapping (&part, &input, &job->mapping);
+  job->mapping.offset_x += whole->to_frame.x0;
+  job->mapping.offset_y += whole->to_frame.y0;
+}
+
+ClikaFrameMapping
+clika_job_get_mapping (const ClikaJob *job)
+{
+  return job->mapping;
+}
+
 static gboolean
 cut_frame (ClikaJob *job, GError **error)
 {
@@ -105,6 +123,7 @@ cut_frame (ClikaJob *job, GError **error)
   ClikaPiece *whole =
       clika_job_add_piece (job, (ClikaBox){0, 0, (float) job->width, (float) job->height});
   gboolean due = TRUE;
+  find_mapping (job, whole);
   if (job->description->picture.clip.n_frames > 0 &&
       !clika_history_add_to_clip (job->history, job, whole, &due, error))
     return FALSE;

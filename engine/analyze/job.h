@@ -53,6 +53,7 @@ struct ClikaJob {
   ClikaResults *results;
   GError *error;
   ClikaJobSeconds seconds;
+  ClikaFrameMapping mapping;
 };
 
 static inline ClikaPiece *

@@ -63,7 +63,8 @@ def read_from(path, size, caps):
 def test_tensors_go_through_a_model_with_state(gst_launch, tmp_path, summer):
     given = np.arange(24, dtype=np.float32).reshape(4, 6)
     given.tofile(tmp_path / "in")
-    start = f"{read_from(tmp_path / 'in', 24, tensors('3:2:1:1', 'float32'))} ! clikainfer model={summer}"
+    start = read_from(tmp_path / "in", 24, tensors("3:2:1:1", "float32"))
+    start += f" ! clikainfer model={summer}"
     result = gst_launch(f"{start} ! filesink location={tmp_path}/t")
     assert (read_file(result, tmp_path / "t", np.float32).reshape(4, 6) == given.cumsum(0)).all()
     last = read_lines(gst_launch(f"{start} ! clikasink"))[-1]["tensors"]
@@ -151,3 +152,33 @@ def test_results_reach_another_process(gst_launch, needs, detector, tmp_path):
     expected = read_lines(gst_launch(f"{sender} ! clikasink"))
     for key in "objects", "events", "counts":
         assert [line.get(key) for line in received] == [line.get(key) for line in expected]
+
+
+@pytest.mark.parametrize("between", ["", "! clikatrack"])
+def test_scaled_regions_are_not_new_objects(gst_launch, detector, between):
+    scale = "videoscale ! video/x-raw,width=128,height=64"
+    (line,) = read_lines(gst_launch(f"{detector} {between} ! {scale} ! clikatrack ! clikasink"))
+    assert [(one["score"], corners(one)) for one in line["objects"]] == [(0.9, [48, 24, 80, 40])]
+
+
+def test_regions_do_not_outlast_their_results(gst_launch, detector):
+    """Between borders, the box is in its place or gone."""
+    scale = "videoscale ! video/x-raw,width=256,height=256,pixel-aspect-ratio=1/1"
+    lines = read_lines(gst_launch(f"{detector} ! {scale} ! clikasink"))
+    assert [corners(one) for n in lines for one in n["objects"]] in ([], [[96, 112, 160, 144]])
+
+
+@pytest.mark.parametrize(
+    ("settings", "box"), [("size=frame", [48, 56, 80, 72]), ("margin=-0.25", [140, 54, 180, 74])]
+)
+def test_boxes_for_a_decoder_follow_the_input(gst_launch, needs, detector, tmp_path, settings, box):
+    needs("yolov8tensordec")
+    head = np.zeros((1, 84, 336))
+    head[0, :7, 5] = [SIDE / 2, SIDE / 2, 32, 16, 0, 0, 0.9]
+    constant_model(tmp_path, {"output0": head}, shape=(1, 3, "height", "width"))
+    (tmp_path / "names").write_text("".join(f"thing {n}\n" for n in range(80)))
+    rest = f"yolov8tensordec label-file={tmp_path}/names ! clikasink"
+    size = "" if "size" in settings else f"size={SIDE}x{SIDE}"
+    pipeline = f"{detector} task=raw {size} {settings} ! {rest}".replace("256", "320")
+    (line,) = read_lines(gst_launch(pipeline))
+    assert [corners(found) for found in line["objects"]] == [box]

@@ -84,6 +84,10 @@ CLIKA_API void clika_job_cancel (ClikaJob *job);
 /* Hands over the outcome of the last submission, once. @seconds may be NULL. */
 CLIKA_API ClikaResults *clika_job_finish (ClikaJob *job, ClikaJobSeconds *seconds, GError **error);
 
+/* For raw outputs: what takes the model's input to the frame of the last submission. With regions
+ * or tiles it changes nothing. */
+CLIKA_API ClikaFrameMapping clika_job_get_mapping (const ClikaJob *job);
+
 /* Why a detector found nothing: the best score in the job's last run, whatever the threshold.
  * Negative if there is none. It decodes again, so it is for debugging. */
 CLIKA_API float clika_job_find_best_score (ClikaJob *job);
