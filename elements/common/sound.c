@@ -1,6 +1,7 @@
 #include "elements/common/sound.h"
 
 #define YIELDS "clika-yields"
+#define LAST_RESULTS "clika-last-results"
 
 GstCaps *
 clika_sound_input_to_caps (const ClikaSoundInput *input)
@@ -36,6 +37,46 @@ clika_listener_hear_buffer (ClikaListener *listener, GstBuffer *buffer, ClikaSou
   piece->samples = NULL;
   gst_buffer_unmap (buffer, &map);
   return copied;
+}
+
+GstFlowReturn
+clika_pad_push_with_results (GstPad *src_pad, GstBuffer *buffer)
+{
+  if (gst_buffer_get_size (buffer) > 0)
+    return gst_pad_push (src_pad, buffer);
+
+  GstEvent *spare = gst_event_new_custom (
+      GST_EVENT_CUSTOM_DOWNSTREAM,
+      gst_structure_new (LAST_RESULTS, "buffer", GST_TYPE_BUFFER, buffer, NULL));
+  const GstFlowReturn flow = gst_pad_push (src_pad, buffer);
+  gst_pad_push_event (src_pad, spare);
+  return flow;
+}
+
+static GstPadProbeReturn
+recover_results (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
+{
+  gboolean *has_arrived = user_data;
+  GstBuffer *buffer;
+
+  if (info->type & GST_PAD_PROBE_TYPE_BUFFER) {
+    *has_arrived = gst_buffer_get_size (info->data) == 0;
+    return GST_PAD_PROBE_OK;
+  }
+  if (!gst_event_has_name (info->data, LAST_RESULTS))
+    return GST_PAD_PROBE_OK;
+  if (!*has_arrived && gst_structure_get (gst_event_get_structure (info->data), "buffer",
+                                          GST_TYPE_BUFFER, &buffer, NULL))
+    gst_pad_chain (pad, buffer);
+  *has_arrived = FALSE;
+  return GST_PAD_PROBE_DROP;
+}
+
+void
+clika_pad_recover_results (GstPad *sink_pad)
+{
+  gst_pad_add_probe (sink_pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+                     recover_results, g_new0 (gboolean, 1), g_free);
 }
 
 static GstCaps *

@@ -1,5 +1,6 @@
 /* clikainfer's sink pad. */
 #include "elements/common/element.h"
+#include "elements/common/sound.h"
 #include "elements/infer/allocation.h"
 #include "elements/infer/infer.h"
 
@@ -301,4 +302,5 @@ clika_infer_set_up_sink_pad (GstPad *pad)
   gst_pad_set_chain_function (pad, receive_buffer);
   gst_pad_set_event_function (pad, receive_event);
   gst_pad_set_query_function (pad, answer_sink_query);
+  clika_pad_recover_results (pad);
 }

@@ -2,6 +2,8 @@
 
 #include <gst/clika/meta.h>
 
+#include "elements/common/sound.h"
+
 void
 clika_outlet_clear (ClikaOutlet *outlet)
 {
@@ -183,5 +185,5 @@ clika_outlet_push (ClikaOutlet *outlet, ClikaWork *work, GError **error)
         clika_results_get_width (results), clika_results_get_height (results), NULL, 0);
     clika_buffer_set_results (buffer, none_yet);
   }
-  return gst_pad_push (outlet->pad, g_steal_pointer (&buffer));
+  return clika_pad_push_with_results (outlet->pad, g_steal_pointer (&buffer));
 }

@@ -323,6 +323,7 @@ clika_render_init (ClikaRender *self)
   self->src_pad = add_pad (self, "src", answer_src_query);
   gst_pad_set_chain_function (self->sink_pad, receive_buffer);
   gst_pad_set_event_function (self->sink_pad, receive_event);
+  clika_pad_recover_results (self->sink_pad);
 }
 
 static void

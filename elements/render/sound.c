@@ -61,7 +61,7 @@ drain (ClikaRenderer *renderer)
   SoundRenderer *self = (SoundRenderer *) renderer;
 
   if (self->next)
-    gst_pad_push (renderer->src_pad, g_steal_pointer (&self->next));
+    clika_pad_push_with_results (renderer->src_pad, g_steal_pointer (&self->next));
 }
 
 static GstFlowReturn

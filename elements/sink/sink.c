@@ -2,6 +2,7 @@
 #include "elements/common/element.h"
 #include "elements/common/json.h"
 #include "elements/common/picture.h"
+#include "elements/common/sound.h"
 #include "elements/elements.h"
 #include "elements/interop/nnstreamer.h"
 #include "elements/sink/destination.h"
@@ -330,6 +331,7 @@ clika_sink_init (ClikaSink *self)
 
   self->destination = clika_destination_new (sink);
   self->line = g_string_new (NULL);
+  clika_pad_recover_results (GST_BASE_SINK_PAD (sink));
   gst_base_sink_set_sync (sink, FALSE);
   gst_base_sink_set_async_enabled (sink, FALSE);
   /* A frame that stayed here would cost another branch of a tee a copy. */

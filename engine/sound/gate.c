@@ -13,11 +13,15 @@
 #define SPEECH_LEAD_SECONDS 0.1
 #define SPEECH_TRAIL_SECONDS 0.2
 #define SPEECH_JOIN_SECONDS 0.5
+/* A word or two alone are easily misheard. Unless the stream is live, they wait longer for more. */
+#define SPEECH_SHORT_SECONDS 1.5
+#define SPEECH_PATIENCE_SECONDS 1.5
 
 struct ClikaGate {
   ClikaHearing *hearing;
-  ClikaLabelFilter *labels;                 /* NULL if the setting names nothing */
-  gint64 history, doubt, lead, trail, join; /* all lengths and positions count frames */
+  ClikaLabelFilter *labels; /* NULL if the setting names nothing */
+  /* All lengths and positions count frames. */
+  gint64 history, doubt, lead, trail, join, short_length, patience;
   ClikaFifo fifo;
 
   gint64 judged; /* how far the earlier models have got */
@@ -43,6 +47,8 @@ clika_gate_new (const ClikaDescription *description, ClikaHearing *hearing)
       .lead = (gint64) (SPEECH_LEAD_SECONDS * speech_rate),
       .trail = (gint64) (SPEECH_TRAIL_SECONDS * speech_rate),
       .join = (gint64) (SPEECH_JOIN_SECONDS * speech_rate),
+      .short_length = (gint64) (SPEECH_SHORT_SECONDS * speech_rate),
+      .patience = (gint64) (SPEECH_PATIENCE_SECONDS * speech_rate),
       .fifo.channels = input->channels,
   };
   return gate;
@@ -126,7 +132,10 @@ follow (ClikaGate *gate, const ClikaPassage *stream, const ClikaResults *earlier
     take_segment (gate, &stream->clock, segment);
   if (span && clika_results_get_flags (earlier) & CLIKA_RESULTS_CLASSES)
     gate->judged = MIN (clika_clock_get_position (&stream->clock, span->end), gate->fifo.end);
-  if (!gate->in_passage || gate->n_open > 0 || gate->judged < gate->end + gate->join)
+
+  const gboolean needs_context = !stream->live && gate->end - gate->start < gate->short_length;
+  if (!gate->in_passage || gate->n_open > 0 ||
+      gate->judged < gate->end + (needs_context ? gate->patience : gate->join))
     return TRUE;
   return end_passage (gate, stream, error);
 }

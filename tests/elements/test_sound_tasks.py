@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -273,6 +274,27 @@ def test_text_of_segments(gst_launch, tmp_path):
     np.testing.assert_allclose(spans, segments(lines), atol=0.25)
 
 
+@pytest.mark.parametrize("between", ["identity", "audioresample ! audio/x-raw,rate=48000"])
+def test_last_results_arrive_once_at_any_rate(gst_launch, tmp_path, between):
+    def run(rest):
+        return gst_launch(f"{transcription(tmp_path)} ! {between} ! {rest}")
+
+    lines = lines_of(run("clikasink emit=events"))
+    assert [line["text"] for line in lines if "text" in line] == ["A<", "C A"]
+    assert segments(lines) == [[1, 1.6], [4, 4.8]]
+    shutil.rmtree(tmp_path / "speller")
+    assert run("clikarender ! srtenc ! fdsink").stdout.count("C A") == 1
+
+
+@pytest.mark.parametrize(("first", "phrases"), [(0.5, 1), (2, 2)])
+def test_a_short_utterance_is_heard_with_the_next(infer, tmp_path, first, phrases):
+    """The speller hears the level 0.33 as a letter, and the detector as a pause."""
+    sound = source(tmp_path, steps((1, 0), (first, 0.7), (1, 0.33), (0.5, 0.8), (2, 0)))
+    sound += f" ! clikainfer model={level_detector(tmp_path)}"
+    lines = infer(speller(tmp_path), "regions=speech", source=sound)
+    assert len([line for line in lines if "text" in line]) == phrases
+
+
 @pytest.mark.parametrize("timing", ["auto", "wait"])
 def test_subtitles(gst_launch, tmp_path, timing):
     result = gst_launch(
@@ -283,7 +305,7 @@ def test_subtitles(gst_launch, tmp_path, timing):
     np.testing.assert_allclose([float(t.replace(",", ".")) for t, _ in cues], [1, 4], atol=0.11)
 
 
-@pytest.mark.parametrize("timing, first", [("auto", 2.35), ("wait", 1)])
+@pytest.mark.parametrize("timing, first", [("auto", 3.35), ("wait", 1)])
 def test_captions_on_a_picture(gst_launch, tmp_path, timing, first):
     result = gst_launch(
         "videotestsrc pattern=black num-buffers=50 ! video/x-raw,format=GRAY8,width=160,height=120,"
