@@ -12,8 +12,9 @@
 #define MAP_OVERLAP 0.1
 #define MAX_TILES 4096
 
-/* A box that ends within this share of a tile from its inner edge was probably cut by it. */
-#define EDGE_SHARE 0.01f
+/* A box that ends within this share of a tile from its inner edge was probably cut by it: a
+ * detector's boxes stop a little short of the edge. */
+#define EDGE_SHARE 0.04f
 /* Two sightings are of one object if they overlap by this much; or if one was cut and this much of
  * it is in the other; or if both were cut and the smaller has a smaller share in the other. */
 #define SAME_OVERLAP 0.5f
