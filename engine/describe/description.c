@@ -222,6 +222,8 @@ clika_description_change (const ClikaDescription *description, const char *name,
   if (changed->details)
     g_atomic_rc_box_acquire (changed->details);
   changed->decoder.wanted = NULL;
+  if (changed->decoder.anchors)
+    clika_tensor_ref (changed->decoder.anchors);
   if (changed->decoder.labels)
     clika_labels_ref (changed->decoder.labels);
   if (!clika_setting_stack_set (&changed->settings, CLIKA_SOURCE_CALLER, key, value, error) ||
@@ -244,6 +246,7 @@ clear_description (gpointer data)
   clika_setting_stack_clear (&description->settings);
   g_array_unref (description->outputs);
   g_clear_pointer (&description->decoder.labels, clika_labels_unref);
+  g_clear_pointer (&description->decoder.anchors, clika_tensor_unref);
   g_free (description->decoder.wanted);
   if (description->details)
     g_atomic_rc_box_release_full (description->details,

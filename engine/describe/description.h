@@ -105,6 +105,13 @@ gboolean clika_scores_are_probabilities (const ClikaTensor *scores, gint64 n_sum
 gboolean clika_description_find_probabilities (const ClikaDescription *description,
                                                ClikaModel *model, gboolean *found, GError **error);
 
+/* boxes.c */
+
+/* For the layouts with scores beside boxes, whose shapes do not show whether either is finished:
+ * takes "scores" and "anchors", or makes sure in a trial run that they are not needed. */
+gboolean clika_description_configure_boxes (ClikaDescription *description, ClikaModel *model,
+                                            GError **error);
+
 /* vocabulary.c */
 
 /* How many labels the sources give, the model's own first; 0 if none does. */

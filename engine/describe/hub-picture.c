@@ -139,19 +139,21 @@ static void
 take_timm (ClikaSettingStack *settings, JsonObject *config)
 {
   JsonArray *shape = clika_json_array (config, "input_size");
-  const gboolean squashes = g_str_equal (clika_json_string (config, "crop_mode", ""), "squash");
+  const char *mode = clika_json_string (config, "crop_mode", "");
+  const char *resize = g_str_equal (mode, "squash")   ? "stretch"
+                       : g_str_equal (mode, "border") ? "letterbox"
+                                                      : "crop";
 
   take_channels (settings, CLIKA_KEY_MEAN, config, "mean", 0, 1.0 / 255);
   take_channels (settings, CLIKA_KEY_STD, config, "std", 1, 1.0 / 255);
-  take_crop (settings, (Sides){get_element (shape, 2, 0), get_element (shape, 1, 0)},
-             squashes ? "stretch" : "crop", clika_json_number (config, "crop_pct", 1));
+  take_crop (settings, (Sides){get_element (shape, 2, 0), get_element (shape, 1, 0)}, resize,
+             clika_json_number (config, "crop_pct", 1));
 }
 
 /* As a Python dictionary, which is how a model's own labels are kept. */
-void
-clika_hub_take_labels (ClikaSettingStack *settings, JsonObject *config)
+static void
+take_labels (ClikaSettingStack *settings, JsonObject *labels)
 {
-  JsonObject *labels = clika_json_object (config, "id2label");
   g_auto (GVariantBuilder) builder = G_VARIANT_BUILDER_INIT (G_VARIANT_TYPE ("a{ss}"));
   JsonObjectIter iter;
   const char *index;
@@ -177,6 +179,32 @@ has_output (const ClikaModel *model, const char *name)
     if (g_str_equal (clika_model_get_output (model, slot)->name, name))
       return TRUE;
   return FALSE;
+}
+
+/* timm's are a list. */
+static JsonObject *
+number_labels (JsonArray *names)
+{
+  JsonObject *labels = json_object_new ();
+
+  for (guint i = 0; i < json_array_get_length (names); i++) {
+    g_autofree char *index = g_strdup_printf ("%u", i);
+
+    json_object_set_member (labels, index, json_array_dup_element (names, i));
+  }
+  return labels;
+}
+
+void
+clika_hub_take_classes (ClikaSettingStack *settings, const ClikaModel *model, JsonObject *config)
+{
+  JsonArray *names = clika_json_array (config, "label_names");
+  g_autoptr (JsonObject) numbered = names ? number_labels (names) : NULL;
+
+  take_labels (settings, numbered ? numbered : clika_json_object (config, "id2label"));
+  if (g_str_equal (clika_json_string (config, "problem_type", ""), "multi_label_classification") &&
+      has_output (model, "logits"))
+    take (settings, CLIKA_KEY_SCORES, "multi-label");
 }
 
 static void
@@ -251,7 +279,7 @@ clika_setting_stack_read_hub (ClikaSettingStack *settings, const ClikaModel *mod
     take_timm (settings, clika_json_object (config, "pretrained_cfg"));
   else if (!clika_json_string (config, "model_type", NULL))
     return TRUE;
-  clika_hub_take_labels (settings, config);
+  clika_hub_take_classes (settings, model, config);
   take_number (settings, CLIKA_KEY_WINDOW, clika_json_number (config, "num_frames", 0));
   take_task (settings, model, config);
   return TRUE;

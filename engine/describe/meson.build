@@ -60,5 +60,5 @@ engine_sources += configure_file(input: 'builtin.c.in', output: 'builtin.c',
 engine_sources += files('description.c', 'family.c', 'label-file.c', 'label-yaml.c', 'metadata.c',
   'modelinfo.c', 'picture.c', 'picture-medium.c', 'print.c', 'scores.c', 'settings.c',
   'signature.c', 'tensor-medium.c', 'text.c', 'vocabulary.c')
-engine_sources += files('hub-picture.c', 'picture-task.c')
+engine_sources += files('boxes.c', 'hub-picture.c', 'picture-task.c')
 engine_deps += dependency('yaml-0.1')

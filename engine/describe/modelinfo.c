@@ -12,7 +12,8 @@ names_file (ClikaKey key, const char *value)
 {
   if (key == CLIKA_KEY_LABELS)
     return !clika_builtin_find (clika_builtin_labels, value);
-  return key == CLIKA_KEY_CMVN && !g_strv_contains (clika_cmvn_words, value);
+  return key == CLIKA_KEY_ANCHORS ||
+         (key == CLIKA_KEY_CMVN && !g_strv_contains (clika_cmvn_words, value));
 }
 
 static gboolean

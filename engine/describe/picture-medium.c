@@ -124,18 +124,34 @@ clear_details (gpointer details)
   clika_wiring_unref (*(ClikaWiring **) details);
 }
 
+static gboolean
+is_normalised_from (const ClikaDescription *description, ClikaSource lowest)
+{
+  for (ClikaKey key = CLIKA_KEY_NORMALIZE; key <= CLIKA_KEY_STD; key++)
+    if (clika_description_get (description, key) &&
+        clika_description_get (description, key)->source >= lowest)
+      return TRUE;
+  return FALSE;
+}
+
 static void
 ask_about_picture (const ClikaDescription *description, GPtrArray *missing)
 {
+  const ClikaSetting *family = clika_description_get (description, CLIKA_KEY_FAMILY);
+  const ClikaSetting *doubts = clika_description_get (description, CLIKA_KEY_NORMALIZATIONS);
+
   if (!clika_description_get (description, CLIKA_KEY_SIZE))
     clika_description_ask_for (missing, CLIKA_KEY_SIZE, "");
   if (description->picture.clip.n_frames && !clika_description_get (description, CLIKA_KEY_WINDOW))
     g_ptr_array_add (missing, g_strdup ("window (the frames in a clip)"));
   if (!clika_description_get (description, CLIKA_KEY_CHANNELS))
     clika_description_ask_for (missing, CLIKA_KEY_CHANNELS, "");
-  if (!clika_description_get (description, CLIKA_KEY_NORMALIZE) &&
-      !clika_description_get (description, CLIKA_KEY_MEAN) &&
-      !clika_description_get (description, CLIKA_KEY_STD)) {
+  if (family && doubts) {
+    /* The family's own normalisation then holds only if the user has named it. */
+    if (!is_normalised_from (description, family->source >= CLIKA_SOURCE_FILE ? CLIKA_SOURCE_FAMILY
+                                                                              : CLIKA_SOURCE_MODEL))
+      g_ptr_array_add (missing, g_strdup_printf ("normalize (%s)", doubts->text));
+  } else if (!is_normalised_from (description, CLIKA_SOURCE_DEFAULT)) {
     clika_description_ask_for (missing, CLIKA_KEY_NORMALIZE, "; or mean and std");
     if (clika_description_get (description, CLIKA_KEY_COLOR)->source == CLIKA_SOURCE_DEFAULT)
       g_ptr_array_add (missing, g_strdup ("color (bgr, if not rgb)"));

@@ -161,7 +161,7 @@ ask_about_outputs (ClikaDescription *description, GPtrArray *possible, GPtrArray
     g_string_append_printf (question, "family (%s), or ", families);
   if (tasks)
     g_string_append_printf (question, "task (%s), or ", tasks);
-  if (!tasks || fits (description, &clika_layout_yolov8))
+  if (!tasks || ports->len > 1 || fits (description, &clika_layout_yolov8))
     g_string_append_printf (question, "layout (%s), or ", layouts);
   g_string_append_printf (question, "else task=raw, for %s", outputs);
   g_ptr_array_add (missing, g_string_free (question, FALSE));
@@ -220,8 +220,7 @@ configure_scores (ClikaDescription *description, ClikaModel *model, GError **err
     clika_description_reveal (description, CLIKA_KEY_SCORES,
                               probabilities ? "probabilities" : "logits");
   }
-  description->decoder.logits =
-      clika_description_get (description, CLIKA_KEY_SCORES)->choice == CLIKA_SCORES_LOGITS;
+  description->decoder.scores = clika_description_get (description, CLIKA_KEY_SCORES)->choice;
   return TRUE;
 }
 
@@ -279,6 +278,7 @@ configure_decoder (ClikaDescription *description, ClikaModel *model, GError **er
   configure_range (description);
   configure_tiles (description);
   return configure_scores (description, model, error) &&
+         clika_description_configure_boxes (description, model, error) &&
          (!layout->defaults ||
           clika_setting_stack_parse (&description->settings, CLIKA_SOURCE_DEFAULT, layout->defaults,
                                      NULL, error));

@@ -5,6 +5,7 @@
 #include "engine/core/error.h"
 #include "engine/describe/text.h"
 
+#define UNBATCHED_RANK 3
 #define PICTURE_RANK 4
 #define CLIP_RANK 5
 #define MAX_CLIP_FRAMES 256
@@ -37,6 +38,9 @@ read_shape (const ClikaPort *port, gboolean channels_last)
 
   if (port->rank == CLIP_RANK)
     return read_clip_shape (shape, channels_last);
+  if (port->rank == UNBATCHED_RANK)
+    return channels_last ? (Shape){1, shape[2], shape[0], shape[1], 0, FALSE}
+                         : (Shape){1, shape[0], shape[1], shape[2], 0, FALSE};
   if (port->rank != PICTURE_RANK)
     return (Shape){-1, -1, -1, -1, 0, FALSE};
   return channels_last ? (Shape){shape[0], shape[3], shape[1], shape[2], 0, FALSE}
@@ -51,10 +55,21 @@ has_channels (const ClikaPort *port, gboolean channels_last, gboolean or_open)
   return channels == 1 || channels == 3 || (or_open && channels < 0);
 }
 
+/* Sound has three axes too, so it takes three channels, and no side of 1. */
+static gboolean
+is_unbatched_picture (const ClikaPort *port, gboolean channels_last)
+{
+  const Shape shape = read_shape (port, channels_last);
+
+  return shape.channels == 3 && shape.width != 1 && shape.height != 1;
+}
+
 /* Higher for an input that is more surely a picture, and 0 for one that cannot be. */
 static int
 rate_input (const ClikaPort *port)
 {
+  if (port->rank == UNBATCHED_RANK)
+    return is_unbatched_picture (port, FALSE) || is_unbatched_picture (port, TRUE);
   if (port->rank != PICTURE_RANK && port->rank != CLIP_RANK && port->rank >= 0)
     return 0;
   if (read_shape (port, FALSE).channels == 3 || read_shape (port, TRUE).channels == 3)
@@ -85,7 +100,7 @@ clika_picture_find_input (const ClikaModel *model, guint *slot, GError **error)
   g_autofree char *list = clika_text_list_ports ((ClikaPort *) inputs->data, inputs->len);
   return CLIKA_FAIL (error, UNSUPPORTED,
                      "the model does not take pictures: it takes %s, and a picture is [N,C,H,W] "
-                     "or [N,H,W,C] with 1 or 3 channels",
+                     "or [N,H,W,C] with 1 or 3 channels, [3,H,W] or [H,W,3]",
                      inputs->len ? list : "nothing");
 }
 

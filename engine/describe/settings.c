@@ -168,6 +168,7 @@ parse_columns (G_GNUC_UNUSED const Key *key, const char *text, ClikaSetting *set
 /* Choices are in the order of their enumerations. */
 static const Key keys[CLIKA_N_KEYS] = {
     [CLIKA_KEY_SIGNATURE] = {"signature", .tasks = 0},
+    [CLIKA_KEY_NORMALIZATIONS] = {"normalizations", .tasks = 0},
     [CLIKA_KEY_TASK] = {"task", ANY_TASK, parse_choice,
                         .choices = {"raw", "classify", "detect", "segment", "pose", "oriented",
                                     "semantic", "embed", "image", "text", "vad", "sound", "enhance",
@@ -313,6 +314,13 @@ static const Key keys[CLIKA_N_KEYS] = {
     [CLIKA_KEY_COORDINATES] = {"coordinates", DETECT, parse_choice,
                                .choices = {"pixels", "fractions"},
                                .about = "The unit of a detector's boxes: pixels or fractions"},
+    [CLIKA_KEY_ANCHORS] =
+        {"anchors", .tasks = DETECT, .media = PICTURE,
+         .about = "For layout=ssd: a .npy file of the anchors, if its boxes are offsets from them"},
+    [CLIKA_KEY_ANCHOR_ORDER] = {"anchor-order", DETECT, parse_choice, .choices = {"xy", "yx"},
+                                .media = PICTURE,
+                                .about =
+                                    "Whether anchors and offsets are x,y,w,h or y,x,h,w: xy or yx"},
     [CLIKA_KEY_CLASS_COUNT] = {"class-count", DETECT, parse_count, .limit = CLIKA_MAX_CLASSES,
                                .about = "The number of classes, where the shape leaves it open"},
     [CLIKA_KEY_FIRST_CLASS] =
@@ -328,9 +336,11 @@ static const Key keys[CLIKA_N_KEYS] = {
         {"denormalize", 1 << CLIKA_TASK_IMAGE, parse_choice,
          .choices = {"none", "unit", "symmetric", "imagenet"},
          .about = "The range of a picture that comes out, as for normalize, if not the input's"},
-    [CLIKA_KEY_SCORES] = {"scores", CLASSIFY | MAPS | TEXT | VAD | EVENTS, parse_choice,
-                          .choices = {"probabilities", "logits"},
-                          .about = "What a classifier gives: probabilities or logits"},
+    [CLIKA_KEY_SCORES] =
+        {"scores", CLASSIFY | DETECT | MAPS | TEXT | VAD | EVENTS, parse_choice,
+         .choices = {"probabilities", "logits", "multi-label"},
+         .about =
+             "What the scores are: probabilities, logits for a softmax, or multi-label logits"},
     [CLIKA_KEY_LABELS] = {"labels", SCORED, .live = TRUE,
                           .about = "A file with the names of the classes"},
     [CLIKA_KEY_CLASSES] = {"classes", SCORED, .live = TRUE,
@@ -383,7 +393,7 @@ clika_key_find (const char *name, ClikaKey *key, GError **error)
       return TRUE;
 
   GPtrArray *names = g_ptr_array_new ();
-  for (guint i = 0; i < CLIKA_N_KEYS; i++)
+  for (guint i = CLIKA_KEY_TASK; i < CLIKA_N_KEYS; i++)
     g_ptr_array_add (names, (gpointer) keys[i].name);
   g_autofree char *known = clika_text_list_choices (names);
   return CLIKA_FAIL (error, INVALID_ARGUMENT, "there is no setting '%s'; use %s", name, known);

@@ -8,7 +8,9 @@
 #include "engine/tasks/decoder.h"
 
 typedef enum {
-  CLIKA_KEY_SIGNATURE, /* only for built-in families; the rest are for everyone */
+  /* These two are only for built-in families. */
+  CLIKA_KEY_SIGNATURE,
+  CLIKA_KEY_NORMALIZATIONS, /* those of the models that look alike, in words */
   CLIKA_KEY_TASK,
   CLIKA_KEY_FAMILY,
   CLIKA_KEY_MEDIA,
@@ -53,6 +55,8 @@ typedef enum {
   CLIKA_KEY_OUTPUTS,
   CLIKA_KEY_COLUMNS,
   CLIKA_KEY_COORDINATES,
+  CLIKA_KEY_ANCHORS,
+  CLIKA_KEY_ANCHOR_ORDER,
   CLIKA_KEY_CLASS_COUNT,
   CLIKA_KEY_FIRST_CLASS,
   CLIKA_KEY_KEYPOINTS,
@@ -93,8 +97,8 @@ enum {
   CLIKA_ALIGN_FACE
 };
 enum {
-  CLIKA_SCORES_PROBABILITIES,
-  CLIKA_SCORES_LOGITS
+  CLIKA_ANCHORS_XY,
+  CLIKA_ANCHORS_YX
 };
 enum {
   CLIKA_NORMALIZE_NONE,

@@ -26,9 +26,17 @@ clika_feed_describe (ClikaFeed *feed, const ClikaTensor *tensor)
   memcpy (feed->shape, clika_tensor_get_shape (tensor), feed->rank * sizeof *feed->shape);
 }
 
+/* Whether the model takes one picture without the batch's axis. */
+static gboolean
+is_unbatched (const ClikaPort *port, const ClikaFeed *feed)
+{
+  return has_pictures (feed) && port->rank == 3 &&
+         (feed->shape[0] == 1 || feed->picture.are_stacked);
+}
+
 /* The shape that the model sees. */
 static guint
-get_fed_shape (const ClikaFeed *feed, gint64 *shape)
+get_fed_shape (const ClikaPort *port, const ClikaFeed *feed, gint64 *shape)
 {
   for (guint axis = 0; axis < feed->rank; axis++)
     shape[axis] = feed->shape[axis];
@@ -41,14 +49,17 @@ get_fed_shape (const ClikaFeed *feed, gint64 *shape)
   shape[last ? 3 : 1] = feed->picture.channels;
   shape[last ? 1 : 2] = feed->picture.height;
   shape[last ? 2 : 3] = feed->picture.width;
-  return 4;
+  if (!is_unbatched (port, feed))
+    return 4;
+  memmove (shape, shape + 1, 3 * sizeof *shape);
+  return 3;
 }
 
 static gboolean
 check_feed (const ClikaPort *port, const ClikaValue *input, const ClikaFeed *feed, GError **error)
 {
   gint64 shape[CLIKA_MAX_RANK] = {0};
-  guint rank = get_fed_shape (feed, shape);
+  guint rank = get_fed_shape (port, feed, shape);
   gboolean fits = port->rank < 0 || (guint) port->rank == rank;
 
   if (!has_pictures (feed) && feed->type != port->type && feed->type != input->type)
@@ -94,7 +105,23 @@ add_int_attribute (ClikaNode *node, const char *name, gint64 value, GError **err
 }
 
 static gboolean
-prepend_conversions (ClikaGraph *graph, guint slot, const ClikaFeed *feed, GError **error)
+prepend_squeeze (ClikaGraph *graph, guint slot, GError **error)
+{
+  ClikaNode *node = prepend_node (graph, slot, "Squeeze");
+  ClikaTensor *axes = clika_tensor_new (CLIKA_TYPE_INT64, 1, (gint64[]){1}, error);
+
+  if (!axes)
+    return FALSE;
+  *(gint64 *) clika_tensor_get_data (axes) = 0;
+  node->opset = 1; /* in which the axes are an attribute */
+  clika_node_add_attribute (
+      node, (ClikaAttribute){g_strdup ("axes"), CLIKA_ATTRIBUTE_INTS, .tensor = axes});
+  return TRUE;
+}
+
+static gboolean
+prepend_conversions (ClikaGraph *graph, guint slot, const ClikaPort *port, const ClikaFeed *feed,
+                     GError **error)
 {
   ClikaType wanted = ((const ClikaValue *) graph->inputs->pdata[slot])->type;
   ClikaType given = has_pictures (feed) ? CLIKA_TYPE_FLOAT32 : feed->type;
@@ -107,6 +134,8 @@ prepend_conversions (ClikaGraph *graph, guint slot, const ClikaFeed *feed, GErro
   /* Cast alone would round down, and darken the picture. */
   if (!clika_type_is_float (wanted))
     prepend_node (graph, slot, "Round");
+  if (is_unbatched (port, feed) && !prepend_squeeze (graph, slot, error))
+    return FALSE;
 
   ClikaNode *node = prepend_node (graph, slot, "clika.FrameToInput");
   return add_int_attribute (node, "width", feed->picture.width, error) &&
@@ -184,7 +213,7 @@ connect_feed (ClikaPlan *plan, guint slot, const ClikaPort *port, const ClikaTen
   if (port->type == CLIKA_TYPE_NONE)
     ((ClikaValue *) graph->inputs->pdata[slot])->type = feed->type;
   if (!check_feed (port, graph->inputs->pdata[slot], feed, error) ||
-      !prepend_conversions (graph, slot, feed, error))
+      !prepend_conversions (graph, slot, port, feed, error))
     return FALSE;
 
   ClikaValue *input = graph->inputs->pdata[slot];
@@ -197,7 +226,7 @@ connect_feed (ClikaPlan *plan, guint slot, const ClikaPort *port, const ClikaTen
     input->shape.dims[axis] =
         clika_dim (feed->picture.are_stacked && axis == 0 ? 1 : feed->shape[axis]);
     if (is_revealed || feed->picture.are_stacked || (port->rank >= 0 && port->shape[axis] >= 0) ||
-        (has_pictures (feed) && axis > 0))
+        (has_pictures (feed) && axis > 0) || is_unbatched (port, feed))
       continue;
     input->shape.dims[axis] =
         add_unknown (plan, (ClikaUnknown){slot, FALSE, axis, 0}, feed->shape[axis]);

@@ -120,7 +120,7 @@ clika_sound_read_metadata (ClikaDescription *description, const ClikaModel *mode
   if (clika_json_number (extractor, "sampling_rate", 0) > 0) {
     take_extractor (description, model, extractor);
     take_task (description, config);
-    clika_hub_take_labels (&description->settings, config);
+    clika_hub_take_classes (&description->settings, model, config);
   }
   if (clika_model_transcribes (model))
     take (description, CLIKA_KEY_TASK, "transcribe");

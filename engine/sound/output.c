@@ -146,8 +146,7 @@ configure_scores (ClikaSoundSetup *setup, ClikaDescription *description, const C
   if (!clika_description_get (description, CLIKA_KEY_SCORES))
     clika_description_reveal (description, CLIKA_KEY_SCORES,
                               probabilities ? "probabilities" : "logits");
-  decoder->logits =
-      clika_description_get (description, CLIKA_KEY_SCORES)->choice == CLIKA_SCORES_LOGITS;
+  decoder->scores = clika_description_get (description, CLIKA_KEY_SCORES)->choice;
 }
 
 static void

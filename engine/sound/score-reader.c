@@ -68,16 +68,11 @@ static gboolean
 take_scores (ScoreReader *self, const ClikaDecoder *decoder, const float *row)
 {
   const guint first = self->reader.setup->first_class, count = first + self->n_classes;
-  float peak = 0, sum = 1;
+  const ClikaScoreScale scale = clika_score_scale_new (decoder->scores, row, count);
   gboolean finite = TRUE;
 
-  if (decoder->logits) {
-    peak = row[clika_find_best (row, count, 1)];
-    /* A lone logit stands against zero, which makes the softmax a sigmoid. */
-    sum = clika_sum_exponentials (row, count, peak) + (count == 1 ? expf (-peak) : 0);
-  }
   for (guint i = 0; i < self->n_classes; i++) {
-    const float score = decoder->logits ? expf (row[first + i] - peak) / sum : row[first + i];
+    const float score = clika_score_scale_apply (&scale, row[first + i]);
 
     self->scores[i] = isfinite (score) ? score : NAN;
     finite &= isfinite (score) != 0;

@@ -47,6 +47,25 @@ clika_sum_exponentials (const float *logits, guint count, float peak)
   return (float) sum;
 }
 
+ClikaScoreScale
+clika_score_scale_new (ClikaScoreKind kind, const float *row, guint count)
+{
+  /* A lone logit stands against zero, which makes the softmax a sigmoid. */
+  if (kind != CLIKA_SCORES_LOGITS || count == 1)
+    return (ClikaScoreScale){.kind = kind == CLIKA_SCORES_LOGITS ? CLIKA_SCORES_MULTI_LABEL : kind};
+
+  const float peak = row[clika_find_best (row, count, 1)];
+  return (ClikaScoreScale){kind, peak, clika_sum_exponentials (row, count, peak)};
+}
+
+float
+clika_score_scale_apply (const ClikaScoreScale *scale, float score)
+{
+  if (scale->kind == CLIKA_SCORES_LOGITS)
+    return expf (score - scale->peak) / scale->sum;
+  return scale->kind == CLIKA_SCORES_MULTI_LABEL ? clika_sigmoid (score) : score;
+}
+
 int
 clika_decoding_find_class (ClikaDecoding *decoding, float number)
 {

@@ -56,6 +56,15 @@ guint clika_find_best (const float *scores, guint count, gint64 stride);
 /* The softmax of @logits is exp (logit - @peak) over this. */
 float clika_sum_exponentials (const float *logits, guint count, float peak);
 
+/* What makes probabilities of one row of scores. */
+typedef struct {
+  ClikaScoreKind kind;
+  float peak, sum;
+} ClikaScoreScale;
+
+ClikaScoreScale clika_score_scale_new (ClikaScoreKind kind, const float *row, guint count);
+float clika_score_scale_apply (const ClikaScoreScale *scale, float score);
+
 /* The class that a model or a registered decoder names by @number, or -1 if it has no label, which
  * is a failure, or is not finite. */
 int clika_decoding_find_class (ClikaDecoding *decoding, float number);

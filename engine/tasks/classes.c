@@ -40,20 +40,11 @@ scan_classes (ClikaDecoding *decoding)
   const ClikaDecoder *decoder = decoding->decoder;
   const float *scores = decoding->data[0];
   const guint count = decoder->n_classes;
-  float peak = 0, sum = 1;
+  const ClikaScoreScale scale = clika_score_scale_new (decoder->scores, scores, count);
 
-  if (decoder->logits) {
-    peak = scores[clika_find_best (scores, count, 1)];
-    sum = clika_sum_exponentials (scores, count, peak);
-    /* A lone logit stands against zero, which makes the softmax a sigmoid. */
-    if (count == 1)
-      sum += expf (-peak);
-  }
   for (guint i = 0; i < count; i++) {
-    const ClikaCandidate candidate = {.score = decoder->logits ? expf (scores[i] - peak) / sum
-                                                               : scores[i],
-                                      .category = i,
-                                      .row = i};
+    const ClikaCandidate candidate = {
+        .score = clika_score_scale_apply (&scale, scores[i]), .category = i, .row = i};
     clika_candidates_offer (decoding, &candidate);
   }
 }

@@ -64,6 +64,13 @@ typedef struct {
   gboolean angle;
 } ClikaPremises;
 
+/* In the order of the setting "scores". */
+typedef enum {
+  CLIKA_SCORES_PROBABILITIES,
+  CLIKA_SCORES_LOGITS,      /* of classes that exclude one another */
+  CLIKA_SCORES_MULTI_LABEL, /* logits, each of a class by itself */
+} ClikaScoreKind;
+
 /* All that decoding needs to know. */
 typedef struct {
   const ClikaOutputLayout *layout;
@@ -80,8 +87,10 @@ typedef struct {
   ClikaPlanes planes;                     /* of a map, or of the prototypes */
   guint n_classes;                        /* 0 when the shapes do not tell */
 
-  gboolean fractions;    /* positions are in 0..1, not in pixels of the input */
-  gboolean logits;       /* the scores are not probabilities yet */
+  gboolean fractions; /* positions are in 0..1, not in pixels of the input */
+  ClikaScoreKind scores;
+  ClikaTensor *anchors;  /* that the boxes are offsets from, or NULL */
+  gboolean y_first;      /* in anchors and offsets */
   guint first_class;     /* the number that a list gives to the first label */
   float mean[3], std[3]; /* of a picture that comes out */
   ClikaLabels *labels;

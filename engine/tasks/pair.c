@@ -5,6 +5,9 @@
 #define DETR_QUERIES 100
 /* Keeps rounding from losing a score that is right at the threshold. */
 #define LOGIT_SLACK 0.01f
+/* What an SSD's offsets are multiplied by, in Caffe, TensorFlow and their ports alike. */
+#define CENTRE_VARIANCE 0.1f
+#define SIZE_VARIANCE 0.2f
 
 enum {
   SCORES,
@@ -30,7 +33,8 @@ fit_pair (ClikaDecoder *decoder, const ClikaEvidence *evidence, int n_background
 static ClikaFit
 fit_ssd (ClikaDecoder *decoder, const ClikaEvidence *evidence)
 {
-  if (!fit_pair (decoder, evidence, 1))
+  if (!fit_pair (decoder, evidence, 1) ||
+      (decoder->anchors && clika_tensor_get_count (decoder->anchors) != 4 * decoder->n_rows))
     return CLIKA_FIT_NONE;
   return decoder->n_classes == 1 ? CLIKA_FIT_CERTAIN : CLIKA_FIT_POSSIBLE;
 }
@@ -61,23 +65,39 @@ fit_rtdetr (ClikaDecoder *decoder, const ClikaEvidence *evidence)
              : CLIKA_FIT_POSSIBLE;
 }
 
-/* Probabilities, after the background's if there is one, and corners. */
+static ClikaBox
+read_box (const ClikaDecoding *decoding, gint64 row)
+{
+  const ClikaDecoder *decoder = decoding->decoder;
+  const float *box = decoding->data[BOXES] + row * 4;
+
+  if (!decoder->anchors)
+    return clika_box_from_corners (box[0], box[1], box[2], box[3]);
+
+  const float *anchor = (const float *) clika_tensor_get_data (decoder->anchors) + row * 4;
+  const int x = decoder->y_first, y = !x, width = 2 + x, height = 2 + y;
+  return clika_box_from_centre (anchor[x] + CENTRE_VARIANCE * box[x] * anchor[width],
+                                anchor[y] + CENTRE_VARIANCE * box[y] * anchor[height],
+                                anchor[width] * expf (SIZE_VARIANCE * box[width]),
+                                anchor[height] * expf (SIZE_VARIANCE * box[height]));
+}
+
+/* Scores, after the background's if there is one, and corners or offsets from anchors. */
 static void
 scan_corners (ClikaDecoding *decoding)
 {
   const ClikaDecoder *decoder = decoding->decoder;
 
   for (gint64 row = 0; row < decoder->n_rows; row++) {
-    const float *scores =
-        decoding->data[SCORES] + (row + 1) * decoder->row_length - decoder->n_classes;
+    const float *all = decoding->data[SCORES] + row * decoder->row_length;
+    const float *scores = all + decoder->row_length - decoder->n_classes;
     const guint best = clika_find_best (scores, decoder->n_classes, 1);
-    if (!clika_may_pass (scores[best], decoder->threshold))
-      continue;
+    const ClikaScoreScale scale = clika_score_scale_new (decoder->scores, all, decoder->row_length);
+    const float score = clika_score_scale_apply (&scale, scores[best]);
 
-    const float *box = decoding->data[BOXES] + row * 4;
-    const ClikaCandidate candidate = {clika_box_from_corners (box[0], box[1], box[2], box[3]),
-                                      scores[best], best, row, 0};
-    clika_candidates_offer (decoding, &candidate);
+    if (clika_may_pass (score, decoder->threshold))
+      clika_candidates_offer (decoding,
+                              &(ClikaCandidate){read_box (decoding, row), score, best, row, 0});
   }
 }
 

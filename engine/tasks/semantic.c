@@ -256,7 +256,7 @@ scan_matte (ClikaDecoding *decoding)
 
   if (!cells)
     return;
-  if (decoding->decoder->logits)
+  if (decoding->decoder->scores != CLIKA_SCORES_PROBABILITIES)
     for (gint64 i = 0; i < count; i++)
       cells[i] = clika_to_byte (
           255 * clika_sigmoid (fore[i * step] - (fore != back ? back[i * step] : 0)));

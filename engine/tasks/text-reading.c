@@ -44,8 +44,9 @@ scan_ctc (ClikaDecoding *decoding)
       if (!text)
         return;
       length = g_stpcpy (text + length, character) - text;
-      sum += decoder->logits ? 1 / clika_sum_exponentials (scores, decoder->n_classes, scores[best])
-                             : scores[best];
+      sum += decoder->scores != CLIKA_SCORES_PROBABILITIES
+                 ? 1 / clika_sum_exponentials (scores, decoder->n_classes, scores[best])
+                 : scores[best];
       n_characters++;
     }
     previous = best;

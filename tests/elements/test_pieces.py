@@ -161,6 +161,17 @@ def test_tiles_leave_an_object_whole(infer, tmp_path, box):
     assert corners(found) == pytest.approx(box, abs=2)
 
 
+def test_tiles_do_not_halve_a_person(infer, corpus):
+    """The model ends its boxes a few pixels short of the edge that cuts them."""
+    source = f"filesrc location={corpus}/media/people.mp4 ! clikadecode"
+    model = corpus / "models/yolo11n-dequant.onnx"
+    lines = infer(
+        model, "tiles=3x2", "classes=person", "threshold=0.5", "interval=5", source=source
+    )
+    for frame in (10, 25, 40, 85, 120):
+        assert [found["box"][3] > 300 for found in lines[frame]["objects"]] == [True]
+
+
 def summing_model(folder):
     nodes = [
         helper.make_node("Mul", ["images", "gain"], ["scaled"]),
@@ -268,5 +279,7 @@ def test_detector_that_asks_for_the_frames_size(infer, tmp_path):
     inputs = {"images": ["n", 3, 32, 32], "orig_target_sizes": ["n", 2]}
     outputs = {"labels": ["n", 1], "boxes": ["n", 1, 4], "scores": ["n", 1]}
     constants = {"fractions": [[[0.25, 0, 0.5, 0.5]]], "number": [[2]], "score": [[0.9]]}
-    found = infer.only_object(graph_model(tmp_path, nodes, inputs, outputs, constants))
+    model = graph_model(tmp_path, nodes, inputs, outputs, constants)
+    assert "DEIMv2" in infer.refusal(model)
+    found = infer.only_object(model, "normalize=unit")
     assert (found["label"], corners(found)) == ("car", [16, 0, 32, 24])

@@ -284,7 +284,7 @@ def test_transformers_rtdetr(infer, tmp_path):
         "pred_boxes": random.uniform(0.25, 0.5, (1, 300, 4)),
     }
     (found,) = processor.post_process_object_detection(as_outputs(outputs), 0.5, [(48, 64)])
-    (line,) = infer(constant_model(tmp_path, outputs))
+    (line,) = infer(constant_model(tmp_path, outputs), "normalize=unit")
     pair_up(line["objects"], found["labels"], found["scores"], found["boxes"], box_of, 1e-3, 0.1)
 
 

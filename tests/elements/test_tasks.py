@@ -125,7 +125,8 @@ QUERY = np.array(CENTRED) / SIDE
 DETECTORS = {
     "scrfd by kind": (scrfd(lambda kind, stride: 100 * kind + stride), {}, [], "face"),
     "scrfd by stride": (scrfd(lambda kind, stride: 100 * stride + kind), {}, [], "face"),
-    "rtdetr": (rtdetr(), {}, [], "car"),
+    "rtdetr": (rtdetr(), {}, [UNIT], "car"),
+    "rtdetr by name": (rtdetr(), {}, ["family=rtdetr"], "car"),
     "ultralytics rtdetr": (
         {"output0": table(300, 6, 0, [*QUERY, SCORE, 0], {})},
         PETS | {"task": "detect", "head": "RTDETRDecoder"},
@@ -176,6 +177,43 @@ def test_more_layouts_agree(infer, tmp_path, case):
     if "scrfd" in case:
         expected = (np.arange(10).reshape(5, 2) / 8 + [1, 2]) * 16 * 2
         assert np.array(found["keypoints"])[:, :2] == pytest.approx(expected, abs=0.1)
+
+
+@pytest.mark.parametrize(("order", "kind"), [("xy", "logits"), ("yx", "multi-label")])
+def test_ssd_with_anchors(infer, tmp_path, order, kind):
+    """It has the names and shapes of UltraFace, and must not pass for it."""
+    random = np.random.default_rng(0)
+    anchors, offsets = random.uniform(0.2, 0.6, (50, 4)), random.normal(0, 1, (50, 4))
+    offsets[7] = np.r_[
+        (QUERY[:2] - anchors[7, :2]) / anchors[7, 2:] * 10, np.log(QUERY[2:] / anchors[7, 2:]) * 5
+    ]
+    logits = np.tile([1.0, -9], (50, 1))
+    logits[7, 1] = math.log(SCORE / (1 - SCORE)) + (kind == "logits")
+    columns = [0, 1, 2, 3] if order == "xy" else [1, 0, 3, 2]
+    model = constant_model(tmp_path, {"scores": logits[None], "boxes": offsets[None, :, columns]})
+    message = infer.refusal(model)
+    assert "anchors (" in message and "scores (" in message
+
+    text = f"[clika]\nanchors=anchors.npy\nanchor-order={order}\nscores={kind}\n"
+    (tmp_path / "model.modelinfo").write_text(text)
+    np.save(tmp_path / "anchors.npy", anchors[:, columns])
+    found = infer.only_object(model, source=TWICE)
+    assert found["score"] == pytest.approx(SCORE, abs=0.005)
+    assert corners(found) == pytest.approx(2 * np.array(CORNERS), abs=0.1)
+    np.save(tmp_path / "anchors.npy", anchors[1:])
+    assert "[50,4]" in infer.refusal(model)
+
+
+@pytest.mark.parametrize("shape", [[3, 2, 4], [2, 4, 3], [3, "h", "w"], ["h", "w", 3]])
+def test_picture_without_a_batch(infer, tmp_path, shape):
+    source = flat().replace("num-buffers=1", "num-buffers=6")
+    settings = ["task=raw", "normalize=none", "size=4x2", "batch=4"]
+    lines = infer(identity_model(tmp_path, shape), *settings, source=source)
+    pixels = np.tile([200, 100, 50], (2, 4, 1))
+    expected = pixels.transpose(2, 0, 1) if shape[0] == 3 else pixels
+    assert len(lines) == 6
+    for (tensor,) in (line["tensors"] for line in lines):
+        assert np.reshape(tensor["data"], tensor["shape"]) == pytest.approx(expected, abs=0.01)
 
 
 def test_rows_that_depend_on_the_picture(infer, tmp_path):
@@ -329,6 +367,30 @@ def test_hub_labels_and_heads(infer, tmp_path):
     assert "config.json" in infer.refusal(folder)
 
 
+def test_hub_multi_label_classifier(infer, tmp_path):
+    config = {
+        "architectures": ["ViTForImageClassification"],
+        "problem_type": "multi_label_classification",
+    }
+    logits = np.array([[3.0, 2, -1]])
+    (line,) = infer(hub_folder(tmp_path, {"logits": logits}, {"size": 32}, config))
+    expected = 1 / (1 + np.exp(-logits[0]))
+    assert [found["score"] for found in line["classes"]] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("mode", "resize"), [("center", "crop"), ("squash", "stretch"), ("border", "letterbox")]
+)
+def test_timm_folder(clika, infer, tmp_path, mode, resize):
+    usual = {"input_size": [3, 32, 32], "crop_mode": mode, "mean": [0.5] * 3, "std": [0.25] * 3}
+    config = {"label_names": ["ant", "bee"], "pretrained_cfg": usual}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    model = constant_model(tmp_path, {"output": np.array([[0.0, 3]])}, shape=[1, 3, "h", "w"])
+    assert infer(model)[0]["classes"][0]["label"] == "bee"
+    text = clika("inspect", model)
+    assert f"resize={resize}" in text and "std=63.75," in text
+
+
 def test_another_programs_config_is_passed_over(infer, tmp_path):
     (tmp_path / "config.json").write_text("// not JSON")
     assert infer.only_object(constant_model(tmp_path, yolov8()))["label"] == "car"
@@ -337,6 +399,10 @@ def test_another_programs_config_is_passed_over(infer, tmp_path):
 @pytest.mark.parametrize(
     ("outputs", "settings", "words"),
     [
+        (spread("abc", CORNERS, 3), [], ["layout (", "list"]),
+        (rtdetr(), [], ["normalize (unit for RT-DETR", "imagenet"]),
+        ({"fc1": np.ones((1, 512))}, ["family=arcface"], ["normalize", "MXNet"]),
+        (yolov8(), ["anchors=anchors.npy"], ["layout=ssd"]),
         (yolov8(), ["task=segment"], ["prototypes", "task=detect"]),
         (yolov8(3), ["task=pose", "family=yolov8"], ["[1,7,336]"]),
         (yolov8(), ["task=semantic"], ["[1,84,336]", "semantic"]),
