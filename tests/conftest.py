@@ -5,55 +5,21 @@ folder of real models and media; the tests that need it are skipped when it is u
 """
 
 import os
-import re
 import shlex
 import shutil
-import signal
-import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from library import Library, Session
+from process import Refusal, run
 
 ROOT = Path(__file__).resolve().parent.parent
-TIMEOUT = 120
 GSTREAMER = [ROOT / "tests/under-gstreamer.sh"] if "CLIKA_GSTREAMER" in os.environ else []
 
 # The tests that leave the device to "auto" hold it to the bounds of the CPU.
 os.environ["CLIKA_DEVICE"] = "cpu"
-
-
-def run(command, env):
-    words = [str(word) for word in command]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
-    with subprocess.Popen(words, env=os.environ | env, **pipes) as process:
-        try:
-            interrupted = False
-            for _ in range(TIMEOUT // 5):
-                try:
-                    output = process.communicate(timeout=5)
-                    return subprocess.CompletedProcess(words, process.returncode, *output)
-                except subprocess.TimeoutExpired as waiting:
-                    # gst-launch-1.0 can miss any element's early error. This only ends its main
-                    # loop, so a pipeline that cannot stop still times out.
-                    if not interrupted and b"ERROR: from element" in (waiting.stderr or b""):
-                        process.send_signal(signal.SIGINT)
-                        interrupted = True
-            raise subprocess.TimeoutExpired(words, TIMEOUT)
-        finally:
-            process.kill()
-
-
-class Refusal(Exception):
-    """The tool failed in the one way it may: status 1, and one line that names a code."""
-
-    def __init__(self, result):
-        line = re.fullmatch(r"clika: ([A-Z_]+): (.+)\n", result.stderr)
-        assert result.returncode == 1 and line, f"status {result.returncode}: {result.stderr}"
-        self.code, self.message = line.groups()
-        super().__init__(result.stderr)
 
 
 def save_values(folder, values):
@@ -165,7 +131,9 @@ def gst_launch(gst_env):
     """Runs a pipeline, given as one string, and returns the CompletedProcess."""
 
     def launch(pipeline, env=None):
-        return run([*GSTREAMER, "gst-launch-1.0", "-q", *shlex.split(pipeline)], gst_env | (env or {}))
+        return run(
+            [*GSTREAMER, "gst-launch-1.0", "-q", *shlex.split(pipeline)], gst_env | (env or {})
+        )
 
     return launch
 

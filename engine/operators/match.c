@@ -9,12 +9,6 @@
 #include "engine/operators/softmax.h"
 
 gboolean
-clika_node_is (const ClikaNode *node, const char *op_name)
-{
-  return node && g_str_equal (node->op->name, op_name);
-}
-
-gboolean
 clika_node_is_transposed_convolution (const ClikaNode *node)
 {
   return clika_node_is (node, "ConvTranspose") || clika_node_is (node, "clika.FusedConvTranspose");

@@ -1,12 +1,16 @@
 /* Questions about nodes, for the passes and the devices. */
 #pragma once
 
-#include "engine/graph/graph.h"
+#include "engine/operators/operator.h"
 #include "kernels/common/activation.h"
 #include "kernels/common/binary.h"
 
 /* @node may be NULL. */
-gboolean clika_node_is (const ClikaNode *node, const char *op_name);
+static inline gboolean
+clika_node_is (const ClikaNode *node, const char *op_name)
+{
+  return node && g_str_equal (node->op->name, op_name);
+}
 
 /* With an epilogue or without. The first includes the transposed ones. @node may be NULL. */
 gboolean clika_node_is_convolution (const ClikaNode *node);

@@ -286,7 +286,7 @@ find_first_scores (ClikaValue *table, guint axis, Maps *scores)
 
     for (guint i = 1; found && i < scores->count; i++)
       found = get_size (scores->maps[i].value, 1) == get_size (scores->maps[0].value, 1);
-    if (found)
+    if (found && scores->count > 0)
       return index;
   }
   return -1;
@@ -297,7 +297,7 @@ clika_pass_screen_branches (ClikaGraph *graph, ClikaScoreRange *range)
 {
   ClikaValue *table = graph->outputs->len > 0 ? graph->outputs->pdata[0] : NULL;
   g_autoptr (GHashTable) late = g_hash_table_new (NULL, NULL);
-  Maps maps = {0}, scores;
+  Maps maps = {0}, scores = {0};
 
   if (!table || table->shape.rank != 3)
     return;

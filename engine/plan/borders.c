@@ -276,13 +276,12 @@ clika_borders_begin (ClikaExecution *execution, const ClikaRun *run)
     key.top = MIN (key.top, image->top);
     key.bottom = MAX (key.bottom, image->top + image->height);
     for (gsize i = 0; i < G_N_ELEMENTS (key.fill); i++)
-      fills_agree &= image->fill[i] == key.fill[i];
+      fills_agree &= image->fill[i] == key.fill[i] && key.fill[i] == borders->key.fill[i];
   }
 
   /* Borders that come only once, as those of regions do, are not worth saving. */
-  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the floats are copies of one another
-  const gboolean same =
-      fills_agree && execution->has_run && memcmp (&key, &borders->key, sizeof key) == 0;
+  const gboolean same = fills_agree && execution->has_run && key.top == borders->key.top &&
+                        key.bottom == borders->key.bottom;
   borders->key = key;
   borders->is_saved = same && borders->is_planned;
   borders->is_planned = same && (borders->is_planned || plan (execution));

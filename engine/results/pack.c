@@ -43,7 +43,7 @@ pass_bytes (Walk *walk, gpointer data, gsize size)
 {
   if (walk->written && require (walk, size < G_MAXINT - walk->written->len))
     g_byte_array_append (walk->written, data, size);
-  else if (size > 0 && take (walk, size))
+  else if (data && size > 0 && take (walk, size))
     memcpy (data, walk->next - size, size);
 }
 
@@ -70,7 +70,7 @@ pass_count (Walk *walk, guint count)
 static void
 pass_text (Walk *walk, const char **text)
 {
-  const guint size = pass_count (walk, walk->written ? strlen (*text) + 1 : 0);
+  const guint size = pass_count (walk, walk->written && *text ? strlen (*text) + 1 : 0);
 
   BLOCK (walk, *text, size);
   if (!walk->written &&
@@ -228,7 +228,8 @@ pass_object (Walk *walk, gpointer data)
       object->findings = clika_results_new (0, 0, 0);
       g_ptr_array_add (walk->results->held_results, object->findings);
     }
-    pass_findings (walk, object->findings);
+    if (require (walk, object->findings != NULL))
+      pass_findings (walk, object->findings);
   }
   if (!walk->written &&
       require (walk, object->id > walk->results->last_id && object->id < G_MAXINT))

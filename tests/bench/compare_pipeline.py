@@ -1,7 +1,7 @@
 """Times raw 1080p NV12 to YOLOv8n's boxes, beside `videoconvertscale ! appsink` with each peer.
 
-Every pipeline gets the same frame over and over, and keeps its runtime's defaults: for OpenVINO that
-is bfloat16 where the CPU has it. Each runs in a process of its own, held to the cores being timed.
+Every pipeline gets the same frame over and over, and keeps its runtime's defaults: for OpenVINO,
+bfloat16 where the CPU has it. Each runs in a process of its own, held to the cores being timed.
 A figure is the median time from one frame's boxes to the next, over rounds that take turns.
 """
 
@@ -45,8 +45,8 @@ def play(frame, elements):
         getattr(gst, f"gst_{name}").restype = c_void_p
     gst.gst_init(None, None)
     text = (
-        f"filesrc location={frame} ! rawvideoparse format=nv12 width=1920 height=1080 ! imagefreeze "
-        f"! {elements} ! appsink name=sink sync=false max-buffers=2"
+        f"filesrc location={frame} ! rawvideoparse format=nv12 width=1920 height=1080 "
+        f"! imagefreeze ! {elements} ! appsink name=sink sync=false max-buffers=2"
     )
     pipeline = c_void_p(gst.gst_parse_launch(c_char_p(text.encode()), None))
     sink = c_void_p(gst.gst_bin_get_by_name(pipeline, b"sink"))
@@ -150,9 +150,8 @@ def main():
                 ]
                 times = np.median(rounds, axis=0)
                 cells = " | ".join(f"{ms:.2f}" for ms in times)
-                print(
-                    f"| {2 * copies**2} people | {count} | {cells} | {min(times[:-1]) / times[-1]:.2f}× |"
-                )
+                speedup = min(times[:-1]) / times[-1]
+                print(f"| {2 * copies**2} people | {count} | {cells} | {speedup:.2f}× |")
 
 
 if __name__ == "__main__":

@@ -60,7 +60,7 @@ def overlaps(a, b):
 
 
 def simulate(name, count, size, speed, swerve, seed, n_frames=300):
-    """Objects that wander through a 1080p frame. Nearer ones hide those behind from the detector."""
+    """Objects that wander through a 1080p frame. Nearer ones hide others from the detector."""
     random, rate, frame = np.random.default_rng(seed), 30, np.array([1920, 1080])
     places, ids = random.uniform(0, 1, (count, 2)) * frame, np.arange(count)
     speeds = random.normal(0, speed, (count, 2)) * [1, 0.4]

@@ -76,7 +76,8 @@ def main():
                 ours = times.pop("clika")
                 print(
                     f"| {name} | {threads} | {ours} | {times['onnxruntime']} "
-                    f"| {times.get('openvino', 'does not load')} | {min(times.values()) / ours:.2f}× |"
+                    f"| {times.get('openvino', 'does not load')} "
+                    f"| {min(times.values()) / ours:.2f}× |"
                 )
 
 

@@ -10,10 +10,27 @@ from onnx_models import assert_same, build, ints, node
 from random_nodes import noise, some_axes
 
 SEEDS = int(os.environ.get("CLIKA_TEST_SEEDS", 15))
-FUNCTIONS = (
-    "Abs Atan Ceil Celu Cos Elu Floor IsNaN Log Mish Neg Reciprocal Round Selu Sign Sin Softplus "
-    "Softsign ThresholdedRelu"
-).split()
+FUNCTIONS = [
+    "Abs",
+    "Atan",
+    "Ceil",
+    "Celu",
+    "Cos",
+    "Elu",
+    "Floor",
+    "IsNaN",
+    "Log",
+    "Mish",
+    "Neg",
+    "Reciprocal",
+    "Round",
+    "Selu",
+    "Sign",
+    "Sin",
+    "Softplus",
+    "Softsign",
+    "ThresholdedRelu",
+]
 SPECIALS = [0, -0.0, 0.5, 1.5, -2.5, 1e-42, 2**23 + 1, 3e38, -3e38, np.inf, np.nan]
 
 

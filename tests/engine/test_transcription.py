@@ -9,7 +9,7 @@ import wave
 import numpy as np
 import onnx
 import pytest
-from conftest import Refusal, run
+from process import Refusal, run
 
 RATE = 16000
 # What transformers' Whisper gives with time stamps, and its wav2vec2.

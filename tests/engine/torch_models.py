@@ -1,4 +1,4 @@
-"""The PyTorch models that make_exports.py exports: common ones, and ones that are awkward to run."""
+"""The PyTorch models that make_exports.py exports: common ones, and ones that are awkward."""
 
 import numpy as np
 import torch
