@@ -141,7 +141,7 @@ quantise (ClikaGraph *graph, ClikaNode *next, ClikaValue *value, ClikaQuantisati
     return NULL;
   if ((bytes = clika_value_tabulate (rounded, &table))) {
     bytes = clika_graph_look_up (graph, next, bytes, &table, CLIKA_TYPE_UINT8);
-  } else if (clika_node_as_activation (node, &clip) && clip.kind == CLIKA_ACTIVATION_CLIP) {
+  } else if (node && clika_node_as_activation (node, &clip) && clip.kind == CLIKA_ACTIVATION_CLIP) {
     table = tabulate_clip (clip, to);
     bytes = quantise (graph, node, node->inputs[0], to, depth + 1, error);
     bytes = bytes ? clika_graph_look_up (graph, next, bytes, &table, CLIKA_TYPE_UINT8) : NULL;
