@@ -42,9 +42,9 @@ read_heads (ClikaNode *node, Params *params, GError **error)
 }
 
 static ClikaShape
-shape_of_tokens (const ClikaNode *node, gint64 heads, gint64 size)
+shape_of_tokens (const ClikaValue *query, gint64 heads, gint64 size)
 {
-  const ClikaDim *sizes = node->inputs[QUERY]->shape.dims;
+  const ClikaDim *sizes = query->shape.dims;
 
   return (ClikaShape){3, {sizes[0], sizes[1], clika_dim_mul (clika_dim (heads), clika_dim (size))}};
 }
@@ -54,13 +54,17 @@ static gboolean
 check_tokens (const ClikaNode *node, guint index, gint64 heads, gint64 size, gint64 other,
               GError **error)
 {
-  const ClikaValue *input = clika_node_input (node, index);
-  ClikaShape shape = input && other && clika_dim_equal (input->shape.dims[2], clika_dim (other))
-                         ? shape_of_tokens (node, other, 1)
-                         : shape_of_tokens (node, heads, size);
+  const ClikaValue *query = node->inputs[QUERY], *input = clika_node_input (node, index);
 
-  return !input || (clika_rule_check_types (node, index, index + 1, CLIKA_FLOATS, error) &&
-                    clika_rule_check_shape (input, &shape, error));
+  if (!input)
+    return TRUE;
+
+  ClikaShape shape = other && clika_dim_equal (input->shape.dims[2], clika_dim (other))
+                         ? shape_of_tokens (query, other, 1)
+                         : shape_of_tokens (query, heads, size);
+
+  return clika_rule_check_types (node, index, index + 1, CLIKA_FLOATS, error) &&
+         clika_rule_check_shape (input, &shape, error);
 }
 
 static gboolean
@@ -86,7 +90,7 @@ infer (ClikaNode *node, GError **error)
                        rules[rule]);
 
   ClikaType type = past ? past->type : query->type;
-  ClikaShape output = shape_of_tokens (node, params->output_heads, params->value_size);
+  ClikaShape output = shape_of_tokens (query, params->output_heads, params->value_size);
   ClikaShape state = {4,
                       {output.dims[0], clika_dim (params->state_heads),
                        clika_dim (params->key_size), clika_dim (params->value_size)}};

@@ -63,7 +63,7 @@ clika_grid_find_taps (const ClikaGridParams *params, double coordinate, gint64 s
   if (params->interpolation == CLIKA_INTERPOLATION_LINEAR)
     clika_taps_set_between (taps, bring_inside (params, position, size), size);
   else if (params->interpolation == CLIKA_INTERPOLATION_NEAREST)
-    add_tap (taps, bring_inside (params, nearbyint ((float) position), size), 1, size);
+    add_tap (taps, bring_inside (params, nearbyintf ((float) position), size), 1, size);
   else
     for (int i = -1; i < 3; i++)
       add_tap (taps, bring_inside (params, floor (position) + i, size),

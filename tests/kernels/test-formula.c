@@ -38,7 +38,7 @@ test_formula (const ClikaCpuKernels *kernels)
   } functions[] = {
       {CLIKA_TERM_LOG, log},    {CLIKA_TERM_SIN, sin},           {CLIKA_TERM_COS, cos},
       {CLIKA_TERM_ATAN, atan},  {CLIKA_TERM_FLOOR, floor},       {CLIKA_TERM_CEIL, ceil},
-      {CLIKA_TERM_ROUND, rint}, {CLIKA_TERM_SOFTPLUS, softplus}, {CLIKA_TERM_ELU, elu},
+      {CLIKA_TERM_ROUND, rint}, {CLIKA_TERM_SOFTPLUS, softplus}, {CLIKA_TERM_CELU, elu},
   };
   const int first = CLIKA_FORMULA_MAX_INPUTS;
   int chosen = test_random_int (0, sizeof functions / sizeof functions[0] - 1);
@@ -89,7 +89,7 @@ test_reduction (const ClikaCpuKernels *kernels)
     double sum = 0;
 
     for (ptrdiff_t j = 0; j < length; j++) {
-      sum += exp (x[j * step]);
+      sum += exp ((double) x[j * step]);
       least = x[j * step] < x[least * step] ? j : least;
     }
     test_check_close (y[i], log (sum), 1e-5);
