@@ -19,7 +19,7 @@ static const char multi_picture_signature[] = "MPF";
 static guint
 read_16 (const guint8 *data, gboolean big_endian)
 {
-  return big_endian ? GST_READ_UINT16_BE (data) : GST_READ_UINT16_LE (data);
+  return big_endian ? data[0] << 8 | data[1] : data[1] << 8 | data[0];
 }
 
 /* Reads the first directory only, and follows none of the file's pointers to others. */
@@ -33,7 +33,8 @@ read_orientation (const guint8 *tiff, gsize size)
       [8] = GST_VIDEO_ORIENTATION_90L,
   };
   gboolean big_endian = tiff[0] == 'M';
-  gsize at = big_endian ? GST_READ_UINT32_BE (tiff + 4) : GST_READ_UINT32_LE (tiff + 4);
+  gsize at = (gsize) read_16 (tiff + (big_endian ? 4 : 6), big_endian) << 16 |
+             read_16 (tiff + (big_endian ? 6 : 4), big_endian);
 
   if (at > size - 2)
     return GST_VIDEO_ORIENTATION_IDENTITY;
@@ -53,7 +54,7 @@ read_segments (const guint8 *data, gsize size, gsize *used, ClikaExifScanner *sc
 {
   for (*used = 0; *used + 4 <= size;) {
     const guint8 *segment = data + *used;
-    gsize length = segment[1] == MARKER_FILL ? 1 : 2 + (gsize) GST_READ_UINT16_BE (segment + 2);
+    gsize length = segment[1] == MARKER_FILL ? 1 : 2 + (gsize) read_16 (segment + 2, TRUE);
     gsize tiff_start = 4 + sizeof exif_signature;
 
     if (segment[0] != 0xff || segment[1] == MARKER_START_OF_SCAN)

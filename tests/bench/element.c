@@ -51,7 +51,8 @@ start_stream (GstPad *pad)
   gst_pad_push_event (pad, gst_event_new_stream_start ("bench"));
   gst_pad_push_event (pad, gst_event_new_caps (caps));
   gst_pad_push_event (pad, gst_event_new_segment (&segment));
-  gst_buffer_pool_config_set_params (config, caps, 1920 * 1080 * 3 / 2, 0, 0);
+  gst_buffer_pool_config_set_params (config, caps, 1920 * 1080 * 3 / 2, g_get_num_processors () + 4,
+                                     0);
   gst_buffer_pool_set_config (pool, config);
   gst_buffer_pool_set_active (pool, TRUE);
   return pool;

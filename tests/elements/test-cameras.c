@@ -121,6 +121,9 @@ GST_START_TEST (the_application_can_pause_end_and_stop_whatever_the_camera_does)
   static const int signals[] = {SIGCONT, SIGSTOP, SIGKILL};
   g_auto (Camera) camera = {0};
 
+  /* GStreamer 1.22's rtspsrc says this of a packet that comes while it stops. */
+  gst_check_add_log_filter ("GStreamer", G_LOG_LEVEL_CRITICAL,
+                            g_regex_new ("gst_event_set_seqnum", 0, 0, NULL), NULL, NULL, NULL);
   start_camera (&camera);
   g_autoptr (Pipeline) pipeline =
       pipeline_new (CAMERA INFER SINK "sink wait-on-eos=false", camera.port);
@@ -133,12 +136,9 @@ GST_START_TEST (the_application_can_pause_end_and_stop_whatever_the_camera_does)
   g_subprocess_send_signal (camera.process, signals[__i__]);
   gst_element_send_event (pipeline, gst_event_new_eos ());
   pipeline_run (pipeline);
-  for (int i = 0; i < 4; i++) {
+  for (int i = 0; i < 10; i++) {
     gst_element_set_state (pipeline, GST_STATE_NULL);
     pipeline_play (pipeline);
-    /* GStreamer 1.22's rtspsrc complains of a first packet that comes while it stops. */
-    if (signals[__i__] == SIGCONT)
-      assert_frames_arrive (pipeline, "sink", 0);
     g_usleep ((gulong) i * 5000);
   }
 }
