@@ -107,8 +107,8 @@ gboolean clika_description_find_probabilities (const ClikaDescription *descripti
 
 /* boxes.c */
 
-/* For the layouts with scores beside boxes, whose shapes do not show whether either is finished:
- * takes "scores" and "anchors", or makes sure in a trial run that they are not needed. */
+/* For the detectors whose shapes do not show how far the graph has decoded them: takes "scores" and
+ * "anchors", and makes sure in a trial run that the outputs are what the layout expects. */
 gboolean clika_description_configure_boxes (ClikaDescription *description, ClikaModel *model,
                                             GError **error);
 

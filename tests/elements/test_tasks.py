@@ -216,6 +216,15 @@ def test_picture_without_a_batch(infer, tmp_path, shape):
         assert np.reshape(tensor["data"], tensor["shape"]) == pytest.approx(expected, abs=0.01)
 
 
+def test_decoded_yolox_is_not_decoded_again(infer, tmp_path):
+    rows = table(CELLS, 85, 5, CENTRED, {4: 0.9, 7: 0.8})
+    rows[0, -1, :4] = [SIDE - 16, SIDE - 16, 30, 30]
+    model = constant_model(tmp_path, {"output": rows})
+    assert "family=yolox layout=yolov5" in infer.refusal(model)
+    found = infer.only_object(model, "family=yolox", "layout=yolov5", source=TWICE)
+    assert corners(found) == pytest.approx(2 * np.array(CORNERS), abs=0.1)
+
+
 def test_rows_that_depend_on_the_picture(infer, tmp_path):
     """One row for each channel that is above a half."""
     nodes = [
