@@ -19,7 +19,8 @@ case ${1-}/$# in
 speech/[12] | transcribe/[12] | subtitles/2 | denoise/2 | captions/1) ;;
 *) usage ;;
 esac
-if [[ $1 == denoise && -t 1 ]]; then
+# A WAV file's header is written last, which a pipe does not allow.
+if [[ $1 == denoise && ! -f /dev/stdout ]]; then
   usage
 fi
 
