@@ -279,9 +279,9 @@ clika_batcher_run (ClikaBatcher *batcher, ClikaRequest *first, ClikaTeam *team)
 {
   g_autoptr (GError) error = NULL;
   GQueue unwanted = G_QUEUE_INIT;
-  guint count = 0;
+  guint count = 1;
 
-  for (const ClikaRequest *request = first; request; request = get_mate (request))
+  for (const ClikaRequest *request = get_mate (first); request; request = get_mate (request))
     count++;
   if (batcher->verdict == IMPOSSIBLE)
     return FALSE;

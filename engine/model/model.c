@@ -58,10 +58,9 @@ clika_model_load (ClikaContext *context, const char *path, GError **error)
     return NULL;
   }
 
-  g_autofree char *found = NULL;
-  if (g_file_test (path, G_FILE_TEST_IS_DIR))
-    path = found = clika_hub_find_model (path, error);
-  return path ? load_file (context, path, NULL, NULL, error) : NULL;
+  g_autofree char *file =
+      g_file_test (path, G_FILE_TEST_IS_DIR) ? clika_hub_find_model (path, error) : g_strdup (path);
+  return file ? load_file (context, file, NULL, NULL, error) : NULL;
 }
 
 ClikaModel *
