@@ -66,10 +66,43 @@ clika_import_is_due (GstBuffer *buffer, const GstVideoInfo *info)
          count_entries (relations, clika_analytics_get ()->detection_type ()) > n_regions;
 }
 
+/* A crop drops the regions that it cuts, and keeps their detections. Takes the object that a
+ * detection stands for out of @orphans, which are those without a region. */
+static const ClikaObject *
+adopt (GPtrArray *orphans, const char *label, float score)
+{
+  for (guint i = 0; i < orphans->len; i++) {
+    const ClikaObject *object = orphans->pdata[i];
+
+    if (object->category.score == score && g_strcmp0 (object->category.label, label) == 0)
+      return g_ptr_array_steal_index (orphans, i);
+  }
+  return NULL;
+}
+
+static GPtrArray *
+list_orphans (GstBuffer *buffer, const ClikaResults *own)
+{
+  g_autoptr (GHashTable) with_region = g_hash_table_new (NULL, NULL);
+  GPtrArray *orphans = g_ptr_array_new ();
+  GstVideoRegionOfInterestMeta *region;
+
+  for (gpointer state = NULL; (region = clika_buffer_next_region (buffer, &state));)
+    g_hash_table_add (with_region, GUINT_TO_POINTER (clika_region_get_object_id (region)));
+  for (guint i = 0; own && i < clika_results_get_n_objects (own); i++) {
+    const ClikaObject *object = clika_results_get_object (own, i);
+
+    if (!g_hash_table_contains (with_region, GUINT_TO_POINTER (object->id)))
+      g_ptr_array_add (orphans, (gpointer) object);
+  }
+  return orphans;
+}
+
 /* From here on, the regions are all there is to import. */
 static void
-add_regions_for_detections (GstBuffer *buffer, ClikaRelations *relations)
+add_regions_for_detections (GstBuffer *buffer, ClikaRelations *relations, const ClikaResults *own)
 {
+  g_autoptr (GPtrArray) orphans = list_orphans (buffer, own);
   const ClikaAnalytics *analytics = clika_analytics_get ();
   g_autoptr (GHashTable) known = g_hash_table_new (NULL, NULL);
   GstVideoRegionOfInterestMeta *region;
@@ -92,6 +125,10 @@ add_regions_for_detections (GstBuffer *buffer, ClikaRelations *relations)
     region->parent_id = -1;
     gst_video_region_of_interest_meta_add_param (
         region, gst_structure_new ("detection", "confidence", G_TYPE_DOUBLE, (double) score, NULL));
+
+    const ClikaObject *object = adopt (orphans, g_quark_to_string (region->roi_type), score);
+    if (object)
+      clika_region_set_object (region, object, own);
   }
 }
 
@@ -164,7 +201,7 @@ clika_import_objects (GstBuffer *buffer, const GstVideoInfo *info)
   g_autoptr (GPtrArray) regions = g_ptr_array_new ();
 
   if (get_relations (buffer))
-    add_regions_for_detections (buffer, get_relations (buffer));
+    add_regions_for_detections (buffer, get_relations (buffer), own);
   g_autoptr (ClikaResults) earlier = own ? import_tracks (buffer, own) : NULL;
   g_autoptr (ClikaResults) imported =
       read_new_regions (buffer, cropped ? (int) crop->width : info->width,

@@ -182,3 +182,10 @@ def test_boxes_for_a_decoder_follow_the_input(gst_launch, needs, detector, tmp_p
     pipeline = f"{detector} task=raw {size} {settings} ! {rest}".replace("256", "320")
     (line,) = read_lines(gst_launch(pipeline))
     assert [corners(found) for found in line["objects"]] == [box]
+
+
+def test_an_object_that_a_crop_cuts_is_reported_once(gst_launch, needs, detector):
+    needs("ioutracker")
+    pipeline = f"{detector} ! videocrop left=120 ! videoflip video-direction=vert ! ioutracker"
+    (line,) = read_lines(gst_launch(f"{pipeline} ! clikasink"))
+    assert [(one["track"], corners(one)) for one in line["objects"]] == [(1, [0, 48, 40, 80])]
