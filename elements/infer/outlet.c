@@ -178,9 +178,12 @@ clika_outlet_push (ClikaOutlet *outlet, ClikaWork *work, GError **error)
   if (results)
     clika_tensor_meta_add (
         buffer, results, outlet->form == CLIKA_OUTLET_MEDIA ? NULL : outlet->group, &work->mapping);
-  /* The tensors are the decoder's now, and the results what it makes of them. */
+  /* The tensors are the decoder's now, and the results what it makes of them. Its meta stays on a
+   * pooled buffer, and is imported as no objects when that comes round again. */
   if (outlet->form == CLIKA_OUTLET_MEDIA_FOR_DECODER && results &&
-      clika_results_get_flags (results) == CLIKA_RESULTS_TENSORS) {
+      clika_results_get_n_objects (results) == 0 &&
+      (clika_results_get_flags (results) & ~(CLIKA_RESULTS_OBJECTS | CLIKA_RESULTS_IMPORTED)) ==
+          CLIKA_RESULTS_TENSORS) {
     g_autoptr (ClikaResults) none_yet = clika_results_new_imported (
         clika_results_get_width (results), clika_results_get_height (results), NULL, 0);
     clika_buffer_set_results (buffer, none_yet);

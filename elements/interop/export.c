@@ -177,6 +177,9 @@ open_relations (Export *export, guint n_objects)
     export->relations = export->analytics->get_relations (export->buffer);
   if (export->analytics && !export->relations)
     export->relations = export->analytics->add_relations (export->buffer, &room);
+  /* It would come back from the pool empty, as if another's detector had found nothing. */
+  if (export->relations)
+    GST_META_FLAG_UNSET (export->relations, GST_META_FLAG_POOLED);
 }
 
 static void

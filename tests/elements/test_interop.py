@@ -189,3 +189,18 @@ def test_an_object_that_a_crop_cuts_is_reported_once(gst_launch, needs, detector
     pipeline = f"{detector} ! videocrop left=120 ! videoflip video-direction=vert ! ioutracker"
     (line,) = read_lines(gst_launch(f"{pipeline} ! clikasink"))
     assert [(one["track"], corners(one)) for one in line["objects"]] == [(1, [0, 48, 40, 80])]
+
+
+def test_pooled_buffers_bring_nothing_back(gst_launch, needs, detector, tmp_path):
+    needs("yolov8tensordec")
+    (tmp_path / "names").write_text("".join(f"thing {n}\n" for n in range(80)))
+    start = detector.replace("num-buffers=1", "num-buffers=40")
+    rest = f"yolov8tensordec label-file={tmp_path}/names ! clikasink"
+    lines = read_lines(gst_launch(f"{start} task=raw ! {rest}"))
+    assert [(len(line["objects"]), "tensors" in line) for line in lines] == [(1, False)] * 40
+
+    constant_model(tmp_path, {"scores": np.array([[0.2, 0.8]])})
+    start = start.replace("family=yolov8", "task=classify normalize=unit")
+    assert ["objects" in line for line in read_lines(gst_launch(f"{start} ! clikasink"))] == [
+        False
+    ] * 40
