@@ -396,7 +396,7 @@ partition_graph (ClikaGraph *graph, const ClikaPort *ports, GError **error)
 {
   g_autoptr (ClikaGraph) taken = graph;
   g_autoptr (ClikaProgram) program = g_new (ClikaProgram, 1);
-  g_autofree Place *places = g_new (Place, graph->values->len);
+  g_autofree Place *places = g_new0 (Place, graph->values->len);
   g_autoptr (GPtrArray) copies =
       g_ptr_array_new_with_free_func ((GDestroyNotify) g_hash_table_unref);
 
