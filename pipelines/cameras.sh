@@ -37,9 +37,10 @@ clika_build
 
 # Each camera takes a few dozen descriptors.
 ulimit -n hard
-# Without -q, which would hide the warnings about cameras, the tool's own lines are in the way.
-if [[ $location == - ]]; then
-  gst-launch-1.0 -e --no-position "${pipeline[@]}" | awk '/^\{/ { print; fflush(); next } { print > "/dev/stderr" }'
-else
-  gst-launch-1.0 -e --no-position "${pipeline[@]}" >&2
-fi
+# -q would hide the warnings about cameras, so the tool's own lines are sent to standard error.
+gst-launch-1.0 -e --no-position "${pipeline[@]}" | {
+  trap '' INT
+  while IFS= read -r line; do
+    if [[ $line == '{'* ]]; then printf '%s\n' "$line"; else printf '%s\n' "$line" >&2; fi
+  done
+}
