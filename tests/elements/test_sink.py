@@ -46,7 +46,7 @@ def test_floats_come_back_exactly(lines, tmp_path):
 
 
 def test_integer_tensor(lines, tmp_path):
-    model = constant_model(tmp_path, {"y": np.array([[0, 7, 255]])}, element=TensorProto.UINT8)
+    model = constant_model(tmp_path, {"y": np.uint8([[0, 7, 255]])}, element=TensorProto.UINT8)
     (line,) = lines(model)
     assert line["tensors"] == [
         {"name": "y", "dtype": "uint8", "shape": [1, 3], "data": [0, 7, 255]}

@@ -61,7 +61,9 @@ def test_a_wrong_node(clika, op, constants, attributes, code, cause):
     with pytest.raises(clika.Refusal) as caught:
         clika.run(model, X)
     assert caught.value.code == code
-    assert cause in caught.value.message and f'"culprit" ({op})' in caught.value.message
+    assert cause in caught.value.message
+    # What the reader finds unsupported is listed by reason, with a node for each.
+    assert f'"culprit" ({op})' in caught.value.message or '(node "culprit")' in caught.value.message
 
 
 @pytest.mark.parametrize(

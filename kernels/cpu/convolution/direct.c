@@ -513,8 +513,9 @@ run_task (const void *args, ptrdiff_t task, int member)
       clika_int16_multiply (&product, &int16_rows);
       continue;
     }
-    multiply_list (direct, &product, &block.in_place, block.in_place.count, input,
-                   direct->window_terms);
+    if (block.in_place.count > 0)
+      multiply_list (direct, &product, &block.in_place, block.in_place.count, input,
+                     direct->window_terms);
     if (block.copied.count > 0) {
       if (starts_group)
         copy_windows (direct, &block, input, copies);
