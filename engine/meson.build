@@ -3,7 +3,7 @@ engine_sources = []
 engine_deps = [glib_dep, m_dep, dependency('threads'), dependency('libxxhash'), cpu_kernels_dep]
 
 foreach folder : ['core', 'graph', 'onnx', 'operators', 'passes', 'plan', 'program', 'model', 'devices',
-                  'media', 'results', 'track', 'tasks', 'describe', 'transcribe', 'analyze', 'sound']
+                  'media', 'results', 'track', 'tasks', 'describe', 'transcribe', 'analyze', 'sound', 'api']
   subdir(folder)
 endforeach
 

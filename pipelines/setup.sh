@@ -10,7 +10,7 @@ CLIKA_PACKAGES=(
   build-essential meson pkg-config protobuf-c-compiler
   libglib2.0-dev libprotobuf-c-dev libxxhash-dev libyaml-dev libkissfft-dev libjson-glib-dev
   libopenblas-serial-dev libcairo2-dev libpango1.0-dev fonts-dejavu-core
-  libmosquitto-dev
+  libmosquitto-dev libdlpack-dev
   libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev gstreamer1.0-tools gstreamer1.0-x
   gstreamer1.0-plugins-{base,good,bad,ugly} gstreamer1.0-libav
 )

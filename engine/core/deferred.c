@@ -19,12 +19,14 @@ ClikaTensor *
 clika_tensor_new_deferred (ClikaType type, guint rank, const gint64 *shape, ClikaTensorStore *store,
                            GError **error)
 {
-  ClikaTensor *tensor = clika_tensor_wrap (type, rank, shape, NULL, free, NULL, error);
+  ClikaTensor *tensor = clika_tensor_new_bare (type, rank, shape, error);
 
-  if (tensor)
+  if (tensor) {
+    tensor->holding = CLIKA_HELD_BY_ALLOCATOR;
     tensor->store = store;
-  else
+  } else {
     release_store (store);
+  }
   return tensor;
 }
 
@@ -43,7 +45,7 @@ swap_with_spare (ClikaTensor *tensor)
   gpointer data = tensor->data;
   gsize capacity = tensor->capacity;
 
-  tensor->data = tensor->user_data = current->spare;
+  tensor->data = current->spare;
   tensor->capacity = current->spare_size;
   current->spare = data;
   current->spare_size = capacity;
@@ -52,7 +54,7 @@ swap_with_spare (ClikaTensor *tensor)
 static void
 drop_spare (ClikaLoading *loading)
 {
-  g_clear_pointer (&loading->spare, free);
+  clika_allocator_free (NULL, g_steal_pointer (&loading->spare), loading->spare_size);
   loading->spare_size = 0;
 }
 

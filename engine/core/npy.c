@@ -1,4 +1,5 @@
 #include <clika/npy.h>
+#include <clika/views.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -229,15 +230,18 @@ write_array (const ClikaTensor *tensor, const char *code, const char *path, GErr
 gboolean
 clika_tensor_save_npy (const ClikaTensor *tensor, const char *path, GError **error)
 {
-  ClikaType type = clika_tensor_get_element_type (tensor);
+  g_autoptr (ClikaTensor) dense = clika_tensor_to_dense ((ClikaTensor *) tensor, error);
+  ClikaType type = clika_tensor_get_element_type (dense);
   const char *code = NULL;
 
+  if (!dense || !CLIKA_GIVEN (path, error))
+    return FALSE;
   for (guint i = 0; i < G_N_ELEMENTS (codes); i++)
     if (codes[i].type == type)
       code = codes[i].code;
 
   gboolean saved = code
-                       ? write_array (tensor, code, path, error)
+                       ? write_array (dense, code, path, error)
                        : CLIKA_FAIL (error, UNSUPPORTED, "NumPy has no %s", clika_type_name (type));
   if (!saved)
     blame_file (path, error);

@@ -28,6 +28,15 @@ static struct {
   GPtrArray *spare_crews;
 } pool;
 
+static void
+run_alone (G_GNUC_UNUSED ClikaTeam *team, ClikaTask task, const void *args, ptrdiff_t n_tasks)
+{
+  for (ptrdiff_t i = 0; i < n_tasks; i++)
+    task (args, i, 0);
+}
+
+ClikaTeam clika_lone_team = {1, run_alone};
+
 guint
 clika_pool_get_size (void)
 {

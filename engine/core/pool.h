@@ -64,3 +64,6 @@ void clika_pool_run (ClikaPoolJob *job);
 void clika_pool_submit (ClikaPoolJob *job);
 /* Lets @job go first and alone, if it waits: for one that will have nothing to do. */
 void clika_pool_hurry (ClikaPoolJob *job);
+
+/* The team of a thread that works alone. */
+extern ClikaTeam clika_lone_team;

@@ -19,7 +19,7 @@ clika_recycler_take (ClikaRecycler *recycler, ClikaType type, guint rank, const 
                                                                        : NULL;
   }
 
-  ClikaTensor *fresh = clika_tensor_new (type, rank, shape, error);
+  ClikaTensor *fresh = clika_tensor_new_in (recycler->allocator, type, rank, shape, error);
   if (fresh && recycler->tensors->len < MAX_TENSORS)
     g_ptr_array_add (recycler->tensors, clika_tensor_ref (fresh));
   return fresh;

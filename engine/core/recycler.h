@@ -7,6 +7,7 @@
 /* Starts as zeros. */
 typedef struct {
   GPtrArray *tensors;
+  ClikaAllocator *allocator; /* optional, and not owned */
 } ClikaRecycler;
 
 /* A new reference to a tensor that only the recycler shares, and that clika_tensor_resize() takes.

@@ -1,4 +1,11 @@
-#include <clika/status.h>
+#include "engine/core/error.h"
+
+void
+clika_report_missing (const char *name, GError **error)
+{
+  if (error && !*error)
+    (void) CLIKA_FAIL (error, INVALID_ARGUMENT, "\"%s\" is NULL", name);
+}
 
 GQuark
 clika_error_quark (void)
@@ -25,6 +32,9 @@ clika_status_name (ClikaStatus status)
       NAMED (DEVICE_FAILED),
       NAMED (CANCELLED),
       NAMED (INCOMPLETE_DESCRIPTION),
+      NAMED (DEVICE_MISMATCH),
+      NAMED (GUARD_FAILED),
+      NAMED (ABI_MISMATCH),
   };
 #undef NAMED
   return (guint) status < G_N_ELEMENTS (names) ? names[status] : "UNKNOWN";

@@ -4,6 +4,13 @@
 #include <clika/tensor.h>
 #include <xxhash.h>
 
+/* clika_tensor_new() from a context's allocator, which may be NULL. */
+ClikaTensor *clika_tensor_new_in (ClikaAllocator *allocator, ClikaType type, guint rank,
+                                  const gint64 *shape, GError **error);
+/* The same, but cheaper to make and free again and again. It cannot be resized. */
+ClikaTensor *clika_tensor_new_result (ClikaAllocator *allocator, ClikaType type, guint rank,
+                                      const gint64 *shape, GError **error);
+
 /* Whether the caller's reference is the only one, so that the elements may be overwritten. */
 gboolean clika_tensor_is_exclusive (const ClikaTensor *tensor);
 

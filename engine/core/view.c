@@ -2,18 +2,18 @@
 
 #include <string.h>
 
+#include "engine/core/tensor-parts.h"
+
 ClikaView
 clika_view_of_tensor (const ClikaTensor *tensor)
 {
-  ClikaView view = {.data = clika_tensor_get_data (tensor),
-                    .type = clika_tensor_get_element_type (tensor),
-                    .rank = clika_tensor_get_rank (tensor)};
-  gint64 stride = 1;
+  ClikaView view = {.data = clika_tensor_get_data (tensor)};
 
-  for (guint axis = view.rank; axis-- > 0;) {
-    view.shape[axis] = clika_tensor_get_shape (tensor)[axis];
-    view.strides[axis] = stride;
-    stride *= view.shape[axis];
+  view.type = tensor->type;
+  view.rank = tensor->rank;
+  for (guint axis = 0; axis < view.rank; axis++) {
+    view.shape[axis] = tensor->shape[axis];
+    view.strides[axis] = tensor->strides[axis];
   }
   return view;
 }

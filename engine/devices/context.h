@@ -12,7 +12,18 @@ struct ClikaContext {
   ClikaPrecision precision;
   guint threads;
   const ClikaCpuKernels *cpu_kernels;
+  ClikaAllocator *allocator; /* or NULL */
+  ClikaFavour favour;
+  ClikaTuning tuning;
+  const char *tuning_cache; /* interned */
+
+  /* For a queue: its thread, and the context that the work runs in. */
+  GThreadPool *queue;
+  ClikaContext *direct;
 };
+
+/* A context like @context, and no queue, for the caller to change before anybody else sees it. */
+ClikaContext *clika_context_copy (const ClikaContext *context);
 
 /* A new reference to a context like @context, with exact precision. */
 ClikaContext *clika_context_widen (ClikaContext *context);

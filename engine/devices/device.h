@@ -1,15 +1,18 @@
 /* A device is a table of functions. Nothing outside its folder knows which one it is using. */
 #pragma once
 
+#include "engine/core/ledger.h"
 #include "engine/devices/kernel.h"
 
 typedef struct ClikaDeviceClass ClikaDeviceClass;
 
 /* One for each piece of hardware, alive for as long as the process. */
-typedef struct {
+struct ClikaDevice {
   const ClikaDeviceClass *klass;
   char name[16]; /* "cpu", "cuda:0" */
-} ClikaDevice;
+  guint index;
+  ClikaLedger *ledger;
+};
 
 /* What a device with memory of its own adds. Its kernels put their work on ClikaCall.queue and
  * return, and use no scratch. A node that it has no kernel for runs on the CPU. */
@@ -23,6 +26,15 @@ typedef struct {
   /* For CLIKA_PRECISION_AUTO, once the nodes have their sides: gives values a narrower type. What
    * the host reads stays as it is. */
   void (*narrow) (ClikaGraph *graph);
+
+  gpointer (*allocate) (const ClikaDevice *device, gsize size, GError **error);
+  void (*free) (const ClikaDevice *device, gpointer memory);
+  /* From system memory, and to it. Both return when they are done. */
+  gboolean (*upload) (const ClikaDevice *device, gpointer to, gconstpointer from, gsize size,
+                      GError **error);
+  gboolean (*download) (const ClikaDevice *device, gpointer to, gconstpointer from, gsize size,
+                        GError **error);
+  guint64 (*get_memory_size) (const ClikaDevice *device);
 
   gpointer (*queue_new) (const ClikaDevice *device, GError **error);
   void (*queue_free) (gpointer queue);
@@ -47,15 +59,12 @@ struct ClikaDeviceClass {
 
   /* Appends a line for each device of this class that is present. */
   void (*describe) (GString *lines);
+  /* Optional: how many there are, if not one. It starts none. */
+  guint (*count) (void);
   /* Starts the device, unless it is running. */
   const ClikaDevice *(*open) (guint index, GError **error);
   /* Optional. See clika_context_measure_peak(). */
   double (*measure_peak) (ClikaContext *context);
-
-  gpointer (*allocate) (const ClikaDevice *device, gsize size, GError **error);
-  void (*free) (const ClikaDevice *device, gpointer memory);
-  /* Moves what clika_memory_allocate() gave to the device. It takes @memory even when it fails. */
-  gpointer (*adopt) (const ClikaDevice *device, gpointer memory, gsize size, GError **error);
 };
 
 /* @name is "auto", or a class's name with an optional ":INDEX". */
@@ -63,3 +72,13 @@ const ClikaDevice *clika_device_open (const char *name, GError **error);
 
 /* The first of the device's kernels that can run @node, or NULL. */
 const ClikaKernel *clika_device_find_kernel (const ClikaDevice *device, const ClikaNode *node);
+
+/* Counted memory on @device. @allocator, which may be NULL, serves one that works in system memory.
+ */
+gpointer clika_device_allocate (const ClikaDevice *device, const ClikaAllocator *allocator,
+                                gsize size, GError **error);
+void clika_device_free (const ClikaDevice *device, const ClikaAllocator *allocator, gpointer memory,
+                        gsize size);
+/* New memory on an accelerator, with a copy of @size bytes of system memory. */
+gpointer clika_device_upload (const ClikaDevice *device, gconstpointer from, gsize size,
+                              GError **error);

@@ -1,23 +1,11 @@
 #include "engine/graph/dim.h"
 
-typedef enum {
-  SYMBOL,
-  ADD,
-  SUB,
-  MUL,
-  FLOOR_DIV,
-  MINIMUM,
-  MAXIMUM,
-  EQUAL,
-  LESS
-} Operation;
-
 struct ClikaExpression {
-  Operation operation;
+  ClikaDimOperation operation;
   ClikaDim a, b;
   ClikaSymbols *symbols;
   guint index;
-  gint64 hint;  /* for EQUAL and LESS, which are the guards: the answer that was given */
+  gint64 hint;  /* for CLIKA_DIM_EQUAL and CLIKA_DIM_LESS, which are the guards: the answer that was given */
   gint64 probe; /* its value if all symbols were much larger */
 };
 
@@ -55,24 +43,24 @@ expression_equal (gconstpointer first, gconstpointer second)
 }
 
 static gint64
-compute (Operation operation, gint64 a, gint64 b)
+compute (ClikaDimOperation operation, gint64 a, gint64 b)
 {
   gint64 result;
 
-  if (operation == EQUAL || operation == LESS)
-    return operation == EQUAL ? a == b : a < b;
+  if (operation == CLIKA_DIM_EQUAL || operation == CLIKA_DIM_LESS)
+    return operation == CLIKA_DIM_EQUAL ? a == b : a < b;
   if (a == CLIKA_DIM_INVALID || b == CLIKA_DIM_INVALID)
     return CLIKA_DIM_INVALID;
   switch (operation) {
-  case ADD:
+  case CLIKA_DIM_ADD:
     return __builtin_add_overflow (a, b, &result) ? CLIKA_DIM_INVALID : result;
-  case SUB:
+  case CLIKA_DIM_SUB:
     return __builtin_sub_overflow (a, b, &result) ? CLIKA_DIM_INVALID : result;
-  case MUL:
+  case CLIKA_DIM_MUL:
     return __builtin_mul_overflow (a, b, &result) ? CLIKA_DIM_INVALID : result;
-  case FLOOR_DIV:
+  case CLIKA_DIM_FLOOR_DIV:
     return b == 0 ? CLIKA_DIM_INVALID : a / b - (a % b != 0 && (a < 0) != (b < 0));
-  case MINIMUM:
+  case CLIKA_DIM_MIN:
     return MIN (a, b);
   default:
     return MAX (a, b);
@@ -102,7 +90,7 @@ clika_dim_seems_constant (ClikaDim dim)
 }
 
 static ClikaDim
-combine (Operation operation, ClikaDim a, ClikaDim b)
+combine (ClikaDimOperation operation, ClikaDim a, ClikaDim b)
 {
   ClikaExpression wanted = {operation, a, b, .hint = compute (operation, a.hint, b.hint)};
   if (!a.expression && !b.expression)
@@ -120,14 +108,14 @@ combine (Operation operation, ClikaDim a, ClikaDim b)
 
 /* Whether @dim is "something, @operation, a constant". */
 static gboolean
-ends_in_constant (ClikaDim dim, Operation operation)
+ends_in_constant (ClikaDim dim, ClikaDimOperation operation)
 {
   return dim.expression && dim.expression->operation == operation && !dim.expression->b.expression;
 }
 
-/* For ADD and MUL: gathers the constants on the right, where @neutral vanishes. */
+/* For CLIKA_DIM_ADD and CLIKA_DIM_MUL: gathers the constants on the right, where @neutral vanishes. */
 static ClikaDim
-accumulate (Operation operation, ClikaDim a, ClikaDim b, gint64 neutral)
+accumulate (ClikaDimOperation operation, ClikaDim a, ClikaDim b, gint64 neutral)
 {
   ClikaDim left = a.expression ? a : b, right = a.expression ? b : a;
 
@@ -141,28 +129,28 @@ accumulate (Operation operation, ClikaDim a, ClikaDim b, gint64 neutral)
 ClikaDim
 clika_dim_add (ClikaDim a, ClikaDim b)
 {
-  return accumulate (ADD, a, b, 0);
+  return accumulate (CLIKA_DIM_ADD, a, b, 0);
 }
 
 ClikaDim
 clika_dim_sub (ClikaDim a, ClikaDim b)
 {
-  return b.expression ? combine (SUB, a, b) : clika_dim_add (a, combine (SUB, clika_dim (0), b));
+  return b.expression ? combine (CLIKA_DIM_SUB, a, b) : clika_dim_add (a, combine (CLIKA_DIM_SUB, clika_dim (0), b));
 }
 
 ClikaDim
 clika_dim_mul (ClikaDim a, ClikaDim b)
 {
-  return accumulate (MUL, a, b, 1);
+  return accumulate (CLIKA_DIM_MUL, a, b, 1);
 }
 
 ClikaDim
 clika_dim_floor_div (ClikaDim a, ClikaDim b)
 {
-  if (!b.expression && b.hint > 0 && ends_in_constant (a, MUL) &&
+  if (!b.expression && b.hint > 0 && ends_in_constant (a, CLIKA_DIM_MUL) &&
       a.expression->b.hint % b.hint == 0)
     return clika_dim_mul (a.expression->a, clika_dim_floor_div (a.expression->b, b));
-  return is_constant (b, 1) ? a : combine (FLOOR_DIV, a, b);
+  return is_constant (b, 1) ? a : combine (CLIKA_DIM_FLOOR_DIV, a, b);
 }
 
 ClikaDim
@@ -176,25 +164,25 @@ clika_dim_ceil_div (ClikaDim a, ClikaDim b)
 ClikaDim
 clika_dim_min (ClikaDim a, ClikaDim b)
 {
-  return clika_dim_same (a, b) ? a : combine (MINIMUM, a, b);
+  return clika_dim_same (a, b) ? a : combine (CLIKA_DIM_MIN, a, b);
 }
 
 ClikaDim
 clika_dim_max (ClikaDim a, ClikaDim b)
 {
-  return clika_dim_same (a, b) ? a : combine (MAXIMUM, a, b);
+  return clika_dim_same (a, b) ? a : combine (CLIKA_DIM_MAX, a, b);
 }
 
 gboolean
 clika_dim_equal (ClikaDim a, ClikaDim b)
 {
-  return clika_dim_same (a, b) || combine (EQUAL, a, b).hint;
+  return clika_dim_same (a, b) || combine (CLIKA_DIM_EQUAL, a, b).hint;
 }
 
 gboolean
 clika_dim_less (ClikaDim a, ClikaDim b)
 {
-  return !clika_dim_same (a, b) && combine (LESS, a, b).hint;
+  return !clika_dim_same (a, b) && combine (CLIKA_DIM_LESS, a, b).hint;
 }
 
 gint64
@@ -253,9 +241,9 @@ clika_symbols_free (ClikaSymbols *symbols)
 ClikaDim
 clika_symbols_add (ClikaSymbols *symbols, gint64 hint, guint *index)
 {
-  gint64 probe = compute (MUL, compute (ADD, hint, 1), 64);
+  gint64 probe = compute (CLIKA_DIM_MUL, compute (CLIKA_DIM_ADD, hint, 1), 64);
   ClikaExpression *symbol =
-      append (symbols, (ClikaExpression){SYMBOL, .hint = hint, .probe = probe});
+      append (symbols, (ClikaExpression){CLIKA_DIM_SYMBOL, .hint = hint, .probe = probe});
   *index = symbol->index;
   return (ClikaDim){hint, symbol};
 }
@@ -271,11 +259,11 @@ clika_symbols_evaluate (const ClikaSymbols *symbols, gint64 *values)
 {
   for (guint i = 0; i < symbols->expressions->len; i++) {
     const ClikaExpression *e = symbols->expressions->pdata[i];
-    if (e->operation == SYMBOL)
+    if (e->operation == CLIKA_DIM_SYMBOL)
       continue;
     values[i] = compute (e->operation, clika_dim_evaluate (e->a, values),
                          clika_dim_evaluate (e->b, values));
-    if ((e->operation == EQUAL || e->operation == LESS) && values[i] != e->hint)
+    if ((e->operation == CLIKA_DIM_EQUAL || e->operation == CLIKA_DIM_LESS) && values[i] != e->hint)
       return FALSE;
   }
   return TRUE;
@@ -285,4 +273,20 @@ gint64
 clika_dim_evaluate (ClikaDim dim, const gint64 *values)
 {
   return dim.expression && values ? values[dim.expression->index] : dim.hint;
+}
+
+ClikaDimOperation
+clika_symbols_get (const ClikaSymbols *symbols, guint index, ClikaDim *a, ClikaDim *b)
+{
+  const ClikaExpression *e = symbols->expressions->pdata[index];
+
+  *a = e->a;
+  *b = e->b;
+  return e->operation;
+}
+
+guint
+clika_dim_get_index (ClikaDim dim)
+{
+  return dim.expression->index;
 }

@@ -71,5 +71,23 @@ guint clika_symbols_count_values (const ClikaSymbols *symbols);
  * guards hold. */
 gboolean clika_symbols_evaluate (const ClikaSymbols *symbols, gint64 *values);
 
+/* For reading a plan's expressions out. Operands come before what uses them. */
+typedef enum {
+  CLIKA_DIM_SYMBOL,
+  CLIKA_DIM_ADD,
+  CLIKA_DIM_SUB,
+  CLIKA_DIM_MUL,
+  CLIKA_DIM_FLOOR_DIV,
+  CLIKA_DIM_MIN,
+  CLIKA_DIM_MAX,
+  CLIKA_DIM_EQUAL, /* these two are the guards */
+  CLIKA_DIM_LESS,
+} ClikaDimOperation;
+
+ClikaDimOperation clika_symbols_get (const ClikaSymbols *symbols, guint index, ClikaDim *a,
+                                     ClikaDim *b);
+/* The index of a dimension that is not a constant. */
+guint clika_dim_get_index (ClikaDim dim);
+
 /* The value of @dim among evaluated @values. With NULL for them, its hint. */
 gint64 clika_dim_evaluate (ClikaDim dim, const gint64 *values);

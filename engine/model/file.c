@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "engine/core/tensor.h"
+#include "engine/operators/registered.h"
 
 #define MAX_TRAILING_COPIES 16
 /* A file's time moves in ticks, so one that is younger than a few may change and keep it. */
@@ -45,10 +46,10 @@ free_file (ClikaModelFile *file)
 }
 
 static gboolean
-read_program (ClikaModelFile *file, const char *path, ClikaEditFunc edit, gconstpointer data,
+read_program (ClikaModelFile *file, const char *path, GBytes *bytes, ClikaEditFunc edit, gconstpointer data,
               GError **error)
 {
-  g_autoptr (ClikaGraph) graph = clika_onnx_read (path, &file->signature, error);
+  g_autoptr (ClikaGraph) graph = clika_onnx_read (path, bytes, &file->signature, error);
 
   if (!graph || (edit && !edit (&(ClikaEdit){graph, &file->signature}, data, error)))
     return FALSE;
@@ -74,10 +75,11 @@ make_key (const ClikaContext *context, const char *path)
   gint64 changed = file.st_ctim.tv_sec * G_USEC_PER_SEC + file.st_ctim.tv_nsec / 1000;
   if (ABS (g_get_real_time () - changed) < SETTLING_TIME)
     return NULL;
-  return g_strdup_printf ("%ju %ju %ju %jd %s %s %u %u", (uintmax_t) file.st_dev,
+  return g_strdup_printf ("%ju %ju %ju %jd %s %s %u %u %p %u %u %p %u", (uintmax_t) file.st_dev,
                           (uintmax_t) file.st_ino, (uintmax_t) folder.st_ino, (intmax_t) changed,
                           context->device->name, context->cpu_kernels->name, context->precision,
-                          context->threads);
+                          context->threads, (void *) context->allocator, context->favour, context->tuning,
+ (const void *) context->tuning_cache, clika_registered_count ());
 }
 
 /* Returns the listed file that has @key, with one more user. Failing that, it lists @fresh, which
@@ -102,10 +104,10 @@ find_or_list (const char *key, ClikaModelFile *fresh)
 }
 
 ClikaModelFile *
-clika_model_file_open (ClikaContext *context, const char *path, ClikaEditFunc edit,
+clika_model_file_open (ClikaContext *context, const char *path, GBytes *bytes, ClikaEditFunc edit,
                        gconstpointer data, GError **error)
 {
-  g_autofree char *key = edit ? NULL : make_key (context, path);
+  g_autofree char *key = edit || bytes ? NULL : make_key (context, path);
   ClikaModelFile *file = key ? find_or_list (key, NULL) : NULL;
   if (file)
     return file;
@@ -123,7 +125,7 @@ clika_model_file_open (ClikaContext *context, const char *path, ClikaEditFunc ed
 
   ClikaLoading loading;
   clika_loading_begin (&loading);
-  gboolean read = read_program (fresh, path, edit, data, error);
+  gboolean read = read_program (fresh, path, bytes, edit, data, error);
   if (clika_loading_end (&loading, error) && read)
     file = key ? find_or_list (key, fresh) : fresh;
   if (file != fresh)

@@ -19,8 +19,8 @@ typedef struct {
   GPtrArray *batchers;
 } ClikaModelFile;
 
-/* One that is edited is not shared. */
-ClikaModelFile *clika_model_file_open (ClikaContext *context, const char *path, ClikaEditFunc edit,
+/* Reads @bytes or, if that is NULL, the file. One that is edited or in memory is not shared. */
+ClikaModelFile *clika_model_file_open (ClikaContext *context, const char *path, GBytes *bytes, ClikaEditFunc edit,
                                        gconstpointer data, GError **error);
 void clika_model_file_close (ClikaModelFile *file);
 guint clika_model_file_count_users (const ClikaModelFile *file);

@@ -32,13 +32,13 @@ clika_model_blame (const ClikaModel *model, GError **error)
 }
 
 static ClikaModel *
-load_file (ClikaContext *context, const char *path, ClikaEditFunc edit, gconstpointer data,
+load_file (ClikaContext *context, const char *path, GBytes *bytes, ClikaEditFunc edit, gconstpointer data,
            GError **error)
 {
   g_autoptr (ClikaModel) model = g_atomic_rc_box_new0 (ClikaModel);
 
   model->path = g_strdup (path);
-  model->file = clika_model_file_open (context, path, edit, data, error);
+  model->file = clika_model_file_open (context, path, bytes, edit, data, error);
   if (!model->file) {
     clika_model_blame (model, error);
     return NULL;
@@ -60,14 +60,23 @@ clika_model_load (ClikaContext *context, const char *path, GError **error)
 
   g_autofree char *file =
       g_file_test (path, G_FILE_TEST_IS_DIR) ? clika_hub_find_model (path, error) : g_strdup (path);
-  return file ? load_file (context, file, NULL, NULL, error) : NULL;
+  return file ? load_file (context, file, NULL, NULL, NULL, error) : NULL;
+}
+
+/* Its path is in no folder, so that no file is taken to lie beside it. */
+ClikaModel *
+clika_model_load_bytes (ClikaContext *context, GBytes *bytes, GError **error)
+{
+  return CLIKA_GIVEN (context, error) && CLIKA_GIVEN (bytes, error)
+             ? load_file (context, "<memory>/model.onnx", bytes, NULL, NULL, error)
+             : NULL;
 }
 
 ClikaModel *
 clika_model_load_part (ClikaModel *whole, const char *path, ClikaEditFunc func, gconstpointer data,
                        GError **error)
 {
-  ClikaModel *part = load_file (whole->file->context, path, func, data, error);
+  ClikaModel *part = load_file (whole->file->context, path, NULL, func, data, error);
 
   if (part)
     part->whole = clika_model_ref (whole);
@@ -87,7 +96,7 @@ model_clear (gpointer data)
 ClikaModel *
 clika_model_ref (ClikaModel *model)
 {
-  return g_atomic_rc_box_acquire (model);
+  return model ? g_atomic_rc_box_acquire (model) : NULL;
 }
 
 void
@@ -119,6 +128,8 @@ summarise (const GArray *unsupported, gboolean operators, GString *text)
 gboolean
 clika_model_check_support (const ClikaModel *model, GError **error)
 {
+  if (!CLIKA_GIVEN (model, error))
+    return FALSE;
   if (model->file->program)
     return TRUE;
 
@@ -175,6 +186,8 @@ clika_model_get_quota (ClikaModel *model)
 gboolean
 clika_model_set_batching (ClikaModel *model, const ClikaBatching *batching, GError **error)
 {
+  if (!CLIKA_GIVEN (model, error) || !CLIKA_GIVEN (batching, error))
+    return FALSE;
   if (batching->size > CLIKA_MAX_BATCH || batching->wait < 0 ||
       batching->wait > CLIKA_MAX_BATCH_WAIT)
     return CLIKA_FAIL (error, INVALID_ARGUMENT,
@@ -214,7 +227,7 @@ void
 clika_model_enrol (ClikaModel *model, ClikaRequest *request)
 {
   request->job.group = NULL;
-  if (model->batching.size == 1 || !clika_request_can_batch (request)) {
+  if (model->batching.size == 1 || request->buffers || !clika_request_can_batch (request)) {
     request->batcher = NULL;
     return;
   }
@@ -257,25 +270,25 @@ clika_model_get_last_operator (const ClikaModel *model, guint slot)
 ClikaContext *
 clika_model_get_context (const ClikaModel *model)
 {
-  return model->file->context;
+  return model ? model->file->context : NULL;
 }
 
 const char *
 clika_model_get_path (const ClikaModel *model)
 {
-  return model->path;
+  return model ? model->path : NULL;
 }
 
 guint
 clika_model_get_n_inputs (const ClikaModel *model)
 {
-  return model->file->signature.inputs->len;
+  return model ? model->file->signature.inputs->len : 0;
 }
 
 guint
 clika_model_get_n_outputs (const ClikaModel *model)
 {
-  return model->file->signature.outputs->len;
+  return model ? model->file->signature.outputs->len : 0;
 }
 
 static const ClikaPort *
@@ -287,17 +300,44 @@ get_port (const GArray *ports, guint slot)
 const ClikaPort *
 clika_model_get_input (const ClikaModel *model, guint slot)
 {
-  return get_port (model->file->signature.inputs, slot);
+  return model ? get_port (model->file->signature.inputs, slot) : NULL;
 }
 
 const ClikaPort *
 clika_model_get_output (const ClikaModel *model, guint slot)
 {
-  return get_port (model->file->signature.outputs, slot);
+  return model ? get_port (model->file->signature.outputs, slot) : NULL;
 }
 
 const char *
 clika_model_get_metadata (const ClikaModel *model, const char *key)
 {
-  return g_hash_table_lookup (model->file->signature.metadata, key);
+  return model && key ? g_hash_table_lookup (model->file->signature.metadata, key) : NULL;
+}
+
+static int
+find_port (const ClikaModel *model, gboolean is_input, const char *name, GError **error)
+{
+  if (!CLIKA_GIVEN (model, error) || !CLIKA_GIVEN (name, error))
+    return -1;
+
+  const GArray *ports = is_input ? model->file->signature.inputs : model->file->signature.outputs;
+  for (guint slot = 0; slot < ports->len; slot++)
+    if (g_str_equal (get_port (ports, slot)->name, name))
+      return (int) slot;
+  (void) CLIKA_FAIL (error, NOT_FOUND, "the model has no %s \"%s\"", is_input ? "input" : "output",
+                     name);
+  return -1;
+}
+
+int
+clika_model_find_input (const ClikaModel *model, const char *name, GError **error)
+{
+  return find_port (model, TRUE, name, error);
+}
+
+int
+clika_model_find_output (const ClikaModel *model, const char *name, GError **error)
+{
+  return find_port (model, FALSE, name, error);
 }

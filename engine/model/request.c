@@ -1,5 +1,6 @@
 #include "engine/model/request.h"
 
+#include <clika/views.h>
 #include <string.h>
 
 #include "engine/core/error.h"
@@ -16,6 +17,9 @@ static void finish_job (ClikaPoolJob *job);
 ClikaRequest *
 clika_request_new (ClikaModel *model)
 {
+  if (!model)
+    return NULL;
+
   guint n_inputs = clika_model_get_n_inputs (model), n_outputs = clika_model_get_n_outputs (model);
   ClikaRequest *request = g_new (ClikaRequest, 1);
 
@@ -40,6 +44,9 @@ clika_request_free (ClikaRequest *request)
     return;
   clika_tensors_clear (request->inputs, clika_model_get_n_inputs (request->model));
   clika_tensors_clear (request->outputs, clika_model_get_n_outputs (request->model));
+  if (request->buffers)
+    clika_tensors_clear (request->buffers, clika_model_get_n_outputs (request->model));
+  g_free (request->buffers);
   g_clear_pointer (&request->runner, clika_runner_free);
   g_clear_pointer (&request->step_shapes, g_string_chunk_free);
   g_free (request->outputs);
@@ -52,6 +59,9 @@ clika_request_free (ClikaRequest *request)
 static gboolean
 check_slot (const ClikaRequest *request, guint slot, GError **error)
 {
+  if (!CLIKA_GIVEN (request, error))
+    return FALSE;
+
   guint n_inputs = clika_model_get_n_inputs (request->model);
   return slot < n_inputs || CLIKA_FAIL (error, INVALID_ARGUMENT,
                                         "there is no input %u; the model has %u", slot, n_inputs);
@@ -77,7 +87,11 @@ clika_request_set_input (ClikaRequest *request, guint slot, ClikaTensor *tensor,
     return FALSE;
   if (!tensor && !clika_model_get_input (request->model, slot)->is_optional)
     return CLIKA_FAIL (error, INVALID_ARGUMENT, "no tensor was given for input %u", slot);
-  feed_slot (request, slot, clika_optional_ref (tensor), (ClikaFeed){0});
+
+  ClikaTensor *dense = tensor ? clika_tensor_to_dense (tensor, error) : NULL;
+  if (tensor && !dense)
+    return FALSE;
+  feed_slot (request, slot, dense, (ClikaFeed){0});
   return TRUE;
 }
 
@@ -133,7 +147,8 @@ hand_over_inputs (ClikaRequest *request, GError **error)
 {
   guint n_inputs = clika_model_get_n_inputs (request->model);
 
-  if (!clika_model_check_support (request->model, error))
+  if (!clika_model_check_support (request->model, error) ||
+      (request->buffers && !clika_request_check_buffers (request, error)))
     return FALSE;
   for (guint slot = 0; slot < n_inputs; slot++)
     if (!check_input (clika_model_get_input (request->model, slot), request->inputs[slot], error))
@@ -146,6 +161,9 @@ hand_over_inputs (ClikaRequest *request, GError **error)
 gboolean
 clika_request_prepare (ClikaRequest *request, GError **error)
 {
+  if (!CLIKA_GIVEN (request, error))
+    return FALSE;
+
   ClikaContext *context = clika_model_choose_context (request->model, request->wants_exact);
 
   request->is_prepared =
@@ -212,7 +230,7 @@ run_alone (ClikaRequest *request, ClikaTeam *team)
   request->wants_exact = request->keeps_exact || needs_exact (request, team);
   while (run_once (request, team))
     continue;
-  if (request->error)
+  if (request->error || (request->buffers && !clika_request_fill_buffers (request, &request->error)))
     return;
 
   GTimeSpan time = g_get_monotonic_time () - start;
@@ -244,6 +262,9 @@ finish_job (ClikaPoolJob *job)
 gboolean
 clika_request_run (ClikaRequest *request, GError **error)
 {
+  if (!CLIKA_GIVEN (request, error))
+    return FALSE;
+
   /* Prepared first, so that no helper waits for the compiler. */
   if (!(request->is_prepared ? clika_pool_start (error) : clika_request_prepare (request, error)))
     return FALSE;
@@ -274,6 +295,13 @@ run_directly (ClikaRequest *request)
 void
 clika_request_submit (ClikaRequest *request, ClikaRequestCallback callback, gpointer user_data)
 {
+  if (!request) {
+    g_autoptr (GError) error = NULL;
+
+    clika_report_missing ("request", &error);
+    callback (NULL, error, user_data);
+    return;
+  }
   request->callback = callback;
   request->user_data = user_data;
   g_atomic_int_set (&request->cancelled, FALSE);
@@ -287,6 +315,8 @@ clika_request_submit (ClikaRequest *request, ClikaRequestCallback callback, gpoi
 void
 clika_request_cancel (ClikaRequest *request)
 {
+  if (!request)
+    return;
   g_atomic_int_set (&request->cancelled, TRUE);
   clika_pool_hurry (&request->job);
 }
@@ -301,7 +331,7 @@ clika_request_set_destination (ClikaRequest *request, guint slot, ClikaTensor *t
 ClikaTensor *
 clika_request_get_output (const ClikaRequest *request, guint slot)
 {
-  return slot < clika_model_get_n_outputs (request->model) ? request->outputs[slot] : NULL;
+  return request && slot < clika_model_get_n_outputs (request->model) ? request->outputs[slot] : NULL;
 }
 
 void

@@ -14,6 +14,7 @@ struct ClikaRequest {
   ClikaModel *model;
   ClikaFeed *feeds;
   ClikaTensor **inputs, **outputs;
+  ClikaTensor **buffers; /* the caller's, for each output; NULL until one is given */
   ClikaRunner *runner;  /* NULL if the model is not supported */
   gboolean is_prepared; /* FALSE once a feed has changed */
 
@@ -31,6 +32,10 @@ struct ClikaRequest {
 
 /* As clika_runner_set_destination(). */
 void clika_request_set_destination (ClikaRequest *request, guint slot, ClikaTensor *tensor);
+
+/* For a request that has buffers: before a run, and after one that went well. */
+gboolean clika_request_check_buffers (const ClikaRequest *request, GError **error);
+gboolean clika_request_fill_buffers (ClikaRequest *request, GError **error);
 
 /* Makes every run float32 throughout, whatever the precision of the model's context. */
 void clika_request_keep_exact (ClikaRequest *request);

@@ -16,6 +16,7 @@
  * thousands, and are opened for each read. */
 struct ClikaOnnxFile {
   char *path;
+  GBytes *bytes; /* in place of a path and a descriptor */
   int fd;             /* or -1 */
   struct stat status; /* when it was first opened */
 };
@@ -46,6 +47,7 @@ file_clear (gpointer data)
   if (file->fd >= 0)
     close (file->fd);
   g_free (file->path);
+  g_bytes_unref (file->bytes);
 }
 
 void
@@ -68,6 +70,17 @@ clika_onnx_file_open (const char *path, GError **error)
     return file;
   clika_onnx_file_unref (file);
   return NULL;
+}
+
+ClikaOnnxFile *
+clika_onnx_file_wrap (GBytes *bytes)
+{
+  ClikaOnnxFile *file = g_atomic_rc_box_new0 (ClikaOnnxFile);
+
+  file->bytes = g_bytes_ref (bytes);
+  file->fd = -1;
+  file->status.st_size = (off_t) g_bytes_get_size (bytes);
+  return file;
 }
 
 guint64
@@ -122,6 +135,12 @@ gboolean
 clika_onnx_file_read (const ClikaOnnxFile *file, gpointer data, gsize size, guint64 offset,
                       gboolean *is_untouched, GError **error)
 {
+  if (file->bytes) {
+    if (size > 0)
+      memcpy (data, (const char *) g_bytes_get_data (file->bytes, NULL) + offset, size);
+    return *is_untouched = TRUE;
+  }
+
   struct stat now;
   int fd = file->fd >= 0 ? file->fd : open_file (file->path, &now, error);
   gboolean done = fd >= 0 && read_exactly (fd, data, size, offset, error);
@@ -135,17 +154,27 @@ clika_onnx_file_read (const ClikaOnnxFile *file, gpointer data, gsize size, guin
   return done;
 }
 
+static FILE *
+open_stream (const ClikaOnnxFile *file)
+{
+  if (file->bytes)
+    return fmemopen ((gpointer) g_bytes_get_data (file->bytes, NULL), file->status.st_size, "rb");
+
+  int fd = fcntl (file->fd, F_DUPFD_CLOEXEC, 0);
+  FILE *stream = fd >= 0 ? fdopen (fd, "rb") : NULL;
+  if (!stream && fd >= 0)
+    close (fd);
+  return stream;
+}
+
 static Clika__Onnx__Model *
 unpack (const ClikaOnnxFile *file, GError **error)
 {
   /* Only the pages that the outline fills are ever touched. */
   g_autofree guint8 *outline = g_try_malloc (file->status.st_size + 1);
-  int fd = outline ? fcntl (file->fd, F_DUPFD_CLOEXEC, 0) : -1;
-  FILE *stream = fd >= 0 ? fdopen (fd, "rb") : NULL;
+  FILE *stream = outline ? open_stream (file) : NULL;
 
   if (!stream) {
-    if (fd >= 0)
-      close (fd);
     (void) CLIKA_FAIL (error, OUT_OF_MEMORY, "no memory or descriptor to read the file");
     return NULL;
   }
@@ -161,7 +190,7 @@ unpack (const ClikaOnnxFile *file, GError **error)
 
   char head[HEAD_SIZE + 1] = {0};
   size = MIN (file->status.st_size, HEAD_SIZE);
-  if (read_exactly (file->fd, (guint8 *) head, size, 0, error))
+  if (clika_onnx_file_read (file, head, size, 0, &(gboolean){FALSE}, error))
     (void) CLIKA_FAIL (error, INVALID_MODEL, "%s", explain (head, size));
   return NULL;
 }
@@ -194,6 +223,12 @@ find_real_folder (const char *path, gboolean follow_file)
 ClikaOnnxFile *
 clika_onnx_file_open_beside (const ClikaOnnxFile *model, const char *location, GError **error)
 {
+  if (model->bytes) {
+    (void) CLIKA_FAIL (error, INVALID_ARGUMENT,
+                       "a model in memory cannot have external data; load it from its file");
+    return NULL;
+  }
+
   g_autofree char *delimited = g_strconcat ("/", location, "/", NULL);
   g_autofree char *folder = find_real_folder (model->path, FALSE);
   g_autofree char *blobs = find_real_folder (model->path, TRUE);

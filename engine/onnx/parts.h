@@ -60,6 +60,7 @@ GHashTable *clika_onnx_new_name_table (void);
 guint clika_onnx_hash_name (gconstpointer name);
 
 ClikaOnnxFile *clika_onnx_file_open (const char *path, GError **error);
+ClikaOnnxFile *clika_onnx_file_wrap (GBytes *bytes);
 /* The file that the model names for external data. */
 ClikaOnnxFile *clika_onnx_file_open_beside (const ClikaOnnxFile *model, const char *location,
                                             GError **error);

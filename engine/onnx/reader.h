@@ -22,10 +22,10 @@ void clika_signature_init (ClikaSignature *signature);
 char *clika_signature_keep_text (ClikaSignature *signature, const char *text);
 void clika_signature_clear (ClikaSignature *signature);
 
-/* Fills @signature, which has been initialised.
+/* Reads @bytes or, if that is NULL, the file. Fills @signature, which has been initialised.
  *
  * The graph's nodes are sorted and have their operators looked up, and calls of the model's own
  * functions are replaced with their nodes. Its values have no type or shape yet, except the
  * constants, of which the larger ones are deferred. Float16 is widened to float32 throughout. It
  * may load some: see ClikaLoading. */
-ClikaGraph *clika_onnx_read (const char *path, ClikaSignature *signature, GError **error);
+ClikaGraph *clika_onnx_read (const char *path, GBytes *bytes, ClikaSignature *signature, GError **error);

@@ -57,3 +57,4 @@ engine_sources += files(
 engine_sources += files('match.c')
 engine_sources += files('interpreter.c', 'loop.c', 'nonzero.c', 'optional.c', 'scan-loop.c',
   'sequence.c')
+engine_sources += files('registered.c')

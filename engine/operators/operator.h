@@ -2,24 +2,11 @@
  * Adding one touches its family's file, and table.c only for a new family. */
 #pragma once
 
+#include <clika/operator.h>
+
 #include "engine/graph/call.h"
 #include "engine/graph/graph.h"
 #include "kernels/common/activation.h"
-
-typedef enum {
-  /* Output 0 is input 0's elements in the same row-major order, so it needs no kernel. */
-  CLIKA_OPERATOR_RESHAPES = 1 << 0,
-  /* Each output element depends on the inputs' elements at its own position, after broadcasting. */
-  CLIKA_OPERATOR_ELEMENTWISE = 1 << 1,
-  /* Made by the passes; a model cannot name it. */
-  CLIKA_OPERATOR_INTERNAL = 1 << 2,
-  /* The size of some outputs depends on data: see clika_rule_set_bounded_output(). */
-  CLIKA_OPERATOR_DATA_SIZED = 1 << 3,
-  /* A model may leave output 0 out. The node then gets one that nothing reads. */
-  CLIKA_OPERATOR_OPTIONAL_OUTPUTS = 1 << 8,
-  /* Each run gives other results, so it is never folded. */
-  CLIKA_OPERATOR_RANDOM = 1 << 9,
-} ClikaOperatorTags;
 
 #define CLIKA_ANY_NUMBER G_MAXUINT
 

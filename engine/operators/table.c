@@ -1,6 +1,6 @@
 /* The families of operators, with their headings in the manual. Each table ends with a zeroed
  * entry. */
-#include "engine/operators/operator.h"
+#include "engine/operators/registered.h"
 
 #define FAMILIES(X)                                      \
   X (convolution, "Convolution and matrices")            \
@@ -84,7 +84,9 @@ clika_operator_find_version (const char *name, int opset)
   g_once (&indexed, index_operators, NULL);
 
   const ClikaOperator *old = g_hash_table_lookup (former, name);
-  return old && opset <= old->last_opset ? old : g_hash_table_lookup (current, name);
+  const ClikaOperator *op =
+      old && opset <= old->last_opset ? old : g_hash_table_lookup (current, name);
+  return op ? op : clika_registered_find (name);
 }
 
 const ClikaOperator *

@@ -67,8 +67,8 @@ free_arena (ClikaExecution *execution, ClikaSide side)
 {
   const ClikaDevice *device = execution->plan->devices[side];
 
-  if (execution->arenas[side])
-    device->klass->free (device, g_steal_pointer (&execution->arenas[side]));
+  clika_device_free (device, execution->plan->context->allocator,
+                     g_steal_pointer (&execution->arenas[side]), execution->arena_sizes[side]);
 }
 
 static gboolean
@@ -79,7 +79,7 @@ reserve_arena (ClikaExecution *execution, ClikaSide side, gsize size, GError **e
   if (!execution->arenas[side] || size > execution->arena_sizes[side]) {
     free_arena (execution, side);
     size = clika_memory_grow (execution->arena_sizes[side], size);
-    execution->arenas[side] = device->klass->allocate (device, size, error);
+    execution->arenas[side] = clika_device_allocate (device, execution->plan->context->allocator, size, error);
     execution->arena_sizes[side] = execution->arenas[side] ? size : 0;
   }
   return execution->arenas[side] != NULL;

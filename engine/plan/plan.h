@@ -82,6 +82,9 @@ ClikaPlan *clika_plan_compile (ClikaContext *context, ClikaGraph *graph, const C
 /* Whether a run with these dimensions is long enough to repay waking other cores. */
 gboolean clika_plan_wants_team (const ClikaPlan *plan, const gint64 *dim_values);
 
+/* The same for one call of @op. */
+gboolean clika_call_wants_team (const ClikaOperator *op, const ClikaCall *call);
+
 /* For clika_plan_compile(): sums up what the steps do. */
 void clika_plan_survey (ClikaPlan *plan);
 

@@ -11,17 +11,31 @@
 /* Between a model's input and the layer whose state it holds. */
 #define MAX_STATE_STEPS 16
 
+/* The call's outputs follow its inputs. */
+static double
+estimate_call (const ClikaOperator *op, const ClikaCall *call)
+{
+  double work = op->count_operations ? op->count_operations (call) : 0;
+
+  for (guint i = 0; i < call->n_inputs + call->n_outputs; i++)
+    work += OPERATIONS_PER_ELEMENT * (double) clika_view_count (&call->inputs[i]);
+  return work;
+}
+
+gboolean
+clika_call_wants_team (const ClikaOperator *op, const ClikaCall *call)
+{
+  return estimate_call (op, call) >= MIN_TEAM_OPERATIONS;
+}
+
 static double
 estimate_work (const ClikaStep *step)
 {
   const ClikaNode *node = step->node;
   g_autofree ClikaView *views = g_new (ClikaView, node->n_inputs + node->n_outputs);
   ClikaCall call = clika_step_make_call (step, views, NULL);
-  double work = node->op->count_operations ? node->op->count_operations (&call) : 0;
 
-  for (guint i = 0; i < node->n_inputs + node->n_outputs; i++)
-    work += OPERATIONS_PER_ELEMENT * (double) clika_view_count (&views[i]);
-  return work;
+  return estimate_call (node->op, &call);
 }
 
 static gboolean

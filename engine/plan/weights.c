@@ -3,13 +3,14 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "engine/core/memory.h"
+#include "engine/core/allocator.h"
 #include "engine/core/tensor.h"
 #include "engine/passes/passes.h"
 
 struct ClikaWeights {
   XXH128_hash_t key;
   const ClikaDevice *device;
+  ClikaAllocator *allocator;
   gpointer data;
   gsize size;
   ClikaTensor *owner; /* of @data, if that is a constant as it was loaded */
@@ -29,7 +30,7 @@ static gboolean
 weights_equal (gconstpointer first, gconstpointer second)
 {
   const ClikaWeights *a = first, *b = second;
-  return XXH128_isEqual (a->key, b->key) && a->device == b->device;
+  return XXH128_isEqual (a->key, b->key) && a->device == b->device && a->allocator == b->allocator;
 }
 
 static void
@@ -49,8 +50,8 @@ acquire (ClikaPlan *plan, const ClikaWeights *wanted)
   ClikaWeights *weights = g_hash_table_lookup (cache, wanted);
   if (!weights && wanted->data) {
     weights = g_memdup2 (wanted, sizeof *wanted);
-    if (weights->owner)
-      clika_tensor_ref (weights->owner);
+    clika_tensor_ref (weights->owner);
+    clika_allocator_ref (weights->allocator);
     g_hash_table_add (cache, weights);
   }
   if (weights)
@@ -86,7 +87,8 @@ clika_weights_release (ClikaWeights *weights)
     if (weights->owner)
       clika_tensor_unref (weights->owner);
     else
-      weights->device->klass->free (weights->device, weights->data);
+    clika_device_free (weights->device, weights->allocator, weights->data, weights->size);
+    clika_allocator_unref (weights->allocator);
     g_free (weights);
   }
 }
@@ -97,22 +99,27 @@ find_or_pack (ClikaPlan *plan, XXH128_hash_t key, gsize size, ClikaPackFunc pack
               const ClikaKernelSetup *setup, GError **error)
 {
   const ClikaDevice *device = plan->devices[setup->node->side];
-  ClikaWeights wanted = {.key = key, .device = device, .size = size};
+  ClikaAllocator *allocator = plan->context->allocator;
+  ClikaWeights wanted = {.key = key, .device = device, .allocator = allocator, .size = size};
   gconstpointer data = acquire (plan, &wanted);
   if (data)
     return data;
 
-  gpointer packed = clika_memory_allocate (size, error);
+  gpointer packed = clika_allocator_allocate (allocator, size, error);
   if (!packed)
     return NULL;
   pack (setup, packed);
-  wanted.data = device->klass->adopt (device, packed, size, error);
+  wanted.data = packed;
+  if (device->klass->accelerator) {
+    wanted.data = clika_device_upload (device, packed, size, error);
+    clika_allocator_free (allocator, packed, size);
+  }
   if (!wanted.data)
     return NULL;
 
   data = acquire (plan, &wanted);
   if (data != wanted.data)
-    device->klass->free (device, wanted.data);
+    clika_device_free (device, allocator, wanted.data, size);
   return data;
 }
 
@@ -155,8 +162,8 @@ clika_plan_keep_constant (ClikaPlan *plan, const ClikaNode *node, ClikaTensor *t
   gsize size = clika_tensor_get_size (tensor);
 
   /* A table of embeddings may be most of a model, and is not worth having twice. */
-  if (node->side == CLIKA_ON_HOST && clika_tensor_is_tight (tensor))
+  if (node->side == CLIKA_ON_HOST && !plan->context->allocator && clika_tensor_is_tight (tensor))
     return acquire (
-        plan, &(ClikaWeights){key, plan->devices[CLIKA_ON_HOST], view.data, size, .owner = tensor});
+        plan, &(ClikaWeights){key, plan->devices[CLIKA_ON_HOST], NULL, view.data, size, .owner = tensor});
   return find_or_pack (plan, key, size, pack_as_is, &setup, error);
 }

@@ -55,6 +55,10 @@ clika_state_interpret (ClikaStageState *state, ClikaProgramRun *run, GError **er
                 .run_body = run_body},
                state,
                run};
+
+  for (guint i = 0; i < node->n_outputs + node->n_inputs; i++)
+    state->recyclers[i].allocator = run->context->allocator;
+
   gboolean done = node->op->interpret (&call.interpreter, error);
 
   clika_tensors_clear (state->passed, 2 * state->n_passed);

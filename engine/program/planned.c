@@ -78,6 +78,7 @@ clika_state_prepare_plan (ClikaStageState *state, const ClikaRunner *runner, Cli
                      clika_tensor_get_element_type (destination) == view.type &&
                      clika_tensor_has_shape (destination, view.rank, view.shape);
 
+    state->recyclers[slot].allocator = context->allocator;
     state->outputs[slot] = suits ? clika_tensor_ref (destination)
                                  : clika_recycler_take (&state->recyclers[slot], view.type,
                                                         view.rank, view.shape, error);

@@ -26,6 +26,7 @@ extern const ClikaKernel clika_cpu_normalization_kernels[];
 extern const ClikaKernel clika_cpu_pool_kernels[];
 extern const ClikaKernel clika_cpu_recurrent_kernels[];
 extern const ClikaKernel clika_cpu_reduction_kernels[];
+extern const ClikaKernel clika_cpu_registered_kernels[];
 extern const ClikaKernel clika_cpu_resize_kernels[];
 extern const ClikaKernel clika_cpu_sampling_kernels[];
 extern const ClikaKernel clika_cpu_spectrum_kernels[];

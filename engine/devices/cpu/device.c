@@ -1,12 +1,10 @@
-#include <stdlib.h>
-
 #include "engine/core/error.h"
-#include "engine/core/memory.h"
 #include "engine/core/pool.h"
 #include "engine/devices/context.h"
 #include "engine/devices/cpu/cpu.h"
 
 static const ClikaKernel *const kernel_tables[] = {
+    clika_cpu_registered_kernels,
     clika_cpu_attention_kernels,   clika_cpu_convolution_kernels, clika_cpu_copy_kernels,
     clika_cpu_elementwise_kernels, clika_cpu_frame_kernels,       clika_cpu_int8_kernels,
     clika_cpu_int8_layer_kernels,  clika_cpu_matrix_kernels,      clika_cpu_normalization_kernels,
@@ -44,14 +42,14 @@ open_only (const ClikaDevice *device, guint index, GError **error)
 static const ClikaDevice *
 cpu_open (guint index, GError **error)
 {
-  static const ClikaDevice device = {&clika_cpu_class, "cpu"};
+  static const ClikaDevice device = {&clika_cpu_class, "cpu", .ledger = &clika_system_ledger};
   return open_only (&device, index, error);
 }
 
 static const ClikaDevice *
 reference_open (guint index, GError **error)
 {
-  static const ClikaDevice device = {&clika_reference_class, "reference"};
+  static const ClikaDevice device = {&clika_reference_class, "reference", .ledger = &clika_system_ledger};
   return open_only (&device, index, error);
 }
 
@@ -69,40 +67,15 @@ cpu_measure_peak (ClikaContext *context)
   return peak * context->threads;
 }
 
-static gpointer
-cpu_allocate (G_GNUC_UNUSED const ClikaDevice *device, gsize size, GError **error)
-{
-  return clika_memory_allocate (size, error);
-}
-
-static void
-cpu_free (G_GNUC_UNUSED const ClikaDevice *device, gpointer memory)
-{
-  free (memory);
-}
-
-static gpointer
-cpu_adopt (G_GNUC_UNUSED const ClikaDevice *device, gpointer memory, G_GNUC_UNUSED gsize size,
-           G_GNUC_UNUSED GError **error)
-{
-  return memory;
-}
-
 const ClikaDeviceClass clika_cpu_class = {
     .name = "cpu",
     .kernels = kernel_tables,
     .describe = cpu_describe,
     .open = cpu_open,
     .measure_peak = cpu_measure_peak,
-    .allocate = cpu_allocate,
-    .free = cpu_free,
-    .adopt = cpu_adopt,
 };
 
 const ClikaDeviceClass clika_reference_class = {
     .name = "reference",
     .open = reference_open,
-    .allocate = cpu_allocate,
-    .free = cpu_free,
-    .adopt = cpu_adopt,
 };

@@ -1,6 +1,6 @@
 #include "engine/devices/cpu/layer.h"
 
-#include "engine/devices/context.h"
+#include "engine/devices/cpu/tuning.h"
 
 static void
 pack_weights (const ClikaKernelSetup *setup, gpointer packed)
@@ -43,6 +43,21 @@ leads_to_logarithm (const ClikaNode *node)
   return FALSE;
 }
 
+static ClikaConvMethod
+choose_method (const ClikaContext *context, ClikaConv conv, const ClikaConvWeights *weights)
+{
+  const ClikaConvKernels *kernels = context->cpu_kernels->convolution;
+
+  /* The first method is the plain one, whose weights need no transform. */
+  if (context->favour == CLIKA_FAVOUR_FAST_START) {
+    conv.allows_int16 = FALSE;
+    kernels->get_method (&conv, 0, &conv.method);
+    return conv.method;
+  }
+  conv.method = kernels->choose (&conv);
+  return context->tuning && weights->data ? clika_cpu_tune (context, &conv, weights) : conv.method;
+}
+
 gboolean
 clika_layer_prepare (ClikaKernelSetup *setup, const ClikaConv *conv,
                      const ClikaConvWeights *weights, GError **error)
@@ -56,7 +71,7 @@ clika_layer_prepare (ClikaKernelSetup *setup, const ClikaConv *conv,
                              !setup->magnifies_errors && !is_sparse (conv, weights) &&
                              !leads_to_logarithm (setup->node);
 
-  ClikaConvMethod method = layer->conv.method = set->convolution->choose (&layer->conv);
+  ClikaConvMethod method = layer->conv.method = choose_method (setup->context, layer->conv, weights);
   setup->label = method.name;
   if (!weights->data)
     return TRUE;

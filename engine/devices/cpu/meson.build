@@ -23,3 +23,4 @@ engine_sources += files(
 )
 # OpenBLAS is opened at run time, so only its header is needed here.
 engine_deps += [dependency('openblas').partial_dependency(compile_args: true), dependency('dl')]
+engine_sources += files('registered.c', 'tuning.c')

@@ -9,7 +9,7 @@
 
 typedef struct {
   ClikaDevice device;
-  int index;
+  ClikaLedger ledger;
 } CudaDevice;
 
 const ClikaCudaKernels *clika_cuda;
@@ -38,7 +38,7 @@ load_module (G_GNUC_UNUSED gpointer data)
   clika_cuda = table;
   n_devices = MIN (n_devices, MAX_DEVICES);
   for (int i = 0; i < n_devices; i++) {
-    devices[i] = (CudaDevice){.device.klass = &clika_cuda_class, .index = i};
+    devices[i] = (CudaDevice){.device = {&clika_cuda_class, .index = i, .ledger = &devices[i].ledger}};
     g_snprintf (devices[i].device.name, sizeof devices[i].device.name, "cuda:%d", i);
   }
   return NULL;
@@ -62,7 +62,7 @@ check (ClikaCudaStatus status, GError **error)
 static int
 index_of (const ClikaDevice *device)
 {
-  return ((const CudaDevice *) device)->index;
+  return (int) device->index;
 }
 
 static void
@@ -79,6 +79,12 @@ cuda_describe (GString *lines)
       g_string_append_printf (lines, "%s: %s, compute capability %d.%d, %zu MiB\n",
                               devices[i].device.name, properties.name, properties.major,
                               properties.minor, properties.memory >> 20);
+}
+
+static guint
+cuda_count (void)
+{
+  return find_obstacle () ? 0 : (guint) n_devices;
 }
 
 static const ClikaDevice *
@@ -111,15 +117,20 @@ cuda_free (const ClikaDevice *device, gpointer memory)
   clika_cuda->free (index_of (device), memory);
 }
 
-static gpointer
-cuda_adopt (const ClikaDevice *device, gpointer memory, gsize size, GError **error)
+static gboolean
+cuda_upload (const ClikaDevice *device, gpointer to, gconstpointer from, gsize size, GError **error)
 {
-  gpointer copy = cuda_allocate (device, size, error);
+  return check (clika_cuda->upload (index_of (device), to, from, size), error);
+}
 
-  if (copy && !check (clika_cuda->upload (index_of (device), copy, memory, size), error))
-    cuda_free (device, g_steal_pointer (&copy));
-  free (memory);
-  return copy;
+static guint64
+cuda_get_memory_size (const ClikaDevice *device)
+{
+  ClikaCudaProperties properties;
+
+  return check (clika_cuda->get_properties (index_of (device), &properties), NULL)
+             ? properties.memory
+             : 0;
 }
 
 /* The kernels count elements in an int, with room to round up to a tile. */
@@ -152,6 +163,21 @@ cuda_wait (gpointer queue, gboolean *overflowed, GError **error)
 
   *overflowed |= has_overflowed;
   return check (status, error);
+}
+
+static gboolean
+cuda_download (const ClikaDevice *device, gpointer to, gconstpointer from, gsize size,
+               GError **error)
+{
+  gpointer queue = cuda_queue_new (device, error);
+
+  if (!queue)
+    return FALSE;
+  clika_cuda->transfer (queue, to, from, size);
+
+  gboolean done = cuda_wait (queue, &(gboolean){FALSE}, error);
+  cuda_queue_free (queue);
+  return done;
 }
 
 static void
@@ -208,6 +234,11 @@ static const ClikaAccelerator accelerator = {
     .transfer = &transfer,
     .holds = cuda_holds,
     .narrow = clika_cuda_narrow,
+    .allocate = cuda_allocate,
+    .free = cuda_free,
+    .upload = cuda_upload,
+    .download = cuda_download,
+    .get_memory_size = cuda_get_memory_size,
     .queue_new = cuda_queue_new,
     .queue_free = cuda_queue_free,
     .wait = cuda_wait,
@@ -232,8 +263,5 @@ const ClikaDeviceClass clika_cuda_class = {
     .accelerator = &accelerator,
     .describe = cuda_describe,
     .open = cuda_open,
-
-    .allocate = cuda_allocate,
-    .free = cuda_free,
-    .adopt = cuda_adopt,
+    .count = cuda_count,
 };

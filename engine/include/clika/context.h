@@ -1,7 +1,7 @@
 /* A context says where and how models run. It is immutable and may be shared between threads. */
 #pragma once
 
-#include <clika/status.h>
+#include <clika/device.h>
 
 G_BEGIN_DECLS
 
@@ -28,6 +28,47 @@ typedef struct {
 
 /* @options may be NULL. Fails when a device or instruction set that was asked for is missing. */
 CLIKA_API ClikaContext *clika_context_new (const ClikaContextOptions *options, GError **error);
+
+typedef enum {
+  CLIKA_FAVOUR_FAST_RERUN, /* weights are transformed for the fastest kernels */
+  CLIKA_FAVOUR_FAST_START, /* on the CPU, they are only rearranged, and nothing is tuned */
+} ClikaFavour;
+
+/* How the CPU's convolutions and constant matrix products choose among their methods. */
+typedef enum {
+  CLIKA_TUNING_NONE,       /* by an estimate */
+  CLIKA_TUNING_QUICK,      /* the heavy layers time each method twice */
+  CLIKA_TUNING_EXHAUSTIVE, /* all layers time each method ten times */
+} ClikaTuning;
+
+typedef enum {
+  CLIKA_CPU_AVX2 = 1 << 0,
+  CLIKA_CPU_AVX_VNNI = 1 << 1,
+  CLIKA_CPU_AVX512 = 1 << 2,
+} ClikaCpuCapabilities;
+
+/* Zero is the default of every field but the first. Later versions may add fields at the end. */
+typedef struct {
+  gsize size; /* sizeof (ClikaContextSettings) */
+  ClikaContextOptions options;
+  ClikaFavour favour;
+  ClikaCpuCapabilities masked_capabilities; /* the kernels that need any of these are not used */
+  /* For tensors, arenas and packed weights in system memory. It is copied, and its destroy function
+   * is called also if no context comes of it. */
+  const ClikaAllocator *allocator;
+  ClikaTuning tuning;
+  /* The file that keeps what tuning found, which is safe to delete. NULL is clika/tuning.ini in the
+   * user's cache folder. */
+  const char *tuning_cache;
+} ClikaContextSettings;
+
+/* clika_context_new_full (CLIKA_CONTEXT_SETTINGS (.tuning = CLIKA_TUNING_QUICK), &error) */
+#define CLIKA_CONTEXT_SETTINGS(...) \
+  (&(ClikaContextSettings){.size = sizeof (ClikaContextSettings), __VA_ARGS__})
+
+CLIKA_API ClikaContext *clika_context_new_full (const ClikaContextSettings *settings,
+                                                GError **error);
+
 CLIKA_API ClikaContext *clika_context_ref (ClikaContext *context);
 CLIKA_API void clika_context_unref (ClikaContext *context);
 

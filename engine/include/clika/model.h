@@ -25,6 +25,8 @@ typedef struct {
  * unsupported operators loads, so that it can be inspected; clika_model_check_support() and every
  * request then fail. */
 CLIKA_API ClikaModel *clika_model_load (ClikaContext *context, const char *path, GError **error);
+/* The same from memory. It keeps a reference to @bytes, which cannot have external data. */
+CLIKA_API ClikaModel *clika_model_load_bytes (ClikaContext *context, GBytes *bytes, GError **error);
 CLIKA_API ClikaModel *clika_model_ref (ClikaModel *model);
 CLIKA_API void clika_model_unref (ClikaModel *model);
 
@@ -40,6 +42,9 @@ CLIKA_API guint clika_model_get_n_inputs (const ClikaModel *model);
 CLIKA_API guint clika_model_get_n_outputs (const ClikaModel *model);
 CLIKA_API const ClikaPort *clika_model_get_input (const ClikaModel *model, guint slot);
 CLIKA_API const ClikaPort *clika_model_get_output (const ClikaModel *model, guint slot);
+/* The slot of that name, or -1. */
+CLIKA_API int clika_model_find_input (const ClikaModel *model, const char *name, GError **error);
+CLIKA_API int clika_model_find_output (const ClikaModel *model, const char *name, GError **error);
 /* An entry of the file's metadata_props, as valid UTF-8, or NULL. */
 CLIKA_API const char *clika_model_get_metadata (const ClikaModel *model, const char *key);
 

@@ -1,4 +1,5 @@
-/* Tensors as NumPy's .npy files. */
+/* Tensors as NumPy's .npy files. Both functions are thread-safe, and a tensor that is loaded is the
+ * caller's. */
 #pragma once
 
 #include <clika/tensor.h>

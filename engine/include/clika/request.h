@@ -19,9 +19,20 @@ CLIKA_API ClikaRequest *clika_request_new (ClikaModel *model);
 CLIKA_API void clika_request_free (ClikaRequest *request);
 
 /* Keeps a reference to @tensor. An input declared as float16 also takes float32. An optional one
- * takes NULL, which is also its default. */
+ * takes NULL, which is also its default. One that is strided or on a GPU is copied now. */
 CLIKA_API gboolean clika_request_set_input (ClikaRequest *request, guint slot, ClikaTensor *tensor,
                                             GError **error);
+
+CLIKA_API gboolean clika_request_set_named_input (ClikaRequest *request, const char *name,
+                                                  ClikaTensor *tensor, GError **error);
+
+/* Has every run write an output into @buffer, which is in system memory, and keeps a reference to
+ * it. NULL undoes that. A run fails if the output has another type or shape, or if @buffer overlaps
+ * an input. A dense one is written in place, unless the output's size depends on data. */
+CLIKA_API gboolean clika_request_set_output (ClikaRequest *request, guint slot, ClikaTensor *buffer,
+                                             GError **error);
+CLIKA_API gboolean clika_request_set_named_output (ClikaRequest *request, const char *name,
+                                                   ClikaTensor *buffer, GError **error);
 
 /* Feeds an input from a batch of pictures, which the run reads in place. The structures are
  * copied, the pixels are not. */
@@ -52,6 +63,8 @@ CLIKA_API void clika_request_cancel (ClikaRequest *request);
  * runs leave it alone. An output declared as float16 is float32. NULL after a failure, and for an
  * empty optional. */
 CLIKA_API ClikaTensor *clika_request_get_output (const ClikaRequest *request, guint slot);
+CLIKA_API ClikaTensor *clika_request_get_named_output (const ClikaRequest *request,
+                                                       const char *name);
 
 /* One step of the plan that a request runs. The strings belong to the request's plan. */
 typedef struct {

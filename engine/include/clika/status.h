@@ -1,5 +1,5 @@
 /* Errors. A function that can fail sets a GError in the CLIKA_ERROR domain, whose code is a
- * ClikaStatus and whose message names the cause. */
+ * ClikaStatus and whose message names the cause. The caller frees it. All of this is thread-safe. */
 #pragma once
 
 #include <glib.h>
@@ -25,6 +25,9 @@ typedef enum {
   CLIKA_STATUS_DEVICE_FAILED,
   CLIKA_STATUS_CANCELLED,
   CLIKA_STATUS_INCOMPLETE_DESCRIPTION, /* the model does not reveal how it is to be used */
+  CLIKA_STATUS_DEVICE_MISMATCH,        /* a tensor is on another device than it has to be */
+  CLIKA_STATUS_GUARD_FAILED,
+  CLIKA_STATUS_ABI_MISMATCH,
 } ClikaStatus;
 
 CLIKA_API GQuark clika_error_quark (void);

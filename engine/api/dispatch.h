@@ -1,0 +1,51 @@
+/* Running one operator on tensors. Where its kernel can work on them as they are, it is called
+ * directly. Anything else becomes a program of one node. */
+#pragma once
+
+#include "engine/api/strided.h"
+#include "engine/operators/operator.h"
+#include "engine/program/program.h"
+
+typedef struct {
+  const ClikaOperator *op;
+  ClikaBoxedCall call; /* with an opset, and with inputs that are ready */
+  guint n_outputs;
+  ClikaTensor *spare; /* an input that may be overwritten if only the caller holds it, or NULL */
+} ClikaOperation;
+
+/* The CPU, in float32. */
+ClikaContext *clika_context_get_default (void);
+
+/* @context is not a queue. @outputs start as NULL, and stay so on failure. */
+gboolean clika_dispatch (ClikaContext *context, const ClikaOperation *operation,
+                         ClikaTensor **outputs, GError **error);
+
+/* For inputs in system memory. Returns FALSE with no error for an operation that needs a plan. */
+gboolean clika_dispatch_directly (ClikaContext *context, const ClikaOperation *operation,
+                                  ClikaTensor **outputs, GError **error);
+
+/* A graph of the one node, whose inputs are those that are present. They have no shapes yet. */
+ClikaGraph *clika_operation_to_graph (const ClikaOperation *operation, GError **error);
+
+/* Runs @program once, on dense copies of those of its @inputs that need one. */
+gboolean clika_program_call (const ClikaProgram *program, ClikaContext *context,
+                             ClikaTensor *const *inputs, ClikaTensor **outputs, GError **error);
+
+/* Runs @func on this thread, with the idle workers that @context allows if it @wants_team. */
+typedef gboolean (*ClikaTeamFunc) (gpointer data, ClikaTeam *team, GError **error);
+gboolean clika_run_with_team (const ClikaContext *context, gboolean wants_team, ClikaTeamFunc func,
+                              gpointer data, GError **error);
+
+/* Waits for @tensor, and checks that it is in system memory or on the context's device. */
+gboolean clika_context_check_operand (const ClikaContext *context, const ClikaTensor *tensor,
+                                      GError **error);
+
+ClikaTensor *clika_tensor_copy_in (ClikaAllocator *allocator, ClikaTensor *tensor, GError **error);
+
+/* A tensor of rank 0 on the stack. */
+typedef struct {
+  ClikaTensor tensor;
+  guint64 element;
+} ClikaScalar;
+
+gboolean clika_scalar_init (ClikaScalar *scalar, ClikaType type, double number, GError **error);

@@ -1,0 +1,16 @@
+/* A scope's insides. */
+#pragma once
+
+#include <clika/symbolic.h>
+
+struct ClikaScope {
+  GPtrArray *expressions; /* operands come before what uses them */
+  guint n_current;        /* how many of them have the values that the symbols now give */
+  GHashTable *symbols;    /* by name */
+  GHashTable *shapes;     /* of a model's ports, by name: arrays that end with NULL */
+  GPtrArray *guards;
+  GStringChunk *strings;
+};
+
+/* Records that @condition, which may be a constant, is to stay true. */
+void clika_expr_record (const ClikaExpr *condition, const char *place, gboolean is_expectation);

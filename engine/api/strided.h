@@ -1,0 +1,30 @@
+/* Between tensors and views. */
+#pragma once
+
+#include <clika/queue.h>
+#include <clika/views.h>
+
+#include "engine/core/error.h"
+#include "engine/core/tensor-parts.h"
+#include "engine/core/view.h"
+
+/* Waits for @tensor, and checks that it has elements to address. */
+gboolean clika_tensor_check (const ClikaTensor *tensor, GError **error);
+
+/* A tensor for @view, which lies within @source. */
+ClikaTensor *clika_tensor_new_view (ClikaTensor *source, const ClikaView *view, GError **error);
+
+/* The bytes that a tensor's elements lie in. */
+typedef struct {
+  char *start;
+  gsize size;
+} ClikaReach;
+
+ClikaReach clika_tensor_get_reach (const ClikaTensor *tensor);
+gboolean clika_tensors_overlap (const ClikaTensor *a, const ClikaTensor *b);
+
+/* Checks an axis or a position, which counts from the end when negative. */
+gboolean clika_resolve_index (gint64 *index, gint64 size, const char *role, GError **error);
+
+/* Checks that an integer @type can hold @number. */
+gboolean clika_type_check_number (ClikaType type, double number, GError **error);
