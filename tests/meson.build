@@ -1,5 +1,6 @@
 subdir('kernels')
 subdir('engine')
+subdir('api')
 subdir('elements')
 subdir('cuda')
 subdir('bench')

@@ -66,7 +66,7 @@ has_own_kernel (const ClikaDeviceClass *klass, const ClikaOperator *op)
     for (const ClikaKernel *kernel = *table; kernel->run; kernel++)
       if (g_strcmp0 (kernel->op, op->name) == 0)
         return TRUE;
-  return op->infer && op->reference &&
+  return op->infer && op->reference && !(op->tags & CLIKA_OPERATOR_DATA_SIZED) &&
          (takes_sample (klass, op, CLIKA_TYPE_FLOAT32, CLIKA_TYPE_FLOAT32) ||
           takes_sample (klass, op, CLIKA_TYPE_BOOL, CLIKA_TYPE_FLOAT32) ||
           takes_sample (klass, op, CLIKA_TYPE_BOOL, CLIKA_TYPE_BOOL));

@@ -1,5 +1,6 @@
 /* Sequences of tensors. One that is made by appending shares its list with the shorter ones before
  * it, so that a loop builds it in linear time. */
+#include <clika/views.h>
 #include <stdlib.h>
 
 #include "engine/core/error.h"
@@ -63,7 +64,7 @@ check_item (const ClikaTensor *item, const ClikaTensor *first, guint index, GErr
   if (index >= CLIKA_MAX_SEQUENCE)
     return CLIKA_FAIL (error, LIMIT_EXCEEDED, "a sequence has more than %d items",
                        CLIKA_MAX_SEQUENCE);
-  return (item && item->type != CLIKA_TYPE_SEQUENCE && item->type == first->type) ||
+  return (clika_type_size (clika_tensor_get_element_type (item)) > 0 && item->type == first->type) ||
          CLIKA_FAIL (error, TYPE_MISMATCH,
                      "a sequence holds tensors of one type, and item %u does not fit", index);
 }
@@ -71,10 +72,21 @@ check_item (const ClikaTensor *item, const ClikaTensor *first, guint index, GErr
 ClikaTensor *
 clika_tensor_new_sequence (ClikaTensor *const *items, guint count, GError **error)
 {
+  if (count > 0 && !CLIKA_GIVEN (items, error))
+    return NULL;
   for (guint i = 0; i < count; i++)
     if (!check_item (items[i], items[0], i, error))
       return NULL;
-  return wrap_list (list_new (items, (gint) count, count, error), count);
+
+  g_autoptr (ClikaTensor) sequence = wrap_list (list_new (items, (gint) count, count, error), count);
+  for (guint i = 0; sequence && i < count; i++) {
+    ClikaTensor **item = (ClikaTensor **) sequence->data + i;
+    g_autoptr (ClikaTensor) given = *item;
+
+    if (!(*item = clika_tensor_to_dense (given, error)))
+      return NULL;
+  }
+  return g_steal_pointer (&sequence);
 }
 
 ClikaTensor *
@@ -99,7 +111,7 @@ clika_sequence_append (const ClikaTensor *sequence, ClikaTensor *item, GError **
 ClikaTensor *
 clika_tensor_get_item (const ClikaTensor *sequence, gint64 index)
 {
-  return sequence->type == CLIKA_TYPE_SEQUENCE && index >= 0 && index < sequence->count
+  return clika_tensor_get_element_type (sequence) == CLIKA_TYPE_SEQUENCE && index >= 0 && index < sequence->count
              ? ((ClikaTensor **) sequence->data)[index]
              : NULL;
 }

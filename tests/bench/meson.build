@@ -14,3 +14,4 @@ executable('live-sound', 'live-sound.c',
 executable('decoding', 'decoding.c', dependencies: clika_internal_dep)
 executable('element', 'element.c', '../elements/models.c',
   include_directories: root_include, dependencies: gst_video_dep)
+executable('eager', 'eager.c', include_directories: root_include, dependencies: clika_dep)

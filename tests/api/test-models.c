@@ -1,0 +1,223 @@
+/* Runs among the models that test_programs.py writes. */
+#include <glib/gstdio.h>
+
+#include "support.h"
+
+static ClikaModel *
+load (ClikaContext *context, const char *path, GError **error)
+{
+  g_autoptr (ClikaContext) own = clika_context_new (&(ClikaContextOptions){.device = "cpu"}, NULL);
+  g_autoptr (GMappedFile) file = g_mapped_file_new (path, FALSE, NULL);
+  g_autoptr (GBytes) bytes = g_mapped_file_get_bytes (file);
+
+  return clika_model_load_bytes (context ? context : own, bytes, error);
+}
+
+static ClikaTensor *
+run (ClikaContext *queue, ClikaModel *model, ClikaTensor *x, GError **error)
+{
+  ClikaBinding y = {.name = "y"};
+
+  clika_model_call (queue, model, &(ClikaBinding){NULL, x}, 1, &y, 1, error);
+  return y.tensor;
+}
+
+static void
+test_bytes (void)
+{
+  g_autoptr (ClikaContext) context = clika_context_new (NULL, NULL);
+  g_autoptr (GBytes) empty = g_bytes_new (NULL, 0), junk = g_bytes_new ("\bjunk", 5);
+
+  assert_fails (clika_model_load_bytes (context, empty, &error), INVALID_MODEL);
+  assert_fails (clika_model_load_bytes (context, junk, &error), INVALID_MODEL);
+  assert_fails (load (NULL, "external.onnx", &error), INVALID_ARGUMENT);
+}
+
+static void
+test_buffers (void)
+{
+  g_autoptr (ClikaModel) model = load (NULL, "twice.onnx", NULL);
+  g_autoptr (ClikaRequest) request = clika_request_new (model);
+  g_autoptr (ClikaTensor) x = count_up (SHAPE (2, 1)), wrong = count_up (SHAPE (5));
+  g_autoptr (ClikaTensor) turned = clika_tensor_permute (x, NULL, NULL);
+  float numbers[4] = {0};
+  g_autoptr (ClikaTensor) y = clika_tensor_wrap (CLIKA_TYPE_FLOAT32, SHAPE (2, 2), numbers, NULL, NULL, NULL);
+  g_autoptr (ClikaTensor) columns = clika_tensor_permute (y, NULL, NULL), row = clika_tensor_slice (y, 0, 0, 1, 1, NULL);
+
+  g_assert_true (clika_request_set_named_input (request, "x", turned, NULL));
+  g_assert_true (clika_request_set_named_output (request, "y", y, NULL) && clika_request_run (request, NULL));
+  g_assert_true (clika_request_get_named_output (request, "y") == y);
+  g_assert_cmpmem (numbers, sizeof numbers, ((float[]){0, 1, 0, 1}), sizeof numbers);
+  g_assert_true (clika_request_set_output (request, 0, columns, NULL) && clika_request_run (request, NULL));
+  g_assert_cmpmem (numbers, sizeof numbers, ((float[]){0, 0, 1, 1}), sizeof numbers);
+
+  clika_request_set_output (request, 0, wrong, NULL);
+  assert_fails (clika_request_run (request, &error), SHAPE_MISMATCH);
+  clika_request_set_output (request, 0, y, NULL);
+  clika_request_set_input (request, 0, row, NULL);
+  assert_fails (clika_request_run (request, &error), INVALID_ARGUMENT);
+  g_assert_true (clika_request_set_output (request, 0, NULL, NULL) && clika_request_run (request, NULL));
+  assert_fails (clika_request_set_named_input (request, "z", x, &error), NOT_FOUND);
+}
+
+static gpointer
+run_often (gpointer model)
+{
+  g_autoptr (ClikaContext) queue = clika_queue_new (NULL, NULL);
+  g_autoptr (ClikaTensor) x = count_up (SHAPE (1, 2));
+
+  for (int i = 0; i < 50; i++) {
+    g_autoptr (ClikaTensor) sum = clika_combine (queue, x, CLIKA_ADD, x, NULL);
+
+    assert_summary (run (i % 2 ? queue : NULL, model, sum, NULL), "float32[2,2] on cpu: [[0, 2], [0, 2]]");
+  }
+  clika_queue_wait (queue, NULL);
+  return NULL;
+}
+
+static void
+test_threads (void)
+{
+  g_autoptr (ClikaModel) model = load (NULL, "twice.onnx", NULL);
+  GThread *threads[4];
+
+  for (int i = 0; i < 4; i++)
+    threads[i] = g_thread_new (NULL, run_often, model);
+  for (int i = 0; i < 4; i++)
+    g_thread_join (threads[i]);
+}
+
+static void
+test_shapes (void)
+{
+  g_autoptr (ClikaModel) model = load (NULL, "twice.onnx", NULL);
+  g_autoptr (ClikaRequest) request = clika_request_new (model);
+  g_autoptr (ClikaTensor) x = count_up (SHAPE (3, 2));
+
+  assert_fails (clika_scope_new_for_request (request, &error), INVALID_ARGUMENT);
+  clika_request_set_input (request, 0, x, NULL);
+
+  g_autoptr (ClikaScope) scope = clika_scope_new_for_request (request, NULL);
+  const ClikaExpr *const *shape = clika_scope_get_shape (scope, "y", NULL);
+  g_assert_true (clika_expr_is_constant (shape[1]) && !shape[2]);
+  clika_scope_set_int (scope, "batch", 50);
+  g_assert_cmpint (clika_expr_guard_int (shape[0], NULL), ==, 100);
+  g_assert_true (clika_scope_check (scope, NULL));
+  clika_scope_set_int (scope, "batch", -1);
+  assert_fails (clika_scope_check (scope, &error), GUARD_FAILED);
+  assert_fails (clika_scope_get_shape (scope, "z", &error), NOT_FOUND);
+}
+
+static gboolean
+infer_repeat (const ClikaBoxedCall *call, const ClikaTensorInfo *inputs, ClikaTensorInfo *outputs,
+              G_GNUC_UNUSED gpointer data, G_GNUC_UNUSED GError **error)
+{
+  outputs[0] = (ClikaTensorInfo){inputs[0].type, 2, {call->attributes[0].integer, inputs[0].shape[0]}};
+  return inputs[0].rank == 1;
+}
+
+static gboolean
+repeat (const ClikaBoxedCall *call, ClikaTensor *const *outputs, G_GNUC_UNUSED gpointer data, GError **error)
+{
+  return clika_tensor_assign (outputs[0], call->inputs[0], error);
+}
+
+static void
+test_own_operator (void)
+{
+  g_autoptr (ClikaContext) context = clika_context_new (NULL, NULL);
+  g_autoptr (ClikaModel) early = clika_model_load (context, "repeat.onnx", NULL);
+  g_autoptr (ClikaTensor) one = count_up (SHAPE (1)), two = count_up (SHAPE (2)), square = count_up (SHAPE (2, 2));
+
+  assert_fails (run (NULL, early, one, &error), UNSUPPORTED);
+  clika_operator_register (&(ClikaOperatorDefinition){{"com.example.Repeat", 1, 1, 1, 0}, infer_repeat, .reference = repeat}, NULL);
+
+  g_autoptr (ClikaModel) model = clika_model_load (context, "repeat.onnx", NULL);
+  assert_summary (run (NULL, model, one, NULL), "float32[2,1] on cpu: [[1], [1]]");
+  assert_summary (run (NULL, model, two, NULL), "float32[2,2] on cpu: [[1, 2], [1, 2]]");
+  assert_fails (run (NULL, model, square, &error), INVALID_ARGUMENT);
+}
+
+/* Takes @context. */
+static ClikaTensor *
+convolve (ClikaContext *context, GError **error)
+{
+  g_autoptr (ClikaContext) taken = context;
+  g_autoptr (ClikaModel) model = load (taken, "layers.onnx", error);
+  g_autoptr (ClikaTensor) x = clika_tensor_load_npy ("x.npy", NULL);
+
+  return run (NULL, model, x, error);
+}
+
+static void
+test_failing_allocator (void)
+{
+  int allowed = 0;
+
+  for (gboolean succeeded = FALSE; !succeeded; allowed++) {
+    Budget budget = {.allowed = allowed};
+    g_autoptr (GError) error = NULL;
+    ClikaTensor *y = convolve (new_context_on (&budget), &error);
+
+    succeeded = y != NULL;
+    if (!succeeded)
+      g_assert_error (error, CLIKA_ERROR, CLIKA_STATUS_OUT_OF_MEMORY);
+    clika_tensor_unref (y);
+    g_assert_cmpint (budget.n_destroyed, ==, 1);
+  }
+  g_assert_cmpint (allowed, >, 4);
+}
+
+static void
+assert_right (ClikaFavour favour, ClikaTuning tuning)
+{
+  g_autoptr (ClikaTensor) expected = clika_tensor_load_npy ("y.npy", NULL);
+  g_autoptr (ClikaTensor) y = convolve (
+      clika_context_new_full (CLIKA_CONTEXT_SETTINGS (.options = {"cpu", CLIKA_PRECISION_EXACT}, .favour = favour,
+                                                      .tuning = tuning, .tuning_cache = "cache/tuning.ini"), NULL), NULL);
+
+  assert_close (y, expected, 1e-4);
+}
+
+static guint64
+get_inode (const char *path)
+{
+  GStatBuf status;
+
+  return g_stat (path, &status) == 0 ? status.st_ino : 0;
+}
+
+static void
+test_tuning (void)
+{
+  const char *cache = "cache/tuning.ini";
+
+  assert_right (CLIKA_FAVOUR_FAST_START, CLIKA_TUNING_EXHAUSTIVE);
+  g_assert_cmpuint (get_inode (cache), ==, 0);
+  for (ClikaTuning tuning = CLIKA_TUNING_QUICK; tuning <= CLIKA_TUNING_EXHAUSTIVE; tuning++) {
+    assert_right (CLIKA_FAVOUR_FAST_RERUN, tuning);
+
+    /* The link keeps its inode from being used again. */
+    g_assert_cmpint (link (cache, "written"), ==, 0);
+    assert_right (CLIKA_FAVOUR_FAST_RERUN, tuning);
+    g_assert_cmpuint (get_inode (cache), ==, get_inode ("written"));
+    g_file_set_contents (cache, "damaged", -1, NULL);
+    assert_right (CLIKA_FAVOUR_FAST_RERUN, tuning);
+    g_unlink ("written");
+    g_unlink (cache);
+  }
+}
+
+int
+main (int argc, char **argv)
+{
+  g_test_init (&argc, &argv, NULL);
+  add_balanced_test ("/models/bytes", test_bytes);
+  add_balanced_test ("/models/buffers", test_buffers);
+  add_balanced_test ("/models/threads", test_threads);
+  add_balanced_test ("/models/shapes", test_shapes);
+  add_balanced_test ("/models/own-operator", test_own_operator);
+  add_balanced_test ("/models/failing-allocator", test_failing_allocator);
+  add_balanced_test ("/models/tuning", test_tuning);
+  return g_test_run ();
+}

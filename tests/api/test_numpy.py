@@ -1,0 +1,122 @@
+"""Eager operations and views against NumPy, on random shapes and strides."""
+
+import ctypes
+import math
+import os
+
+import numpy as np
+import pytest
+from eager import AGGREGATES, ARITHMETIC, FUNCTIONS, Api
+
+SEEDS = range(int(os.environ.get("CLIKA_TEST_SEEDS", 40)))
+REFERENCES = {
+    "identity": lambda x: x,
+    "negate": np.negative,
+    "relu": lambda x: np.maximum(x, 0),
+    "leaky_relu": lambda x: np.where(x < 0, x / 100, x),
+    "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
+    "gelu": lambda x: x / 2 * (1 + np.vectorize(math.erf, otypes=[float])(x / math.sqrt(2))),
+    "silu": lambda x: x / (1 + np.exp(-x)),
+    "hard_swish": lambda x: x * np.clip(x / 6 + 0.5, 0, 1),
+    "softmax": lambda x: np.exp(x) / np.exp(x).sum(-1, keepdims=True),
+    "norm": lambda x, **options: np.sqrt((x * x).sum(**options)),
+}
+
+
+@pytest.fixture(scope="module")
+def api(build_dir):
+    return Api(build_dir)
+
+
+def draw_shape(rng, least_rank=0):
+    if rng.random() < 0.1:
+        return [3, 301, 257]
+    return [int(n) for n in rng.choice([1, 2, 3, 7, 18], rng.integers(least_rank, 4))]
+
+
+def draw(rng, shape, dtype=np.float32, low=-3):
+    """Dense, or with its axes shuffled, reversed and spread out."""
+    order = rng.permutation(len(shape))
+    steps = rng.choice([1, 1, 2, -1], len(shape))
+    if rng.random() < 0.3 or not shape:
+        return np.asarray(rng.uniform(low, 4, shape)).astype(dtype)
+    whole = rng.uniform(low, 4, [shape[i] * abs(steps[i]) for i in order]).astype(dtype)
+    return whole.transpose(np.argsort(order))[tuple(slice(None, None, step) for step in steps)]
+
+
+def narrow(rng, shape):
+    return [1 if rng.random() < 0.3 else n for n in shape[rng.integers(len(shape) + 1) :]]
+
+
+def check(ours, expected, dtype, tolerance=2e-5):
+    assert (ours.dtype, ours.shape) == (dtype, np.shape(expected))
+    np.testing.assert_allclose(ours, expected, rtol=tolerance, atol=tolerance)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_arithmetic(api, seed):
+    rng = np.random.default_rng(seed)
+    dtype = rng.choice([np.float32, np.float32, np.float64, np.int32, np.int64, np.uint8])
+    shape = draw_shape(rng)
+    a, b = (draw(rng, s, dtype, low=1) for s in [shape, narrow(rng, shape)])
+    for how, name in enumerate(ARITHMETIC):
+        is_whole = name == "divide" and np.issubdtype(dtype, np.integer)
+        reference = np.floor_divide if is_whole else getattr(np, name)
+        check(api.call("combine", None, b, how, a), reference(b, a), dtype)
+        check(api.call("combine_take", None, a, how, b), reference(a, b), dtype)
+        check(api.call("combine_scalar", None, a, how, 3), reference(a, dtype(3)), dtype)
+        check(api.call("scalar_combine_take", None, 3, how, a), reference(dtype(3), a), dtype)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_functions(api, seed):
+    rng = np.random.default_rng(seed)
+    dtype = rng.choice([np.float32, np.float32, np.float64])
+    shape = draw_shape(rng, 1)
+    for function, name in enumerate(FUNCTIONS):
+        x = draw(rng, shape, dtype, low=0.1 if name in ["sqrt", "log"] else -3)
+        expected = (REFERENCES.get(name) or getattr(np, name))(x.astype(float))
+        check(api.call(rng.choice(["apply", "apply_take"]), None, function, x), expected, dtype)
+    check(api.call("convert", None, x, 6), x.astype(np.int32), np.int32)
+    check(api.call("convert", None, x, 10), x.astype(np.float16), np.float16, 1e-3)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_reductions(api, seed):
+    rng = np.random.default_rng(seed)
+    x = 1 + draw(rng, draw_shape(rng, 1), low=-4) / 1000
+    for how, name in enumerate(AGGREGATES):
+        finds = name.startswith("arg")
+        axes = [int(i) for i in rng.permutation(x.ndim)[: 1 if finds else rng.integers(x.ndim + 1)]]
+        keeps = bool(rng.integers(2))
+        expected = (REFERENCES.get(name) or getattr(np, name))(
+            x.astype(float), axis=axes[0] if finds else tuple(axes) or None, keepdims=keeps
+        )
+        given = (ctypes.c_int * len(axes))(*(axis - x.ndim * (axis % 2) for axis in axes))
+        ours = api.call("reduce", None, how, x, len(axes), given, keeps)
+        check(ours, expected, np.int64 if finds else np.float32, 2e-4)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_products(api, seed):
+    rng = np.random.default_rng(seed)
+    dtype = rng.choice([np.float32, np.float32, np.float64, np.int32])
+    rows, depth, columns = (int(n) for n in rng.choice([0, 1, 2, 5, 33, 200], 3))
+    a = draw(rng, [2, rows, depth][rng.integers(3) :], dtype)
+    b = draw(rng, [[depth], [depth, columns], [3, 1, depth, columns]][rng.integers(3)], dtype)
+    check(api.call("matmul", None, a, b), a.astype(float) @ b, dtype, 2e-4)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_views(api, seed):
+    rng = np.random.default_rng(seed)
+    x = draw(rng, draw_shape(rng, 1), np.int16)
+    for _ in range(20):
+        start, end = (int(n) for n in rng.integers(-20, 20, 2))
+        step = int(rng.choice([1, 2, 5, -1, -3]))
+        ours = api.call("tensor_slice", x, -1, start, end, step)
+        check(ours, x[..., start:end:step], np.int16)
+        assert ours.size == 0 or np.shares_memory(ours, x)
+    for shape in [(-1,), (x.shape[-1], 1, -1), (x.shape[0], -1)]:
+        given = (ctypes.c_int64 * len(shape))(*shape)
+        check(api.call("tensor_reshape", x, len(shape), given), x.reshape(shape), np.int16)

@@ -1,0 +1,126 @@
+"""What the library exports, and the programs that are built on it."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from eager import FUNCTION_NAMES
+from onnx import helper, numpy_helper
+
+ROOT = Path(__file__).resolve().parents[2]
+HEADERS = ROOT / "engine/include/clika"
+MANUAL = (ROOT / "docs/api.md").read_text()
+EXAMPLES = re.findall(r"```c\n(.*?)```\n\n```text\n(.*?)```", MANUAL, re.DOTALL)
+
+
+def output_of(*command, cwd=None, env=None):
+    result = subprocess.run(
+        command, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True, timeout=120
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def declared_in(headers):
+    text = "".join(header.read_text() for header in headers)
+    return set(re.findall(r"^CLIKA_API [^;(]*?\b(clika_\w+) \(", text, re.MULTILINE))
+
+
+def make_model(nodes, shape, **constants):
+    graph = helper.make_graph(
+        nodes,
+        "test",
+        [helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, shape)],
+        [helper.make_tensor_value_info("y", onnx.TensorProto.FLOAT, None)],
+        [numpy_helper.from_array(np.float32(value), name) for name, value in constants.items()],
+    )
+    opsets = [helper.make_opsetid("", 18), helper.make_opsetid("com.example", 1)]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=10)
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    folder, node = tmp_path_factory.mktemp("models"), helper.make_node
+    rng = np.random.default_rng(0)
+    twice = make_model([node("Concat", ["x", "x"], ["y"], axis=0)], ["batch", 2])
+    repeat = make_model(
+        [
+            node("Add", ["x", "one"], ["more"]),
+            node("Repeat", ["more"], ["y"], domain="com.example", times=2),
+        ],
+        None,
+        one=np.array(1),
+    )
+    layers = make_model(
+        [
+            node("Conv", ["x", "wide"], ["a"], pads=[1] * 4),
+            node("Relu", ["a"], ["b"]),
+            node("Conv", ["b", "apart"], ["c"], group=32, strides=[2, 2]),
+            node("Conv", ["c", "point"], ["y"]),
+        ],
+        [1, 32, 40, 40],
+        wide=rng.normal(0, 0.05, (32, 32, 3, 3)),
+        apart=rng.normal(0, 0.3, (32, 1, 3, 3)),
+        point=rng.normal(0, 0.2, (5, 32, 1, 1)),
+    )
+    for name, model in {"twice": twice, "repeat": repeat, "layers": layers}.items():
+        onnx.save(model, folder / f"{name}.onnx")
+    x = rng.uniform(-1, 1, (1, 32, 40, 40)).astype(np.float32)
+    np.save(folder / "x.npy", x)
+    np.save(folder / "y.npy", onnxruntime.InferenceSession(folder / "layers.onnx").run(None, {"x": x})[0])
+    onnx.save(layers, folder / "external.onnx", save_as_external_data=True, location="weights")
+    return folder
+
+
+def test_models(build_dir, models):
+    output_of(build_dir / "tests/api/test-models", cwd=models)
+
+
+@pytest.mark.parametrize(
+    "library, headers",
+    [("engine/libclika.so", HEADERS), ("elements/libgstclika-1.0.so", ROOT / "elements/include")],
+)
+def test_only_what_headers_declare_is_exported(build_dir, library, headers):
+    exported = output_of("nm", "-D", "--defined-only", "-j", build_dir / library).split()
+    assert set(exported) == declared_in(headers.rglob("*.h"))
+
+
+def test_the_table_has_what_the_manual_lists():
+    listed = set(re.findall(r"`(\w+\.h)`", MANUAL)) - {"table.h"}
+    assert {f"clika_{name}" for name in FUNCTION_NAMES} == declared_in(HEADERS / h for h in listed)
+
+
+def test_every_example_has_its_output():
+    assert len(EXAMPLES) == MANUAL.count("```c\n") > 0
+
+
+@pytest.mark.parametrize("source, expected", EXAMPLES, ids=range(len(EXAMPLES)))
+def test_example(build_dir, models, tmp_path, source, expected):
+    (tmp_path / "main.c").write_text(source)
+    flags = output_of("pkg-config", "--cflags", "--libs", "glib-2.0").split()
+    flags += [f"-I{HEADERS.parent}", f"-L{build_dir}/engine", "-lclika", "-Wall", "-Werror"]
+    output_of("cc", "main.c", *flags, cwd=tmp_path)
+    env = {"LD_LIBRARY_PATH": str(build_dir / "engine")}
+    assert output_of(tmp_path / "a.out", cwd=models, env=env) == expected
+
+
+def test_application(build_dir, gst_env, gst_launch, tmp_path):
+    box = np.array([[[0.25, 0.25, 0.75, 0.5, 0.9, 0]]])
+    nodes = [
+        helper.make_node("ReduceMean", ["x"], ["mean"], keepdims=0),
+        helper.make_node("Mul", ["mean", "zero"], ["nothing"]),
+        helper.make_node("Add", ["nothing", "box"], ["y"]),
+    ]
+    onnx.save(make_model(nodes, [1, 3, 16, 16], zero=np.array(0), box=box), tmp_path / "m.onnx")
+    (tmp_path / "m.onnx.modelinfo").write_text(DESCRIPTION)
+    gst_launch(f"videotestsrc num-buffers=1 ! video/x-raw,width=64,height=64 ! jpegenc ! filesink location={tmp_path}/a.jpg")
+    program = build_dir / "tests/api/objects"
+    found = output_of(program, "m.onnx", "a.jpg", cwd=tmp_path, env=gst_env)
+    assert found == "0:00:00.000000000 cat 0.90 at 16,16\n"
+    failure = subprocess.run([program, "none.onnx", "a.jpg"], cwd=tmp_path, env=os.environ | gst_env, capture_output=True, text=True, timeout=60)
+    assert failure.returncode == 1 and "none.onnx" in failure.stderr
