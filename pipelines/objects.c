@@ -29,7 +29,8 @@ main (int argc, char **argv)
 {
   g_autoptr (GError) error = NULL;
   g_autoptr (GstMessage) end = NULL;
-  const char *line = "clikadecode name=input ! clikainfer name=model ! appsink name=sink sync=false emit-signals=true";
+  const char *line = "clikadecode name=input ! clikainfer name=model ! appsink name=sink "
+                     "sync=false emit-signals=true";
 
   gst_init (&argc, &argv);
   g_autoptr (GstElement) pipeline = argc == 3 ? gst_parse_launch (line, &error) : NULL;
@@ -37,9 +38,11 @@ main (int argc, char **argv)
     g_autoptr (GstElement) sink = gst_bin_get_by_name (GST_BIN (pipeline), "sink");
 
     g_signal_connect (sink, "new-sample", G_CALLBACK (print_objects), NULL);
-    gst_child_proxy_set (GST_CHILD_PROXY (pipeline), "model::model", argv[1], "input::uri", argv[2], NULL);
+    gst_child_proxy_set (GST_CHILD_PROXY (pipeline), "model::model", argv[1], "input::uri", argv[2],
+                         NULL);
     gst_element_set_state (pipeline, GST_STATE_PLAYING);
-    end = gst_bus_timed_pop_filtered (GST_ELEMENT_BUS (pipeline), GST_CLOCK_TIME_NONE, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+    end = gst_bus_timed_pop_filtered (GST_ELEMENT_BUS (pipeline), GST_CLOCK_TIME_NONE,
+                                      GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
     gst_element_set_state (pipeline, GST_STATE_NULL);
   }
   if (end && GST_MESSAGE_TYPE (end) == GST_MESSAGE_ERROR)

@@ -35,9 +35,15 @@ ARGUMENTS = {
     "reduce": [P, c_int, P, c_uint, P, c_int, P],
 }
 
-new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, P, c_char_p, P)(("PyCapsule_New", ctypes.pythonapi))
-open_capsule = ctypes.PYFUNCTYPE(P, ctypes.py_object, c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
-rename_capsule = ctypes.PYFUNCTYPE(c_int, ctypes.py_object, c_char_p)(("PyCapsule_SetName", ctypes.pythonapi))
+new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, P, c_char_p, P)(
+    ("PyCapsule_New", ctypes.pythonapi)
+)
+open_capsule = ctypes.PYFUNCTYPE(P, ctypes.py_object, c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+rename_capsule = ctypes.PYFUNCTYPE(c_int, ctypes.py_object, c_char_p)(
+    ("PyCapsule_SetName", ctypes.pythonapi)
+)
 FRESH, USED = b"dltensor", b"used_dltensor"
 
 

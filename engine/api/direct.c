@@ -1,6 +1,7 @@
 /* Calls a kernel with no plan around it. What the shape rule and the kernel make of a call's types,
  * shapes and attributes is kept by each thread, so that the next such call only computes. */
 #include "engine/api/dispatch.h"
+#include "engine/core/memory.h"
 #include "engine/graph/layout.h"
 #include "engine/passes/passes.h"
 #include "engine/plan/execution.h"
@@ -10,6 +11,7 @@
 #define MAX_OPERANDS 6
 #define MAX_KEY_WORDS 64
 #define CACHE_BITS 7
+#define SMALL_SCRATCH_BYTES (256 << 10)
 
 typedef struct {
   guint length; /* past MAX_KEY_WORDS if it does not fit */
@@ -25,12 +27,14 @@ typedef struct {
   ClikaCall call;
   guint needs_dense; /* a bit for each input */
   gboolean wants_team, is_in_use;
-  gint64 scratch_size;
+  gint64 scratch_size;    /* with dense inputs */
+  gpointer small_scratch; /* its thread's */
   Key key;
 } Recipe;
 
 typedef struct {
   Recipe *recipes[1 << CACHE_BITS];
+  gpointer scratch; /* for the kernels that need little, none of which calls an operator */
 } Cache;
 
 static void
@@ -52,6 +56,7 @@ cache_free (gpointer data)
 
   for (gsize i = 0; i < G_N_ELEMENTS (cache->recipes); i++)
     recipe_free (cache->recipes[i]);
+  g_aligned_free (cache->scratch);
   g_free (cache);
 }
 
@@ -61,8 +66,10 @@ get_cache (void)
   static GPrivate own = G_PRIVATE_INIT (cache_free);
   Cache *cache = g_private_get (&own);
 
-  if (!cache)
+  if (!cache) {
     g_private_set (&own, cache = g_new0 (Cache, 1));
+    cache->scratch = g_aligned_alloc (1, SMALL_SCRATCH_BYTES, CLIKA_ALIGNMENT);
+  }
   return cache;
 }
 
@@ -78,11 +85,15 @@ add_word (Key *key, guint64 word)
 static void
 add_bytes (Key *key, gconstpointer data, gsize size)
 {
-  add_word (key, data ? size + 1 : 0);
-  for (gsize at = 0; data && at < size && key->length <= MAX_KEY_WORDS; at += sizeof (guint64)) {
+  add_word (key, size);
+  for (gsize at = 0; at < size && key->length <= MAX_KEY_WORDS; at += sizeof (guint64)) {
     guint64 word = 0;
 
-    memcpy (&word, (const char *) data + at, MIN (size - at, sizeof word));
+    if (size - at >= sizeof word)
+      memcpy (&word, (const char *) data + at, sizeof word);
+    else
+      for (gsize i = at; i < size; i++)
+        word = word << 8 | ((const guint8 *) data)[i];
     add_word (key, word);
   }
 }
@@ -91,11 +102,18 @@ static void
 add_attribute (Key *key, const ClikaArgument *attribute)
 {
   add_bytes (key, attribute->name, strlen (attribute->name));
-  add_word (key, attribute->integer);
-  add_bytes (key, attribute->is_real ? &attribute->real : NULL, sizeof (float));
-  add_bytes (key, attribute->integers, attribute->count * sizeof (gint64));
-  add_bytes (key, attribute->reals, attribute->count * sizeof (float));
-  add_bytes (key, attribute->string, attribute->string ? strlen (attribute->string) : 0);
+  add_word (key, !!attribute->string << 3 | !!attribute->integers << 2 | !!attribute->reals << 1 |
+                     !!attribute->is_real);
+  if (attribute->string)
+    add_bytes (key, attribute->string, strlen (attribute->string));
+  else if (attribute->integers)
+    add_bytes (key, attribute->integers, attribute->count * sizeof (gint64));
+  else if (attribute->reals)
+    add_bytes (key, attribute->reals, attribute->count * sizeof (float));
+  else if (attribute->is_real)
+    add_bytes (key, &attribute->real, sizeof (float));
+  else
+    add_word (key, attribute->integer);
 }
 
 /* FALSE for a call that can only be planned. */
@@ -124,6 +142,17 @@ make_key (Key *key, const ClikaContext *context, const ClikaOperation *operation
     add_attribute (key, &call->attributes[i]);
   }
   return key->length <= MAX_KEY_WORDS && call->n_inputs + operation->n_outputs <= MAX_OPERANDS;
+}
+
+/* Word by word, since memcmp() would wait for the words that were just stored. */
+static gboolean
+keys_equal (const Key *a, const Key *b)
+{
+  guint i = 0;
+
+  while (a->length == b->length && i < a->length && a->words[i] == b->words[i])
+    i++;
+  return i == a->length;
 }
 
 static gboolean
@@ -167,6 +196,19 @@ lay_out (Recipe *recipe, const ClikaNode *node)
   return TRUE;
 }
 
+static gint64
+measure_scratch (const Recipe *recipe, const ClikaContext *context)
+{
+  const ClikaNode *node = recipe->step.node;
+
+  if (!node->kernel)
+    return node->op->scratch_size ? (gint64) node->op->scratch_size (&recipe->call) : 0;
+  return node->kernel->scratch_size
+             ? (gint64) node->kernel->scratch_size (&recipe->call,
+                                                    recipe->wants_team ? (int) context->threads : 1)
+             : 0;
+}
+
 /* A kernel that keeps weights needs its plan to last. */
 static gboolean
 prepare (Recipe *recipe, ClikaContext *context, const ClikaNode *node, GError **error)
@@ -186,11 +228,7 @@ prepare (Recipe *recipe, ClikaContext *context, const ClikaNode *node, GError **
   }
   recipe->step.run = kernel ? kernel->run : node->op->reference;
   recipe->wants_team = kernel && clika_call_wants_team (node->op, &recipe->call);
-  if (kernel && kernel->scratch_size)
-    recipe->scratch_size = (gint64) kernel->scratch_size (
-        &recipe->call, recipe->wants_team ? (int) context->threads : 1);
-  else if (!kernel && node->op->scratch_size)
-    recipe->scratch_size = (gint64) node->op->scratch_size (&recipe->call);
+  recipe->scratch_size = measure_scratch (recipe, context);
   return TRUE;
 }
 
@@ -271,6 +309,8 @@ static gboolean
 bind (Recipe *recipe, const ClikaContext *context, const ClikaOperation *operation,
       ClikaTensor **temporaries, guint *n_temporaries, GError **error)
 {
+  gboolean any_is_strided = FALSE;
+
   for (guint i = 0; i < operation->call.n_inputs; i++) {
     ClikaTensor *input = operation->call.inputs[i];
 
@@ -279,15 +319,19 @@ bind (Recipe *recipe, const ClikaContext *context, const ClikaOperation *operati
               clika_tensor_copy_in (context->allocator, input, error)))
       return FALSE;
     if (input) {
+      any_is_strided |= input->is_strided;
       recipe->views[i].data = input->data;
       memcpy (recipe->views[i].strides, input->strides, sizeof input->strides);
     }
   }
-  if (recipe->scratch_size == 0)
+
+  gint64 size = any_is_strided ? measure_scratch (recipe, context) : recipe->scratch_size;
+  recipe->call.scratch = recipe->small_scratch;
+  if (size <= SMALL_SCRATCH_BYTES)
     return TRUE;
 
-  ClikaTensor *scratch = temporaries[(*n_temporaries)++] = clika_tensor_new_result (
-      context->allocator, CLIKA_TYPE_UINT8, 1, &recipe->scratch_size, error);
+  ClikaTensor *scratch = temporaries[(*n_temporaries)++] =
+      clika_tensor_new_result (context->allocator, CLIKA_TYPE_UINT8, 1, &size, error);
   recipe->call.scratch = scratch ? scratch->data : NULL;
   return scratch != NULL;
 }
@@ -335,12 +379,12 @@ clika_dispatch_directly (ClikaContext *context, const ClikaOperation *operation,
   /* An application's kernel may itself call operators. */
   if (recipe && recipe->is_in_use)
     return FALSE;
-  if (!recipe || recipe->key.length != key.length ||
-      memcmp (recipe->key.words, key.words, key.length * sizeof *key.words) != 0) {
+  if (!recipe || !keys_equal (&recipe->key, &key)) {
     if (!(recipe = recipe_new (context, operation, &key, error)))
       return FALSE;
     recipe_free (*place);
     *place = recipe;
+    recipe->small_scratch = get_cache ()->scratch;
   }
   return recipe->step.run && follow (recipe, context, operation, outputs, error);
 }

@@ -127,7 +127,8 @@ add_attribute (ClikaNode *node, const ClikaArgument *given, GError **error)
   if (given->tensor) {
     attribute.tensor = clika_tensor_copy (given->tensor, error);
   } else if (given->string) {
-    attribute = (ClikaAttribute){.kind = CLIKA_ATTRIBUTE_STRING, .string = g_strdup (given->string)};
+    attribute =
+        (ClikaAttribute){.kind = CLIKA_ATTRIBUTE_STRING, .string = g_strdup (given->string)};
   } else {
     gboolean is_list = given->integers || given->reals;
     gboolean is_real = is_list ? !given->integers : given->is_real;

@@ -11,10 +11,12 @@ static const struct {
   ClikaType type;
   guint8 code;
 } codes[] = {
-    {CLIKA_TYPE_INT8, kDLInt},      {CLIKA_TYPE_INT16, kDLInt},     {CLIKA_TYPE_INT32, kDLInt},
-    {CLIKA_TYPE_INT64, kDLInt},     {CLIKA_TYPE_UINT8, kDLUInt},    {CLIKA_TYPE_UINT16, kDLUInt},
-    {CLIKA_TYPE_UINT32, kDLUInt},   {CLIKA_TYPE_UINT64, kDLUInt},   {CLIKA_TYPE_FLOAT16, kDLFloat},
-    {CLIKA_TYPE_FLOAT32, kDLFloat}, {CLIKA_TYPE_FLOAT64, kDLFloat}, {CLIKA_TYPE_BFLOAT16, kDLBfloat},
+    {CLIKA_TYPE_INT8, kDLInt},      {CLIKA_TYPE_INT16, kDLInt},
+    {CLIKA_TYPE_INT32, kDLInt},     {CLIKA_TYPE_INT64, kDLInt},
+    {CLIKA_TYPE_UINT8, kDLUInt},    {CLIKA_TYPE_UINT16, kDLUInt},
+    {CLIKA_TYPE_UINT32, kDLUInt},   {CLIKA_TYPE_UINT64, kDLUInt},
+    {CLIKA_TYPE_FLOAT16, kDLFloat}, {CLIKA_TYPE_FLOAT32, kDLFloat},
+    {CLIKA_TYPE_FLOAT64, kDLFloat}, {CLIKA_TYPE_BFLOAT16, kDLBfloat},
     {CLIKA_TYPE_BOOL, BOOL_CODE},
 };
 
@@ -23,11 +25,13 @@ find_type (DLDataType given, ClikaType *type, GError **error)
 {
   for (gsize i = 0; i < G_N_ELEMENTS (codes); i++) {
     *type = codes[i].type;
-    if (given.code == codes[i].code && given.bits == 8 * clika_type_size (*type) && given.lanes == 1)
+    if (given.code == codes[i].code && given.bits == 8 * clika_type_size (*type) &&
+        given.lanes == 1)
       return TRUE;
   }
-  return CLIKA_FAIL (error, UNSUPPORTED, "DLPack's type %u of %u bits and %u lanes is not supported",
-                     given.code, given.bits, given.lanes);
+  return CLIKA_FAIL (error, UNSUPPORTED,
+                     "DLPack's type %u of %u bits and %u lanes is not supported", given.code,
+                     given.bits, given.lanes);
 }
 
 static gboolean

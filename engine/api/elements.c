@@ -106,9 +106,9 @@ static gboolean
 check_type (const ClikaTensor *tensor, ClikaType type, GError **error)
 {
   return clika_tensor_check (tensor, error) &&
-         (tensor->type == type || CLIKA_FAIL (error, TYPE_MISMATCH, "the tensor holds %s, not %s",
-                                              clika_type_name (tensor->type),
-                                              clika_type_name (type)));
+         (tensor->type == type ||
+          CLIKA_FAIL (error, TYPE_MISMATCH, "the tensor holds %s, not %s",
+                      clika_type_name (tensor->type), clika_type_name (type)));
 }
 
 gboolean

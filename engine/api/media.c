@@ -59,8 +59,9 @@ wrap (gboolean is_valid, const ClikaView *view, ClikaTensorMedium medium, GDestr
     return NULL;
   }
 
-  ClikaTensor *tensor = clika_tensor_wrap_strided (
-      NULL, view->type, view->rank, view->shape, view->strides, view->data, release, user_data, error);
+  ClikaTensor *tensor =
+      clika_tensor_wrap_strided (NULL, view->type, view->rank, view->shape, view->strides,
+                                 view->data, release, user_data, error);
   if (tensor)
     tensor->medium = medium;
   return tensor;

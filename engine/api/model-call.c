@@ -88,7 +88,8 @@ clika_request_fill_buffers (ClikaRequest *request, GError **error)
     if (!buffer || buffer == request->outputs[slot])
       continue;
     if (!fill_buffer (buffer, request->outputs[slot], error)) {
-      g_prefix_error (error, "output \"%s\": ", clika_model_get_output (request->model, slot)->name);
+      g_prefix_error (error,
+                      "output \"%s\": ", clika_model_get_output (request->model, slot)->name);
       clika_tensors_clear (request->outputs, n_outputs);
       return FALSE;
     }

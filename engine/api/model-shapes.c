@@ -26,8 +26,8 @@ add_symbol (ClikaScope *scope, const ClikaPort *port, const ClikaUnknown *unknow
 {
   const char *declared = unknown->is_element ? NULL : port->symbols[unknown->position];
   const ClikaExpr *namesake = declared ? g_hash_table_lookup (scope->symbols, declared) : NULL;
-  g_autofree char *made =
-      g_strdup_printf ("%s%s[%u]", port->name, unknown->is_element ? "" : ".shape", unknown->position);
+  g_autofree char *made = g_strdup_printf ("%s%s[%u]", port->name,
+                                           unknown->is_element ? "" : ".shape", unknown->position);
 
   if (namesake && clika_expr_guard_int (namesake, NULL) != value)
     declared = NULL;
@@ -128,8 +128,9 @@ clika_scope_new_for_request (ClikaRequest *request, GError **error)
       clika_plan_new (clika_model_get_context (request->model), clika_graph_copy (stage->graph));
   clika_loading_begin (&loading);
 
-  gboolean inferred = clika_plan_connect_feeds (plan, ports, request->feeds, request->inputs, error) &&
-                      clika_pass_infer_shapes (plan->graph, error);
+  gboolean inferred =
+      clika_plan_connect_feeds (plan, ports, request->feeds, request->inputs, error) &&
+      clika_pass_infer_shapes (plan->graph, error);
   if (!clika_loading_end (&loading, error) || !inferred)
     return NULL;
 

@@ -15,7 +15,8 @@ struct ClikaModule {
 static ClikaValue *
 append (ClikaGraph *graph, const ClikaOperator *op, ClikaValue *value, ClikaTensor *constant)
 {
-  ClikaNode *node = clika_graph_add_node (graph, NULL, "linear", op->name, CLIKA_NEWEST_OPSET, 1, 1);
+  ClikaNode *node =
+      clika_graph_add_node (graph, NULL, "linear", op->name, CLIKA_NEWEST_OPSET, 1, 1);
 
   node->op = op;
   clika_node_set_input (node, 0, value);

@@ -143,9 +143,12 @@ find_flaw (const ClikaOperator *op)
 {
   if (op != clika_operator_find_version (op->name, op->last_opset ? op->last_opset : G_MAXINT))
     return "is hidden by another of its name";
+  /* The passes fill these in themselves. */
+  if (op->tags & CLIKA_OPERATOR_INTERNAL)
+    return NULL;
   if (op->min_inputs > op->max_inputs || op->max_outputs == 0)
     return "has a schema that no node can meet";
-  if (!op->infer && !op->expand && !op->interpret && !(op->tags & CLIKA_OPERATOR_INTERNAL))
+  if (!op->infer && !op->expand && !op->interpret)
     return "has no shape rule";
   return NULL;
 }
@@ -164,7 +167,8 @@ clika_operators_check (GError **error)
   for (guint key = CLIKA_DISPATCH_CPU; key < G_N_ELEMENTS (classes); key++)
     for (const ClikaKernel *const *table = classes[key]->kernels; *table; table++)
       for (const ClikaKernel *kernel = *table; kernel->run; kernel++)
-        if (!kernel->input_rule || (kernel->op ? !clika_operator_find (kernel->op) : !kernel->supports))
+        if (!kernel->input_rule ||
+            (kernel->op ? !clika_operator_find (kernel->op) : !kernel->supports))
           return CLIKA_FAIL (error, INVALID_ARGUMENT,
                              "the kernel \"%s\" of %s has no operator, or no rule for its inputs",
                              kernel->label, classes[key]->name);
@@ -289,16 +293,17 @@ clika_operator_call (ClikaContext *context, const ClikaOperator *op, const Clika
       !check_call (call, n_outputs, error))
     return FALSE;
 
-  ClikaOperation operation = {call->opset ? clika_operator_find_version (op->name, call->opset) : op,
+  ClikaOperation operation = {call->opset ? clika_operator_find_version (op->name, call->opset)
+                                          : op,
                               *call, n_outputs, NULL};
   operation.call.opset = call->opset ? call->opset : CLIKA_NEWEST_OPSET;
   if (!clika_is_queue (context))
     return run_boxed (context ? context : clika_context_get_default (), &operation, call->inputs,
                       outputs, error);
-  clika_queue_push (
-      context,
-      &(ClikaWork){run_boxed, keep (&operation), kept_free, call->inputs, call->n_inputs, n_outputs},
-      outputs);
+  clika_queue_push (context,
+                    &(ClikaWork){run_boxed, keep (&operation), kept_free, call->inputs,
+                                 call->n_inputs, n_outputs},
+                    outputs);
   return TRUE;
 }
 
@@ -312,7 +317,8 @@ clika_operator_redispatch (ClikaContext *context, const ClikaOperator *op,
       lower.key ? lower.key : get_key (context ? context : clika_context_get_default ());
 
   /* Nothing comes before the reference, and a key out of range is refused. */
-  lower.key = key > CLIKA_DISPATCH_REFERENCE && key < G_N_ELEMENTS (classes) ? key - 1
-                                                                             : G_N_ELEMENTS (classes);
+  lower.key = key > CLIKA_DISPATCH_REFERENCE && key < G_N_ELEMENTS (classes)
+                  ? key - 1
+                  : G_N_ELEMENTS (classes);
   return clika_operator_call (context, op, call ? &lower : NULL, outputs, n_outputs, error);
 }

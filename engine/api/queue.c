@@ -32,14 +32,16 @@ run_task (gpointer data, G_GNUC_UNUSED gpointer unused)
 void
 clika_queue_push (ClikaContext *queue, const ClikaWork *work, ClikaTensor **outputs)
 {
-  Task *task = g_malloc0 (sizeof *task + (work->n_inputs + 2 * work->n_outputs) * sizeof (gpointer));
+  Task *task =
+      g_malloc0 (sizeof *task + (work->n_inputs + 2 * work->n_outputs) * sizeof (gpointer));
 
   task->work = *work;
   task->context = clika_context_ref (queue->direct);
   for (guint i = 0; i < work->n_inputs; i++)
     task->tensors[i] = clika_tensor_ref (work->inputs[i]);
   for (guint i = 0; i < work->n_outputs; i++)
-    outputs[i] = clika_tensor_ref (task->tensors[work->n_inputs + i] = clika_tensor_new_promised ());
+    outputs[i] =
+        clika_tensor_ref (task->tensors[work->n_inputs + i] = clika_tensor_new_promised ());
   g_thread_pool_push (queue->queue, task, NULL);
 }
 

@@ -10,7 +10,7 @@ typedef gboolean (*ClikaWorkFunc) (ClikaContext *context, gpointer data, ClikaTe
 typedef struct {
   ClikaWorkFunc func;
   gpointer data;
-  GDestroyNotify free_data; /* optional */
+  GDestroyNotify free_data;   /* optional */
   ClikaTensor *const *inputs; /* any may be NULL */
   guint n_inputs, n_outputs;
 } ClikaWork;

@@ -7,7 +7,8 @@
 #define CLIKA_FAIL(error, status, ...) \
   (g_set_error (error, CLIKA_ERROR, CLIKA_STATUS_##status, __VA_ARGS__), FALSE)
 
-/* Whether a caller gave @argument. One that is NULL because an inner call failed keeps its error. */
+/* Whether a caller gave @argument. One that is NULL because an inner call failed keeps its error.
+ */
 #define CLIKA_GIVEN(argument, error) \
   ((argument) || (clika_report_missing (#argument, error), FALSE))
 

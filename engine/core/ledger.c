@@ -14,9 +14,9 @@ raise_peak (_Atomic guint64 *peak, guint64 level)
 void
 clika_ledger_add (ClikaLedger *ledger, gsize requested, gsize size)
 {
-  guint64 active = ledger->active += size;
+  guint64 active = (ledger->requested += requested) +
+                   (size > requested ? ledger->rounding += size - requested : ledger->rounding);
 
-  ledger->requested += requested;
   ledger->allocations++;
   raise_peak (&ledger->peak_active, active);
   raise_peak (&ledger->peak_reserved, active + ledger->cached);
@@ -25,7 +25,8 @@ clika_ledger_add (ClikaLedger *ledger, gsize requested, gsize size)
 void
 clika_ledger_remove (ClikaLedger *ledger, gsize requested, gsize size)
 {
-  ledger->active -= size;
+  if (size > requested)
+    ledger->rounding -= size - requested;
   ledger->requested -= requested;
   ledger->frees++;
 }
@@ -34,7 +35,6 @@ void
 clika_ledger_read (const ClikaLedger *ledger, ClikaMemoryStats *stats)
 {
   *stats = (ClikaMemoryStats){
-      .active = ledger->active,
       .requested = ledger->requested,
       .cached = ledger->cached,
       .peak_active = ledger->peak_active,
@@ -45,12 +45,13 @@ clika_ledger_read (const ClikaLedger *ledger, ClikaMemoryStats *stats)
       .wrapped_bytes = ledger->wrapped_bytes,
       .wrapped_allocations = ledger->wrapped_allocations,
   };
+  stats->active = stats->requested + ledger->rounding;
   stats->reserved = stats->active + stats->cached;
 }
 
 void
 clika_ledger_reset_peaks (ClikaLedger *ledger)
 {
-  ledger->peak_active = ledger->active;
-  ledger->peak_reserved = ledger->active + ledger->cached;
+  ledger->peak_active = ledger->requested + ledger->rounding;
+  ledger->peak_reserved = ledger->peak_active + ledger->cached;
 }

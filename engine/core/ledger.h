@@ -4,7 +4,8 @@
 #include <clika/device.h>
 
 typedef struct {
-  _Atomic guint64 active, requested, cached, peak_active, peak_reserved;
+  _Atomic guint64 requested, rounding; /* together, what is active */
+  _Atomic guint64 cached, peak_active, peak_reserved;
   _Atomic guint64 allocations, frees, out_of_memory_events;
   _Atomic guint64 wrapped_bytes, wrapped_allocations;
 } ClikaLedger;

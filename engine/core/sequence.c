@@ -64,7 +64,8 @@ check_item (const ClikaTensor *item, const ClikaTensor *first, guint index, GErr
   if (index >= CLIKA_MAX_SEQUENCE)
     return CLIKA_FAIL (error, LIMIT_EXCEEDED, "a sequence has more than %d items",
                        CLIKA_MAX_SEQUENCE);
-  return (clika_type_size (clika_tensor_get_element_type (item)) > 0 && item->type == first->type) ||
+  return (clika_type_size (clika_tensor_get_element_type (item)) > 0 &&
+          item->type == first->type) ||
          CLIKA_FAIL (error, TYPE_MISMATCH,
                      "a sequence holds tensors of one type, and item %u does not fit", index);
 }
@@ -78,7 +79,8 @@ clika_tensor_new_sequence (ClikaTensor *const *items, guint count, GError **erro
     if (!check_item (items[i], items[0], i, error))
       return NULL;
 
-  g_autoptr (ClikaTensor) sequence = wrap_list (list_new (items, (gint) count, count, error), count);
+  g_autoptr (ClikaTensor) sequence =
+      wrap_list (list_new (items, (gint) count, count, error), count);
   for (guint i = 0; sequence && i < count; i++) {
     ClikaTensor **item = (ClikaTensor **) sequence->data + i;
     g_autoptr (ClikaTensor) given = *item;
@@ -111,7 +113,8 @@ clika_sequence_append (const ClikaTensor *sequence, ClikaTensor *item, GError **
 ClikaTensor *
 clika_tensor_get_item (const ClikaTensor *sequence, gint64 index)
 {
-  return clika_tensor_get_element_type (sequence) == CLIKA_TYPE_SEQUENCE && index >= 0 && index < sequence->count
+  return clika_tensor_get_element_type (sequence) == CLIKA_TYPE_SEQUENCE && index >= 0 &&
+                 index < sequence->count
              ? ((ClikaTensor **) sequence->data)[index]
              : NULL;
 }

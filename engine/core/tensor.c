@@ -29,7 +29,8 @@ clika_format_shape (guint rank, const gint64 *shape)
 }
 
 gboolean
-clika_count_elements (ClikaType type, guint rank, const gint64 *shape, gint64 *count, GError **error)
+clika_count_elements (ClikaType type, guint rank, const gint64 *shape, gint64 *count,
+                      GError **error)
 {
   gint64 bytes = (gint64) clika_type_size (type);
 
@@ -182,7 +183,7 @@ clika_tensor_new_result (ClikaAllocator *allocator, ClikaType type, guint rank, 
   if (is_inline) {
     data = (char *) (tensor + 1);
     data += -GPOINTER_TO_SIZE (data) % CLIKA_ALIGNMENT;
-    clika_ledger_add (&clika_system_ledger, size, size + CLIKA_ALIGNMENT);
+    clika_ledger_add (&clika_system_ledger, size, size);
   }
   tensor->holding = is_inline ? CLIKA_HELD_INLINE : CLIKA_HELD_BY_CACHE;
   tensor->data = data;
@@ -279,8 +280,7 @@ free_elements (ClikaTensor *tensor)
     clika_cache_free (tensor->data, tensor->capacity);
     break;
   case CLIKA_HELD_INLINE:
-    clika_ledger_remove (&clika_system_ledger, tensor->capacity,
-                         tensor->capacity + CLIKA_ALIGNMENT);
+    clika_ledger_remove (&clika_system_ledger, tensor->capacity, tensor->capacity);
     break;
   case CLIKA_HELD_BY_CALLER:
     tensor->ledger->wrapped_bytes -= tensor->capacity;
@@ -299,7 +299,8 @@ free_elements (ClikaTensor *tensor)
 void
 clika_tensor_unref (ClikaTensor *tensor)
 {
-  if (!tensor || --tensor->references > 0)
+  /* Nobody can take a reference while the last one is being dropped. */
+  if (!tensor || (tensor->references > 1 && --tensor->references > 0))
     return;
   if (tensor->store || tensor->was_deferred)
     clika_tensor_unload (tensor);
@@ -323,7 +324,8 @@ clika_tensor_move (ClikaTensor *tensor, gpointer data)
 gboolean
 clika_tensor_is_tight (const ClikaTensor *tensor)
 {
-  return tensor->holding != CLIKA_HELD_BY_CALLER && tensor->capacity > 0 && tensor->capacity == clika_tensor_get_size (tensor);
+  return tensor->holding != CLIKA_HELD_BY_CALLER && tensor->capacity > 0 &&
+         tensor->capacity == clika_tensor_get_size (tensor);
 }
 
 gboolean

@@ -27,17 +27,27 @@ clika_view_count (const ClikaView *view)
   return count;
 }
 
+void
+clika_view_set_broadcast (ClikaView *result, const ClikaView *view, const ClikaView *target)
+{
+  guint added = target->rank - view->rank;
+
+  result->data = view->data;
+  result->type = view->type;
+  result->rank = target->rank;
+  for (guint axis = 0; axis < target->rank; axis++) {
+    result->shape[axis] = target->shape[axis];
+    result->strides[axis] =
+        axis >= added && view->shape[axis - added] != 1 ? view->strides[axis - added] : 0;
+  }
+}
+
 ClikaView
 clika_view_broadcast (const ClikaView *view, const ClikaView *target)
 {
-  ClikaView result = {.data = view->data, .type = view->type, .rank = target->rank};
-  guint added = target->rank - view->rank;
+  ClikaView result = {0};
 
-  for (guint axis = 0; axis < target->rank; axis++) {
-    result.shape[axis] = target->shape[axis];
-    if (axis >= added && view->shape[axis - added] != 1)
-      result.strides[axis] = view->strides[axis - added];
-  }
+  clika_view_set_broadcast (&result, view, target);
   return result;
 }
 
@@ -91,15 +101,21 @@ clika_views_simplify (ClikaView *views, guint n_views)
   }
 
   for (ClikaView *view = views; view < views + n_views; view++) {
-    ClikaView simple = {.data = view->data, .type = view->type, .shape = {1}, .strides = {1}};
+    gint64 shape[CLIKA_MAX_RANK], strides[CLIKA_MAX_RANK];
+
+    for (guint i = 0; i < n_axes; i++) {
+      shape[i] = view->shape[order[i]];
+      strides[i] = view->strides[order[i]];
+    }
+    view->rank = 0;
+    view->shape[0] = view->strides[0] = 1;
     for (guint i = 0; i < n_axes; i++) {
       if (!continues[i])
-        simple.shape[simple.rank++] = 1;
-      simple.shape[simple.rank - 1] *= view->shape[order[i]];
-      simple.strides[simple.rank - 1] = view->strides[order[i]];
+        view->shape[view->rank++] = 1;
+      view->shape[view->rank - 1] *= shape[i];
+      view->strides[view->rank - 1] = strides[i];
     }
-    simple.rank = MAX (simple.rank, 1);
-    *view = simple;
+    view->rank = MAX (view->rank, 1);
   }
 }
 

@@ -19,6 +19,8 @@ gint64 clika_view_count (const ClikaView *view);
 
 /* @view as NumPy would broadcast it to the shape of @target: repeated axes get stride 0. */
 ClikaView clika_view_broadcast (const ClikaView *view, const ClikaView *target);
+/* The same with no copy. */
+void clika_view_set_broadcast (ClikaView *result, const ClikaView *view, const ClikaView *target);
 
 /* A view of shape [N,C,H,W], or [N,C,W] with a height of 1, as an image. */
 ClikaImage clika_view_to_image (const ClikaView *view);

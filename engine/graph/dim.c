@@ -5,7 +5,8 @@ struct ClikaExpression {
   ClikaDim a, b;
   ClikaSymbols *symbols;
   guint index;
-  gint64 hint;  /* for CLIKA_DIM_EQUAL and CLIKA_DIM_LESS, which are the guards: the answer that was given */
+  gint64 hint;  /* for CLIKA_DIM_EQUAL and CLIKA_DIM_LESS, which are the guards: the answer that was
+                   given */
   gint64 probe; /* its value if all symbols were much larger */
 };
 
@@ -113,7 +114,8 @@ ends_in_constant (ClikaDim dim, ClikaDimOperation operation)
   return dim.expression && dim.expression->operation == operation && !dim.expression->b.expression;
 }
 
-/* For CLIKA_DIM_ADD and CLIKA_DIM_MUL: gathers the constants on the right, where @neutral vanishes. */
+/* For CLIKA_DIM_ADD and CLIKA_DIM_MUL: gathers the constants on the right, where @neutral vanishes.
+ */
 static ClikaDim
 accumulate (ClikaDimOperation operation, ClikaDim a, ClikaDim b, gint64 neutral)
 {
@@ -135,7 +137,8 @@ clika_dim_add (ClikaDim a, ClikaDim b)
 ClikaDim
 clika_dim_sub (ClikaDim a, ClikaDim b)
 {
-  return b.expression ? combine (CLIKA_DIM_SUB, a, b) : clika_dim_add (a, combine (CLIKA_DIM_SUB, clika_dim (0), b));
+  return b.expression ? combine (CLIKA_DIM_SUB, a, b)
+                      : clika_dim_add (a, combine (CLIKA_DIM_SUB, clika_dim (0), b));
 }
 
 ClikaDim

@@ -46,8 +46,8 @@ free_file (ClikaModelFile *file)
 }
 
 static gboolean
-read_program (ClikaModelFile *file, const char *path, GBytes *bytes, ClikaEditFunc edit, gconstpointer data,
-              GError **error)
+read_program (ClikaModelFile *file, const char *path, GBytes *bytes, ClikaEditFunc edit,
+              gconstpointer data, GError **error)
 {
   g_autoptr (ClikaGraph) graph = clika_onnx_read (path, bytes, &file->signature, error);
 
@@ -78,8 +78,9 @@ make_key (const ClikaContext *context, const char *path)
   return g_strdup_printf ("%ju %ju %ju %jd %s %s %u %u %p %u %u %p %u", (uintmax_t) file.st_dev,
                           (uintmax_t) file.st_ino, (uintmax_t) folder.st_ino, (intmax_t) changed,
                           context->device->name, context->cpu_kernels->name, context->precision,
-                          context->threads, (void *) context->allocator, context->favour, context->tuning,
- (const void *) context->tuning_cache, clika_registered_count ());
+                          context->threads, (void *) context->allocator, context->favour,
+                          context->tuning, (const void *) context->tuning_cache,
+                          clika_registered_count ());
 }
 
 /* Returns the listed file that has @key, with one more user. Failing that, it lists @fresh, which

@@ -20,8 +20,8 @@ typedef struct {
 } ClikaModelFile;
 
 /* Reads @bytes or, if that is NULL, the file. One that is edited or in memory is not shared. */
-ClikaModelFile *clika_model_file_open (ClikaContext *context, const char *path, GBytes *bytes, ClikaEditFunc edit,
-                                       gconstpointer data, GError **error);
+ClikaModelFile *clika_model_file_open (ClikaContext *context, const char *path, GBytes *bytes,
+                                       ClikaEditFunc edit, gconstpointer data, GError **error);
 void clika_model_file_close (ClikaModelFile *file);
 guint clika_model_file_count_users (const ClikaModelFile *file);
 

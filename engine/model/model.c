@@ -32,8 +32,8 @@ clika_model_blame (const ClikaModel *model, GError **error)
 }
 
 static ClikaModel *
-load_file (ClikaContext *context, const char *path, GBytes *bytes, ClikaEditFunc edit, gconstpointer data,
-           GError **error)
+load_file (ClikaContext *context, const char *path, GBytes *bytes, ClikaEditFunc edit,
+           gconstpointer data, GError **error)
 {
   g_autoptr (ClikaModel) model = g_atomic_rc_box_new0 (ClikaModel);
 
@@ -145,6 +145,9 @@ clika_model_check_support (const ClikaModel *model, GError **error)
 GStrv
 clika_model_list_unsupported (const ClikaModel *model)
 {
+  if (!model)
+    return NULL;
+
   const GArray *unsupported = model->file->signature.unsupported;
   GStrv lines = g_new0 (char *, unsupported->len + 1);
 
@@ -200,7 +203,8 @@ clika_model_set_batching (ClikaModel *model, const ClikaBatching *batching, GErr
 void
 clika_model_allow_direct_runs (ClikaModel *model)
 {
-  model->allows_direct_runs = TRUE;
+  if (model)
+    model->allows_direct_runs = TRUE;
 }
 
 gboolean
@@ -212,6 +216,9 @@ clika_model_runs_directly (const ClikaModel *model)
 guint
 clika_model_count_useful_requests (const ClikaModel *model)
 {
+  if (!model)
+    return 0;
+
   const ClikaContext *context = model->file->context;
   guint size = model->batching.size, n_users = clika_model_file_count_users (model->file);
 
@@ -251,6 +258,8 @@ clika_model_count_run (ClikaModel *model, guint batch_size, GTimeSpan time)
 ClikaModelCounts
 clika_model_get_counts (const ClikaModel *model)
 {
+  if (!model)
+    return (ClikaModelCounts){0};
   return (ClikaModelCounts){model->n_requests, model->n_batch_items, model->last_batch,
                             (double) model->running_time / G_USEC_PER_SEC};
 }

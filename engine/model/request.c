@@ -230,7 +230,8 @@ run_alone (ClikaRequest *request, ClikaTeam *team)
   request->wants_exact = request->keeps_exact || needs_exact (request, team);
   while (run_once (request, team))
     continue;
-  if (request->error || (request->buffers && !clika_request_fill_buffers (request, &request->error)))
+  if (request->error ||
+      (request->buffers && !clika_request_fill_buffers (request, &request->error)))
     return;
 
   GTimeSpan time = g_get_monotonic_time () - start;
@@ -331,7 +332,8 @@ clika_request_set_destination (ClikaRequest *request, guint slot, ClikaTensor *t
 ClikaTensor *
 clika_request_get_output (const ClikaRequest *request, guint slot)
 {
-  return request && slot < clika_model_get_n_outputs (request->model) ? request->outputs[slot] : NULL;
+  return request && slot < clika_model_get_n_outputs (request->model) ? request->outputs[slot]
+                                                                      : NULL;
 }
 
 void

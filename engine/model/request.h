@@ -15,8 +15,8 @@ struct ClikaRequest {
   ClikaFeed *feeds;
   ClikaTensor **inputs, **outputs;
   ClikaTensor **buffers; /* the caller's, for each output; NULL until one is given */
-  ClikaRunner *runner;  /* NULL if the model is not supported */
-  gboolean is_prepared; /* FALSE once a feed has changed */
+  ClikaRunner *runner;   /* NULL if the model is not supported */
+  gboolean is_prepared;  /* FALSE once a feed has changed */
 
   gboolean keeps_exact; /* whatever the data */
   gboolean wants_exact; /* for the data of the last run */

@@ -16,7 +16,7 @@
  * thousands, and are opened for each read. */
 struct ClikaOnnxFile {
   char *path;
-  GBytes *bytes; /* in place of a path and a descriptor */
+  GBytes *bytes;      /* in place of a path and a descriptor */
   int fd;             /* or -1 */
   struct stat status; /* when it was first opened */
 };

@@ -285,7 +285,8 @@ clika_onnx_read_body (ClikaOnnxScope *scope, ClikaNode *node,
 ClikaGraph *
 clika_onnx_read (const char *path, GBytes *bytes, ClikaSignature *signature, GError **error)
 {
-  g_autoptr (ClikaOnnxFile) file = bytes ? clika_onnx_file_wrap (bytes) : clika_onnx_file_open (path, error);
+  g_autoptr (ClikaOnnxFile) file =
+      bytes ? clika_onnx_file_wrap (bytes) : clika_onnx_file_open (path, error);
   Clika__Onnx__Model *model = file ? clika_onnx_parse (file, error) : NULL;
   if (!model)
     return NULL;

@@ -28,4 +28,5 @@ void clika_signature_clear (ClikaSignature *signature);
  * functions are replaced with their nodes. Its values have no type or shape yet, except the
  * constants, of which the larger ones are deferred. Float16 is widened to float32 throughout. It
  * may load some: see ClikaLoading. */
-ClikaGraph *clika_onnx_read (const char *path, GBytes *bytes, ClikaSignature *signature, GError **error);
+ClikaGraph *clika_onnx_read (const char *path, GBytes *bytes, ClikaSignature *signature,
+                             GError **error);

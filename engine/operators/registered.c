@@ -228,12 +228,11 @@ clika_operator_register (const ClikaOperatorDefinition *definition, GError **err
 
   const ClikaOperatorSchema *schema = &definition->schema;
   Registered *registered = g_new (Registered, 1);
-  *registered = (Registered){
-      {CLIKA_SCHEMA (g_strdup (schema->name), schema->min_inputs, schema->max_inputs,
-                     schema->max_outputs),
-       .tags = schema->tags, .params_size = sizeof (Params), .infer = infer,
-       .reference = run_reference, .variant = &registered->definition},
-      *definition};
+  *registered = (Registered){{CLIKA_SCHEMA (g_strdup (schema->name), schema->min_inputs,
+                                            schema->max_inputs, schema->max_outputs),
+                              .tags = schema->tags, .params_size = sizeof (Params), .infer = infer,
+                              .reference = run_reference, .variant = &registered->definition},
+                             *definition};
   G_LOCK (registry);
   g_queue_push_tail (&registry, registered);
   G_UNLOCK (registry);

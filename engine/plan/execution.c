@@ -79,7 +79,8 @@ reserve_arena (ClikaExecution *execution, ClikaSide side, gsize size, GError **e
   if (!execution->arenas[side] || size > execution->arena_sizes[side]) {
     free_arena (execution, side);
     size = clika_memory_grow (execution->arena_sizes[side], size);
-    execution->arenas[side] = clika_device_allocate (device, execution->plan->context->allocator, size, error);
+    execution->arenas[side] =
+        clika_device_allocate (device, execution->plan->context->allocator, size, error);
     execution->arena_sizes[side] = execution->arenas[side] ? size : 0;
   }
   return execution->arenas[side] != NULL;

@@ -87,7 +87,7 @@ clika_weights_release (ClikaWeights *weights)
     if (weights->owner)
       clika_tensor_unref (weights->owner);
     else
-    clika_device_free (weights->device, weights->allocator, weights->data, weights->size);
+      clika_device_free (weights->device, weights->allocator, weights->data, weights->size);
     clika_allocator_unref (weights->allocator);
     g_free (weights);
   }
@@ -163,7 +163,7 @@ clika_plan_keep_constant (ClikaPlan *plan, const ClikaNode *node, ClikaTensor *t
 
   /* A table of embeddings may be most of a model, and is not worth having twice. */
   if (node->side == CLIKA_ON_HOST && !plan->context->allocator && clika_tensor_is_tight (tensor))
-    return acquire (
-        plan, &(ClikaWeights){key, plan->devices[CLIKA_ON_HOST], NULL, view.data, size, .owner = tensor});
+    return acquire (plan, &(ClikaWeights){key, plan->devices[CLIKA_ON_HOST], NULL, view.data, size,
+                                          .owner = tensor});
   return find_or_pack (plan, key, size, pack_as_is, &setup, error);
 }

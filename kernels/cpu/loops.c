@@ -138,6 +138,18 @@ run_tiles (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
 void
 clika_loops_run (const ClikaLoops *loops, const ClikaTileWork *work, ClikaTeam *team)
 {
+  /* One short row takes less time than cutting it into tiles. */
+  if (loops->rank == 1 && loops->shape[0] > 0 && loops->shape[0] <= work->capacity) {
+    ClikaTile tile;
+
+    tile.rows = 1;
+    tile.columns = loops->shape[0];
+    for (int i = 0; i < loops->n_operands; i++)
+      tile.blocks[i] = (ClikaBlock){loops->operands[i].data, 0, loops->operands[i].strides[0]};
+    work->func (work->args, &tile, 0);
+    return;
+  }
+
   Grid grid = {.loops = loops, .work = work};
   ptrdiff_t n_tiles = 1, n_elements = 1;
 

@@ -8,6 +8,9 @@
 #define CHAINS 4
 /* A sum starts afresh after this many vectors, which bounds its rounding error. */
 #define RUN_VECTORS 256
+/* A large matrix is folded down its columns in bands of this many rows and vectors. */
+#define BAND_ROWS 8
+#define BAND_VECTORS 64
 
 /* The elements of up to VEC_LANES outputs. */
 typedef struct {
@@ -165,6 +168,16 @@ fold_group (ClikaFoldKind kind, const Group *group, Vec peak)
 }
 
 static Vec
+finish (const ClikaFold *fold, Vec x)
+{
+  if (fold->finish == CLIKA_FOLD_THEN_MEAN)
+    return x / (float) count_items (&fold->reduced, fold->reduced.rank);
+  return fold->finish == CLIKA_FOLD_THEN_ROOT  ? vec_sqrt (x)
+         : fold->finish == CLIKA_FOLD_THEN_LOG ? vec_log (x)
+                                               : x;
+}
+
+static Vec
 reduce (const Group *group)
 {
   const ClikaFold *fold = group->fold;
@@ -176,12 +189,7 @@ reduce (const Group *group)
                        peak + vec_log (fold_group (fold->kind, group, peak)), peak);
   }
 
-  Vec x = fold_group (fold->kind, group, vec_zero ());
-  if (fold->finish == CLIKA_FOLD_THEN_MEAN)
-    return x / (float) count_items (&fold->reduced, fold->reduced.rank);
-  return fold->finish == CLIKA_FOLD_THEN_ROOT  ? vec_sqrt (x)
-         : fold->finish == CLIKA_FOLD_THEN_LOG ? vec_log (x)
-                                               : x;
+  return finish (fold, fold_group (fold->kind, group, vec_zero ()));
 }
 
 /* Integers in the order of the floats, or for a minimum in the opposite order. */
@@ -272,12 +280,70 @@ run_groups (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
   }
 }
 
+/* Columns @first to @end - 1, which are at most BAND_VECTORS wide. */
+VEC_INLINE void
+fold_band (ClikaFoldKind kind, const ClikaFold *fold, ptrdiff_t first, ptrdiff_t end)
+{
+  ptrdiff_t rows = fold->reduced.shape[0], step = fold->reduced.operands[0].strides[0];
+  ptrdiff_t n_vectors = clika_ceil_div (end - first, VEC_LANES);
+  const float *input = (const float *) fold->kept.operands[0].data + first;
+  Vec totals[BAND_VECTORS], runs[BAND_VECTORS];
+
+  for (int v = 0; v < BAND_VECTORS; v++)
+    totals[v] = runs[v] = get_neutral (kind);
+  for (ptrdiff_t row = 0; row < rows; row += BAND_ROWS)
+    for (ptrdiff_t v = 0; v < n_vectors; v++) {
+      if (row % RUN_VECTORS == 0) {
+        totals[v] = join (kind, totals[v], runs[v]);
+        runs[v] = get_neutral (kind);
+      }
+      runs[v] = join (kind, runs[v],
+                      fold_run (kind, input + row * step + v * VEC_LANES, step,
+                                clika_min (rows - row, BAND_ROWS), 1,
+                                vec_count (end - first - v * VEC_LANES), vec_zero ()));
+    }
+  for (ptrdiff_t v = 0; v < n_vectors; v++)
+    vec_store_part ((float *) fold->kept.operands[1].data + first + v * VEC_LANES,
+                    finish (fold, join (kind, totals[v], runs[v])),
+                    vec_count (end - first - v * VEC_LANES));
+}
+
+/* An item is a vector of columns. */
+static void
+run_bands (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
+{
+  const ClikaFold *fold = args;
+
+  (void) member;
+  for (; begin < end; begin += BAND_VECTORS) {
+    ptrdiff_t last =
+        clika_min (clika_min (begin + BAND_VECTORS, end) * VEC_LANES, fold->kept.shape[0]);
+
+    if (fold->kind == CLIKA_FOLD_SUM)
+      fold_band (CLIKA_FOLD_SUM, fold, begin * VEC_LANES, last);
+    else
+      fold_band (fold->kind, fold, begin * VEC_LANES, last);
+  }
+}
+
+/* Whether walking down one column of vectors would leave the cache, and defeat the prefetcher. */
+static bool
+needs_bands (const ClikaFold *fold)
+{
+  const ClikaLoops *kept = &fold->kept, *reduced = &fold->reduced;
+
+  return fold->kind < CLIKA_FOLD_ARG_MAX && fold->kind != CLIKA_FOLD_LOG_SUM_EXP &&
+         kept->rank == 1 && reduced->rank == 1 && kept->operands[0].strides[0] == 1 &&
+         kept->operands[1].strides[0] == 1 && !runs_along (fold) && kept->shape[0] >= 256 &&
+         reduced->shape[0] >= 256;
+}
+
 static void
 run (const ClikaFold *fold, ClikaTeam *team)
 {
   ptrdiff_t length = count_items (&fold->reduced, fold->reduced.rank);
 
-  clika_share (team, run_groups, fold,
+  clika_share (team, needs_bands (fold) ? run_bands : run_groups, fold,
                count_items (&fold->kept, fold->kept.rank - 1) * count_groups (fold),
                length * (runs_along (fold) ? 1 : VEC_LANES));
 }

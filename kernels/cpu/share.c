@@ -41,13 +41,18 @@ void
 clika_share (ClikaTeam *team, ClikaRangeFunc func, const void *args, ptrdiff_t n_items,
              ptrdiff_t item_cost)
 {
+  if (n_items > 0 && (team->size == 1 || n_items == 1)) {
+    func (args, 0, n_items, 0);
+    return;
+  }
+
   double cycles = CYCLES_FOR_AN_ELEMENT * (double) n_items * (double) item_cost;
   ptrdiff_t n_tasks =
       clika_min (n_items, clika_count_tasks (cycles, clika_count_members (cycles, team->size)));
 
   if (n_tasks > team->size)
     n_tasks -= n_tasks % team->size;
-  if (team->size > 1 && n_tasks > 1)
+  if (n_tasks > 1)
     team->run (team, run_range, &(Sharing){func, args, n_items, n_tasks}, n_tasks);
   else if (n_items > 0)
     func (args, 0, n_items, 0);

@@ -91,75 +91,75 @@ saturate (double x)
   } while (0)
 
 /* Arithmetic is done in @Wrapping, where overflow is defined. @whole makes an integer of it. */
-#define DEFINE_TERMS(name, Type, Wrapping, whole)                                                 \
-  static void combine_##name (ClikaBinary binary, void *restrict result, const Type *a,           \
-                              const Type *b, ptrdiff_t count)                                     \
-  {                                                                                               \
-    switch (binary) {                                                                             \
-    case CLIKA_BINARY_ADD:                                                                        \
-      EACH (Type, (Wrapping) a[i] + (Wrapping) b[i]);                                             \
-    case CLIKA_BINARY_SUBTRACT:                                                                   \
-      EACH (Type, (Wrapping) a[i] - (Wrapping) b[i]);                                             \
-    case CLIKA_BINARY_MULTIPLY:                                                                   \
-      EACH (Type, (Wrapping) a[i] * (Wrapping) b[i]);                                             \
-    case CLIKA_BINARY_DIVIDE:                                                                     \
-      EACH (Type, a[i] / b[i]);                                                                   \
-    case CLIKA_BINARY_MAX:                                                                        \
-      EACH (Type, (a[i] > b[i]) | (a[i] != a[i]) ? a[i] : b[i]);                                  \
-    default:                                                                                      \
-      EACH (Type, (a[i] < b[i]) | (a[i] != a[i]) ? a[i] : b[i]);                                  \
-    }                                                                                             \
-  }                                                                                               \
-                                                                                                  \
-  static void cast_##name (ClikaNumber to, void *restrict result, const Type *a, ptrdiff_t count) \
-  {                                                                                               \
-    switch (to) {                                                                                 \
-    case CLIKA_NUMBER_FLOAT32:                                                                    \
-      EACH (float, a[i]);                                                                         \
-    case CLIKA_NUMBER_FLOAT64:                                                                    \
-      EACH (double, a[i]);                                                                        \
-    case CLIKA_NUMBER_INT32:                                                                      \
-      EACH (int32_t, whole (a[i]));                                                               \
-    case CLIKA_NUMBER_INT64:                                                                      \
-      EACH (int64_t, whole (a[i]));                                                               \
-    case CLIKA_NUMBER_UINT8:                                                                      \
-      EACH (uint8_t, whole (a[i]));                                                               \
-    default:                                                                                      \
-      EACH (uint8_t, a[i] != 0);                                                                  \
-    }                                                                                             \
-  }                                                                                               \
-                                                                                                  \
-  static void apply_##name (const ClikaTerm *term, void *restrict result,                         \
-                            const void *const *operands, ptrdiff_t count)                         \
-  {                                                                                               \
-    const Type *a = operands[0], *b = operands[1];                                                \
-    const uint8_t *condition = operands[2];                                                       \
-                                                                                                  \
-    switch (term->kind) {                                                                         \
-    case CLIKA_TERM_EQUAL:                                                                        \
-      EACH (uint8_t, a[i] == b[i]);                                                               \
-    case CLIKA_TERM_LESS:                                                                         \
-      EACH (uint8_t, a[i] < b[i]);                                                                \
-    case CLIKA_TERM_LESS_OR_EQUAL:                                                                \
-      EACH (uint8_t, a[i] <= b[i]);                                                               \
-    case CLIKA_TERM_IS_NAN:                                                                       \
-      EACH (uint8_t, a[i] != a[i]);                                                               \
-    case CLIKA_TERM_NEGATE:                                                                       \
-      EACH (Type, -(Wrapping) a[i]);                                                              \
-    case CLIKA_TERM_ABS:                                                                          \
-      EACH (Type, a[i] > 0 ? (Wrapping) a[i] : 0 - (Wrapping) a[i]);                              \
-    case CLIKA_TERM_CAST:                                                                         \
-      cast_##name (term->result_type, result, a, count);                                          \
-      break;                                                                                      \
-    case CLIKA_TERM_BINARY:                                                                       \
-      combine_##name (term->binary, result, a, b, count);                                         \
-      break;                                                                                      \
-    default:                                                                                      \
-      for (ptrdiff_t i = 0; i < count; i++) {                                                     \
-        Type first = a[i], second = b[i];                                                         \
-        ((Type *) result)[i] = condition[i] ? first : second;                                     \
-      }                                                                                           \
-    }                                                                                             \
+#define DEFINE_TERMS(name, Type, Wrapping, whole)                                             \
+  static void combine_##name (ClikaBinary binary, void *result, const Type *a, const Type *b, \
+                              ptrdiff_t count)                                                \
+  {                                                                                           \
+    switch (binary) {                                                                         \
+    case CLIKA_BINARY_ADD:                                                                    \
+      EACH (Type, (Wrapping) a[i] + (Wrapping) b[i]);                                         \
+    case CLIKA_BINARY_SUBTRACT:                                                               \
+      EACH (Type, (Wrapping) a[i] - (Wrapping) b[i]);                                         \
+    case CLIKA_BINARY_MULTIPLY:                                                               \
+      EACH (Type, (Wrapping) a[i] * (Wrapping) b[i]);                                         \
+    case CLIKA_BINARY_DIVIDE:                                                                 \
+      EACH (Type, a[i] / b[i]);                                                               \
+    case CLIKA_BINARY_MAX:                                                                    \
+      EACH (Type, (a[i] > b[i]) | (a[i] != a[i]) ? a[i] : b[i]);                              \
+    default:                                                                                  \
+      EACH (Type, (a[i] < b[i]) | (a[i] != a[i]) ? a[i] : b[i]);                              \
+    }                                                                                         \
+  }                                                                                           \
+                                                                                              \
+  static void cast_##name (ClikaNumber to, void *result, const Type *a, ptrdiff_t count)      \
+  {                                                                                           \
+    switch (to) {                                                                             \
+    case CLIKA_NUMBER_FLOAT32:                                                                \
+      EACH (float, a[i]);                                                                     \
+    case CLIKA_NUMBER_FLOAT64:                                                                \
+      EACH (double, a[i]);                                                                    \
+    case CLIKA_NUMBER_INT32:                                                                  \
+      EACH (int32_t, whole (a[i]));                                                           \
+    case CLIKA_NUMBER_INT64:                                                                  \
+      EACH (int64_t, whole (a[i]));                                                           \
+    case CLIKA_NUMBER_UINT8:                                                                  \
+      EACH (uint8_t, whole (a[i]));                                                           \
+    default:                                                                                  \
+      EACH (uint8_t, a[i] != 0);                                                              \
+    }                                                                                         \
+  }                                                                                           \
+                                                                                              \
+  static void apply_##name (const ClikaTerm *term, void *result, const void *const *operands, \
+                            ptrdiff_t count)                                                  \
+  {                                                                                           \
+    const Type *a = operands[0], *b = operands[1];                                            \
+    const uint8_t *condition = operands[2];                                                   \
+                                                                                              \
+    switch (term->kind) {                                                                     \
+    case CLIKA_TERM_EQUAL:                                                                    \
+      EACH (uint8_t, a[i] == b[i]);                                                           \
+    case CLIKA_TERM_LESS:                                                                     \
+      EACH (uint8_t, a[i] < b[i]);                                                            \
+    case CLIKA_TERM_LESS_OR_EQUAL:                                                            \
+      EACH (uint8_t, a[i] <= b[i]);                                                           \
+    case CLIKA_TERM_IS_NAN:                                                                   \
+      EACH (uint8_t, a[i] != a[i]);                                                           \
+    case CLIKA_TERM_NEGATE:                                                                   \
+      EACH (Type, -(Wrapping) a[i]);                                                          \
+    case CLIKA_TERM_ABS:                                                                      \
+      EACH (Type, a[i] > 0 ? (Wrapping) a[i] : 0 - (Wrapping) a[i]);                          \
+    case CLIKA_TERM_CAST:                                                                     \
+      cast_##name (term->result_type, result, a, count);                                      \
+      break;                                                                                  \
+    case CLIKA_TERM_BINARY:                                                                   \
+      combine_##name (term->binary, result, a, b, count);                                     \
+      break;                                                                                  \
+    default:                                                                                  \
+      for (ptrdiff_t i = 0; i < count; i++) {                                                 \
+        Type first = a[i], second = b[i];                                                     \
+        ((Type *) result)[i] = condition[i] ? first : second;                                 \
+      }                                                                                       \
+    }                                                                                         \
   }
 
 DEFINE_TERMS (float32, float, float, saturate)
@@ -170,8 +170,7 @@ DEFINE_TERMS (uint8, uint8_t, unsigned, +)
 /* NOLINTEND(bugprone-macro-parentheses,misc-redundant-expression) */
 
 static void
-apply_logic (ClikaTermKind kind, void *restrict result, const uint8_t *a, const uint8_t *b,
-             ptrdiff_t count)
+apply_logic (ClikaTermKind kind, void *result, const uint8_t *a, const uint8_t *b, ptrdiff_t count)
 {
   switch (kind) {
   case CLIKA_TERM_AND:

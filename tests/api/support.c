@@ -40,7 +40,8 @@ count_up (guint rank, const gint64 *shape)
   for (guint axis = 0; axis < rank; axis++)
     count *= shape[axis];
 
-  g_autoptr (ClikaTensor) flat = clika_tensor_new_range (NULL, CLIKA_TYPE_FLOAT32, count, 0, 1, NULL);
+  g_autoptr (ClikaTensor) flat =
+      clika_tensor_new_range (NULL, CLIKA_TYPE_FLOAT32, count, 0, 1, NULL);
   return clika_tensor_reshape (flat, rank, shape, NULL);
 }
 

@@ -21,7 +21,8 @@ test_refusals (void)
   assert_fails (clika_combine_scalar (NULL, whole, CLIKA_ADD, 0.5, &error), TYPE_MISMATCH);
   assert_fails (clika_apply (NULL, CLIKA_SOFTMAX, whole, &error), TYPE_MISMATCH);
   assert_fails (clika_combine (NULL, x, 99, x, &error), INVALID_ARGUMENT);
-  assert_fails (clika_combine_take (NULL, clika_tensor_ref (x), CLIKA_ADD, NULL, &error), INVALID_ARGUMENT);
+  assert_fails (clika_combine_take (NULL, clika_tensor_ref (x), CLIKA_ADD, NULL, &error),
+                INVALID_ARGUMENT);
   assert_fails (clika_reduce (NULL, CLIKA_SUM, x, 1, (int[]){2}, FALSE, &error), INVALID_ARGUMENT);
   assert_fails (clika_reduce (NULL, CLIKA_ARG_MAX, x, 0, NULL, FALSE, &error), INVALID_ARGUMENT);
   assert_fails (clika_apply_take (NULL, CLIKA_RELU, clika_matmul (NULL, x, x, &error), &error),
@@ -38,14 +39,17 @@ test_consuming (void)
   gpointer storage = clika_tensor_get_data (x);
   float numbers[] = {1, 2};
 
-  x = clika_apply_take (NULL, CLIKA_NEGATE, clika_scalar_combine_take (NULL, 1, CLIKA_SUBTRACT, x, NULL), NULL);
+  x = clika_apply_take (NULL, CLIKA_NEGATE,
+                        clika_scalar_combine_take (NULL, 1, CLIKA_SUBTRACT, x, NULL), NULL);
   x = clika_combine_take (NULL, x, CLIKA_MULTIPLY, x, NULL);
   g_assert_true (clika_tensor_get_data (x) == storage);
 
   /* Another reference, a view and the caller's own memory each keep the elements as they are. */
-  assert_summary (clika_apply_take (NULL, CLIKA_NEGATE, clika_tensor_ref (x), NULL), "float32[3] on cpu: [-1, -0, -1]");
+  assert_summary (clika_apply_take (NULL, CLIKA_NEGATE, clika_tensor_ref (x), NULL),
+                  "float32[3] on cpu: [-1, -0, -1]");
   ClikaTensor *view = clika_tensor_slice (x, 0, 0, 2, 1, NULL);
-  assert_summary (clika_combine_scalar_take (NULL, x, CLIKA_ADD, 1, NULL), "float32[3] on cpu: [2, 1, 2]");
+  assert_summary (clika_combine_scalar_take (NULL, x, CLIKA_ADD, 1, NULL),
+                  "float32[3] on cpu: [2, 1, 2]");
   assert_summary (view, "float32[2] on cpu: [1, 0]");
   x = clika_tensor_wrap (F32, SHAPE (2), numbers, NULL, NULL, NULL);
   assert_summary (clika_apply_take (NULL, CLIKA_NEGATE, x, NULL), "float32[2] on cpu: [-1, -2]");
@@ -65,7 +69,8 @@ test_linear (void)
     g_autoptr (ClikaTensor) fused = clika_module_forward (NULL, linear, x, NULL);
     g_autoptr (ClikaTensor) plain = clika_apply_take (
         NULL, activations[i],
-        clika_combine_take (NULL, clika_matmul (NULL, x, turned, NULL), CLIKA_ADD, bias, NULL), NULL);
+        clika_combine_take (NULL, clika_matmul (NULL, x, turned, NULL), CLIKA_ADD, bias, NULL),
+        NULL);
 
     assert_close (fused, plain, 1e-5);
     assert_fails (clika_module_forward (NULL, linear, bias, &error), SHAPE_MISMATCH);
@@ -79,8 +84,10 @@ test_sequential (void)
   g_autoptr (ClikaTensor) x = count_up (SHAPE (1, 2));
   g_autoptr (ClikaModule) linear = clika_module_new_linear (weights, NULL, CLIKA_IDENTITY, NULL);
   g_autoptr (ClikaModule) negate = clika_module_new_function (CLIKA_NEGATE, NULL);
-  g_autoptr (ClikaModule) pair = clika_module_new_sequential ((ClikaModule *[]){negate, linear}, 2, NULL);
-  g_autoptr (ClikaModule) all = clika_module_new_sequential ((ClikaModule *[]){pair, pair, pair}, 3, NULL);
+  g_autoptr (ClikaModule) pair =
+      clika_module_new_sequential ((ClikaModule *[]){negate, linear}, 2, NULL);
+  g_autoptr (ClikaModule) all =
+      clika_module_new_sequential ((ClikaModule *[]){pair, pair, pair}, 3, NULL);
 
   assert_summary (clika_module_forward (NULL, all, x, NULL), "float32[1,2] on cpu: [[-4, -4]]");
 
@@ -128,7 +135,8 @@ static void
 test_masked_capabilities (void)
 {
   g_autoptr (ClikaContext) context = clika_context_new_full (
-      CLIKA_CONTEXT_SETTINGS (.options.device = "cpu", .masked_capabilities = CLIKA_CPU_AVX2), NULL);
+      CLIKA_CONTEXT_SETTINGS (.options.device = "cpu", .masked_capabilities = CLIKA_CPU_AVX2),
+      NULL);
 
   g_assert_false (g_str_has_prefix (clika_context_get_instruction_set (context), "avx"));
   assert_summary (clika_combine_scalar_take (context, count_up (SHAPE (2)), CLIKA_ADD, 1, NULL),
@@ -162,12 +170,16 @@ test_queues (void)
 {
   g_autoptr (GAsyncQueue) gate = g_async_queue_new ();
   const ClikaOperator *op = clika_operator_register (
-      &(ClikaOperatorDefinition){{"test.Gate", 1, 1, 1, 0}, .reference = pass_gate, .user_data = gate}, NULL);
-  g_autoptr (ClikaContext) first = clika_queue_new (NULL, NULL), second = clika_queue_new (NULL, NULL);
+      &(ClikaOperatorDefinition){
+          {"test.Gate", 1, 1, 1, 0}, .reference = pass_gate, .user_data = gate},
+      NULL);
+  g_autoptr (ClikaContext) first = clika_queue_new (NULL, NULL),
+                           second = clika_queue_new (NULL, NULL);
   g_autoptr (ClikaTensor) x = count_up (SHAPE (3)), other = count_up (SHAPE (2)), held = NULL;
   Outcome good = {0}, bad = {0}, late = {0};
 
-  g_assert_true (clika_operator_call (first, op, &(ClikaBoxedCall){&x, .n_inputs = 1}, &held, 1, NULL));
+  g_assert_true (
+      clika_operator_call (first, op, &(ClikaBoxedCall){&x, .n_inputs = 1}, &held, 1, NULL));
   g_autoptr (ClikaTensor) doubled = clika_combine_scalar (second, held, CLIKA_MULTIPLY, 2, NULL);
   g_autoptr (ClikaTensor) failed = clika_apply_take (
       first, CLIKA_RELU, clika_combine (second, doubled, CLIKA_ADD, other, NULL), NULL);
@@ -176,7 +188,8 @@ test_queues (void)
   g_assert_false (clika_tensor_is_ready (doubled) || good.n_calls || bad.n_calls);
 
   g_async_queue_push (gate, gate);
-  assert_summary (clika_reduce (NULL, CLIKA_SUM, doubled, 0, NULL, FALSE, NULL), "float32[] on cpu: 6");
+  assert_summary (clika_reduce (NULL, CLIKA_SUM, doubled, 0, NULL, FALSE, NULL),
+                  "float32[] on cpu: 6");
   assert_fails (clika_tensor_wait (failed, &error), SHAPE_MISMATCH);
   assert_fails (clika_tensor_copy (failed, &error), SHAPE_MISMATCH);
   g_assert_true (clika_queue_wait (first, NULL) && clika_queue_wait (second, NULL));

@@ -41,14 +41,18 @@ test_buffers (void)
   g_autoptr (ClikaTensor) x = count_up (SHAPE (2, 1)), wrong = count_up (SHAPE (5));
   g_autoptr (ClikaTensor) turned = clika_tensor_permute (x, NULL, NULL);
   float numbers[4] = {0};
-  g_autoptr (ClikaTensor) y = clika_tensor_wrap (CLIKA_TYPE_FLOAT32, SHAPE (2, 2), numbers, NULL, NULL, NULL);
-  g_autoptr (ClikaTensor) columns = clika_tensor_permute (y, NULL, NULL), row = clika_tensor_slice (y, 0, 0, 1, 1, NULL);
+  g_autoptr (ClikaTensor) y =
+      clika_tensor_wrap (CLIKA_TYPE_FLOAT32, SHAPE (2, 2), numbers, NULL, NULL, NULL);
+  g_autoptr (ClikaTensor) columns = clika_tensor_permute (y, NULL, NULL),
+                          row = clika_tensor_slice (y, 0, 0, 1, 1, NULL);
 
   g_assert_true (clika_request_set_named_input (request, "x", turned, NULL));
-  g_assert_true (clika_request_set_named_output (request, "y", y, NULL) && clika_request_run (request, NULL));
+  g_assert_true (clika_request_set_named_output (request, "y", y, NULL) &&
+                 clika_request_run (request, NULL));
   g_assert_true (clika_request_get_named_output (request, "y") == y);
   g_assert_cmpmem (numbers, sizeof numbers, ((float[]){0, 1, 0, 1}), sizeof numbers);
-  g_assert_true (clika_request_set_output (request, 0, columns, NULL) && clika_request_run (request, NULL));
+  g_assert_true (clika_request_set_output (request, 0, columns, NULL) &&
+                 clika_request_run (request, NULL));
   g_assert_cmpmem (numbers, sizeof numbers, ((float[]){0, 0, 1, 1}), sizeof numbers);
 
   clika_request_set_output (request, 0, wrong, NULL);
@@ -56,7 +60,8 @@ test_buffers (void)
   clika_request_set_output (request, 0, y, NULL);
   clika_request_set_input (request, 0, row, NULL);
   assert_fails (clika_request_run (request, &error), INVALID_ARGUMENT);
-  g_assert_true (clika_request_set_output (request, 0, NULL, NULL) && clika_request_run (request, NULL));
+  g_assert_true (clika_request_set_output (request, 0, NULL, NULL) &&
+                 clika_request_run (request, NULL));
   assert_fails (clika_request_set_named_input (request, "z", x, &error), NOT_FOUND);
 }
 
@@ -69,7 +74,8 @@ run_often (gpointer model)
   for (int i = 0; i < 50; i++) {
     g_autoptr (ClikaTensor) sum = clika_combine (queue, x, CLIKA_ADD, x, NULL);
 
-    assert_summary (run (i % 2 ? queue : NULL, model, sum, NULL), "float32[2,2] on cpu: [[0, 2], [0, 2]]");
+    assert_summary (run (i % 2 ? queue : NULL, model, sum, NULL),
+                    "float32[2,2] on cpu: [[0, 2], [0, 2]]");
   }
   clika_queue_wait (queue, NULL);
   return NULL;
@@ -112,12 +118,14 @@ static gboolean
 infer_repeat (const ClikaBoxedCall *call, const ClikaTensorInfo *inputs, ClikaTensorInfo *outputs,
               G_GNUC_UNUSED gpointer data, G_GNUC_UNUSED GError **error)
 {
-  outputs[0] = (ClikaTensorInfo){inputs[0].type, 2, {call->attributes[0].integer, inputs[0].shape[0]}};
+  outputs[0] =
+      (ClikaTensorInfo){inputs[0].type, 2, {call->attributes[0].integer, inputs[0].shape[0]}};
   return inputs[0].rank == 1;
 }
 
 static gboolean
-repeat (const ClikaBoxedCall *call, ClikaTensor *const *outputs, G_GNUC_UNUSED gpointer data, GError **error)
+repeat (const ClikaBoxedCall *call, ClikaTensor *const *outputs, G_GNUC_UNUSED gpointer data,
+        GError **error)
 {
   return clika_tensor_assign (outputs[0], call->inputs[0], error);
 }
@@ -127,10 +135,14 @@ test_own_operator (void)
 {
   g_autoptr (ClikaContext) context = clika_context_new (NULL, NULL);
   g_autoptr (ClikaModel) early = clika_model_load (context, "repeat.onnx", NULL);
-  g_autoptr (ClikaTensor) one = count_up (SHAPE (1)), two = count_up (SHAPE (2)), square = count_up (SHAPE (2, 2));
+  g_autoptr (ClikaTensor) one = count_up (SHAPE (1)), two = count_up (SHAPE (2)),
+                          square = count_up (SHAPE (2, 2));
 
   assert_fails (run (NULL, early, one, &error), UNSUPPORTED);
-  clika_operator_register (&(ClikaOperatorDefinition){{"com.example.Repeat", 1, 1, 1, 0}, infer_repeat, .reference = repeat}, NULL);
+  clika_operator_register (&(ClikaOperatorDefinition){{"com.example.Repeat", 1, 1, 1, 0},
+                                                      infer_repeat,
+                                                      .reference = repeat},
+                           NULL);
 
   g_autoptr (ClikaModel) model = clika_model_load (context, "repeat.onnx", NULL);
   assert_summary (run (NULL, model, one, NULL), "float32[2,1] on cpu: [[1], [1]]");
@@ -173,8 +185,11 @@ assert_right (ClikaFavour favour, ClikaTuning tuning)
 {
   g_autoptr (ClikaTensor) expected = clika_tensor_load_npy ("y.npy", NULL);
   g_autoptr (ClikaTensor) y = convolve (
-      clika_context_new_full (CLIKA_CONTEXT_SETTINGS (.options = {"cpu", CLIKA_PRECISION_EXACT}, .favour = favour,
-                                                      .tuning = tuning, .tuning_cache = "cache/tuning.ini"), NULL), NULL);
+      clika_context_new_full (CLIKA_CONTEXT_SETTINGS (.options = {"cpu", CLIKA_PRECISION_EXACT},
+                                                      .favour = favour, .tuning = tuning,
+                                                      .tuning_cache = "cache/tuning.ini"),
+                              NULL),
+      NULL);
 
   assert_close (y, expected, 1e-4);
 }

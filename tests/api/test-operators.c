@@ -44,21 +44,25 @@ test_boxed (void)
   g_autoptr (ClikaTensor) x = count_up (SHAPE (2, 2)), image = count_up (SHAPE (1, 1, 2, 2));
   g_autoptr (ClikaTensor) k = clika_tensor_new_ones (NULL, CLIKA_TYPE_INT64, SHAPE (1), NULL);
   ClikaTensor *pair[] = {x, x}, *top[2];
-  ClikaArgument axis = {"axis", .integer = 1}, pads = {"pads", .integers = (gint64[]){0, 0, 0, 1}, .count = 4};
+  ClikaArgument axis = {"axis", .integer = 1},
+                pads = {"pads", .integers = (gint64[]){0, 0, 0, 1}, .count = 4};
 
   for (ClikaDispatchKey key = CLIKA_DISPATCH_AUTO; key <= CLIKA_DISPATCH_CPU; key++) {
     ClikaContext *context = key == CLIKA_DISPATCH_AUTO ? queue : NULL;
 
     assert_summary (call (context, "Concat", (ClikaBoxedCall){pair, 2, &axis, 1, .key = key}, NULL),
                     "float32[2,4] on cpu: [[0, 1, 0, 1], [2, 3, 2, 3]]");
-    assert_summary (call (context, "Conv", (ClikaBoxedCall){(ClikaTensor *[]){image, image}, 2, &pads, 1, .key = key}, NULL),
-                    "float32[1,1,1,2] on cpu: [[[[14, 6]]]]");
+    assert_summary (
+        call (context, "Conv",
+              (ClikaBoxedCall){(ClikaTensor *[]){image, image}, 2, &pads, 1, .key = key}, NULL),
+        "float32[1,1,1,2] on cpu: [[[[14, 6]]]]");
     assert_summary (call (context, "NonZero", (ClikaBoxedCall){&x, 1, .key = key}, NULL),
                     "int64[2,3] on cpu: [[0, 1, 1], [1, 0, 1]]");
   }
   clika_queue_wait (queue, NULL);
   g_assert_true (clika_operator_call (NULL, clika_operator_lookup ("TopK", NULL),
-                                      &(ClikaBoxedCall){(ClikaTensor *[]){x, k}, .n_inputs = 2}, top, 2, NULL));
+                                      &(ClikaBoxedCall){(ClikaTensor *[]){x, k}, .n_inputs = 2},
+                                      top, 2, NULL));
   assert_summary (top[0], "float32[2,1] on cpu: [[1], [3]]");
   assert_summary (top[1], "int64[2,1] on cpu: [[1], [1]]");
   assert_fails (call (NULL, "Add", (ClikaBoxedCall){&x, .n_inputs = 1}, &error), INVALID_ARGUMENT);
@@ -77,8 +81,8 @@ test_every_operator (void)
     *strchr (*line, ':') = '\0';
     for (guint n_inputs = 0; n_inputs <= 3; n_inputs++) {
       g_autoptr (GError) error = NULL;
-      g_autoptr (ClikaTensor) y =
-          call (NULL, *line, (ClikaBoxedCall){(ClikaTensor *[]){x, x, x}, .n_inputs = n_inputs}, &error);
+      g_autoptr (ClikaTensor) y = call (
+          NULL, *line, (ClikaBoxedCall){(ClikaTensor *[]){x, x, x}, .n_inputs = n_inputs}, &error);
 
       g_assert_true (!y != !error || g_str_has_prefix (*line, "Optional"));
     }
@@ -86,7 +90,8 @@ test_every_operator (void)
 }
 
 static gboolean
-negate (const ClikaBoxedCall *boxed, ClikaTensor *const *outputs, G_GNUC_UNUSED gpointer data, GError **error)
+negate (const ClikaBoxedCall *boxed, ClikaTensor *const *outputs, G_GNUC_UNUSED gpointer data,
+        GError **error)
 {
   g_autoptr (ClikaTensor) y = clika_apply (NULL, CLIKA_NEGATE, boxed->inputs[0], error);
 
@@ -94,12 +99,14 @@ negate (const ClikaBoxedCall *boxed, ClikaTensor *const *outputs, G_GNUC_UNUSED 
 }
 
 static gboolean
-count_and_hand_on (const ClikaBoxedCall *boxed, ClikaTensor *const *outputs, gpointer count, GError **error)
+count_and_hand_on (const ClikaBoxedCall *boxed, ClikaTensor *const *outputs, gpointer count,
+                   GError **error)
 {
   g_autoptr (ClikaTensor) y = NULL;
 
   ++*(int *) count;
-  return clika_operator_redispatch (NULL, clika_operator_lookup ("test.Negate", NULL), boxed, &y, 1, error) &&
+  return clika_operator_redispatch (NULL, clika_operator_lookup ("test.Negate", NULL), boxed, &y, 1,
+                                    error) &&
          clika_tensor_assign (outputs[0], y, error);
 }
 
@@ -107,9 +114,11 @@ static void
 test_registered (void)
 {
   static int n_calls;
-  ClikaOperatorDefinition definition = {{"test.Negate", 1, 1, 1, 0}, NULL, negate, count_and_hand_on, &n_calls};
+  ClikaOperatorDefinition definition = {
+      {"test.Negate", 1, 1, 1, 0}, NULL, negate, count_and_hand_on, &n_calls};
   const ClikaOperator *op = clika_operator_register (&definition, NULL);
-  g_autoptr (ClikaTensor) x = clika_tensor_new_ones (NULL, CLIKA_TYPE_INT32, SHAPE (1), NULL), y = NULL;
+  g_autoptr (ClikaTensor) x = clika_tensor_new_ones (NULL, CLIKA_TYPE_INT32, SHAPE (1), NULL),
+                          y = NULL;
   ClikaBoxedCall boxed = {&x, .n_inputs = 1};
 
   assert_summary (call (NULL, "test.Negate", boxed, NULL), "int32[1] on cpu: [-1]");

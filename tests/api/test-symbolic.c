@@ -6,7 +6,8 @@ test_guards (void)
   g_autoptr (ClikaScope) scope = clika_scope_new ();
   const ClikaExpr *n = clika_scope_set_int (scope, "n", 7), *two = clika_expr_int (scope, 2);
   const ClikaExpr *half = clika_expr_combine (n, CLIKA_EXPR_FLOOR_DIVIDE, two);
-  const ClikaExpr *scaled = clika_expr_combine (clika_scope_set_float (scope, "s", 0.5), CLIKA_EXPR_MULTIPLY, two);
+  const ClikaExpr *scaled =
+      clika_expr_combine (clika_scope_set_float (scope, "s", 0.5), CLIKA_EXPR_MULTIPLY, two);
   g_autoptr (GError) failure = NULL;
 
   g_assert_true (clika_expr_is_constant (clika_expr_combine (two, CLIKA_EXPR_ADD, two)));
@@ -35,12 +36,15 @@ test_expectations (void)
   g_autoptr (ClikaScope) scope = clika_scope_new (), other = clika_scope_new ();
   const ClikaExpr *n = clika_scope_set_int (scope, "n", 0);
 
-  g_assert_true (clika_expr_expect (clika_expr_combine (clika_expr_int (scope, 0), CLIKA_EXPR_LESS, n), G_STRLOC, NULL));
+  g_assert_true (clika_expr_expect (
+      clika_expr_combine (clika_expr_int (scope, 0), CLIKA_EXPR_LESS, n), G_STRLOC, NULL));
   assert_fails (clika_scope_check (scope, &error), GUARD_FAILED);
   clika_scope_set_int (scope, "n", 1);
   g_assert_true (clika_scope_check (scope, NULL));
-  assert_fails (clika_expr_expect (clika_expr_combine (n, CLIKA_EXPR_ADD, clika_expr_int (other, 1)), G_STRLOC, &error),
-                INVALID_ARGUMENT);
+  assert_fails (
+      clika_expr_expect (clika_expr_combine (n, CLIKA_EXPR_ADD, clika_expr_int (other, 1)),
+                         G_STRLOC, &error),
+      INVALID_ARGUMENT);
 }
 
 /* Gives the symbols of @kind the values of @digits, and returns them. */
@@ -48,7 +52,8 @@ static const ClikaExpr *const *
 set_all (ClikaScope *scope, char kind, const char *digits, const ClikaExpr **symbols)
 {
   for (int axis = 0; digits[axis]; axis++)
-    symbols[axis] = clika_scope_set_int (scope, (char[]){kind, (char) ('0' + axis), '\0'}, digits[axis] - '0');
+    symbols[axis] =
+        clika_scope_set_int (scope, (char[]){kind, (char) ('0' + axis), '\0'}, digits[axis] - '0');
   return symbols;
 }
 
@@ -70,8 +75,9 @@ test_strides (void)
       g_autoptr (ClikaScope) scope = clika_scope_new ();
       guint rank = strlen (cases[i].sizes);
       const char *other = &"55555"[5 - rank];
-      const ClikaExpr *holds = clika_scope_test_strides (
-          scope, test, rank, set_all (scope, 'n', other, sizes), set_all (scope, 's', other, strides));
+      const ClikaExpr *holds =
+          clika_scope_test_strides (scope, test, rank, set_all (scope, 'n', other, sizes),
+                                    set_all (scope, 's', other, strides));
 
       set_all (scope, 'n', cases[i].sizes, sizes);
       set_all (scope, 's', cases[i].strides, strides);

@@ -18,14 +18,17 @@ test_factories (void)
                   "bool[2] on cpu: [true, true]");
   assert_summary (clika_tensor_new_full (NULL, CLIKA_TYPE_FLOAT16, 0, NULL, 1.5, NULL),
                   "float16[] on cpu: 1.5");
-  assert_summary (clika_tensor_new_zeros (NULL, F32, SHAPE (9, 0), NULL), "float32[9,0] on cpu: []");
+  assert_summary (clika_tensor_new_zeros (NULL, F32, SHAPE (9, 0), NULL),
+                  "float32[9,0] on cpu: []");
   assert_summary (clika_tensor_new_range (NULL, CLIKA_TYPE_INT8, 100, 50, -1, NULL),
                   "int8[100] on cpu: [50, 49, 48, ..., -47, -48, -49]");
   assert_summary (
       clika_tensor_new_from_data (NULL, CLIKA_TYPE_INT16, SHAPE (1, 2), (gint16[]){-3, 4}, 4, NULL),
       "int16[1,2] on cpu: [[-3, 4]]");
-  assert_fails (clika_tensor_new_full (NULL, CLIKA_TYPE_UINT8, SHAPE (2), 256, &error), TYPE_MISMATCH);
-  assert_fails (clika_tensor_new_from_data (NULL, F32, SHAPE (2), "abc", 3, &error), SHAPE_MISMATCH);
+  assert_fails (clika_tensor_new_full (NULL, CLIKA_TYPE_UINT8, SHAPE (2), 256, &error),
+                TYPE_MISMATCH);
+  assert_fails (clika_tensor_new_from_data (NULL, F32, SHAPE (2), "abc", 3, &error),
+                SHAPE_MISMATCH);
   assert_fails (clika_tensor_new_zeros (NULL, F32, SHAPE (-1), &error), INVALID_ARGUMENT);
   assert_fails (clika_tensor_new_zeros (NULL, F32, 2, NULL, &error), INVALID_ARGUMENT);
   assert_fails (clika_tensor_new_zeros (NULL, F32, SHAPE (1LL << 50), &error), OUT_OF_MEMORY);
@@ -59,9 +62,11 @@ test_release_once (void)
   g_assert_cmpint (released, ==, 1);
 
   assert_fails (clika_tensor_wrap_strided (NULL, F32, SHAPE (2), NULL, NULL, count_release,
-                                           &released, &error), INVALID_ARGUMENT);
+                                           &released, &error),
+                INVALID_ARGUMENT);
   assert_fails (clika_tensor_wrap_strided (NULL, F32, SHAPE (3), (gint64[]){G_MININT64}, numbers,
-                                           count_release, &released, &error), LIMIT_EXCEEDED);
+                                           count_release, &released, &error),
+                LIMIT_EXCEEDED);
   assert_fails (clika_tensor_wrap_image (F32, NULL, numbers, count_release, &released, &error),
                 INVALID_ARGUMENT);
   g_assert_cmpint (released, ==, 4);
@@ -78,7 +83,8 @@ test_views (void)
 
   g_assert_true (clika_tensor_get_data (flat) == clika_tensor_get_data (x));
   g_assert_false (clika_tensor_is_dense (turned));
-  assert_summary (clika_tensor_reshape (turned, SHAPE (6), NULL), "float32[6] on cpu: [0, 3, 1, 4, 2, 5]");
+  assert_summary (clika_tensor_reshape (turned, SHAPE (6), NULL),
+                  "float32[6] on cpu: [0, 3, 1, 4, 2, 5]");
   assert_summary (clika_tensor_cast (turned, CLIKA_TYPE_UINT8, NULL),
                   "uint8[3,2] on cpu: [[0, 3], [1, 4], [2, 5]]");
   g_assert_true (clika_tensor_assign (flat, back, NULL));
@@ -106,7 +112,8 @@ test_reading (void)
   g_assert_cmpfloat (one, ==, 1);
   assert_fails (clika_tensor_read (x, CLIKA_TYPE_INT32, all, sizeof all, &error), TYPE_MISMATCH);
   assert_fails (clika_tensor_read (x, F32, all, 8, &error), SHAPE_MISMATCH);
-  assert_fails (clika_tensor_read_element (x, (gint64[]){2, 0}, F32, &one, &error), INVALID_ARGUMENT);
+  assert_fails (clika_tensor_read_element (x, (gint64[]){2, 0}, F32, &one, &error),
+                INVALID_ARGUMENT);
   assert_fails (clika_tensor_read_element (x, NULL, F32, &one, &error), SHAPE_MISMATCH);
 
   g_close (g_file_open_tmp (NULL, &path, NULL), NULL);
@@ -130,7 +137,8 @@ test_media (void)
 
   g_assert_true (clika_tensor_get_image (planes, &image));
   g_assert_true (image.layout == CLIKA_IMAGE_NCHW && image.channels == 3 && image.row_bytes == 8);
-  assert_summary (planes, "uint8[1,3,2,2] on cpu: [[[[1, 4], [7, 10]], [[2, 5], [8, 11]], [[3, 6], [9, 12]]]]");
+  assert_summary (
+      planes, "uint8[1,3,2,2] on cpu: [[[[1, 4], [7, 10]], [[2, 5], [8, 11]], [[3, 6], [9, 12]]]]");
   g_assert_true (clika_tensor_get_audio (end, &audio));
   g_assert_true (audio.rate == 8000 && audio.channels == 2 && audio.frames == 2);
   g_assert_false (clika_tensor_get_audio (picture, &audio));
@@ -146,7 +154,8 @@ test_dlpack (void)
   g_autoptr (ClikaTensor) x = count_up (SHAPE (2, 2));
   DLManagedTensor *managed = clika_tensor_to_dlpack (x, NULL);
 
-  assert_summary (clika_tensor_from_dlpack (managed, NULL), "float32[2,2] on cpu: [[0, 1], [2, 3]]");
+  assert_summary (clika_tensor_from_dlpack (managed, NULL),
+                  "float32[2,2] on cpu: [[0, 1], [2, 3]]");
   managed = clika_tensor_to_dlpack (x, NULL);
   managed->dl_tensor.dtype.code = kDLComplex;
   assert_fails (clika_tensor_from_dlpack (managed, &error), UNSUPPORTED);

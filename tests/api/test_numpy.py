@@ -120,3 +120,11 @@ def test_views(api, seed):
     for shape in [(-1,), (x.shape[-1], 1, -1), (x.shape[0], -1)]:
         given = (ctypes.c_int64 * len(shape))(*shape)
         check(api.call("tensor_reshape", x, len(shape), given), x.reshape(shape), np.int16)
+
+
+@pytest.mark.parametrize("shape", [(256, 256), (601, 1047)])
+def test_folding_down_columns(api, shape):
+    x = np.random.default_rng(0).uniform(0.999, 1.001, shape).astype(np.float32)
+    for how, name in enumerate(AGGREGATES[:6]):
+        expected = (REFERENCES.get(name) or getattr(np, name))(x.astype(float), axis=0)
+        check(api.call("reduce", None, how, x, 1, (ctypes.c_int * 1)(0), 0), expected, np.float32)

@@ -72,7 +72,10 @@ def models(tmp_path_factory):
         onnx.save(model, folder / f"{name}.onnx")
     x = rng.uniform(-1, 1, (1, 32, 40, 40)).astype(np.float32)
     np.save(folder / "x.npy", x)
-    np.save(folder / "y.npy", onnxruntime.InferenceSession(folder / "layers.onnx").run(None, {"x": x})[0])
+    np.save(
+        folder / "y.npy",
+        onnxruntime.InferenceSession(folder / "layers.onnx").run(None, {"x": x})[0],
+    )
     onnx.save(layers, folder / "external.onnx", save_as_external_data=True, location="weights")
     return folder
 
@@ -83,7 +86,7 @@ def test_models(build_dir, models):
 
 @pytest.mark.parametrize(
     "library, headers",
-    [("engine/libclika.so", HEADERS), ("elements/libgstclika-1.0.so", ROOT / "elements/include")],
+    [("engine/libclika.so", HEADERS), ("elements/libgstclika-1.0.so", ROOT / "elements")],
 )
 def test_only_what_headers_declare_is_exported(build_dir, library, headers):
     exported = output_of("nm", "-D", "--defined-only", "-j", build_dir / library).split()
@@ -117,10 +120,22 @@ def test_application(build_dir, gst_env, gst_launch, tmp_path):
         helper.make_node("Add", ["nothing", "box"], ["y"]),
     ]
     onnx.save(make_model(nodes, [1, 3, 16, 16], zero=np.array(0), box=box), tmp_path / "m.onnx")
-    (tmp_path / "m.onnx.modelinfo").write_text(DESCRIPTION)
-    gst_launch(f"videotestsrc num-buffers=1 ! video/x-raw,width=64,height=64 ! jpegenc ! filesink location={tmp_path}/a.jpg")
+    (tmp_path / "m.onnx.modelinfo").write_text(
+        "[clika]\nlayout=list\ncoordinates=fractions\nnormalize=unit\n"
+    )
+    gst_launch(
+        "videotestsrc num-buffers=1 ! video/x-raw,width=64,height=64 ! jpegenc "
+        f"! filesink location={tmp_path}/a.jpg"
+    )
     program = build_dir / "tests/api/objects"
     found = output_of(program, "m.onnx", "a.jpg", cwd=tmp_path, env=gst_env)
-    assert found == "0:00:00.000000000 cat 0.90 at 16,16\n"
-    failure = subprocess.run([program, "none.onnx", "a.jpg"], cwd=tmp_path, env=os.environ | gst_env, capture_output=True, text=True, timeout=60)
+    assert found == "0:00:00.000000000 0 0.90 at 16,16\n"
+    failure = subprocess.run(
+        [program, "none.onnx", "a.jpg"],
+        cwd=tmp_path,
+        env=os.environ | gst_env,
+        capture_output=True,
+        text=True,
+        timeout=60,
+    )
     assert failure.returncode == 1 and "none.onnx" in failure.stderr

@@ -5,15 +5,15 @@
 
 #define CALLS 20000
 
-#define TIME(label, call)                                     \
-  do {                                                        \
-    double times[BENCH_RUNS];                                 \
-    for (int run = 0; run < BENCH_RUNS; run++) {              \
-      double start = bench_seconds ();                        \
-      for (int i = 0; i < CALLS; i++)                         \
-        call;                                                 \
-      times[run] = (bench_seconds () - start) / CALLS;        \
-    }                                                         \
+#define TIME(label, call)                                           \
+  do {                                                              \
+    double times[BENCH_RUNS];                                       \
+    for (int run = 0; run < BENCH_RUNS; run++) {                    \
+      double start = bench_seconds ();                              \
+      for (int i = 0; i < CALLS; i++)                               \
+        call;                                                       \
+      times[run] = (bench_seconds () - start) / CALLS;              \
+    }                                                               \
     printf ("%-24s %5.0f ns\n", label, 1e9 * bench_median (times)); \
   } while (0)
 #define TIME_NEW(label, call) TIME (label, clika_tensor_unref (call))

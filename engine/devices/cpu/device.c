@@ -5,12 +5,24 @@
 
 static const ClikaKernel *const kernel_tables[] = {
     clika_cpu_registered_kernels,
-    clika_cpu_attention_kernels,   clika_cpu_convolution_kernels, clika_cpu_copy_kernels,
-    clika_cpu_elementwise_kernels, clika_cpu_frame_kernels,       clika_cpu_int8_kernels,
-    clika_cpu_int8_layer_kernels,  clika_cpu_matrix_kernels,      clika_cpu_normalization_kernels,
-    clika_cpu_pool_kernels,        clika_cpu_resize_kernels,      clika_cpu_recurrent_kernels,
-    clika_cpu_formula_kernels,     clika_cpu_gather_kernels,      clika_cpu_reduction_kernels,
-    clika_cpu_sampling_kernels,    clika_cpu_spectrum_kernels,    NULL,
+    clika_cpu_attention_kernels,
+    clika_cpu_convolution_kernels,
+    clika_cpu_copy_kernels,
+    clika_cpu_elementwise_kernels,
+    clika_cpu_frame_kernels,
+    clika_cpu_int8_kernels,
+    clika_cpu_int8_layer_kernels,
+    clika_cpu_matrix_kernels,
+    clika_cpu_normalization_kernels,
+    clika_cpu_pool_kernels,
+    clika_cpu_resize_kernels,
+    clika_cpu_recurrent_kernels,
+    clika_cpu_formula_kernels,
+    clika_cpu_gather_kernels,
+    clika_cpu_reduction_kernels,
+    clika_cpu_sampling_kernels,
+    clika_cpu_spectrum_kernels,
+    NULL,
 };
 
 const ClikaCpuKernels *
@@ -49,7 +61,8 @@ cpu_open (guint index, GError **error)
 static const ClikaDevice *
 reference_open (guint index, GError **error)
 {
-  static const ClikaDevice device = {&clika_reference_class, "reference", .ledger = &clika_system_ledger};
+  static const ClikaDevice device = {&clika_reference_class, "reference",
+                                     .ledger = &clika_system_ledger};
   return open_only (&device, index, error);
 }
 

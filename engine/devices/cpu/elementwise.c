@@ -39,8 +39,9 @@ static gboolean
 run_binary (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 {
   const Prepared *prepared = call->prepared;
-  ClikaLoops loops = clika_call_to_loops (call, 2);
+  ClikaLoops loops;
 
+  clika_call_fill_loops (call, 2, &loops);
   prepared->kernels->combine (&loops, prepared->binary, call->team);
   return TRUE;
 }
@@ -49,8 +50,9 @@ static gboolean
 run_activation (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 {
   const Prepared *prepared = call->prepared;
-  ClikaLoops loops = clika_call_to_loops (call, 1);
+  ClikaLoops loops;
 
+  clika_call_fill_loops (call, 1, &loops);
   prepared->kernels->activate (&loops, prepared->activation, call->team);
   return TRUE;
 }

@@ -36,8 +36,9 @@ static gboolean
 run (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 {
   const Prepared *prepared = call->prepared;
-  ClikaLoops loops = clika_call_to_loops (call, call->n_inputs);
+  ClikaLoops loops;
 
+  clika_call_fill_loops (call, call->n_inputs, &loops);
   prepared->kernels->run (&prepared->formula, &loops, call->scratch, call->team);
   return TRUE;
 }

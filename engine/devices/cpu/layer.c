@@ -71,7 +71,8 @@ clika_layer_prepare (ClikaKernelSetup *setup, const ClikaConv *conv,
                              !setup->magnifies_errors && !is_sparse (conv, weights) &&
                              !leads_to_logarithm (setup->node);
 
-  ClikaConvMethod method = layer->conv.method = choose_method (setup->context, layer->conv, weights);
+  ClikaConvMethod method = layer->conv.method =
+      choose_method (setup->context, layer->conv, weights);
   setup->label = method.name;
   if (!weights->data)
     return TRUE;

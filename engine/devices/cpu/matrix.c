@@ -146,16 +146,26 @@ run_constant (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 
 /* With two operands that arrive at run time. */
 
+static ClikaMatrices
+transpose (ClikaMatrices matrices)
+{
+  return (ClikaMatrices){matrices.data, matrices.batch_stride, matrices.column_stride,
+                         matrices.row_stride};
+}
+
 static ClikaMatMul
 describe_product (const ClikaStacks *stacks)
 {
-  return (ClikaMatMul){stacks->batch,
-                       stacks->rows,
-                       stacks->depth,
-                       stacks->columns,
-                       get_matrices (&stacks->left),
-                       get_matrices (&stacks->right),
-                       get_matrices (&stacks->result)};
+  ClikaMatrices left = get_matrices (&stacks->left), right = get_matrices (&stacks->right);
+  ClikaMatrices result = get_matrices (&stacks->result);
+
+  /* A single column would fill one lane. Transposed, it is a single row, which needs no packing. */
+  if (stacks->columns == 1 && result.row_stride == 1 && right.row_stride == 1)
+    return (ClikaMatMul){
+        stacks->batch,     1, stacks->depth, stacks->rows, transpose (right), transpose (left),
+        transpose (result)};
+  return (ClikaMatMul){stacks->batch, stacks->rows, stacks->depth, stacks->columns,
+                       left,          right,        result};
 }
 
 static gsize

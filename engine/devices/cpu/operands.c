@@ -13,21 +13,27 @@ clika_cpu_prepare_plain (ClikaKernelSetup *setup, G_GNUC_UNUSED GError **error)
   return TRUE;
 }
 
+static void
+fill_loops (const ClikaView *views, guint n_views, ClikaLoops *loops)
+{
+  loops->n_operands = (int) n_views;
+  loops->rank = (int) views[0].rank;
+  for (guint i = 0; i < n_views; i++) {
+    loops->operands[i].data = views[i].data;
+    loops->operands[i].element_size = clika_type_size (views[i].type);
+    for (int axis = 0; axis < loops->rank; axis++) {
+      loops->shape[axis] = views[i].shape[axis];
+      loops->operands[i].strides[axis] = views[i].strides[axis];
+    }
+  }
+}
+
 ClikaLoops
 clika_views_as_loops (const ClikaView *views, guint n_views)
 {
   ClikaLoops loops;
 
-  loops.n_operands = (int) n_views;
-  loops.rank = (int) views[0].rank;
-  for (guint i = 0; i < n_views; i++) {
-    loops.operands[i].data = views[i].data;
-    loops.operands[i].element_size = clika_type_size (views[i].type);
-    for (int axis = 0; axis < loops.rank; axis++) {
-      loops.shape[axis] = views[i].shape[axis];
-      loops.operands[i].strides[axis] = views[i].strides[axis];
-    }
-  }
+  fill_loops (views, n_views, &loops);
   return loops;
 }
 
@@ -38,15 +44,58 @@ clika_views_to_loops (ClikaView *views, guint n_views)
   return clika_views_as_loops (views, n_views);
 }
 
-ClikaLoops
-clika_call_to_loops (const ClikaCall *call, guint n_inputs)
+/* The step with which @view follows a dense row of @count elements: 1, 0 for a single element, or
+ * -1 if it does neither. */
+static gint64
+find_flat_step (const ClikaView *view, gint64 count)
+{
+  gint64 dense = 1;
+
+  for (guint axis = view->rank; axis-- > 0; dense *= view->shape[axis])
+    if (view->shape[axis] != 1 && view->strides[axis] != dense)
+      return -1;
+  return dense == count ? 1 : dense == 1 ? 0 : -1;
+}
+
+/* The common case, which needs no broadcasting and no sorting of axes. */
+static gboolean
+make_flat_loops (const ClikaCall *call, guint n_inputs, ClikaLoops *loops)
+{
+  loops->rank = 1;
+  loops->n_operands = (int) n_inputs + 1;
+  loops->shape[0] = clika_view_count (call->outputs);
+  for (guint i = 0; i <= n_inputs; i++) {
+    const ClikaView *view = i == 0 ? call->outputs : &call->inputs[i - 1];
+
+    loops->operands[i].data = view->data;
+    loops->operands[i].element_size = clika_type_size (view->type);
+    if ((loops->operands[i].strides[0] = find_flat_step (view, loops->shape[0])) < 0)
+      return FALSE;
+  }
+  return TRUE;
+}
+
+void
+clika_call_fill_loops (const ClikaCall *call, guint n_inputs, ClikaLoops *loops)
 {
   ClikaView views[CLIKA_LOOPS_MAX_OPERANDS];
 
+  if (make_flat_loops (call, n_inputs, loops))
+    return;
   views[0] = call->outputs[0];
   for (guint i = 0; i < n_inputs; i++)
-    views[i + 1] = clika_view_broadcast (&call->inputs[i], &call->outputs[0]);
-  return clika_views_to_loops (views, n_inputs + 1);
+    clika_view_set_broadcast (&views[i + 1], &call->inputs[i], call->outputs);
+  clika_views_simplify (views, n_inputs + 1);
+  fill_loops (views, n_inputs + 1, loops);
+}
+
+ClikaLoops
+clika_call_to_loops (const ClikaCall *call, guint n_inputs)
+{
+  ClikaLoops loops;
+
+  clika_call_fill_loops (call, n_inputs, &loops);
+  return loops;
 }
 
 void

@@ -24,6 +24,8 @@ ClikaLoops clika_views_to_loops (ClikaView *views, guint n_views);
 
 /* Loops over output 0 and the first @n_inputs inputs, which broadcast to it. */
 ClikaLoops clika_call_to_loops (const ClikaCall *call, guint n_inputs);
+/* The same with no copy, for kernels whose operands are often a few elements. */
+void clika_call_fill_loops (const ClikaCall *call, guint n_inputs, ClikaLoops *loops);
 
 /* For a call that clika_cpu_prepare_plain() prepared. @from broadcasts to @to. */
 void clika_cpu_copy_view (const ClikaCall *call, const ClikaView *to, const ClikaView *from);

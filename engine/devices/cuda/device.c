@@ -38,7 +38,8 @@ load_module (G_GNUC_UNUSED gpointer data)
   clika_cuda = table;
   n_devices = MIN (n_devices, MAX_DEVICES);
   for (int i = 0; i < n_devices; i++) {
-    devices[i] = (CudaDevice){.device = {&clika_cuda_class, .index = i, .ledger = &devices[i].ledger}};
+    devices[i] =
+        (CudaDevice){.device = {&clika_cuda_class, .index = i, .ledger = &devices[i].ledger}};
     g_snprintf (devices[i].device.name, sizeof devices[i].device.name, "cuda:%d", i);
   }
   return NULL;

@@ -35,7 +35,7 @@ CLIKA_API gboolean clika_model_check_support (const ClikaModel *model, GError **
 /* A line for each node, input or output that has anything unsupported. Free with g_strfreev(). */
 CLIKA_API GStrv clika_model_list_unsupported (const ClikaModel *model);
 
-/* What these return belongs to the model. A slot out of range gives NULL. */
+/* What these return belongs to the model. A slot out of range, or no model, gives NULL or 0. */
 CLIKA_API ClikaContext *clika_model_get_context (const ClikaModel *model);
 CLIKA_API const char *clika_model_get_path (const ClikaModel *model);
 CLIKA_API guint clika_model_get_n_inputs (const ClikaModel *model);

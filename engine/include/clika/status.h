@@ -1,5 +1,6 @@
 /* Errors. A function that can fail sets a GError in the CLIKA_ERROR domain, whose code is a
- * ClikaStatus and whose message names the cause. The caller frees it. All of this is thread-safe. */
+ * ClikaStatus and whose message names the cause. The caller frees it. All of this is thread-safe.
+ */
 #pragma once
 
 #include <glib.h>

@@ -81,8 +81,8 @@ CLIKA_API gboolean clika_scope_check (ClikaScope *scope, GError **error);
 
 typedef enum {
   CLIKA_STRIDES_CONTIGUOUS,
-  CLIKA_STRIDES_CHANNELS_LAST_2D, /* sizes in the order NCHW, memory in the order NHWC */
-  CLIKA_STRIDES_CHANNELS_LAST_3D, /* NCDHW and NDHWC */
+  CLIKA_STRIDES_CHANNELS_LAST_2D,          /* sizes in the order NCHW, memory in the order NHWC */
+  CLIKA_STRIDES_CHANNELS_LAST_3D,          /* NCDHW and NDHWC */
   CLIKA_STRIDES_NON_OVERLAPPING_AND_DENSE, /* contiguous in some order of the axes */
 } ClikaStridesTest;
 
