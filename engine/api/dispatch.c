@@ -101,8 +101,10 @@ clika_program_call (const ClikaProgram *program, ClikaContext *context, ClikaTen
   gboolean done = TRUE;
 
   for (guint i = 0; done && i < program->n_inputs; i++) {
-    home = inputs[i]->device ? inputs[i]->device : home;
+    const ClikaDevice *device = clika_tensor_get_device (inputs[i]);
+
     done = (dense[i] = clika_tensor_to_dense (inputs[i], error)) != NULL;
+    home = done && device->klass->accelerator ? device : home;
   }
   done = done && clika_runner_prepare (load_registers (&call), context, outputs, error) &&
          clika_run_with_team (context, clika_runner_wants_team (call.runner), run_program, &call,
@@ -226,7 +228,7 @@ clika_dispatch (ClikaContext *context, const ClikaOperation *operation, ClikaTen
     return TRUE;
 
   /* What a shape rule holds against a model is here the caller's doing. */
-  if (g_error_matches (cause, CLIKA_ERROR, CLIKA_STATUS_INVALID_MODEL))
+  if (cause && g_error_matches (cause, CLIKA_ERROR, CLIKA_STATUS_INVALID_MODEL))
     cause->code = CLIKA_STATUS_INVALID_ARGUMENT;
   g_propagate_error (error, cause);
   return FALSE;

@@ -48,7 +48,9 @@ resolve (Named *named)
 {
   const ClikaOperator *op = named->op;
 
-  return op ? op : (named->op = clika_operator_find (named->name));
+  if (!op)
+    named->op = op = clika_operator_find (named->name);
+  return op;
 }
 
 static const ClikaOperator *

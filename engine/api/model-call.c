@@ -142,9 +142,6 @@ find_slots (const ClikaModel *model, gboolean are_inputs, const ClikaBinding *bi
     return CLIKA_FAIL (error, INVALID_ARGUMENT, "the model has %u %s, not %u", n_ports,
                        are_inputs ? "inputs" : "outputs", count);
   for (guint i = 0; i < count; i++) {
-    if (!CLIKA_GIVEN (bindings, error))
-      return FALSE;
-
     int slot = bindings[i].name ? (are_inputs ? clika_model_find_input : clika_model_find_output) (
                                       model, bindings[i].name, error)
                                 : (int) i;
@@ -161,7 +158,8 @@ clika_model_call (ClikaContext *queue, ClikaModel *model, const ClikaBinding *in
 {
   for (guint i = 0; outputs && i < n_outputs; i++)
     outputs[i].tensor = NULL;
-  if (!CLIKA_GIVEN (model, error))
+  if (!CLIKA_GIVEN (model, error) || (n_inputs > 0 && !CLIKA_GIVEN (inputs, error)) ||
+      (n_outputs > 0 && !CLIKA_GIVEN (outputs, error)))
     return FALSE;
 
   gsize n_ports = clika_model_get_n_inputs (model) + clika_model_get_n_outputs (model);

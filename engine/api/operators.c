@@ -180,7 +180,7 @@ get_key (const ClikaContext *context)
 {
   guint key = CLIKA_DISPATCH_REFERENCE;
 
-  while (classes[key] != context->device->klass)
+  while (key < CLIKA_DISPATCH_CUDA && classes[key] != context->device->klass)
     key++;
   return key;
 }

@@ -14,10 +14,12 @@ raise_peak (_Atomic guint64 *peak, guint64 level)
 void
 clika_ledger_add (ClikaLedger *ledger, gsize requested, gsize size)
 {
-  guint64 active = (ledger->requested += requested) +
-                   (size > requested ? ledger->rounding += size - requested : ledger->rounding);
-
+  if (size > requested)
+    ledger->rounding += size - requested;
+  ledger->requested += requested;
   ledger->allocations++;
+
+  guint64 active = ledger->requested + ledger->rounding;
   raise_peak (&ledger->peak_active, active);
   raise_peak (&ledger->peak_reserved, active + ledger->cached);
 }

@@ -11,7 +11,7 @@
     for (int run = 0; run < BENCH_RUNS; run++) {                    \
       double start = bench_seconds ();                              \
       for (int i = 0; i < CALLS; i++)                               \
-        call;                                                       \
+        (call);                                                     \
       times[run] = (bench_seconds () - start) / CALLS;              \
     }                                                               \
     printf ("%-24s %5.0f ns\n", label, 1e9 * bench_median (times)); \
