@@ -119,6 +119,21 @@ pass_map (Walk *walk, gpointer data)
   pass_block (walk, &map->data, measure_map (walk, map) * clika_type_size (map->type));
 }
 
+/* A damaged shape must not cost more memory than the bytes that are left. */
+static ClikaTensor *
+make_room (Walk *walk, ClikaType type, guint rank, const gint64 *shape)
+{
+  double size = (double) clika_type_size (type);
+
+  for (guint axis = 0; axis < rank; axis++)
+    size *= (double) shape[axis];
+  ClikaTensor *tensor =
+      size <= (double) (walk->end - walk->next) ? clika_tensor_new (type, rank, shape, NULL) : NULL;
+  if (require (walk, tensor != NULL))
+    g_ptr_array_add (walk->results->held_tensors, tensor);
+  return tensor;
+}
+
 static void
 pass_tensor (Walk *walk, gpointer data)
 {
@@ -130,11 +145,8 @@ pass_tensor (Walk *walk, gpointer data)
   pass_text (walk, &named->name);
   FIELD (walk, type);
   BLOCK (walk, shape, rank);
-  if (!walk->written && !walk->failed) {
-    named->tensor = clika_tensor_new (type, rank, shape, NULL);
-    if (require (walk, named->tensor != NULL))
-      g_ptr_array_add (walk->results->held_tensors, named->tensor);
-  }
+  if (!walk->written && !walk->failed)
+    named->tensor = make_room (walk, type, rank, shape);
   if (!walk->failed)
     pass_bytes (walk, clika_tensor_get_data (named->tensor), clika_tensor_get_size (named->tensor));
 }

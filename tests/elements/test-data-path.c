@@ -96,29 +96,44 @@ posix_memalign (void **memptr, size_t alignment, size_t size)
 enum {
   WARM_UP_FRAMES = 100,
   COUNTED_FRAMES = 1000,
+  MOST_FRAMES = WARM_UP_FRAMES + 5 * COUNTED_FRAMES,
 };
 
-static GstPadProbeReturn
-count_after_warm_up (GstPad *pad G_GNUC_UNUSED, GstPadProbeInfo *info G_GNUC_UNUSED, gpointer data)
-{
-  int n_frames = ++*(int *) data;
+typedef struct {
+  int n_frames, n_clean; /* in all, and since the last allocation */
+} Progress;
 
-  /* Lets the queue fill, so that every job and result that can be in flight exists. */
-  if (n_frames < WARM_UP_FRAMES && n_frames % 20 == 0)
+/* A pool grows when more is in flight than ever before, which the threads' timing decides. So the
+ * warm-up lasts until then, and the stream ends once enough frames in a row have allocated nothing.
+ */
+static GstPadProbeReturn
+count_after_warm_up (GstPad *pad G_GNUC_UNUSED, GstPadProbeInfo *info, gpointer data)
+{
+  Progress *progress = data;
+
+  /* Lets the queue fill. */
+  if (++progress->n_frames < WARM_UP_FRAMES && progress->n_frames % 20 == 0)
     g_usleep (G_USEC_PER_SEC / 20);
+  if (progress->n_frames > WARM_UP_FRAMES && progress->n_clean < COUNTED_FRAMES)
+    progress->n_clean = g_atomic_int_exchange (&engine_allocations, 0) ? 0 : progress->n_clean + 1;
   g_atomic_int_set (&counting,
-                    n_frames >= WARM_UP_FRAMES && n_frames < WARM_UP_FRAMES + COUNTED_FRAMES);
-  return GST_PAD_PROBE_OK;
+                    progress->n_frames >= WARM_UP_FRAMES && progress->n_clean < COUNTED_FRAMES);
+  if (progress->n_clean < COUNTED_FRAMES)
+    return GST_PAD_PROBE_OK;
+
+  gst_buffer_unref (info->data);
+  GST_PAD_PROBE_INFO_FLOW_RETURN (info) = GST_FLOW_EOS;
+  return GST_PAD_PROBE_HANDLED;
 }
 
 static void
 assert_no_allocations (Pipeline *pipeline)
 {
-  int n_frames = 0;
+  Progress progress = {0};
 
   fail_unless (dl_iterate_phdr (find_code, dlsym (RTLD_NEXT, "clika_job_submit_input")));
   gst_pad_add_probe (GST_BASE_SINK_PAD (pipeline_get (pipeline, "sink")), GST_PAD_PROBE_TYPE_BUFFER,
-                     count_after_warm_up, &n_frames, NULL);
+                     count_after_warm_up, &progress, NULL);
   /* The first backtrace loads a library, which must not happen inside malloc(). */
   backtrace ((void *[1]){0}, 1);
   g_atomic_int_set (&counting, TRUE);
@@ -127,8 +142,7 @@ assert_no_allocations (Pipeline *pipeline)
   fail_unless (g_atomic_int_exchange (&engine_allocations, 0) > 0, "the counter sees nothing");
 
   pipeline_run (pipeline);
-  fail_unless (n_frames >= WARM_UP_FRAMES + COUNTED_FRAMES);
-  fail_unless_equals_int (engine_allocations, 0);
+  fail_unless_equals_int (progress.n_clean, COUNTED_FRAMES);
 }
 
 GST_START_TEST (the_engine_allocates_nothing_per_frame)
@@ -145,7 +159,7 @@ GST_START_TEST (the_engine_allocates_nothing_per_frame)
   g_autoptr (Pipeline) pipeline =
       pipeline_new ("videotestsrc num-buffers=%d ! video/x-raw,format=NV12,width=320,height=240 "
                     "! clikadecode ! clikainfer %s ! clikasink name=sink location=/dev/null",
-                    WARM_UP_FRAMES + COUNTED_FRAMES, models[__i__]);
+                    MOST_FRAMES, models[__i__]);
 
   assert_no_allocations (pipeline);
 }
@@ -157,7 +171,7 @@ GST_START_TEST (the_engine_allocates_nothing_per_window)
   g_autoptr (Pipeline) pipeline = pipeline_new (
       "audiotestsrc num-buffers=%d samplesperbuffer=250 ! audio/x-raw,rate=16000 ! clikaaudio "
       "! clikainfer model=%s ! clikasink name=sink location=/dev/null",
-      WARM_UP_FRAMES + COUNTED_FRAMES, models[__i__]);
+      MOST_FRAMES, models[__i__]);
 
   assert_no_allocations (pipeline);
 }

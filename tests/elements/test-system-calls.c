@@ -3,6 +3,7 @@
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <malloc.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -67,6 +68,10 @@ GST_START_TEST (a_running_stream_calls_only_futex)
       "detector.onnx batch=2 batch-wait=1000 threads=1",
       "detector.onnx ! clikainfer model=identity.onnx regions=cat",
   };
+  /* GStreamer allocates for each buffer, and a thread's heap would grow by a page whenever more of
+   * them happened to be in flight than before. */
+  mallopt (M_TOP_PAD, 4 << 20);
+  mallopt (M_TRIM_THRESHOLD, 16 << 20);
   Pipeline *pipeline =
       pipeline_new ("videotestsrc pattern=black ! video/x-raw,format=NV12,width=320,height=240 "
                     "! clikainfer model=%s ! fakesink name=sink",
