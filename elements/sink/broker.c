@@ -13,12 +13,13 @@
 #define KEEP_ALIVE_SECONDS 10
 #define CONNECT_TIMEOUT (10 * G_TIME_SPAN_SECOND)
 
-#define FUNCTIONS(F)                                                                       \
-  F (connack_string)                                                                       \
-  F (connect_async) F (connect_callback_set) F (destroy) F (disconnect) F (int_option)     \
-      F (lib_init) F (log_callback_set) F (loop_misc) F (loop_read) F (loop_write) F (new) \
-          F (pub_topic_check) F (publish) F (publish_callback_set) F (socket) F (strerror) \
-              F (tls_set) F (username_pw_set) F (want_write)
+// clang-format off
+#define FUNCTIONS(F) \
+  F (connack_string) F (connect_async) F (connect_callback_set) F (destroy) F (disconnect) \
+  F (int_option) F (lib_init) F (log_callback_set) F (loop_misc) F (loop_read) F (loop_write) \
+  F (new) F (pub_topic_check) F (publish) F (publish_callback_set) F (socket) F (strerror) \
+  F (tls_set) F (username_pw_set) F (want_write)
+// clang-format on
 
 static struct {
 #define DECLARE(name) __typeof__ (mosquitto_##name) *name; // NOLINT(bugprone-macro-parentheses)

@@ -37,20 +37,24 @@ make_name (const char *stream, guint64 frame)
   g_autofree char *time = g_date_time_format (now, "%Y%m%dT%H%M%S.%fZ");
   GString *name = g_string_new (NULL);
 
-  for (int count = 0; stream && *stream && count < LONGEST_NAME; count++, stream = g_utf8_next_char (stream)) {
+  for (int count = 0; stream && *stream && count < LONGEST_NAME;
+       count++, stream = g_utf8_next_char (stream)) {
     const gunichar character = g_utf8_get_char (stream);
 
     g_string_append_unichar (name, g_unichar_isalnum (character) ? character : '_');
   }
-  g_string_append_printf (name, "%s%s-%" G_GUINT64_FORMAT ".jpg", name->len > 0 ? "-" : "", time, frame);
+  g_string_append_printf (name, "%s%s-%" G_GUINT64_FORMAT ".jpg", name->len > 0 ? "-" : "", time,
+                          frame);
   return g_string_free (name, FALSE);
 }
 
 char *
-clika_snapshot_save (const char *folder, const char *stream, guint64 frame, GstSample *sample, GError **error)
+clika_snapshot_save (const char *folder, const char *stream, guint64 frame, GstSample *sample,
+                     GError **error)
 {
   /* jpegenc would take video's own range and matrix for JPEG's. */
-  g_autoptr (GstSample) rgb = convert (sample, "video/x-raw, format=RGB, pixel-aspect-ratio=1/1", error);
+  g_autoptr (GstSample) rgb =
+      convert (sample, "video/x-raw, format=RGB, pixel-aspect-ratio=1/1", error);
   g_autoptr (GstSample) jpeg = rgb ? convert (rgb, "image/jpeg", error) : NULL;
   if (!jpeg)
     return NULL;
@@ -59,5 +63,6 @@ clika_snapshot_save (const char *folder, const char *stream, guint64 frame, GstS
   g_autofree gpointer data = NULL;
   gsize size;
   gst_buffer_extract_dup (gst_sample_get_buffer (jpeg), 0, G_MAXSSIZE, &data, &size);
-  return g_file_set_contents (path, data, (gssize) size, error) ? g_utf8_make_valid (path, -1) : NULL;
+  return g_file_set_contents (path, data, (gssize) size, error) ? g_utf8_make_valid (path, -1)
+                                                                : NULL;
 }

@@ -7,4 +7,5 @@
 gboolean clika_snapshots_prepare (const char *folder, GError **error);
 
 /* Returns the path of a new file in @folder, as UTF-8. @stream may be NULL. */
-char *clika_snapshot_save (const char *folder, const char *stream, guint64 frame, GstSample *sample, GError **error);
+char *clika_snapshot_save (const char *folder, const char *stream, guint64 frame, GstSample *sample,
+                           GError **error);

@@ -96,8 +96,8 @@ change_sides (ClikaCounter *zone, const ClikaTrack *track, ClikaVisit *visit, Cl
     visit->entered = visit->last_agreed;
     count (zone, track, (ClikaEvent){CLIKA_EVENT_ENTER, .inwards = TRUE}, results);
   } else {
-    count (zone, track, (ClikaEvent){CLIKA_EVENT_LEAVE, .dwell = visit->last_agreed - visit->entered},
-           results);
+    count (zone, track,
+           (ClikaEvent){CLIKA_EVENT_LEAVE, .dwell = visit->last_agreed - visit->entered}, results);
   }
   visit->last_agreed = track->seen;
 }

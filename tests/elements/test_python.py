@@ -66,7 +66,7 @@ def test_values_outlive_their_frame(run_script, detector, tmp_path):
 
 def test_the_example_counts(run_script, detector, tmp_path):
     Image.new("RGB", (64, 48)).save(tmp_path / "a.png")
-    example = HERE.parents[1] / "pipelines/count.py"
+    example = HERE.parents[1] / "pipelines/census.py"
     result = run_script(example, detector, tmp_path / "a.png")
     assert result.stdout == "{'é cat': 1} brightest: é cat\n", result.stderr
     assert "missing.onnx" in run_script(example, "missing.onnx", tmp_path / "a.png").stderr

@@ -1,5 +1,5 @@
-/* One row times many panels, as when a decoder adds a token. It waits for memory, which gives a core
- * more when it is read in several places at once. */
+/* One row times many panels, as when a decoder adds a token. It waits for memory, which gives a
+ * core more when it is read in several places at once. */
 #include "kernels/cpu/convolution/int16.h"
 
 #define N_SUMS (INT16_ROW_PANELS * INT16_PANEL_VECTORS)
@@ -12,7 +12,8 @@ add_term (const float *term, const float *const *panels, ptrdiff_t row, Vec *sum
   memcpy (&bits, term, sizeof bits);
   VEC_UNROLL
   for (int i = 0; i < N_SUMS; i++) {
-    const float *weights = panels[i / INT16_PANEL_VECTORS] + (row * INT16_PANEL_VECTORS + i % INT16_PANEL_VECTORS) * VEC_LANES;
+    const float *weights = panels[i / INT16_PANEL_VECTORS] +
+                           (row * INT16_PANEL_VECTORS + i % INT16_PANEL_VECTORS) * VEC_LANES;
 
     sums[i] = add_int16_products ((Vec) (bits + (VecInt){0}), vec_load (weights), sums[i]);
   }
@@ -40,9 +41,11 @@ clika_int16_multiply_row (const PanelProduct *products, const Int16Rows *from)
 
     VEC_UNROLL
     for (int v = 0; v < INT16_PANEL_VECTORS; v++) {
-      Vec scales = vec_load (panels[p] + (row * INT16_PANEL_VECTORS + v) * VEC_LANES) * from->scales[0];
+      Vec scales =
+          vec_load (panels[p] + (row * INT16_PANEL_VECTORS + v) * VEC_LANES) * from->scales[0];
 
-      outputs[v] = vec_fma (vec_from_int ((VecInt) sums[p * INT16_PANEL_VECTORS + v]), scales, load_bias (&products[p], v, INT16_PANEL_VECTORS));
+      outputs[v] = vec_fma (vec_from_int ((VecInt) sums[p * INT16_PANEL_VECTORS + v]), scales,
+                            load_bias (&products[p], v, INT16_PANEL_VECTORS));
     }
     finish_tile (&products[p], 0, 1, INT16_PANEL_VECTORS, outputs);
   }

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""count.py MODEL VIDEO: how many different things of each kind appear, and the brightest."""
+"""census.py MODEL VIDEO: how many different things of each kind appear, and the brightest."""
 
 import sys
 from collections import Counter
