@@ -56,7 +56,7 @@ check_tokens (const ClikaNode *node, guint index, gint64 heads, gint64 size, gin
 {
   const ClikaValue *query = node->inputs[QUERY], *input = clika_node_input (node, index);
 
-  if (!input)
+  if (!query || !input)
     return TRUE;
 
   ClikaShape shape = other && clika_dim_equal (input->shape.dims[2], clika_dim (other))

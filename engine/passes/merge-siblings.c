@@ -119,7 +119,7 @@ find_filters (const ClikaNode *conv, Siblings *siblings)
   for (guint i = 0; i < split->n_outputs; i++) {
     const ClikaValue *part = split->outputs[i];
     ClikaNode *user = part ? clika_value_sole_user (part) : NULL;
-    if (!is_candidate (user) || get_params (user)->groups != count_channels (part) ||
+    if (!user || !is_candidate (user) || get_params (user)->groups != count_channels (part) ||
         get_params (user)->groups != count_channels (user->outputs[0]) ||
         !have_same_window (user, conv))
       return NULL;

@@ -52,7 +52,7 @@ can_take_scale (const ClikaNode *layer, guint index, const ClikaValue *scale)
 {
   const ClikaShape *weights = &layer->inputs[CLIKA_CONV_WEIGHTS]->shape;
 
-  return clika_value_is_per_tensor (scale) ||
+  return !scale || clika_value_is_per_tensor (scale) ||
          (index == CLIKA_CONV_WEIGHTS && clika_node_is (layer, "MatMul") &&
           scale->shape.rank == 1 && weights->rank >= 2 &&
           clika_dim_equal (scale->shape.dims[0], weights->dims[weights->rank - 1]));

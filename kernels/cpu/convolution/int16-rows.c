@@ -26,9 +26,11 @@ typedef struct {
 } Batch;
 
 /* The last group may overlap the one before. */
+// NOLINTBEGIN(bugprone-macro-parentheses): @i is declared here
 #define FOR_EACH_GROUP(i, batch, size)                         \
   for (ptrdiff_t next = 0, last = (batch)->n_rows - (size), i; \
        i = clika_min (next, last), next < last + (size); next += (size))
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* The low halves of the lanes of @a, then those of @b. */
 VEC_INLINE Vec

@@ -80,7 +80,7 @@ clika_int8_pack_column (const ClikaInt8Layer *layer, const ClikaInt8Weights *wei
                        : zero;
 
       total += weight - zero;
-      word |= ((uint32_t) (weight - shift) & ((1U << bits) - 1)) << place * bits;
+      word |= ((uint32_t) (weight - shift) & (UINT32_MAX >> (32 - bits))) << place * bits;
       if (++at == column->run_places) {
         at = 0;
         run++;

@@ -24,7 +24,7 @@ extern const Int8Algorithm clika_int8_direct, clika_int8_depthwise;
 static inline int
 get_input_shift (const ClikaInt8Layer *layer)
 {
-  return layer->method.lane_terms == 4 ? QUAD_SHIFT : 0;
+  return (layer->method.lane_terms == 4) * QUAD_SHIFT;
 }
 
 /* Packed with each vector of output channels. */
