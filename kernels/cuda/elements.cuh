@@ -3,7 +3,7 @@
 
 #include <cuda_fp16.h>
 
-#include "kernels/cuda/queue.cuh"
+#include "kernels/cuda/operators.cuh"
 
 /* The elements in a 16-byte access to float16. */
 constexpr int VECTOR = 8;

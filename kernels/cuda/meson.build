@@ -1,8 +1,19 @@
 # The module is built by calling nvcc directly, since meson's own CUDA support does not know
 # architecture-specific targets such as sm_90a.
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
-cuda_sources = files('depthwise.cu', 'frames.cu', 'map.cu', 'module.cu', 'pack.cu',
-  'plain-product.cu', 'queue.cu', 'rows.cu', 'tensor-convolution.cu', 'windows.cu')
+cuda_sources = files(
+  'depthwise.cu',
+  'frames.cu',
+  'map.cu',
+  'module.cu',
+  'operators.cu',
+  'pack.cu',
+  'plain-product.cu',
+  'queue.cu',
+  'rows.cu',
+  'tensor-convolution.cu',
+  'windows.cu',
+)
 cuda_objects = []
 if nvcc.found()
   nvcc_release = run_command(nvcc, '--version', check: true).stdout().split('release ')[1]

@@ -94,19 +94,6 @@ upload (int device, void *to, const void *from, size_t size)
   return to_status (error == cudaSuccess ? cudaStreamSynchronize (cudaStreamPerThread) : error);
 }
 
-static void
-convolve (ClikaCudaQueue *queue, const ClikaCudaConvolution *convolution)
-{
-  switch (convolution->filter.algorithm) {
-  case CLIKA_CUDA_TENSOR_CORES:
-    return convolve_on_tensor_cores (queue, convolution);
-  case CLIKA_CUDA_DEPTHWISE:
-    return convolve_depthwise (queue, convolution);
-  case CLIKA_CUDA_PLAIN:
-    return convolve_plainly (queue, convolution);
-  }
-}
-
 extern "C" __attribute__ ((visibility ("default"))) const ClikaCudaKernels clika_cuda_kernels = {
     .size = sizeof (ClikaCudaKernels),
     .version = CLIKA_VERSION,
@@ -126,12 +113,5 @@ extern "C" __attribute__ ((visibility ("default"))) const ClikaCudaKernels clika
     .recording_free = recording_free,
     .transfer = transfer,
     .sample_frames = sample_frames,
-    .get_packed_size = get_packed_size,
-    .pack = pack,
-    .convolve = convolve,
-    .multiply = multiply,
-    .map = map,
-    .pool = pool,
-    .resize = resize,
-    .run_rows = run_rows,
+    .operators = &operators,
 };

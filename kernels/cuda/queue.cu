@@ -1,6 +1,7 @@
 /* Streams, and CUDA graphs. A graph is built node by node and not captured from a stream: capture
  * would make some calls illegal on the application's other threads. */
 #include <algorithm>
+#include <utility>
 
 #include "kernels/cuda/queue.cuh"
 
@@ -44,8 +45,10 @@ queue_new (int device, ClikaCudaQueue **result)
   queue->architecture = 10 * read_attribute (queue, cudaDevAttrComputeCapabilityMajor) +
                         read_attribute (queue, cudaDevAttrComputeCapabilityMinor);
   check (queue, cudaStreamCreateWithFlags (&queue->stream, cudaStreamNonBlocking));
-  if (check (queue, cudaHostAlloc (&queue->overflowed, sizeof (int), cudaHostAllocMapped)))
-    *queue->overflowed = 0;
+  if (check (queue, cudaHostAlloc (&queue->overflowed, 2 * sizeof (int), cudaHostAllocMapped))) {
+    queue->bad_index = queue->overflowed + 1;
+    *queue->overflowed = *queue->bad_index = 0;
+  }
 
   ClikaCudaStatus status = take_status (queue);
   if (status.message)
@@ -70,8 +73,11 @@ queue_wait (ClikaCudaQueue *queue, bool *overflowed)
 {
   DeviceScope scope (queue->device);
   check (queue, cudaStreamSynchronize (queue->stream));
-  *overflowed = *queue->overflowed;
-  *queue->overflowed = 0;
+  *overflowed = std::exchange (*queue->overflowed, 0);
+
+  /* After an overflow the index may be made of nonsense, and the run will be repeated. */
+  if (std::exchange (*queue->bad_index, 0) && !*overflowed && queue->error == cudaSuccess)
+    return {.message = "an index is out of range for its axis", .bad_data = true};
   return take_status (queue);
 }
 
@@ -82,21 +88,61 @@ transfer (ClikaCudaQueue *queue, void *to, const void *from, size_t size)
   check (queue, cudaMemcpyAsync (to, from, size, cudaMemcpyDefault, queue->stream));
 }
 
+static bool
+is_kernel (ClikaCudaQueue *queue, cudaGraphNode_t node)
+{
+  cudaGraphNodeType type;
+  return check (queue, cudaGraphNodeGetType (node, &type)) && type == cudaGraphNodeTypeKernel;
+}
+
+/* Makes a new node follow the step so far. Only between two kernels can it start early. */
+static void
+append_node (ClikaCudaQueue *queue, cudaGraphNode_t node)
+{
+  for (cudaGraphNode_t earlier : queue->step_ends.back ()) {
+    cudaGraphEdgeData edge = {};
+    if (queue->architecture >= 90 && is_kernel (queue, earlier) && is_kernel (queue, node)) {
+      edge.from_port = cudaGraphKernelNodePortProgrammatic;
+      edge.type = cudaGraphDependencyTypeProgrammatic;
+    }
+    check (queue, cudaGraphAddDependencies (queue->graph, &earlier, &node, &edge, 1));
+  }
+  queue->step_ends.back () = {node};
+}
+
 static void
 record_kernel (ClikaCudaQueue *queue, const cudaKernelNodeParams &params)
 {
   cudaGraphNode_t node;
-  if (!check (queue, cudaGraphAddKernelNode (&node, queue->graph, nullptr, 0, &params)))
-    return;
+  if (check (queue, cudaGraphAddKernelNode (&node, queue->graph, nullptr, 0, &params)))
+    append_node (queue, node);
+}
 
-  cudaGraphEdgeData edge = {};
-  if (queue->architecture >= 90) {
-    edge.from_port = cudaGraphKernelNodePortProgrammatic;
-    edge.type = cudaGraphDependencyTypeProgrammatic;
-  }
-  for (cudaGraphNode_t earlier : queue->step_ends.back ())
-    check (queue, cudaGraphAddDependencies (queue->graph, &earlier, &node, &edge, 1));
-  queue->step_ends.back () = {node};
+/* This is the one capture. It is relaxed and lasts for one call, so all that it forbids other
+ * threads, for some microseconds, is to wait for the whole device. */
+bool
+launch_foreign (ClikaCudaQueue *queue, const std::function<bool (cudaStream_t)> &call)
+{
+  DeviceScope scope (queue->device);
+  cudaGraph_t captured = nullptr;
+  cudaGraphNode_t node;
+
+  if (queue->error != cudaSuccess)
+    return false;
+  if (!queue->recording)
+    return call (queue->stream);
+  if (cudaStreamBeginCapture (queue->stream, cudaStreamCaptureModeRelaxed) != cudaSuccess)
+    return false;
+
+  bool called = call (queue->stream);
+  bool added =
+      cudaStreamEndCapture (queue->stream, &captured) == cudaSuccess && called &&
+      cudaGraphAddChildGraphNode (&node, queue->graph, nullptr, 0, captured) == cudaSuccess;
+  if (captured)
+    cudaGraphDestroy (captured);
+  if (added)
+    append_node (queue, node);
+  return added;
 }
 
 void

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cuda_runtime.h>
+#include <functional>
 #include <vector>
 
 #include "kernels/cuda/kernels.h"
@@ -12,6 +13,7 @@ struct ClikaCudaQueue {
   cudaStream_t stream;
   cudaError_t error; /* the first since the last wait */
   int *overflowed;   /* in pinned system memory, which kernels write to */
+  int *bad_index;    /* likewise */
   char *staging;     /* for frames that arrive in system memory */
   size_t staging_size;
 
@@ -53,10 +55,15 @@ launch_threads (ClikaCudaQueue *queue, void (*kernel) (Args), size_t n_threads, 
   launch (queue, kernel, (n_threads + BLOCK_THREADS - 1) / BLOCK_THREADS, BLOCK_THREADS, 0, args);
 }
 
+/* Has a library put its kernels on the stream that @call is given. Returns false, and leaves the
+ * queue as it was, if @call does or if they cannot be recorded. */
+bool launch_foreign (ClikaCudaQueue *queue, const std::function<bool (cudaStream_t)> &call);
+
 /* The time that a recording takes on the device, in milliseconds. */
 float time_recording (ClikaCudaQueue *queue, const ClikaCudaRecording *recording);
 
 /* What module.cu fills the table with. */
+extern const ClikaCudaOperators operators;
 ClikaCudaStatus queue_new (int device, ClikaCudaQueue **queue);
 void queue_free (ClikaCudaQueue *queue);
 ClikaCudaStatus queue_wait (ClikaCudaQueue *queue, bool *overflowed);
@@ -67,16 +74,5 @@ ClikaCudaStatus record_end (ClikaCudaQueue *queue, ClikaCudaRecording **recordin
 void replay (ClikaCudaQueue *queue, const ClikaCudaRecording *recording);
 void recording_free (ClikaCudaRecording *recording);
 
-size_t get_packed_size (const ClikaCudaFilter *filter);
-void pack (const ClikaCudaFilter *filter, const ClikaCudaWeights *weights, void *packed);
-
-void convolve_on_tensor_cores (ClikaCudaQueue *queue, const ClikaCudaConvolution *convolution);
-void convolve_depthwise (ClikaCudaQueue *queue, const ClikaCudaConvolution *convolution);
-void convolve_plainly (ClikaCudaQueue *queue, const ClikaCudaConvolution *convolution);
-void multiply (ClikaCudaQueue *queue, const ClikaCudaProduct *product);
-void map (ClikaCudaQueue *queue, const ClikaCudaMap *map);
-void pool (ClikaCudaQueue *queue, const ClikaCudaPooling *pooling);
-void resize (ClikaCudaQueue *queue, const ClikaCudaResize *resize);
-void run_rows (ClikaCudaQueue *queue, const ClikaCudaRows *rows);
 void sample_frames (ClikaCudaQueue *queue, const ClikaFrameSampling *samplings,
                     const ClikaCudaImage *output);

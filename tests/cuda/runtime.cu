@@ -3,14 +3,16 @@
 #include <cstdio>
 #include <random>
 #include <set>
+#include <utility>
 
-constexpr size_t ARGUMENT_BYTES = 1024;
+constexpr size_t ARGUMENT_BYTES = 4096;
 
 struct CUgraphNode_st {
   cudaKernelNodeParams params;
   std::vector<char> argument;
   std::set<int> after;
   int index;
+  cudaGraphNodeType type = cudaGraphNodeTypeKernel;
 };
 
 struct CUgraph_st {
@@ -79,12 +81,32 @@ cudaMemcpyAsync (void *to, const void *from, size_t size, cudaMemcpyKind, cudaSt
   return cudaSuccess;
 }
 
+static thread_local cudaGraph_t capture;
+
+cudaError_t
+cudaStreamBeginCapture (cudaStream_t, cudaStreamCaptureMode)
+{
+  return cudaGraphCreate (&capture, 0);
+}
+
+cudaError_t
+cudaStreamEndCapture (cudaStream_t, cudaGraph_t *graph)
+{
+  *graph = std::exchange (capture, nullptr);
+  return cudaSuccess;
+}
+
 cudaError_t
 cudaLaunchKernel (const void *kernel, dim3 grid, dim3 block, void **args, size_t shared_bytes,
                   cudaStream_t)
 {
   if (grid.x == 0 || grid.y == 0 || grid.y > 65535)
     return cudaErrorInvalidConfiguration;
+  if (capture) {
+    cudaKernelNodeParams params = {(void *) kernel, grid, block, (unsigned) shared_bytes, args};
+    cudaGraphNode_t node;
+    return cudaGraphAddKernelNode (&node, capture, nullptr, 0, &params);
+  }
   run_grid (kernel, grid, block.x, shared_bytes, args[0]);
   return cudaSuccess;
 }
@@ -108,10 +130,34 @@ cudaGraphAddKernelNode (cudaGraphNode_t *node, cudaGraph_t graph, const cudaGrap
   return cudaSuccess;
 }
 
+/* The child must be one kernel. */
+cudaError_t
+cudaGraphAddChildGraphNode (cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *,
+                            size_t, cudaGraph_t child)
+{
+  if (child->nodes.size () != 1)
+    abort ();
+  *node = new CUgraphNode_st{*child->nodes[0]};
+  (*node)->index = graph->nodes.size ();
+  (*node)->type = cudaGraphNodeTypeGraph;
+  graph->nodes.push_back (*node);
+  return cudaSuccess;
+}
+
+cudaError_t
+cudaGraphNodeGetType (cudaGraphNode_t node, cudaGraphNodeType *type)
+{
+  *type = node->type;
+  return cudaSuccess;
+}
+
 cudaError_t
 cudaGraphAddDependencies (cudaGraph_t, const cudaGraphNode_t *from, const cudaGraphNode_t *to,
-                          const cudaGraphEdgeData *, size_t)
+                          const cudaGraphEdgeData *edge, size_t)
 {
+  if (edge->type == cudaGraphDependencyTypeProgrammatic &&
+      ((*from)->type != cudaGraphNodeTypeKernel || (*to)->type != cudaGraphNodeTypeKernel))
+    return cudaErrorInvalidValue;
   return (*to)->after.insert ((*from)->index).second ? cudaSuccess : cudaErrorInvalidValue;
 }
 

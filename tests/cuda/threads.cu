@@ -15,7 +15,7 @@ struct Barrier {
 
 /* A structure this large is passed as any larger or smaller one is, so it stands for them all. */
 struct Argument {
-  char bytes[1024];
+  char bytes[4096];
 };
 
 static struct {

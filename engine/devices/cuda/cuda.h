@@ -3,14 +3,16 @@
 
 #include "engine/devices/device.h"
 #include "engine/operators/window.h"
-#include "kernels/cuda/kernels.h"
+#include "kernels/cuda/operators.h"
 
 extern const ClikaDeviceClass clika_cuda_class;
 
 /* The module's table. It is there once a device has been opened. */
 extern const ClikaCudaKernels *clika_cuda;
 
-/* One table for each family; device.c lists them. */
+/* ClikaDeviceClass.kernels, and its table for each family. */
+extern const ClikaKernel *const clika_cuda_kernel_tables[];
+extern const ClikaKernel clika_cuda_frame_kernels[];
 extern const ClikaKernel clika_cuda_elementwise_kernels[];
 extern const ClikaKernel clika_cuda_image_kernels[];
 extern const ClikaKernel clika_cuda_product_kernels[];
@@ -20,7 +22,8 @@ extern const ClikaKernel clika_cuda_row_kernels[];
  * enough to be worth half precision. */
 gboolean clika_cuda_is_wide_product (const ClikaNode *node);
 
-/* ClikaAccelerator.narrow. */
+/* ClikaAccelerator.holds and narrow. */
+gboolean clika_cuda_holds (const ClikaValue *value);
 void clika_cuda_narrow (ClikaGraph *graph);
 
 /* Operands as the module wants them. @view may be NULL for an image that is absent. */

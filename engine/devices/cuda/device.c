@@ -3,7 +3,6 @@
 
 #include "engine/core/error.h"
 #include "engine/devices/cuda/cuda.h"
-#include "engine/operators/match.h"
 
 #define MAX_DEVICES 64
 
@@ -57,6 +56,8 @@ check (ClikaCudaStatus status, GError **error)
 {
   if (status.out_of_memory)
     return CLIKA_FAIL (error, OUT_OF_MEMORY, "the GPU has no memory left");
+  if (status.bad_data)
+    return CLIKA_FAIL (error, INVALID_ARGUMENT, "%s", status.message);
   return !status.message || CLIKA_FAIL (error, DEVICE_FAILED, "CUDA: %s", status.message);
 }
 
@@ -132,15 +133,6 @@ cuda_get_memory_size (const ClikaDevice *device)
   return check (clika_cuda->get_properties (index_of (device), &properties), NULL)
              ? properties.memory
              : 0;
-}
-
-/* The kernels count elements in an int, with room to round up to a tile. */
-static gboolean
-cuda_holds (const ClikaValue *value)
-{
-  return value->type == CLIKA_TYPE_FLOAT32 && clika_value_has_elements (value) &&
-         clika_dim_less (clika_shape_product (&value->shape, 0, value->shape.rank),
-                         clika_dim (G_MAXINT32 - (1 << 20)));
 }
 
 static gpointer
@@ -233,7 +225,7 @@ static const ClikaAccelerator accelerator = {
     /* One being uploaded, one downloaded, and two that fill each other's gaps. */
     .useful_runs = 4,
     .transfer = &transfer,
-    .holds = cuda_holds,
+    .holds = clika_cuda_holds,
     .narrow = clika_cuda_narrow,
     .allocate = cuda_allocate,
     .free = cuda_free,
@@ -250,17 +242,9 @@ static const ClikaAccelerator accelerator = {
     .recording_free = cuda_recording_free,
 };
 
-static const ClikaKernel *const kernel_tables[] = {
-    clika_cuda_product_kernels,
-    clika_cuda_image_kernels,
-    clika_cuda_row_kernels,
-    clika_cuda_elementwise_kernels,
-    NULL,
-};
-
 const ClikaDeviceClass clika_cuda_class = {
     .name = "cuda",
-    .kernels = kernel_tables,
+    .kernels = clika_cuda_kernel_tables,
     .accelerator = &accelerator,
     .describe = cuda_describe,
     .open = cuda_open,

@@ -19,7 +19,7 @@ launch (const ClikaCall *call, ClikaCudaMap map, const ClikaView *output, const 
   map.output = clika_cuda_operand (&views[0]);
   map.a = clika_cuda_operand (&views[1]);
   map.b = clika_cuda_operand (&views[2]);
-  clika_cuda->map (call->queue, &map);
+  clika_cuda->operators->map (call->queue, &map);
 }
 
 static gboolean

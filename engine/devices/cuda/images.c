@@ -1,9 +1,8 @@
-/* Pooling, resizing, and turning frames into an input. */
+/* Pooling and resizing. */
 #include <string.h>
 
 #include "engine/devices/cuda/cuda.h"
 #include "engine/devices/operands.h"
-#include "engine/operators/frame.h"
 #include "engine/operators/match.h"
 #include "engine/operators/pooling.h"
 #include "engine/operators/reduce.h"
@@ -25,7 +24,7 @@ pool (const ClikaCall *call, gboolean average)
       clika_cuda_image (&call->inputs[0]), clika_cuda_image (&call->outputs[0]),
       clika_cuda_window (&params->window, call->dim_values), average, params->count_pads};
 
-  clika_cuda->pool (call->queue, &pooling);
+  clika_cuda->operators->pool (call->queue, &pooling);
 }
 
 static gboolean
@@ -62,7 +61,7 @@ run_global_pool (const ClikaCall *call, G_GNUC_UNUSED GError **error)
       ((const ClikaReduceParams *) call->params)->reduction == CLIKA_REDUCE_MEAN, FALSE};
   pooling.window.kernel[0] = (int) pooling.input.image.height;
   pooling.window.kernel[1] = (int) pooling.input.image.width;
-  clika_cuda->pool (call->queue, &pooling);
+  clika_cuda->operators->pool (call->queue, &pooling);
   return TRUE;
 }
 
@@ -116,23 +115,7 @@ run_resize (const ClikaCall *call, G_GNUC_UNUSED GError **error)
       clika_cuda_image (&call->inputs[0]), output, tables->taps, tables->taps + output.image.height,
       ((const ClikaResizeParams *) call->params)->interpolation == CLIKA_INTERPOLATION_NEAREST};
 
-  clika_cuda->resize (call->queue, &resize);
-  return TRUE;
-}
-
-static ClikaLayoutRule
-get_frames_rule (G_GNUC_UNUSED const ClikaNode *node, G_GNUC_UNUSED guint index)
-{
-  return CLIKA_LAYOUT_HOST;
-}
-
-static gboolean
-run_frames (const ClikaCall *call, G_GNUC_UNUSED GError **error)
-{
-  ClikaCudaImage output = {clika_frame_output_image (call),
-                           call->outputs[0].type == CLIKA_TYPE_FLOAT16};
-
-  clika_cuda->sample_frames (call->queue, call->inputs[0].data, &output);
+  clika_cuda->operators->resize (call->queue, &resize);
   return TRUE;
 }
 
@@ -158,10 +141,5 @@ const ClikaKernel clika_cuda_image_kernels[] = {
      .run = run_global_pool},
     {.op = "Resize", RESIZES},
     {.op = "Upsample", RESIZES},
-    {.op = "clika.FrameToInput",
-     .label = "frame",
-     .input_rule = get_frames_rule,
-     .output_rule = CLIKA_LAYOUT_DENSE,
-     .run = run_frames},
     {0},
 };

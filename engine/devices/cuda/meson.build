@@ -1,2 +1,11 @@
-engine_sources += files('device.c', 'elementwise.c', 'images.c', 'operands.c', 'precision.c',
-  'products.c', 'rows.c')
+engine_sources += files(
+  'device.c',
+  'elementwise.c',
+  'frames.c',
+  'images.c',
+  'kernels.c',
+  'operands.c',
+  'precision.c',
+  'products.c',
+  'rows.c',
+)

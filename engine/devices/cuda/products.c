@@ -46,7 +46,7 @@ static void
 pack (const ClikaKernelSetup *setup, gpointer packed)
 {
   const Layer *layer = setup->prepared;
-  clika_cuda->pack (&layer->filter, &layer->weights, packed);
+  clika_cuda->operators->pack (&layer->filter, &layer->weights, packed);
 }
 
 static gboolean
@@ -73,8 +73,8 @@ prepare_layer (ClikaKernelSetup *setup, Layer *layer, GError **error)
       weights->input_stride, weights->gain, weights->bias_gain);
   Layer *kept = setup->prepared = g_memdup2 (layer, sizeof *layer);
   setup->label = labels[filter->algorithm];
-  kept->packed =
-      clika_kernel_pack (setup, format, clika_cuda->get_packed_size (filter), pack, error);
+  kept->packed = clika_kernel_pack (setup, format, clika_cuda->operators->get_packed_size (filter),
+                                    pack, error);
   return kept->packed != NULL;
 }
 
@@ -147,7 +147,7 @@ run_convolution (const ClikaCall *call, G_GNUC_UNUSED GError **error)
       .epilogue = params->epilogue,
   };
 
-  clika_cuda->convolve (call->queue, &convolution);
+  clika_cuda->operators->convolve (call->queue, &convolution);
   return TRUE;
 }
 
@@ -218,7 +218,7 @@ multiply_by_constant (const ClikaCall *call, const ClikaStacks *stacks)
       .epilogue = clika_product_get_params (call->params)->epilogue,
   };
 
-  clika_cuda->convolve (call->queue, &convolution);
+  clika_cuda->operators->convolve (call->queue, &convolution);
 }
 
 static gboolean
@@ -246,7 +246,7 @@ run_product (const ClikaCall *call, G_GNUC_UNUSED GError **error)
       clika_cuda_shape (&stacks.result), (int) stacks.depth, clika_cuda_operand (&stacks.result),
       clika_cuda_operand (&stacks.left), clika_cuda_operand (&stacks.right)};
 
-  clika_cuda->multiply (call->queue, &product);
+  clika_cuda->operators->multiply (call->queue, &product);
   return TRUE;
 }
 

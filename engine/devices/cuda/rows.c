@@ -17,7 +17,7 @@ launch (const ClikaCall *call, ClikaCudaRows rows, const ClikaView *output, guin
   rows.shape = clika_cuda_shape (&views[0]);
   rows.output = clika_cuda_operand (&views[0]);
   rows.input = clika_cuda_operand (&views[1]);
-  clika_cuda->run_rows (call->queue, &rows);
+  clika_cuda->operators->run_rows (call->queue, &rows);
 }
 
 static gboolean
