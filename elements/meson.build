@@ -1,4 +1,3 @@
-gst_version = '>= 1.22'
 gst_video_dep = dependency('gstreamer-video-1.0', version: gst_version)
 gstclika_include = include_directories('include')
 
@@ -18,8 +17,14 @@ libgstclika = shared_library('gstclika-1.0', 'meta/meta.c', 'meta/register.c', '
   gnu_symbol_visibility: 'hidden',
   link_args: '-Wl,-z,nodelete',
   version: meson.project_version(),
+  soversion: abi_version,
+  install_rpath: '$ORIGIN',
   install: true)
+wanted_in += {libdir / 'libgstclika-1.0.so.@0@'.format(abi_version): system_libdir}
 install_subdir('include/gst', install_dir: get_option('includedir'))
+pkgconfig.generate(libgstclika,
+  description: 'The results that Clika\'s GStreamer elements attach to buffers',
+  requires: [libclika, gst_video_dep])
 gstclika_dep = declare_dependency(link_with: libgstclika, include_directories: gstclika_include,
   dependencies: [clika_dep, gst_video_dep])
 
@@ -37,14 +42,14 @@ elements_deps = [
   dependency('pangocairo'),
 ]
 elements = static_library('clika-elements',
-  'common/backoff.c',
   'audio/audio.c',
   'audio/converter.c',
+  'common/backoff.c',
   'common/element.c',
   'common/location.c',
   'common/memfd.c',
-  'common/properties.c',
   'common/pool.c',
+  'common/properties.c',
   'common/sound.c',
   'decode/base.c',
   'decode/camera.c',
@@ -59,10 +64,10 @@ elements = static_library('clika-elements',
   'infer/handler.c',
   'infer/infer.c',
   'infer/input.c',
+  'infer/outlet.c',
   'infer/output.c',
   'infer/pictures.c',
   'infer/properties.c',
-  'infer/outlet.c',
   'infer/queue.c',
   'infer/settings.c',
   'infer/sound.c',
@@ -85,14 +90,14 @@ elements = static_library('clika-elements',
   'overlay/smear.c',
   'overlay/stencils.c',
   'overlay/stroke.c',
-  'sink/broker.c',
-  'sink/destination.c',
   'render/foreground.c',
   'render/frames.c',
   'render/picture.c',
   'render/render.c',
   'render/sound.c',
   'render/text.c',
+  'sink/broker.c',
+  'sink/destination.c',
   'sink/output.c',
   'sink/publisher.c',
   'sink/sink.c',
@@ -102,12 +107,7 @@ elements = static_library('clika-elements',
   dependencies: elements_deps,
   gnu_symbol_visibility: 'hidden',
   pic: true)
-elements_dep = declare_dependency(link_with: [elements, shared_glue], include_directories: root_include,
-  dependencies: elements_deps)
+elements_dep = declare_dependency(link_with: [elements, shared_glue],
+  include_directories: root_include, dependencies: elements_deps)
 
-# The scanner runs the library, which a sanitizer's runtime would have to come before.
-typelib = []
-if get_option('b_sanitize') == 'none' and dependency('gobject-introspection-1.0',
-    required: get_option('introspection')).found()
-  subdir('python')
-endif
+subdir('python')

@@ -2,8 +2,9 @@ engine_include = include_directories('include')
 engine_sources = []
 engine_deps = [glib_dep, m_dep, dependency('threads'), dependency('libxxhash'), cpu_kernels_dep]
 
-foreach folder : ['core', 'graph', 'onnx', 'operators', 'passes', 'plan', 'program', 'model', 'devices',
-                  'media', 'results', 'track', 'tasks', 'describe', 'transcribe', 'analyze', 'sound', 'api']
+foreach folder : ['core', 'graph', 'onnx', 'operators', 'passes', 'plan', 'program', 'model',
+                  'devices', 'media', 'results', 'track', 'tasks', 'describe', 'transcribe',
+                  'analyze', 'sound', 'api']
   subdir(folder)
 endforeach
 
@@ -19,19 +20,24 @@ libclika = shared_library('clika',
   link_whole: engine_objects,
   dependencies: engine_deps,
   link_args: '-Wl,-z,nodelete',
-  # dlopen() finds the CUDA module beside the library.
+  # Where dlopen() finds the CUDA module.
   build_rpath: '$ORIGIN',
-  install_rpath: '$ORIGIN',
+  install_rpath: '$ORIGIN/clika',
   version: meson.project_version(),
+  soversion: abi_version,
   install: true)
+wanted_in += {libdir / 'libclika.so.@0@'.format(abi_version): system_libdir}
 install_subdir('include/clika', install_dir: get_option('includedir'))
+pkgconfig.generate(libclika,
+  description: 'Tensors and ONNX models, without GStreamer',
+  requires: glib_dep)
 
-cuda_module = []
 if cuda_objects.length() > 0
-  cuda_module = custom_target(input: cuda_objects, output: 'libclika-cuda.so',
+  product += custom_target(input: cuda_objects, output: 'libclika-cuda.so',
     command: [nvcc, '-shared', '-Xlinker', '--exclude-libs,ALL', '@INPUT@', '-o', '@OUTPUT@'],
     install: true,
-    install_dir: get_option('libdir'))
+    install_dir: get_option('libdir') / 'clika')
+  wanted_in += {libdir / 'clika': system_libdir}
 endif
 
 clika_dep = declare_dependency(link_with: libclika, include_directories: engine_include,

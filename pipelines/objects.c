@@ -1,6 +1,6 @@
 /* objects MODEL VIDEO: prints what a detector finds in each frame.
  *
- * cc objects.c $(pkg-config --cflags --libs gstreamer-{app,video}-1.0) -lgstclika-1.0 -lclika */
+ * cc objects.c $(pkg-config --cflags --libs gstclika-1.0 gstreamer-app-1.0) */
 #include <gst/app/app.h>
 #include <gst/clika/meta.h>
 

@@ -41,12 +41,22 @@ clika_install_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Builds the given meson targets, or else the plugin and the tool, and lets GStreamer find them.
+# Configures the build, or does so again, with the given options.
+clika_configure() {
+  local again=()
+  [[ ! -f $CLIKA_BUILD_DIR/build.ninja ]] || again=(--reconfigure)
+  meson setup "${again[@]}" "$@" "$CLIKA_BUILD_DIR" "$CLIKA_ROOT" >&2
+}
+
+# Builds the product and the given targets of the tests, and lets GStreamer find the plugin.
 clika_build() {
   clika_install_packages "${CLIKA_PACKAGES[@]}"
-  [[ -f $CLIKA_BUILD_DIR/build.ninja ]] || meson setup "$CLIKA_BUILD_DIR" "$CLIKA_ROOT" >&2
-  (($#)) || set -- product
-  ninja -C "$CLIKA_BUILD_DIR" "$@" >&2
+  if (($#)); then
+    clika_configure -Dtests=true
+  elif [[ ! -f $CLIKA_BUILD_DIR/build.ninja ]]; then
+    clika_configure
+  fi
+  ninja -C "$CLIKA_BUILD_DIR" product "$@" >&2
   export GST_PLUGIN_PATH=$CLIKA_BUILD_DIR/plugin${GST_PLUGIN_PATH:+:$GST_PLUGIN_PATH}
 }
 

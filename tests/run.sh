@@ -5,9 +5,7 @@ set -euo pipefail
 source "$(dirname "$0")/../pipelines/setup.sh"
 
 clika_install_packages "${CLIKA_PACKAGES[@]}" "${CLIKA_TEST_PACKAGES[@]}"
-# The demo may have configured the build before those were there.
-[[ ! -f $CLIKA_BUILD_DIR/build.ninja ]] || meson setup --reconfigure "$CLIKA_BUILD_DIR" "$CLIKA_ROOT"
-clika_build product all
+clika_build all
 clika_python -r "$CLIKA_ROOT/tests/requirements.txt"
 
 cd "$CLIKA_ROOT"

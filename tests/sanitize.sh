@@ -12,7 +12,7 @@ clika_install_packages "${CLIKA_PACKAGES[@]}" "${CLIKA_TEST_PACKAGES[@]}"
 sanitize() {
   local folder=$CLIKA_BUILD_DIR/$1
   [[ -f $folder/build.ninja ]] ||
-    meson setup "$folder" "$CLIKA_ROOT" -Db_sanitize="$2" -Db_lundef=false \
+    meson setup "$folder" "$CLIKA_ROOT" -Dtests=true -Db_sanitize="$2" -Db_lundef=false \
       -Doptimization=1 -Dcuda=disabled -Dc_args=-fno-sanitize-recover=all
   meson test -C "$folder" --print-errorlogs --timeout-multiplier 4 "${@:3}"
 }

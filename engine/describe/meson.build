@@ -1,4 +1,3 @@
-fs = import('fs')
 builtin_files = {
   'families': [
     'yolov8.modelinfo',

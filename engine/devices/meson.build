@@ -1,4 +1,3 @@
-engine_sources += files('context.c', 'device.c', 'kernel.c', 'operands.c', 'stacks.c')
+engine_sources += files('context.c', 'device.c', 'kernel.c', 'memory.c', 'operands.c', 'stacks.c')
 subdir('cpu')
 subdir('cuda')
-engine_sources += files('memory.c')

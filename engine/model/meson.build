@@ -1,3 +1,11 @@
-engine_sources += files('model.c', 'outliers.c', 'profile.c', 'request.c')
-engine_sources += files('batcher.c', 'edit.c', 'file.c', 'hub.c')
+engine_sources += files(
+  'batcher.c',
+  'edit.c',
+  'file.c',
+  'hub.c',
+  'model.c',
+  'outliers.c',
+  'profile.c',
+  'request.c',
+)
 engine_deps += dependency('json-glib-1.0')

@@ -1,5 +1,21 @@
-engine_sources += files('arena.c', 'chain.c', 'choose-kernels.c', 'choose-layouts.c', 'compile.c',
-  'execution.c', 'feeds.c', 'form-chains.c', 'place-values.c', 'plan.c', 'record.c', 'run.c', 'settle.c', 'storage.c',
-  'weights.c')
-engine_sources += files('survey.c')
-engine_sources += files('band.c', 'borders.c', 'screen.c')
+engine_sources += files(
+  'arena.c',
+  'band.c',
+  'borders.c',
+  'chain.c',
+  'choose-kernels.c',
+  'choose-layouts.c',
+  'compile.c',
+  'execution.c',
+  'feeds.c',
+  'form-chains.c',
+  'place-values.c',
+  'plan.c',
+  'record.c',
+  'run.c',
+  'screen.c',
+  'settle.c',
+  'storage.c',
+  'survey.c',
+  'weights.c',
+)

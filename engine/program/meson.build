@@ -1,1 +1,8 @@
-engine_sources += files('interpret.c', 'origin.c', 'partition.c', 'planned.c', 'runner.c', 'stage.c')
+engine_sources += files(
+  'interpret.c',
+  'origin.c',
+  'partition.c',
+  'planned.c',
+  'runner.c',
+  'stage.c',
+)

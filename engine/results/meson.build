@@ -1,2 +1,10 @@
-engine_sources += files('builder.c', 'geometry.c', 'label-filter.c', 'labels.c',
-  'map.c', 'pack.c', 'results.c', 'storage.c')
+engine_sources += files(
+  'builder.c',
+  'geometry.c',
+  'label-filter.c',
+  'labels.c',
+  'map.c',
+  'pack.c',
+  'results.c',
+  'storage.c',
+)

@@ -1,2 +1,8 @@
-engine_sources += files('assignment.c', 'association.c', 'fence-text.c', 'fences.c', 'motion.c',
-  'tracker.c')
+engine_sources += files(
+  'assignment.c',
+  'association.c',
+  'fence-text.c',
+  'fences.c',
+  'motion.c',
+  'tracker.c',
+)

@@ -14,7 +14,7 @@ folder=$CLIKA_BUILD_DIR/fuzzed
 clika_install_packages "${CLIKA_PACKAGES[@]}" clang libclang-rt-dev
 [[ -f $folder/build.ninja ]] ||
   CC=clang meson setup "$folder" "$CLIKA_ROOT" -Dfuzzers=true -Db_sanitize=address,undefined \
-    -Db_lundef=false -Doptimization=1 -Dcuda=disabled \
+    -Dtests=true -Db_lundef=false -Doptimization=1 -Dcuda=disabled \
     -Dc_args='-gline-tables-only -fsanitize=fuzzer-no-link -fno-sanitize-recover=all'
 if [[ ! -d $folder/corpus ]]; then
   clika_python -r "$CLIKA_ROOT/tests/requirements.txt"

@@ -1,9 +1,9 @@
-engine_sources += files('device.c')
 engine_sources += files(
   'attention.c',
   'blas.c',
   'convolution.c',
   'copy.c',
+  'device.c',
   'elementwise.c',
   'formula.c',
   'frame.c',
@@ -17,10 +17,11 @@ engine_sources += files(
   'pool.c',
   'recurrent.c',
   'reduction.c',
+  'registered.c',
   'resize.c',
   'sampling.c',
   'spectrum.c',
+  'tuning.c',
 )
 # OpenBLAS is opened at run time, so only its header is needed here.
 engine_deps += [dependency('openblas').partial_dependency(compile_args: true), dependency('dl')]
-engine_sources += files('registered.c', 'tuning.c')
