@@ -13,7 +13,8 @@ clika_property_new_for_setting (const ClikaSettingInfo *info)
   if (info->form == CLIKA_SETTING_TEXT)
     return g_param_spec_string (info->name, NULL, info->about, NULL, flags);
 
-  g_autofree char *blurb = g_strconcat (info->about, " (-1 = default)", NULL);
+  g_autofree char *blurb = g_strdup_printf ("%s (%d to %u; -1 = default)", info->about,
+                                            info->form == CLIKA_SETTING_COUNT, info->maximum);
   flags &= ~G_PARAM_STATIC_BLURB;
   if (info->form == CLIKA_SETTING_COUNT)
     return g_param_spec_int (info->name, NULL, blurb, UNSET, G_MAXINT, UNSET, flags);

@@ -267,12 +267,15 @@ install_properties (GObjectClass *object_class)
           g_param_spec_string ("uri", "URI", "A URI or a path to read, in place of the sink pad",
                                NULL, CLIKA_PARAM_AT_START),
       [PROP_RECONNECT] = g_param_spec_enum (
-          "reconnect", NULL, "Whether uri is a live source, whose faults are warnings",
+          "reconnect", NULL,
+          "When to treat uri as a live source: its faults are warnings, and it is tried again",
           g_enum_register_static ("ClikaDecodeReconnect", reconnect_values), RECONNECT_AUTO,
           CLIKA_PARAM_AT_START),
-      [PROP_TIMEOUT] = g_param_spec_double (
-          "timeout", NULL, "The seconds without data after which a live source has stalled", 0.1,
-          86400, DEFAULT_TIMEOUT, CLIKA_PARAM_AT_START),
+      [PROP_TIMEOUT] =
+          g_param_spec_double ("timeout", NULL,
+                               "The seconds without a decoded frame after which a live source has "
+                               "stalled. The first frame gets three times as long",
+                               0.1, 86400, DEFAULT_TIMEOUT, CLIKA_PARAM_AT_START),
   };
 
   g_object_class_install_properties (object_class, G_N_ELEMENTS (specs), specs);

@@ -18,7 +18,8 @@ void
 clika_properties_install (GObjectClass *object_class, guint first_id)
 {
   GParamSpec *choosing[] = {
-      g_param_spec_string ("model", NULL, "The path of an ONNX file", NULL, CLIKA_PARAM_LIVE),
+      g_param_spec_string ("model", NULL, "An ONNX file, or a folder as a hub serves it", NULL,
+                           CLIKA_PARAM_LIVE),
       g_param_spec_string ("device", NULL, "Where the model runs: auto, cpu, cuda or cuda:N",
                            "auto", CLIKA_PARAM_AT_START),
       g_param_spec_enum ("precision", NULL, "The arithmetic that the model runs in",
@@ -26,7 +27,8 @@ clika_properties_install (GObjectClass *object_class, guint first_id)
       g_param_spec_uint ("threads", NULL, "The most cores to keep busy (0 = all that are allowed)",
                          0, 1024, 0, CLIKA_PARAM_AT_START),
       g_param_spec_uint ("batch", NULL,
-                         "The most frames or regions to run together (0 = as many as is fastest)",
+                         "The most frames, regions or tiles to run together (0 = as many as is "
+                         "fastest, 1 = no batches)",
                          0, CLIKA_MAX_BATCH, 0, CLIKA_PARAM_AT_START),
       g_param_spec_uint ("batch-wait", NULL, "The most milliseconds to wait for a batch to fill", 0,
                          CLIKA_MAX_BATCH_WAIT / G_TIME_SPAN_MILLISECOND, 0, CLIKA_PARAM_AT_START),

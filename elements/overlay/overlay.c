@@ -278,16 +278,18 @@ clika_overlay_class_init (ClikaOverlayClass *klass)
                           CLIKA_PARAM_LIVE));
   g_object_class_install_property (
       object_class, PROP_FONT,
-      g_param_spec_string ("font", NULL,
-                           "A Pango font description. Its size is in pixels, and follows the "
-                           "frame's if left out",
-                           DEFAULT_FONT, CLIKA_PARAM_LIVE));
+      g_param_spec_string (
+          "font", NULL,
+          "A Pango font description. Its size is in pixels, up to 400, and follows the "
+          "frame's if left out",
+          DEFAULT_FONT, CLIKA_PARAM_LIVE));
   g_object_class_install_property (
       object_class, PROP_BLUR,
-      g_param_spec_string ("blur", NULL,
-                           "The labels to blur, with commas, or background. A frame without "
-                           "results for them is blurred whole",
-                           "", CLIKA_PARAM_LIVE));
+      g_param_spec_string (
+          "blur", NULL,
+          "The labels to blur, separated by commas, or background. A frame without "
+          "results for them is blurred whole",
+          "", CLIKA_PARAM_LIVE));
   g_object_class_install_property (
       object_class, PROP_STATS,
       g_param_spec_boxed ("stats", NULL, "The bytes copied since the last start",
@@ -296,5 +298,5 @@ clika_overlay_class_init (ClikaOverlayClass *klass)
   gst_element_class_add_static_pad_template (element_class, &sink_template);
   gst_element_class_add_static_pad_template (element_class, &converted_template);
   gst_element_class_set_static_metadata (element_class, "Clika overlay", "Filter/Editor/Video",
-                                         "Draws results on the frame", CLIKA_AUTHOR);
+                                         "Draws results on the frame, or blurs them", CLIKA_AUTHOR);
 }

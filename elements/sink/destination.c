@@ -35,7 +35,8 @@ void
 clika_destination_install_properties (GObjectClass *object_class, guint first_id)
 {
   static const GEnumValue if_exists_values[] = {
-      {CLIKA_IF_EXISTS_BACKUP, "Rename it to LOCATION.1, or the next free number", "backup"},
+      {CLIKA_IF_EXISTS_BACKUP, "Rename it to LOCATION.1, or the next free number, and warn",
+       "backup"},
       {CLIKA_IF_EXISTS_APPEND, "Add to it", "append"},
       {CLIKA_IF_EXISTS_REPLACE, "Overwrite it", "replace"},
       {0},
@@ -43,10 +44,12 @@ clika_destination_install_properties (GObjectClass *object_class, guint first_id
   const GParamFlags read_only = G_PARAM_READABLE | G_PARAM_STATIC_STRINGS;
   GParamSpec *specs[] = {
       [PROP_LOCATION] = g_param_spec_string (
-          "location", NULL, "A file, or mqtt[s]://host[:port]/topic (none = standard output)", NULL,
-          CLIKA_PARAM_AT_START),
+          "location", NULL,
+          "A file, a named pipe that has a reader, or mqtt[s]://[user:password@]host[:port]/topic. "
+          "Default: standard output",
+          NULL, CLIKA_PARAM_AT_START),
       [PROP_CA_FILE] = g_param_spec_string (
-          "ca-file", NULL, "For mqtts: the authorities to trust, as PEM (none = the system's)",
+          "ca-file", NULL, "For mqtts: the authorities to trust, as PEM. Default: the system's",
           NULL, CLIKA_PARAM_AT_START),
       [PROP_CERT_FILE] =
           g_param_spec_string ("cert-file", NULL, "For mqtts: this client's certificate, as PEM",

@@ -344,7 +344,7 @@ install_properties (GObjectClass *object_class)
   static const GEnumValue emit_values[] = {
       {EMIT_ALL, "Every frame", "all"},
       {EMIT_RESULTS, "Frames in which something was found", "results"},
-      {EMIT_EVENTS, "Frames with an event", "events"},
+      {EMIT_EVENTS, "Frames with an event, a segment or text", "events"},
       {0},
   };
   GParamSpec *specs[] = {

@@ -189,9 +189,10 @@ clika_track_class_init (ClikaTrackClass *klass)
       {0},
   };
   GParamSpec *specs[] = {
-      [PROP_CLASSES] = g_param_spec_string (
-          "classes", NULL, "The labels that get ids and are counted, with commas (none = all)",
-          NULL, CLIKA_PARAM_AT_START),
+      [PROP_CLASSES] = g_param_spec_string ("classes", NULL,
+                                            "The labels or class numbers that get ids and are "
+                                            "counted, separated by commas. Default: all",
+                                            NULL, CLIKA_PARAM_AT_START),
       [PROP_LINES] = g_param_spec_string (
           "lines", NULL,
           "Lines to count crossings at, as name:x,y,x,y;... in fractions of the frame", NULL,
