@@ -59,7 +59,7 @@ def property_row(name, kind, access, default, limits, blurb, *values):
     lines = [escape(meaning)]
     lines += ["`{}`: {}".format(*escape(value).split(": ", 1)) for value in values]
     return (
-        f"`{name}`" + (" ▶" if access == "playing" else ""),
+        f"`{name}`" + (" \\*" if access == "playing" else ""),
         ", ".join(filter(None, [TYPES[kind], limits, "read only" if access == "read" else ""])),
         "<br>".join(lines),
         default_in_words or default,
