@@ -1,7 +1,5 @@
 #include "elements/common/element.h"
 
-#include "elements/interop/regions.h"
-
 void
 clika_element_post_error (gpointer element, const GError *error)
 {
@@ -109,34 +107,6 @@ clika_query_answer_caps (GstQuery *query, GstCaps *caps)
     gst_caps_take (&caps, gst_caps_intersect_full (caps, filter, GST_CAPS_INTERSECT_FIRST));
   gst_query_set_caps_result (query, caps);
   gst_caps_unref (caps);
-}
-
-ClikaResults *
-clika_element_expect_results (gpointer element, GstBuffer *buffer, const GstVideoInfo *info,
-                              gboolean *warned)
-{
-  g_autoptr (GstBuffer) copy = NULL;
-
-  if (clika_import_is_due (buffer, info)) {
-    if (!gst_buffer_is_writable (buffer)) {
-      copy = gst_buffer_new ();
-      gst_buffer_copy_into (copy, buffer, GST_BUFFER_COPY_META, 0, -1);
-      buffer = copy;
-    }
-    clika_import_objects (buffer, info);
-  }
-
-  ClikaResults *results = clika_buffer_get_results (buffer, info);
-
-  if (!results && !*warned) {
-    *warned = TRUE;
-    GST_ELEMENT_WARNING (element, STREAM, FAILED,
-                         ("Frames arrive without results. Either no clikainfer comes before this "
-                          "element, or one in between changed the picture in a way that results "
-                          "cannot follow: crop, flip and add borders before clikainfer."),
-                         (NULL));
-  }
-  return results;
 }
 
 void

@@ -29,11 +29,6 @@ void clika_query_add_latency (GstQuery *query, GstClockTime latency);
 /* Answers a caps query with what its filter leaves of @caps, in the order of @caps. Takes @caps. */
 void clika_query_answer_caps (GstQuery *query, GstCaps *caps);
 
-/* clika_buffer_get_results() for an element that consumes results, other people's too. The first
- * frame without them is a warning on the bus, and sets *@warned. */
-ClikaResults *clika_element_expect_results (gpointer element, GstBuffer *buffer,
-                                            const GstVideoInfo *info, gboolean *warned);
-
 /* gst-launch-1.0 prints an error that comes before its main loop runs, and then waits for ever.
  * So if @message is an error, this returns only once the element has run for a moment. Call it
  * before posting; @started is the monotonic time at which the element started, or 0. */

@@ -222,3 +222,31 @@ clika_import_objects (GstBuffer *buffer, const GstVideoInfo *info)
   }
   clika_buffer_set_results (buffer, all);
 }
+
+ClikaResults *
+clika_element_expect_results (gpointer element, GstBuffer *buffer, const GstVideoInfo *info,
+                              gboolean *warned)
+{
+  g_autoptr (GstBuffer) copy = NULL;
+
+  if (clika_import_is_due (buffer, info)) {
+    if (!gst_buffer_is_writable (buffer)) {
+      copy = gst_buffer_new ();
+      gst_buffer_copy_into (copy, buffer, GST_BUFFER_COPY_META, 0, -1);
+      buffer = copy;
+    }
+    clika_import_objects (buffer, info);
+  }
+
+  ClikaResults *results = clika_buffer_get_results (buffer, info);
+
+  if (!results && !*warned) {
+    *warned = TRUE;
+    GST_ELEMENT_WARNING (element, STREAM, FAILED,
+                         ("Frames arrive without results. Either no clikainfer comes before this "
+                          "element, or one in between changed the picture in a way that results "
+                          "cannot follow: crop, flip and add borders before clikainfer."),
+                         (NULL));
+  }
+  return results;
+}

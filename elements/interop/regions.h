@@ -13,6 +13,10 @@
 gboolean clika_import_is_due (GstBuffer *buffer, const GstVideoInfo *info);
 /* Adds those objects and track ids to the results of the writable @buffer. */
 void clika_import_objects (GstBuffer *buffer, const GstVideoInfo *info);
+/* clika_buffer_get_results() for an element that consumes results, other people's too. The first
+ * frame without them is a warning on the bus, and sets *@warned. */
+ClikaResults *clika_element_expect_results (gpointer element, GstBuffer *buffer,
+                                            const GstVideoInfo *info, gboolean *warned);
 
 /* clika_buffer_set_results(), which also tells others of what is new in @results. */
 void clika_export_results (GstBuffer *buffer, ClikaResults *results);

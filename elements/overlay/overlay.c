@@ -1,6 +1,7 @@
 /* clikaoverlay: a filter that paints in place, and a converter for what follows. */
 #include "elements/common/element.h"
 #include "elements/elements.h"
+#include "elements/interop/regions.h"
 #include "elements/overlay/blur.h"
 #include "elements/overlay/painter.h"
 

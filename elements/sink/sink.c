@@ -5,6 +5,7 @@
 #include "elements/common/sound.h"
 #include "elements/elements.h"
 #include "elements/interop/nnstreamer.h"
+#include "elements/interop/regions.h"
 #include "elements/sink/destination.h"
 #include "elements/sink/snapshot.h"
 

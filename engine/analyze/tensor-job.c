@@ -1,8 +1,8 @@
 #include <clika/tensor-job.h>
 
-#include "engine/analyze/wiring.h"
 #include "engine/core/error.h"
 #include "engine/describe/description.h"
+#include "engine/describe/wiring.h"
 #include "engine/results/builder.h"
 
 struct ClikaTensorJob {

@@ -3,6 +3,7 @@
 #include "engine/api/dispatch.h"
 #include "engine/core/memory.h"
 #include "engine/graph/layout.h"
+#include "engine/operators/match.h"
 #include "engine/passes/passes.h"
 #include "engine/plan/execution.h"
 #include "engine/plan/layouts.h"

@@ -137,13 +137,10 @@ add_attribute (ClikaNode *node, const ClikaArgument *given, GError **error)
     gconstpointer integers = is_list ? given->integers : &given->integer;
     gconstpointer reals = is_list ? given->reals : &given->real;
 
-    attribute.kind = is_list ? (is_real ? CLIKA_ATTRIBUTE_FLOATS : CLIKA_ATTRIBUTE_INTS)
-                             : (is_real ? CLIKA_ATTRIBUTE_FLOAT : CLIKA_ATTRIBUTE_INT);
-    attribute.tensor = clika_tensor_new (is_real ? CLIKA_TYPE_FLOAT32 : CLIKA_TYPE_INT64, is_list,
-                                         &(gint64){(gint64) given->count}, error);
-    if (attribute.tensor)
-      memcpy (attribute.tensor->data, is_real ? reals : integers,
-              clika_tensor_get_size (attribute.tensor));
+    clika_attribute_set_numbers (&attribute,
+                                 is_list ? (is_real ? CLIKA_ATTRIBUTE_FLOATS : CLIKA_ATTRIBUTE_INTS)
+                                         : (is_real ? CLIKA_ATTRIBUTE_FLOAT : CLIKA_ATTRIBUTE_INT),
+                                 is_real ? reals : integers, given->count, error);
   }
   if (!attribute.tensor && !attribute.string)
     return FALSE;

@@ -163,3 +163,25 @@ clika_view_copy (const ClikaView *to, const ClikaView *from)
         memcpy (out + i * to_step, in + i * from_step, size);
   } while (clika_index_next (index, views[0].shape, last));
 }
+
+ClikaView
+clika_view_narrow (ClikaView view, guint axis, gint64 start, gint64 length)
+{
+  /* An empty part may start outside the memory. */
+  if (length > 0)
+    view.data =
+        (char *) view.data + start * view.strides[axis] * (gint64) clika_type_size (view.type);
+  view.shape[axis] = length;
+  return view;
+}
+
+ClikaView
+clika_view_pick (ClikaView view, guint axis, gint64 position)
+{
+  view = clika_view_narrow (view, axis, position, 1);
+  for (view.rank--; axis < view.rank; axis++) {
+    view.shape[axis] = view.shape[axis + 1];
+    view.strides[axis] = view.strides[axis + 1];
+  }
+  return view;
+}

@@ -22,6 +22,11 @@ ClikaView clika_view_broadcast (const ClikaView *view, const ClikaView *target);
 /* The same with no copy. */
 void clika_view_set_broadcast (ClikaView *result, const ClikaView *view, const ClikaView *target);
 
+/* @length positions of @view along @axis, from @start. */
+ClikaView clika_view_narrow (ClikaView view, guint axis, gint64 start, gint64 length);
+/* One position along @axis, without that axis. */
+ClikaView clika_view_pick (ClikaView view, guint axis, gint64 position);
+
 /* A view of shape [N,C,H,W], or [N,C,W] with a height of 1, as an image. */
 ClikaImage clika_view_to_image (const ClikaView *view);
 

@@ -35,6 +35,13 @@ ClikaDescription *clika_description_begin (GHashTable *settings, GError **error)
 
 /* The value in force, or NULL. */
 const ClikaSetting *clika_description_get (const ClikaDescription *description, ClikaKey key);
+
+static inline const ClikaPort *
+clika_description_get_output (const ClikaDescription *description, guint slot)
+{
+  return &g_array_index (description->outputs, ClikaPort, slot);
+}
+
 /* Whether the setting means anything for the medium and the task. */
 gboolean clika_description_uses (const ClikaDescription *description, ClikaKey key);
 /* Notes something that the model itself shows. */

@@ -1,14 +1,9 @@
 /* Matching a model's outputs with layouts, and so with the built-in families that use them. */
 #include "engine/core/error.h"
+#include "engine/core/text.h"
 #include "engine/describe/builtin.h"
 #include "engine/describe/description.h"
 #include "engine/describe/text.h"
-
-static const ClikaPort *
-get_output (const ClikaDescription *description, guint slot)
-{
-  return &g_array_index (description->outputs, ClikaPort, slot);
-}
 
 /* Returns whether the names in @text were all found, and are as many as the layout reads. */
 static gboolean
@@ -23,7 +18,7 @@ find_outputs (const ClikaDescription *description, const char *text, ClikaDecode
   for (guint i = 0; names[i]; i++) {
     guint slot = 0;
     while (slot < description->outputs->len &&
-           !clika_port_has_name (get_output (description, slot), names[i]))
+           !clika_port_has_name (clika_description_get_output (description, slot), names[i]))
       slot++;
     if (slot == description->outputs->len)
       return FALSE;
@@ -52,7 +47,8 @@ find_prototypes (const ClikaDescription *description, const ClikaDecoder *decode
 {
   const guint other = 1 - decoder->slots[0];
 
-  return description->outputs->len == 2 && get_output (description, other)->rank == 4 &&
+  return description->outputs->len == 2 &&
+                 clika_description_get_output (description, other)->rank == 4 &&
                  !clika_wiring_carries (description->picture.wiring, other)
              ? (int) other
              : -1;
@@ -104,13 +100,14 @@ try_layout (const ClikaDescription *description, const ClikaOutputLayout *layout
                  !take_first_outputs (description, decoder)))
     return CLIKA_FIT_NONE;
   for (guint i = 0; i < decoder->n_outputs; i++)
-    outputs[i] = *get_output (description, decoder->slots[i]);
+    outputs[i] = *clika_description_get_output (description, decoder->slots[i]);
   if (layout->extras)
     expect_extras (description, decoder);
 
   const int prototypes = decoder->given.prototypes;
   const ClikaFit fit = clika_decoder_fit (
-      decoder, outputs, prototypes < 0 ? NULL : get_output (description, prototypes));
+      decoder, outputs,
+      prototypes < 0 ? NULL : clika_description_get_output (description, prototypes));
   return names && !named ? MIN (fit, CLIKA_FIT_POSSIBLE) : fit;
 }
 
@@ -126,8 +123,8 @@ clika_description_fit (ClikaDescription *description, const ClikaOutputLayout *l
     return TRUE;
   }
 
-  g_autofree char *outputs =
-      clika_text_list_ports (get_output (description, 0), description->outputs->len);
+  g_autofree char *outputs = clika_text_list_ports (clika_description_get_output (description, 0),
+                                                    description->outputs->len);
   return CLIKA_FAIL (error, SHAPE_MISMATCH,
                      "the layout '%s' reads %s%s from %s, but the model gives %s; set "
                      "another family, layout or outputs, or task=raw",

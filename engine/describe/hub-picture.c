@@ -12,35 +12,9 @@ typedef struct {
 } Sides;
 
 static void
-take (ClikaSettingStack *settings, ClikaKey key, const char *text)
-{
-  clika_setting_stack_set (settings, CLIKA_SOURCE_HUB, key, text, NULL);
-}
-
-/* Leaves out numbers that the setting does not take, such as 0 for an absent size. */
-static void
-take_numbers (ClikaSettingStack *settings, ClikaKey key, const char *separator,
-              const double *numbers, guint count)
-{
-  g_autoptr (GString) text = g_string_new (NULL);
-  char number[G_ASCII_DTOSTR_BUF_SIZE];
-
-  for (guint i = 0; i < count; i++)
-    g_string_append_printf (text, "%s%s", i > 0 ? separator : "",
-                            g_ascii_formatd (number, sizeof number, "%.7g", numbers[i]));
-  take (settings, key, text->str);
-}
-
-static void
-take_number (ClikaSettingStack *settings, ClikaKey key, double number)
-{
-  take_numbers (settings, key, "", &number, 1);
-}
-
-static void
 take_size (ClikaSettingStack *settings, Sides sides)
 {
-  take_numbers (settings, CLIKA_KEY_SIZE, "x", (double[]){sides.width, sides.height}, 2);
+  clika_hub_take_numbers (settings, CLIKA_KEY_SIZE, "x", (double[]){sides.width, sides.height}, 2);
 }
 
 /* @kept is the share of the picture's shorter side, or of both, that the crop has. */
@@ -48,9 +22,9 @@ static void
 take_crop (ClikaSettingStack *settings, Sides sides, const char *resize, double kept)
 {
   take_size (settings, sides);
-  take (settings, CLIKA_KEY_RESIZE, resize);
+  clika_hub_take (settings, CLIKA_KEY_RESIZE, resize);
   if (kept < 1)
-    take_number (settings, CLIKA_KEY_MARGIN, (kept - 1) / 2);
+    clika_hub_take_number (settings, CLIKA_KEY_MARGIN, (kept - 1) / 2);
 }
 
 static double
@@ -74,7 +48,7 @@ take_channels (ClikaSettingStack *settings, ClikaKey key, JsonObject *object, co
     values[i] = get_element (clika_json_array (object, name), i,
                              clika_json_number (object, name, fallback)) /
                 scale;
-  take_numbers (settings, key, ",", values, 3);
+  clika_hub_take_numbers (settings, key, ",", values, 3);
 }
 
 /* A number, or an object with a height and a width. */
@@ -106,13 +80,15 @@ take_geometry (ClikaSettingStack *settings, JsonObject *config)
                crop.height / MAX (MAX (shorter, size.height), 1));
   } else if (longer > 0 || clika_json_boolean (config, "keep_aspect_ratio", FALSE) ||
              MAX (shorter, size.width) <= 0) {
-    take (settings, CLIKA_KEY_SIZE, "frame");
-    take_number (settings, CLIKA_KEY_SHORT_SIDE, MAX (shorter, MIN (size.width, size.height)));
-    take_number (settings, CLIKA_KEY_LONG_SIDE, longer);
-    take_number (settings, CLIKA_KEY_STRIDE,
-                 clika_json_number (config, "ensure_multiple_of",
-                                    clika_json_number (config, "size_divisor",
-                                                       clika_json_number (config, "pad_size", 0))));
+    clika_hub_take (settings, CLIKA_KEY_SIZE, "frame");
+    clika_hub_take_number (settings, CLIKA_KEY_SHORT_SIDE,
+                           MAX (shorter, MIN (size.width, size.height)));
+    clika_hub_take_number (settings, CLIKA_KEY_LONG_SIDE, longer);
+    clika_hub_take_number (
+        settings, CLIKA_KEY_STRIDE,
+        clika_json_number (
+            config, "ensure_multiple_of",
+            clika_json_number (config, "size_divisor", clika_json_number (config, "pad_size", 0))));
   } else {
     take_size (settings, size.width > 0 ? size : (Sides){shorter, shorter});
   }
@@ -131,7 +107,7 @@ take_preprocessing (ClikaSettingStack *settings, JsonObject *config)
   take_channels (settings, CLIKA_KEY_MEAN, statistics, "image_mean", 0, scale);
   take_channels (settings, CLIKA_KEY_STD, statistics, "image_std", 1, scale);
   if (flips)
-    take (settings, CLIKA_KEY_COLOR, "bgr");
+    clika_hub_take (settings, CLIKA_KEY_COLOR, "bgr");
   take_geometry (settings, config);
 }
 
@@ -150,63 +126,6 @@ take_timm (ClikaSettingStack *settings, JsonObject *config)
              clika_json_number (config, "crop_pct", 1));
 }
 
-/* As a Python dictionary, which is how a model's own labels are kept. */
-static void
-take_labels (ClikaSettingStack *settings, JsonObject *labels)
-{
-  g_auto (GVariantBuilder) builder = G_VARIANT_BUILDER_INIT (G_VARIANT_TYPE ("a{ss}"));
-  JsonObjectIter iter;
-  const char *index;
-  JsonNode *name;
-
-  if (!labels || json_object_get_size (labels) == 0)
-    return;
-  json_object_iter_init (&iter, labels);
-  while (json_object_iter_next (&iter, &index, &name))
-    g_variant_builder_add (
-        &builder, "{@s@s}", g_variant_new_take_string (g_utf8_make_valid (index, -1)),
-        g_variant_new_take_string (g_utf8_make_valid (clika_json_to_string (name, index), -1)));
-
-  g_autoptr (GVariant) dictionary = g_variant_ref_sink (g_variant_builder_end (&builder));
-  g_autofree char *text = g_variant_print (dictionary, FALSE);
-  take (settings, CLIKA_KEY_LABELS, text);
-}
-
-static gboolean
-has_output (const ClikaModel *model, const char *name)
-{
-  for (guint slot = 0; name && slot < clika_model_get_n_outputs (model); slot++)
-    if (g_str_equal (clika_model_get_output (model, slot)->name, name))
-      return TRUE;
-  return FALSE;
-}
-
-/* timm's are a list. */
-static JsonObject *
-number_labels (JsonArray *names)
-{
-  JsonObject *labels = json_object_new ();
-
-  for (guint i = 0; i < json_array_get_length (names); i++) {
-    g_autofree char *index = g_strdup_printf ("%u", i);
-
-    json_object_set_member (labels, index, json_array_dup_element (names, i));
-  }
-  return labels;
-}
-
-void
-clika_hub_take_classes (ClikaSettingStack *settings, const ClikaModel *model, JsonObject *config)
-{
-  JsonArray *names = clika_json_array (config, "label_names");
-  g_autoptr (JsonObject) numbered = names ? number_labels (names) : NULL;
-
-  take_labels (settings, numbered ? numbered : clika_json_object (config, "id2label"));
-  if (g_str_equal (clika_json_string (config, "problem_type", ""), "multi_label_classification") &&
-      has_output (model, "logits"))
-    take (settings, CLIKA_KEY_SCORES, "multi-label");
-}
-
 static void
 take_task (ClikaSettingStack *settings, const ClikaModel *model, JsonObject *config)
 {
@@ -223,26 +142,23 @@ take_task (ClikaSettingStack *settings, const ClikaModel *model, JsonObject *con
       {"Model", "last_hidden_state", "embed", NULL},
   };
   static const char *const with_background[] = {"detr", "table-transformer", "yolos", NULL};
-  JsonArray *architectures = clika_json_array (config, "architectures");
-  const char *architecture =
-      architectures && json_array_get_length (architectures) > 0
-          ? clika_json_to_string (json_array_get_element (architectures, 0), "")
-          : "";
+  const char *architecture = clika_hub_get_architecture (config);
 
   for (gsize i = 0; i < 2 * G_N_ELEMENTS (heads); i++) {
     const gsize head = i % G_N_ELEMENTS (heads);
 
-    if (i == head
-            ? !has_output (model, heads[head].output) || (head > 0 && has_output (model, "logits"))
-            : !g_str_has_suffix (architecture, heads[head].architecture))
+    if (i == head ? !clika_hub_has_output (model, heads[head].output) ||
+                        (head > 0 && clika_hub_has_output (model, "logits"))
+                  : !g_str_has_suffix (architecture, heads[head].architecture))
       continue;
-    take (settings, CLIKA_KEY_TASK, heads[head].task);
-    take (settings, CLIKA_KEY_LAYOUT, heads[head].layout);
+    clika_hub_take (settings, CLIKA_KEY_TASK, heads[head].task);
+    clika_hub_take (settings, CLIKA_KEY_LAYOUT, heads[head].layout);
     if (head == 0)
-      take (settings, CLIKA_KEY_FAMILY,
-            g_strv_contains (with_background, clika_json_string (config, "model_type", ""))
-                ? "detr"
-                : "rtdetr");
+      clika_hub_take (
+          settings, CLIKA_KEY_FAMILY,
+          g_strv_contains (with_background, clika_json_string (config, "model_type", ""))
+              ? "detr"
+              : "rtdetr");
     return;
   }
 }
@@ -269,9 +185,10 @@ clika_setting_stack_read_hub (ClikaSettingStack *settings, const ClikaModel *mod
    * lone config.json, in any format. */
   if (clika_setting_stack_get_from (settings, CLIKA_SOURCE_METADATA, CLIKA_KEY_LABELS))
     return TRUE;
-  if (!read_config (model, "preprocessor_config.json", &preprocessing, error) ||
-      !read_config (model, "config.json", &config, preprocessing ? error : NULL))
-    return !preprocessing && (!error || !*error);
+  if (!read_config (model, "preprocessor_config.json", &preprocessing, error))
+    return FALSE;
+  if (!read_config (model, "config.json", &config, preprocessing ? error : NULL))
+    return !preprocessing;
 
   if (preprocessing)
     take_preprocessing (settings, preprocessing);
@@ -280,7 +197,7 @@ clika_setting_stack_read_hub (ClikaSettingStack *settings, const ClikaModel *mod
   else if (!clika_json_string (config, "model_type", NULL))
     return TRUE;
   clika_hub_take_classes (settings, model, config);
-  take_number (settings, CLIKA_KEY_WINDOW, clika_json_number (config, "num_frames", 0));
+  clika_hub_take_number (settings, CLIKA_KEY_WINDOW, clika_json_number (config, "num_frames", 0));
   take_task (settings, model, config);
   return TRUE;
 }

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "engine/core/error.h"
-#include "engine/describe/text.h"
+#include "engine/core/text.h"
 
 #define DIGITS "0123456789"
 #define INDEX_SEPARATORS " \t:;,="
@@ -220,7 +220,7 @@ clika_labels_parse_text (const char *text, guint n_classes, GError **error)
 ClikaLabels *
 clika_labels_read (const char *path, guint n_classes, GError **error)
 {
-  g_autofree char *text = clika_text_read (path, error);
+  g_autofree char *text = clika_text_read (path, CLIKA_SMALL_FILE_MEGABYTES, error);
   g_autofree char *name = g_ascii_strdown (path, -1);
 
   if (!text)

@@ -56,8 +56,8 @@ endforeach
 
 engine_sources += configure_file(input: 'builtin.c.in', output: 'builtin.c',
   configuration: builtin_tables)
-engine_sources += files('description.c', 'family.c', 'label-file.c', 'label-yaml.c', 'metadata.c',
-  'modelinfo.c', 'picture.c', 'picture-medium.c', 'print.c', 'scores.c', 'settings.c',
-  'signature.c', 'tensor-medium.c', 'text.c', 'vocabulary.c')
-engine_sources += files('boxes.c', 'hub-picture.c', 'picture-task.c')
+engine_sources += files('boxes.c', 'constant.c', 'description.c', 'family.c', 'hub-picture.c',
+  'hub.c', 'label-file.c', 'label-yaml.c', 'metadata.c', 'modelinfo.c', 'pairing.c',
+  'picture-medium.c', 'picture-task.c', 'picture.c', 'print.c', 'scores.c', 'settings.c',
+  'signature.c', 'tensor-medium.c', 'text.c', 'vocabulary.c', 'wiring.c')
 engine_deps += dependency('yaml-0.1')

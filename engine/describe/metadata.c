@@ -1,8 +1,8 @@
 /* What Ultralytics' exporter and RapidOCR write into a model. Other exporters may use the same
  * plain keys for other things, so a value of another form is passed over. */
 #include "engine/core/error.h"
+#include "engine/core/text.h"
 #include "engine/describe/settings.h"
-#include "engine/describe/text.h"
 
 static void
 take (ClikaSettingStack *settings, ClikaKey key, const char *text)
@@ -39,7 +39,7 @@ says (const ClikaModel *model, const char *key, const char *pattern)
   return value && g_regex_match_simple (pattern, value, G_REGEX_CASELESS, 0);
 }
 
-/* RT-DETR used to give a score for each class, which its family recognises by the shape. */
+/* Older exports of RT-DETR give a score for each class, and not six columns. */
 static const char *
 find_finished_family (const ClikaModel *model, gboolean oriented)
 {

@@ -1,9 +1,9 @@
 /* Descriptions as key files. GStreamer's own inference elements keep their groups in the same
  * file, so all but [clika] are left alone. */
 #include "engine/core/error.h"
+#include "engine/core/text.h"
 #include "engine/describe/builtin.h"
 #include "engine/describe/settings.h"
-#include "engine/describe/text.h"
 
 #define EXTENSION ".modelinfo"
 
@@ -78,7 +78,7 @@ clika_setting_stack_read_modelinfo (ClikaSettingStack *settings, const char *mod
     return TRUE;
 
   g_autofree char *folder = g_path_get_dirname (path);
-  g_autofree char *text = clika_text_read (path, error);
+  g_autofree char *text = clika_text_read (path, CLIKA_SMALL_FILE_MEGABYTES, error);
   if (text && clika_setting_stack_parse (settings, CLIKA_SOURCE_FILE, text, folder, error))
     return TRUE;
   g_prefix_error (error, "%s: ", path);

@@ -235,7 +235,7 @@ configure_range (ClikaDescription *description)
   memcpy (decoder->mean, input->mean, sizeof decoder->mean);
   memcpy (decoder->std, input->std, sizeof decoder->std);
   if (range ||
-      g_array_index (description->outputs, ClikaPort, decoder->slots[0]).type == CLIKA_TYPE_UINT8)
+      clika_description_get_output (description, decoder->slots[0])->type == CLIKA_TYPE_UINT8)
     clika_picture_get_preset (range ? range->choice : CLIKA_NORMALIZE_NONE, input->color,
                               decoder->mean, decoder->std);
 }

@@ -156,15 +156,6 @@ clika_picture_examine (ClikaPicture *picture, const ClikaModel *model, ClikaSett
   return TRUE;
 }
 
-static gboolean
-refuse (const ClikaPort *port, ClikaKey key, const ClikaSetting *setting, GError **error)
-{
-  g_autofree char *input = clika_text_list_ports (port, 1);
-
-  return CLIKA_FAIL (error, SHAPE_MISMATCH, "%s=%s does not fit the model's input, %s",
-                     clika_key_name (key), setting->text, input);
-}
-
 static void
 configure_sizing (ClikaSizing *sizing, const ClikaSettingStack *settings)
 {
@@ -200,7 +191,7 @@ configure_size (ClikaPicture *picture, const ClikaPort *port, const ClikaSetting
   if (!size || size->source < CLIKA_SOURCE_FILE)
     return TRUE;
   if (size->width != width || size->height != height)
-    return refuse (port, CLIKA_KEY_SIZE, size, error);
+    return clika_setting_stack_refuse (settings, CLIKA_KEY_SIZE, port, error);
   if ((shape.width < 0 && input->width % sizing->stride) ||
       (shape.height < 0 && input->height % sizing->stride))
     return CLIKA_FAIL (error, INVALID_ARGUMENT,
@@ -218,7 +209,7 @@ configure_clip (ClikaClipShape *clip, const ClikaPort *port, Shape shape,
   const gint64 n_frames = shape.frames >= 0 ? shape.frames : window ? window->count : 1;
 
   if (window && window->source >= CLIKA_SOURCE_FILE && window->count != n_frames)
-    return refuse (port, CLIKA_KEY_WINDOW, window, error);
+    return clika_setting_stack_refuse (settings, CLIKA_KEY_WINDOW, port, error);
   if (port->rank == CLIP_RANK && (n_frames < 1 || n_frames > MAX_CLIP_FRAMES || shape.batch > 1))
     return CLIKA_FAIL (error, LIMIT_EXCEEDED, "a model may take one clip of 1 to %d frames",
                        MAX_CLIP_FRAMES);
@@ -286,10 +277,10 @@ clika_picture_configure (ClikaPicture *picture, const ClikaModel *model,
   const Shape shape = read_shape (port, input->channels_last);
   picture->batch = MAX (shape.batch, 1);
   if (channels && !has_channels (port, input->channels_last, TRUE))
-    return refuse (port, CLIKA_KEY_CHANNELS, channels, error);
+    return clika_setting_stack_refuse (settings, CLIKA_KEY_CHANNELS, port, error);
   if (channels && shape.channels > 0 &&
       shape.channels != (input->color == CLIKA_COLOR_GRAY ? 1 : 3))
-    return refuse (port, CLIKA_KEY_COLOR, color, error);
+    return clika_setting_stack_refuse (settings, CLIKA_KEY_COLOR, port, error);
   return configure_clip (&picture->clip, port, shape, settings, error) &&
          configure_size (picture, port, settings, error);
 }

@@ -1,8 +1,8 @@
 /* A model's picture input: what its shape reveals, what the settings add, and feeding it. */
 #pragma once
 
-#include "engine/analyze/wiring.h"
 #include "engine/describe/settings.h"
+#include "engine/describe/wiring.h"
 
 #define CLIKA_MAX_PICTURE_BATCH 256
 

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "engine/core/error.h"
+#include "engine/core/text.h"
 #include "engine/describe/builtin.h"
 #include "engine/describe/text.h"
 
@@ -533,6 +534,16 @@ clika_setting_stack_clear (ClikaSettingStack *settings)
 {
   for (guint source = 0; source < CLIKA_N_SOURCES; source++)
     clika_setting_stack_clear_source (settings, source);
+}
+
+gboolean
+clika_setting_stack_refuse (const ClikaSettingStack *settings, ClikaKey key, const ClikaPort *input,
+                            GError **error)
+{
+  g_autofree char *text = clika_text_list_ports (input, 1);
+
+  return CLIKA_FAIL (error, SHAPE_MISMATCH, "%s=%s does not fit the model's input, %s",
+                     clika_key_name (key), clika_setting_stack_get (settings, key)->text, text);
 }
 
 gboolean

@@ -151,6 +151,10 @@ const ClikaSetting *clika_setting_stack_get (const ClikaSettingStack *settings, 
 const ClikaSetting *clika_setting_stack_get_from (const ClikaSettingStack *settings,
                                                   ClikaSource source, ClikaKey key);
 
+/* Fails, because the value in force does not suit the model's @input. */
+gboolean clika_setting_stack_refuse (const ClikaSettingStack *settings, ClikaKey key,
+                                     const ClikaPort *input, GError **error);
+
 /* Names are matched in any letter case, and with "_" for "-". */
 gboolean clika_key_find (const char *name, ClikaKey *key, GError **error);
 const char *clika_key_name (ClikaKey key);

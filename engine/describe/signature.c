@@ -2,6 +2,7 @@
  * each side, and "|" separates alternatives. A port is its name, optionally with a shape such as
  * [2,?,128], in which "?" stands for any size. The name "*" stands for any, and "..." at the end of
  * a side for any further ports. */
+#include "engine/core/text.h"
 #include "engine/describe/builtin.h"
 #include "engine/describe/description.h"
 #include "engine/describe/text.h"

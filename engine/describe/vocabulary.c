@@ -2,10 +2,10 @@
 #include <clika/label-filter.h>
 
 #include "engine/core/error.h"
+#include "engine/core/text.h"
 #include "engine/describe/builtin.h"
 #include "engine/describe/description.h"
 #include "engine/describe/label-file.h"
-#include "engine/describe/text.h"
 
 /* How many classes get a number when neither shapes nor labels tell how many there are. */
 #define UNCOUNTED_CLASSES 10000
@@ -19,8 +19,9 @@ is_models_own (const ClikaSetting *setting)
 static ClikaLabels *
 read_characters (const ClikaSetting *setting, guint n_classes, GError **error)
 {
-  g_autofree char *text =
-      is_models_own (setting) ? g_strdup (setting->text) : clika_text_read (setting->text, error);
+  g_autofree char *text = is_models_own (setting)
+                              ? g_strdup (setting->text)
+                              : clika_text_read (setting->text, CLIKA_SMALL_FILE_MEGABYTES, error);
 
   return text ? clika_labels_parse_characters (text, n_classes) : NULL;
 }

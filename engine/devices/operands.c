@@ -40,15 +40,10 @@ clika_views_make_rows (ClikaView *views, guint n_views, guint axis, guint end_ax
   }
 }
 
-/* Positions @start to @end - 1 of @axis. */
 static ClikaView
 narrow (ClikaView view, guint axis, gint64 start, gint64 end)
 {
-  if (start < end)
-    view.data =
-        (char *) view.data + start * view.strides[axis] * (gint64) clika_type_size (view.type);
-  view.shape[axis] = end - start;
-  return view;
+  return clika_view_narrow (view, axis, start, end - start);
 }
 
 /* Fills the two borders of each axis in turn, and copies the input into what is left. */

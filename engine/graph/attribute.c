@@ -1,9 +1,37 @@
 #include "engine/graph/attribute.h"
 
+#include <string.h>
+
+#include "engine/core/tensor.h"
+
 void
 clika_node_add_attribute (ClikaNode *node, ClikaAttribute attribute)
 {
   g_array_append_val (node->attributes, attribute);
+}
+
+gboolean
+clika_attribute_set_numbers (ClikaAttribute *attribute, ClikaAttributeKind kind,
+                             gconstpointer numbers, gsize count, GError **error)
+{
+  gboolean is_list = kind == CLIKA_ATTRIBUTE_INTS || kind == CLIKA_ATTRIBUTE_FLOATS;
+  gboolean is_int = kind == CLIKA_ATTRIBUTE_INTS || kind == CLIKA_ATTRIBUTE_INT;
+
+  attribute->kind = kind;
+  attribute->tensor = clika_tensor_new (is_int ? CLIKA_TYPE_INT64 : CLIKA_TYPE_FLOAT32,
+                                        is_list ? 1 : 0, &(gint64){(gint64) count}, error);
+  if (attribute->tensor && clika_tensor_get_size (attribute->tensor) > 0)
+    memcpy (clika_tensor_get_data (attribute->tensor), numbers,
+            clika_tensor_get_size (attribute->tensor));
+  return attribute->tensor != NULL;
+}
+
+ClikaAttribute
+clika_attribute_copy (const ClikaAttribute *attribute)
+{
+  return (ClikaAttribute){g_strdup (attribute->name), attribute->kind, g_strdup (attribute->string),
+                          attribute->tensor ? clika_tensor_share (attribute->tensor) : NULL,
+                          attribute->graph ? clika_graph_ref (attribute->graph) : NULL};
 }
 
 static const ClikaAttribute *

@@ -4,6 +4,11 @@
 
 #include "engine/graph/graph.h"
 
+/* Gives @attribute a copy of @numbers, which are gint64 or float. @count is for a list. */
+gboolean clika_attribute_set_numbers (ClikaAttribute *attribute, ClikaAttributeKind kind,
+                                      gconstpointer numbers, gsize count, GError **error);
+/* It shares the tensor or the graph. */
+ClikaAttribute clika_attribute_copy (const ClikaAttribute *attribute);
 /* Takes the attribute's name and content. */
 void clika_node_add_attribute (ClikaNode *node, ClikaAttribute attribute);
 

@@ -2,7 +2,6 @@
 
 #include "engine/core/tensor.h"
 #include "engine/graph/attribute.h"
-#include "engine/operators/operator.h"
 
 ClikaValue *
 clika_graph_copy_value (ClikaGraph *graph, const ClikaValue *value, GHashTable *copies)
@@ -20,14 +19,6 @@ clika_graph_copy_value (ClikaGraph *graph, const ClikaValue *value, GHashTable *
   return copy;
 }
 
-static ClikaAttribute
-copy_attribute (const ClikaAttribute *attribute)
-{
-  return (ClikaAttribute){g_strdup (attribute->name), attribute->kind, g_strdup (attribute->string),
-                          attribute->tensor ? clika_tensor_share (attribute->tensor) : NULL,
-                          attribute->graph ? clika_graph_ref (attribute->graph) : NULL};
-}
-
 ClikaNode *
 clika_graph_copy_node (ClikaGraph *graph, ClikaNode *next, const ClikaNode *node,
                        GHashTable *copies)
@@ -39,7 +30,7 @@ clika_graph_copy_node (ClikaGraph *graph, ClikaNode *next, const ClikaNode *node
   copy->feeds_length = node->feeds_length;
   for (guint i = 0; i < node->attributes->len; i++)
     clika_node_add_attribute (
-        copy, copy_attribute (&g_array_index (node->attributes, ClikaAttribute, i)));
+        copy, clika_attribute_copy (&g_array_index (node->attributes, ClikaAttribute, i)));
   for (guint i = 0; i < node->n_inputs; i++)
     if (node->inputs[i])
       clika_node_set_input (copy, i, clika_graph_copy_value (graph, node->inputs[i], copies));
@@ -49,8 +40,9 @@ clika_graph_copy_node (ClikaGraph *graph, ClikaNode *next, const ClikaNode *node
   return copy;
 }
 
-static void
-copy_nodes (ClikaGraph *graph, ClikaNode *next, const ClikaGraph *from, GHashTable *copies)
+void
+clika_graph_copy_nodes (ClikaGraph *graph, ClikaNode *next, const ClikaGraph *from,
+                        GHashTable *copies)
 {
   for (const GList *link = from->nodes.head; link; link = link->next)
     clika_graph_copy_node (graph, next, link->data, copies);
@@ -59,7 +51,7 @@ copy_nodes (ClikaGraph *graph, ClikaNode *next, const ClikaGraph *from, GHashTab
 void
 clika_graph_copy_flow (ClikaGraph *graph, const ClikaGraph *from, GHashTable *copies)
 {
-  copy_nodes (graph, NULL, from, copies);
+  clika_graph_copy_nodes (graph, NULL, from, copies);
   for (guint i = 0; i < from->outputs->len; i++)
     clika_graph_add_output (graph, clika_graph_copy_value (graph, from->outputs->pdata[i], copies));
 }
@@ -74,49 +66,4 @@ clika_graph_copy (const ClikaGraph *graph)
     g_ptr_array_add (copy->inputs, clika_graph_copy_value (copy, graph->inputs->pdata[i], copies));
   clika_graph_copy_flow (copy, graph, copies);
   return copy;
-}
-
-void
-clika_graph_add_identity (ClikaGraph *graph, ClikaNode *next, ClikaValue *from, ClikaValue *to)
-{
-  ClikaNode *node = clika_graph_add_node (graph, next, to->name, "Identity", G_MAXINT, 1, 1);
-
-  node->op = clika_operator_find_version (node->op_name, node->opset);
-  clika_node_set_input (node, 0, from);
-  clika_node_set_output (node, 0, to);
-}
-
-/* Returns the copies of the body's values. @argument stands for the input that it may declare. */
-static GHashTable *
-copy_body (ClikaGraph *graph, ClikaNode *node, const ClikaGraph *body, ClikaValue *argument)
-{
-  GHashTable *copies = g_hash_table_new (NULL, NULL);
-
-  for (guint i = 0; i < body->inputs->len; i++)
-    g_hash_table_insert (
-        copies, body->inputs->pdata[i],
-        i < body->n_declared ? argument : node->inputs[body->first_capture + i - body->n_declared]);
-  copy_nodes (graph, node, body, copies);
-  return copies;
-}
-
-ClikaValue *
-clika_graph_apply_body (ClikaGraph *graph, ClikaNode *node, const ClikaGraph *body,
-                        ClikaValue *argument)
-{
-  g_autoptr (GHashTable) copies = copy_body (graph, node, body, argument);
-
-  return clika_graph_copy_value (graph, body->outputs->pdata[0], copies);
-}
-
-void
-clika_graph_inline_body (ClikaGraph *graph, ClikaNode *node, const ClikaGraph *body)
-{
-  g_autoptr (GHashTable) copies = copy_body (graph, node, body, NULL);
-
-  for (guint i = 0; i < node->n_outputs; i++)
-    if (node->outputs[i])
-      clika_graph_add_identity (graph, node,
-                                clika_graph_copy_value (graph, body->outputs->pdata[i], copies),
-                                node->outputs[i]);
 }

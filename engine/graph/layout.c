@@ -1,7 +1,5 @@
 #include "engine/graph/layout.h"
 
-#include "engine/operators/operator.h"
-
 static gboolean
 is_one (ClikaDim dim)
 {
@@ -99,21 +97,6 @@ clika_layout_reshape (ClikaLayout *layout, const ClikaShape *from, const ClikaSh
   while (new_axis > kept)
     result.strides[--new_axis] = stride;
   *layout = result;
-  return TRUE;
-}
-
-gboolean
-clika_node_is_view (const ClikaNode *node)
-{
-  return node->op->view || (node->op->tags & CLIKA_OPERATOR_RESHAPES);
-}
-
-gboolean
-clika_layout_follow (ClikaLayout *layout, const ClikaNode *node, guint index)
-{
-  if (!node->op->view)
-    return clika_layout_reshape (layout, &node->inputs[0]->shape, &node->outputs[index]->shape);
-  node->op->view (node, index, layout);
   return TRUE;
 }
 

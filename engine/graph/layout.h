@@ -17,11 +17,5 @@ gboolean clika_layout_is_unit_axis (const ClikaValue *value, guint axis);
 /* Changes @layout from shape @from to shape @to, unless the elements would have to move. */
 gboolean clika_layout_reshape (ClikaLayout *layout, const ClikaShape *from, const ClikaShape *to);
 
-/* Whether @node's outputs are input 0's memory, seen another way. */
-gboolean clika_node_is_view (const ClikaNode *node);
-
-/* For such a node: changes @layout from input 0's to that of output @index, if it can. */
-gboolean clika_layout_follow (ClikaLayout *layout, const ClikaNode *node, guint index);
-
 /* @value under its layout, with no data. @dim_values is as for clika_dim_evaluate(). */
 ClikaView clika_value_to_view (const ClikaValue *value, const gint64 *dim_values);

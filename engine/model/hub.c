@@ -1,13 +1,13 @@
 #include "engine/model/hub.h"
 
-#include <glib/gstdio.h>
 #include <string.h>
 
 #include "engine/core/error.h"
+#include "engine/core/text.h"
 
 #define SUBFOLDER "onnx"
-/* The largest tokenizers take about half of this. */
-#define MAX_JSON_BYTES (64 << 20)
+/* The largest are the vocabularies of multilingual models. */
+#define MAX_JSON_MEGABYTES 64
 /* json-glib recurses for each level. */
 #define MAX_JSON_DEPTH 64
 
@@ -89,13 +89,13 @@ find_file (const ClikaModel *model, const char *name)
 
 /* Comments and single quotes, which json-glib accepts, could hide brackets, and are refused. */
 static gboolean
-is_shallow (const char *text, gsize length)
+is_shallow (const char *text)
 {
   gboolean in_string = FALSE;
   guint depth = 0;
 
-  for (gsize i = 0; i < length && depth <= MAX_JSON_DEPTH; i++) {
-    if (in_string && text[i] == '\\')
+  for (gsize i = 0; text[i] && depth <= MAX_JSON_DEPTH; i++) {
+    if (in_string && text[i] == '\\' && text[i + 1])
       i++;
     else if (text[i] == '"')
       in_string = !in_string;
@@ -113,20 +113,14 @@ static gboolean
 parse_file (JsonParser *parser, const char *path, GError **error)
 {
   g_autoptr (GError) cause = NULL;
-  g_autofree char *text = NULL;
-  GStatBuf status;
-  gsize length;
+  g_autofree char *text = clika_text_read (path, MAX_JSON_MEGABYTES, error);
 
-  if (g_stat (path, &status) != 0 || !S_ISREG (status.st_mode))
-    return CLIKA_FAIL (error, NOT_FOUND, "there is no such file");
-  if (status.st_size > MAX_JSON_BYTES)
-    return CLIKA_FAIL (error, LIMIT_EXCEEDED, "it is over %d MiB", MAX_JSON_BYTES >> 20);
-  if (!g_file_get_contents (path, &text, &length, &cause))
-    return CLIKA_FAIL (error, IO_ERROR, "%s", cause->message);
-  if (!is_shallow (text, length))
+  if (!text)
+    return FALSE;
+  if (!is_shallow (text))
     return CLIKA_FAIL (error, INVALID_MODEL, "it is not plain JSON of at most %d levels",
                        MAX_JSON_DEPTH);
-  if (!json_parser_load_from_data (parser, text, (gssize) length, &cause))
+  if (!json_parser_load_from_data (parser, text, -1, &cause))
     return CLIKA_FAIL (error, INVALID_MODEL, "%s", cause->message);
 
   JsonNode *root = json_parser_get_root (parser);

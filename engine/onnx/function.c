@@ -1,6 +1,6 @@
 /* The model's own functions. Each call is replaced with the function's nodes. */
-#include "engine/graph/copy.h"
 #include "engine/onnx/parts.h"
+#include "engine/operators/inline.h"
 
 /* Functions that call each other twice would otherwise make any number of nodes from a few. */
 #define MAX_EXPANDED_MIB 256

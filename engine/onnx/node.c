@@ -18,22 +18,6 @@ enum {
   STORED_SPARSE_TENSOR = 11,
 };
 
-static gboolean
-set_numbers (ClikaAttribute *attribute, ClikaAttributeKind kind, gconstpointer numbers, gsize count,
-             GError **error)
-{
-  gboolean is_list = kind == CLIKA_ATTRIBUTE_INTS || kind == CLIKA_ATTRIBUTE_FLOATS;
-  gboolean is_int = kind == CLIKA_ATTRIBUTE_INTS || kind == CLIKA_ATTRIBUTE_INT;
-
-  attribute->kind = kind;
-  attribute->tensor = clika_tensor_new (is_int ? CLIKA_TYPE_INT64 : CLIKA_TYPE_FLOAT32,
-                                        is_list ? 1 : 0, &(gint64){(gint64) count}, error);
-  if (attribute->tensor && count > 0)
-    memcpy (clika_tensor_get_data (attribute->tensor), numbers,
-            clika_tensor_get_size (attribute->tensor));
-  return attribute->tensor != NULL;
-}
-
 static char *
 join_strings (const Clika__Onnx__Attribute *message)
 {
@@ -50,14 +34,15 @@ read_content (ClikaOnnxScope *scope, ClikaNode *node, const Clika__Onnx__Attribu
 {
   switch (message->type) {
   case STORED_FLOAT:
-    return set_numbers (attribute, CLIKA_ATTRIBUTE_FLOAT, &message->f, 1, error);
+    return clika_attribute_set_numbers (attribute, CLIKA_ATTRIBUTE_FLOAT, &message->f, 1, error);
   case STORED_INT:
-    return set_numbers (attribute, CLIKA_ATTRIBUTE_INT, &message->i, 1, error);
+    return clika_attribute_set_numbers (attribute, CLIKA_ATTRIBUTE_INT, &message->i, 1, error);
   case STORED_FLOATS:
-    return set_numbers (attribute, CLIKA_ATTRIBUTE_FLOATS, message->floats, message->n_floats,
-                        error);
+    return clika_attribute_set_numbers (attribute, CLIKA_ATTRIBUTE_FLOATS, message->floats,
+                                        message->n_floats, error);
   case STORED_INTS:
-    return set_numbers (attribute, CLIKA_ATTRIBUTE_INTS, message->ints, message->n_ints, error);
+    return clika_attribute_set_numbers (attribute, CLIKA_ATTRIBUTE_INTS, message->ints,
+                                        message->n_ints, error);
   case STORED_STRING:
     attribute->kind = CLIKA_ATTRIBUTE_STRING;
     attribute->string = g_utf8_make_valid (clika_onnx_text ((const char *) message->s.data),

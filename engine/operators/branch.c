@@ -1,6 +1,6 @@
 /* If. Where a plan can know the condition, the branch is inlined; otherwise it is interpreted. */
-#include "engine/graph/copy.h"
 #include "engine/operators/builder.h"
+#include "engine/operators/inline.h"
 #include "engine/operators/interpreter.h"
 
 /* By the condition. */

@@ -39,31 +39,35 @@ add_attribute (ClikaValue *value, const char *name, ClikaAttribute attribute)
   return value;
 }
 
+static ClikaValue *
+add_numbers (ClikaBuilder *builder, ClikaValue *value, const char *name, ClikaAttributeKind kind,
+             gconstpointer numbers, gsize count)
+{
+  ClikaAttribute attribute = {0};
+
+  if (builder->error ||
+      !clika_attribute_set_numbers (&attribute, kind, numbers, count, &builder->error))
+    return value;
+  return add_attribute (value, name, attribute);
+}
+
 ClikaValue *
 clika_build_with_int (ClikaBuilder *builder, ClikaValue *value, const char *name, gint64 number)
 {
-  ClikaTensor *tensor = make_tensor (builder, CLIKA_TYPE_INT64, 0, 1, CLIKA_TYPE_INT64, &number);
-  return add_attribute (value, name,
-                        (ClikaAttribute){.kind = CLIKA_ATTRIBUTE_INT, .tensor = tensor});
+  return add_numbers (builder, value, name, CLIKA_ATTRIBUTE_INT, &number, 1);
 }
 
 ClikaValue *
 clika_build_with_ints (ClikaBuilder *builder, ClikaValue *value, const char *name,
                        const gint64 *numbers, guint count)
 {
-  ClikaTensor *tensor =
-      make_tensor (builder, CLIKA_TYPE_INT64, 1, count, CLIKA_TYPE_INT64, numbers);
-  return add_attribute (value, name,
-                        (ClikaAttribute){.kind = CLIKA_ATTRIBUTE_INTS, .tensor = tensor});
+  return add_numbers (builder, value, name, CLIKA_ATTRIBUTE_INTS, numbers, count);
 }
 
 ClikaValue *
 clika_build_with_float (ClikaBuilder *builder, ClikaValue *value, const char *name, float number)
 {
-  ClikaTensor *tensor =
-      make_tensor (builder, CLIKA_TYPE_FLOAT32, 0, 1, CLIKA_TYPE_FLOAT32, &number);
-  return add_attribute (value, name,
-                        (ClikaAttribute){.kind = CLIKA_ATTRIBUTE_FLOAT, .tensor = tensor});
+  return add_numbers (builder, value, name, CLIKA_ATTRIBUTE_FLOAT, &number, 1);
 }
 
 ClikaValue *
@@ -76,14 +80,11 @@ clika_build_with_string (ClikaValue *value, const char *name, const char *string
 ClikaValue *
 clika_build_with_own_attributes (ClikaBuilder *builder, ClikaValue *value)
 {
-  for (guint i = 0; i < builder->node->attributes->len; i++) {
-    ClikaAttribute attribute = g_array_index (builder->node->attributes, ClikaAttribute, i);
+  const GArray *own = builder->node->attributes;
 
-    attribute.string = g_strdup (attribute.string);
-    if (attribute.tensor)
-      clika_tensor_ref (attribute.tensor);
-    add_attribute (value, attribute.name, attribute);
-  }
+  for (guint i = 0; i < own->len; i++)
+    clika_node_add_attribute (value->producer,
+                              clika_attribute_copy (&g_array_index (own, ClikaAttribute, i)));
   return value;
 }
 

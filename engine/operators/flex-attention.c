@@ -1,7 +1,7 @@
 /* FlexAttention: attention whose scores and probabilities pass through graphs of the model's own.
  */
-#include "engine/graph/copy.h"
 #include "engine/operators/attention.h"
+#include "engine/operators/inline.h"
 #include "engine/operators/interpreter.h"
 
 /* Returns NULL on failure. */

@@ -94,26 +94,6 @@ clika_body_get_declared_output (const ClikaGraph *body, guint index)
   return view;
 }
 
-ClikaView
-clika_view_narrow (ClikaView view, guint axis, gint64 start, gint64 length)
-{
-  view.data =
-      (char *) view.data + start * view.strides[axis] * (gint64) clika_type_size (view.type);
-  view.shape[axis] = length;
-  return view;
-}
-
-ClikaView
-clika_view_pick (ClikaView view, guint axis, gint64 position)
-{
-  view = clika_view_narrow (view, axis, position, 1);
-  for (view.rank--; axis < view.rank; axis++) {
-    view.shape[axis] = view.shape[axis + 1];
-    view.strides[axis] = view.strides[axis + 1];
-  }
-  return view;
-}
-
 gboolean
 clika_view_insert_axis (ClikaView *view, guint axis, gint64 size, GError **error)
 {

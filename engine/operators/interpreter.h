@@ -59,10 +59,6 @@ const ClikaGraph *clika_rule_body (ClikaNode *node, const char *name, guint n_in
  * runs has nothing else to go by. */
 ClikaView clika_body_get_declared_output (const ClikaGraph *body, guint index);
 
-/* @length positions of @view along @axis, from @start. */
-ClikaView clika_view_narrow (ClikaView view, guint axis, gint64 start, gint64 length);
-/* One position along @axis, without that axis. */
-ClikaView clika_view_pick (ClikaView view, guint axis, gint64 position);
 /* Gives the shape of @view a new axis of @size. Its strides become meaningless. */
 gboolean clika_view_insert_axis (ClikaView *view, guint axis, gint64 size, GError **error);
 

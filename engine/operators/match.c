@@ -1,5 +1,6 @@
 #include "engine/operators/match.h"
 
+#include "engine/graph/layout.h"
 #include "engine/operators/normalization.h"
 #include "engine/operators/operator.h"
 #include "engine/operators/pad.h"
@@ -218,4 +219,19 @@ gboolean
 clika_node_is_composite (ClikaNode *node)
 {
   return node->op->expand && (!node->op->is_composite || node->op->is_composite (node));
+}
+
+gboolean
+clika_node_is_view (const ClikaNode *node)
+{
+  return node->op->view || (node->op->tags & CLIKA_OPERATOR_RESHAPES);
+}
+
+gboolean
+clika_layout_follow (ClikaLayout *layout, const ClikaNode *node, guint index)
+{
+  if (!node->op->view)
+    return clika_layout_reshape (layout, &node->inputs[0]->shape, &node->outputs[index]->shape);
+  node->op->view (node, index, layout);
+  return TRUE;
 }

@@ -25,6 +25,11 @@ gboolean clika_node_ignores_elements (const ClikaNode *node, guint index);
 /* Whether the node is replaced by others, and has no shape rule to run. */
 gboolean clika_node_is_composite (ClikaNode *node);
 
+/* Whether @node's outputs are input 0's memory, seen another way. */
+gboolean clika_node_is_view (const ClikaNode *node);
+/* For such a node: changes @layout from input 0's to that of output @index, if it can. */
+gboolean clika_layout_follow (ClikaLayout *layout, const ClikaNode *node, guint index);
+
 /* The rest are the common cases of operators, which devices have kernels for. All are float32. */
 
 /* Whether every input that is present is float32. */

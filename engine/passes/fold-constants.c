@@ -1,5 +1,6 @@
 /* Runs a node at compile time, on its reference kernel. */
 #include "engine/graph/layout.h"
+#include "engine/operators/match.h"
 #include "engine/operators/operator.h"
 #include "engine/passes/passes.h"
 

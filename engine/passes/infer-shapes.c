@@ -169,12 +169,6 @@ provide_inputs (ClikaGraph *graph, ClikaNode *node, GError **error)
   return TRUE;
 }
 
-static gboolean
-is_known (const ClikaValue *value)
-{
-  return value->constant || value->dims;
-}
-
 /* Takes the outputs whose elements are known off the node, and counts the others. */
 static gboolean
 detach_known_outputs (ClikaNode *node, guint *n_left, GError **error)
@@ -185,7 +179,7 @@ detach_known_outputs (ClikaNode *node, guint *n_left, GError **error)
     if (output && output->dims && !any_is_symbolic (output->dims, count_elements (output)) &&
         !fix_elements (output, error))
       return FALSE;
-    if (output && is_known (output))
+    if (output && clika_value_is_known (output))
       clika_node_set_output (node, i, NULL);
     *n_left += node->outputs[i] != NULL;
   }

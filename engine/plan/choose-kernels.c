@@ -1,4 +1,5 @@
 #include "engine/graph/layout.h"
+#include "engine/operators/match.h"
 #include "engine/passes/rewrite.h"
 #include "engine/plan/layouts.h"
 

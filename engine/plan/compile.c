@@ -1,5 +1,6 @@
 /* From a graph to a plan's steps. */
 #include "engine/graph/layout.h"
+#include "engine/operators/match.h"
 #include "engine/operators/operator.h"
 #include "engine/passes/passes.h"
 #include "engine/plan/arena.h"

@@ -4,6 +4,7 @@
  * anything is moved into it. */
 #include "engine/graph/layout.h"
 #include "engine/operators/join.h"
+#include "engine/operators/match.h"
 #include "engine/operators/transpose.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/rewrite.h"

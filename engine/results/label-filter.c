@@ -1,5 +1,6 @@
 #include <clika/label-filter.h>
 
+#include "engine/core/text.h"
 #include "engine/results/builder.h"
 
 /* The caches start again past these sizes, for streams whose labels keep changing. */
@@ -38,15 +39,13 @@ ClikaLabelFilter *
 clika_label_filter_new (const char *text)
 {
   g_autofree char *valid = g_utf8_make_valid (text ? text : "", -1);
-  g_auto (GStrv) parts = g_strsplit_set (valid, ",;", -1);
+  g_auto (GStrv) parts = clika_text_split (valid, ",;");
   g_autoptr (GArray) names = g_array_new (FALSE, FALSE, sizeof (Name));
 
   g_array_set_clear_func (names, clear_name);
   for (char **part = parts; *part; part++) {
     guint64 number;
 
-    if (!*g_strstrip (*part))
-      continue;
     const gboolean is_number = g_ascii_string_to_unsigned (*part, 10, 0, G_MAXINT, &number, NULL);
     const Name name = {g_strdup (*part), fold (*part), is_number ? (int) number : -1};
     g_array_append_val (names, name);

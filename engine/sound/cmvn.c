@@ -4,7 +4,7 @@
 
 #include "engine/core/element.h"
 #include "engine/core/error.h"
-#include "engine/describe/text.h"
+#include "engine/core/text.h"
 
 /* Kaldi's floor for a variance, and what wav2vec2's extractor adds to one. */
 #define LEAST_VARIANCE 1e-20
@@ -54,7 +54,7 @@ clika_cmvn_read (ClikaCmvn *cmvn, const char *path, GError **error)
   const guint n_values = cmvn->n_values;
   gsize size;
 
-  if (!clika_file_read (path, &bytes, &size, error))
+  if (!clika_file_read (path, CLIKA_SMALL_FILE_MEGABYTES, &bytes, &size, error))
     return FALSE;
   if (size > HEADER_SIZE && memcmp (bytes, "\0B", 2) == 0)
     parse_binary (bytes, size, numbers);

@@ -1,6 +1,5 @@
 /* Describing the input of a model of sound: its features, their arrangement and the windows. */
 #include "engine/core/error.h"
-#include "engine/describe/text.h"
 #include "engine/sound/setup.h"
 
 #define USUAL_BINS 80
@@ -121,15 +120,6 @@ configure_features (ClikaFeatureSpec *spec, ClikaDescription *description, const
 }
 
 static gboolean
-refuse (const ClikaDescription *description, ClikaKey key, const ClikaPort *port, GError **error)
-{
-  g_autofree char *input = clika_text_list_ports (port, 1);
-
-  return CLIKA_FAIL (error, SHAPE_MISMATCH, "%s=%s does not fit the model's input, %s",
-                     clika_key_name (key), clika_description_get (description, key)->text, input);
-}
-
-static gboolean
 arrange (ClikaSoundSetup *setup, const ClikaDescription *description, const ClikaPort *declared,
          GError **error)
 {
@@ -146,9 +136,9 @@ arrange (ClikaSoundSetup *setup, const ClikaDescription *description, const Clik
 
   const ClikaKey key = spec->kind == CLIKA_FEATURES_STFT ? CLIKA_KEY_WINDOW : CLIKA_KEY_BINS;
   const ClikaSetting *setting = clika_description_get (description, key);
-  return refuse (description,
-                 setting && setting->source >= CLIKA_SOURCE_FILE ? key : CLIKA_KEY_FEATURES,
-                 declared, error);
+  return clika_setting_stack_refuse (
+      &description->settings,
+      setting && setting->source >= CLIKA_SOURCE_FILE ? key : CLIKA_KEY_FEATURES, declared, error);
 }
 
 /* The frames in a window, or 0 if nothing says. */
@@ -185,7 +175,8 @@ configure_windows (ClikaSoundSetup *setup, ClikaDescription *description, const 
   ClikaWindowing *windowing = &setup->windowing;
 
   if (fixed >= 0 && n_frames != fixed)
-    return refuse (description, spectra ? CLIKA_KEY_FEATURES : CLIKA_KEY_WINDOW, port, error);
+    return clika_setting_stack_refuse (
+        &description->settings, spectra ? CLIKA_KEY_FEATURES : CLIKA_KEY_WINDOW, port, error);
   if (n_frames > CLIKA_MAX_WINDOW / MAX (spec->frame_hop, spec->bins) ||
       (spectra && spec->frame_length > CLIKA_MAX_FRAME_LENGTH))
     return CLIKA_FAIL (error, LIMIT_EXCEEDED,

@@ -8,33 +8,16 @@
 #define CLIP_SECONDS 5
 
 static void
-take (ClikaDescription *description, ClikaKey key, const char *text)
-{
-  clika_setting_stack_set (&description->settings, CLIKA_SOURCE_HUB, key, text, NULL);
-}
-
-static void
-take_number (ClikaDescription *description, ClikaKey key, double number)
-{
-  char text[G_ASCII_DTOSTR_BUF_SIZE];
-
-  take (description, key, g_ascii_formatd (text, sizeof text, "%.9g", number));
-}
-
-static void
 take_task (ClikaDescription *description, JsonObject *config)
 {
   static const struct {
     const char *suffix, *task;
   } heads[] = {{"Classification", "sound"}, {"XVector", "embed"}, {"Model", "embed"}};
-  JsonArray *architectures = clika_json_array (config, "architectures");
-  const char *name = architectures && json_array_get_length (architectures) > 0
-                         ? clika_json_to_string (json_array_get_element (architectures, 0), "")
-                         : "";
+  const char *name = clika_hub_get_architecture (config);
 
   for (gsize i = 0; i < G_N_ELEMENTS (heads); i++)
     if (g_str_has_suffix (name, heads[i].suffix))
-      take (description, CLIKA_KEY_TASK, heads[i].task);
+      clika_hub_take (&description->settings, CLIKA_KEY_TASK, heads[i].task);
 }
 
 /* The Audio Spectrogram Transformer's: Kaldi's fbank of unscaled samples, halved after it is
@@ -42,14 +25,18 @@ take_task (ClikaDescription *description, JsonObject *config)
 static void
 take_ast_features (ClikaDescription *description, JsonObject *extractor)
 {
-  take (description, CLIKA_KEY_FEATURES, "fbank");
-  take (description, CLIKA_KEY_TAPER, "hann");
-  take (description, CLIKA_KEY_SCALE, "1");
-  take_number (description, CLIKA_KEY_BINS, clika_json_number (extractor, "num_mel_bins", 0));
-  take_number (description, CLIKA_KEY_WINDOW, clika_json_number (extractor, "max_length", 0));
+  clika_hub_take (&description->settings, CLIKA_KEY_FEATURES, "fbank");
+  clika_hub_take (&description->settings, CLIKA_KEY_TAPER, "hann");
+  clika_hub_take (&description->settings, CLIKA_KEY_SCALE, "1");
+  clika_hub_take_number (&description->settings, CLIKA_KEY_BINS,
+                         clika_json_number (extractor, "num_mel_bins", 0));
+  clika_hub_take_number (&description->settings, CLIKA_KEY_WINDOW,
+                         clika_json_number (extractor, "max_length", 0));
   if (clika_json_boolean (extractor, "do_normalize", TRUE)) {
-    take_number (description, CLIKA_KEY_MEAN, clika_json_number (extractor, "mean", 0));
-    take_number (description, CLIKA_KEY_STD, 2 * clika_json_number (extractor, "std", 0));
+    clika_hub_take_number (&description->settings, CLIKA_KEY_MEAN,
+                           clika_json_number (extractor, "mean", 0));
+    clika_hub_take_number (&description->settings, CLIKA_KEY_STD,
+                           2 * clika_json_number (extractor, "std", 0));
   }
 }
 
@@ -61,22 +48,24 @@ take_extractor (ClikaDescription *description, const ClikaModel *model, JsonObje
   guint slot;
   const ClikaPort *port = clika_sound_find_input (description, model, &slot);
 
-  take_number (description, CLIKA_KEY_RATE, rate);
+  clika_hub_take_number (&description->settings, CLIKA_KEY_RATE, rate);
   if (clika_model_transcribes (model))
     return;
   if (g_str_has_prefix (type, "AST")) {
     take_ast_features (description, extractor);
   } else if (g_str_has_prefix (type, "Whisper")) {
-    take (description, CLIKA_KEY_FEATURES, "log-mel");
-    take_number (description, CLIKA_KEY_BINS, clika_json_number (extractor, "feature_size", 0));
-    take_number (description, CLIKA_KEY_WINDOW, clika_json_number (extractor, "nb_max_frames", 0));
+    clika_hub_take (&description->settings, CLIKA_KEY_FEATURES, "log-mel");
+    clika_hub_take_number (&description->settings, CLIKA_KEY_BINS,
+                           clika_json_number (extractor, "feature_size", 0));
+    clika_hub_take_number (&description->settings, CLIKA_KEY_WINDOW,
+                           clika_json_number (extractor, "nb_max_frames", 0));
   } else if (clika_json_number (extractor, "feature_size", 0) == 1) {
-    take (description, CLIKA_KEY_FEATURES, "pcm");
+    clika_hub_take (&description->settings, CLIKA_KEY_FEATURES, "pcm");
     if (clika_json_boolean (extractor, "do_normalize", TRUE))
-      take (description, CLIKA_KEY_CMVN, "mean-variance");
+      clika_hub_take (&description->settings, CLIKA_KEY_CMVN, "mean-variance");
     if (port->rank > 0 && port->shape[port->rank - 1] < 0 &&
         !clika_description_get (description, CLIKA_KEY_REGIONS))
-      take_number (description, CLIKA_KEY_WINDOW, CLIP_SECONDS * rate);
+      clika_hub_take_number (&description->settings, CLIKA_KEY_WINDOW, CLIP_SECONDS * rate);
   }
 }
 
@@ -123,5 +112,5 @@ clika_sound_read_metadata (ClikaDescription *description, const ClikaModel *mode
     clika_hub_take_classes (&description->settings, model, config);
   }
   if (clika_model_transcribes (model))
-    take (description, CLIKA_KEY_TASK, "transcribe");
+    clika_hub_take (&description->settings, CLIKA_KEY_TASK, "transcribe");
 }

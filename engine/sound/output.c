@@ -45,12 +45,6 @@ clika_description_make_sound_inputs (const ClikaDescription *description, ClikaM
   return inputs;
 }
 
-static const ClikaPort *
-get_output (const ClikaDescription *description, guint slot)
-{
-  return &g_array_index (description->outputs, ClikaPort, slot);
-}
-
 static gboolean
 refuse (const ClikaDescription *description, const char *wanted, GError **error)
 {
@@ -71,7 +65,7 @@ choose_output (ClikaSoundSetup *setup, const ClikaDescription *description)
   const ClikaPort *chosen = NULL;
 
   for (guint slot = 0; slot < description->outputs->len; slot++) {
-    const ClikaPort *port = get_output (description, slot);
+    const ClikaPort *port = clika_description_get_output (description, slot);
     const gboolean preferred = description->task == CLIKA_TASK_EMBED && strstr (port->name, "emb");
 
     if (port->type == CLIKA_TYPE_FLOAT32 && !port->is_sequence && !port->is_optional &&

@@ -3,8 +3,8 @@
 
 #include <clika/listener.h>
 
-#include "engine/analyze/wiring.h"
 #include "engine/describe/description.h"
+#include "engine/describe/wiring.h"
 #include "engine/sound/arrangement.h"
 #include "engine/sound/cmvn.h"
 #include "engine/sound/features.h"

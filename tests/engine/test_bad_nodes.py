@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 from onnx import AttributeProto, TensorProto, numpy_helper
-from onnx_models import DEVICES, build, floats, ints, node
+from onnx_models import DEVICES, assert_same, build, floats, ints, node
 from random_layers import MAKERS
 from random_nodes import noise
 
@@ -73,6 +73,13 @@ def test_wrong_data(clika, op, cause):
     inputs = {"x": ints(1, 0)}
     with pytest.raises(clika.Refusal, match=cause):
         clika.run(build([node(op, "x,x")], inputs), inputs)
+
+
+def test_a_stray_graph_attribute_is_passed_over(clika):
+    body = build([node("Relu", "w")], {}, {"w": W}).graph
+    stray = node("FusedGemm", "m,m", stray=body, domain="com.microsoft")
+    inputs = {"m": np.eye(2, dtype=np.float32)}
+    assert_same(clika.run(build([stray], inputs), inputs), [inputs["m"]])
 
 
 def spoil(r, model):

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "engine/graph/layout.h"
+#include "engine/operators/match.h"
 #include "engine/operators/pad.h"
 #include "engine/operators/reduce.h"
 #include "engine/operators/resize.h"

@@ -1,10 +1,10 @@
-#include "engine/analyze/wiring.h"
+#include "engine/describe/wiring.h"
 
 #include <math.h>
 
-#include "engine/analyze/constant.h"
-#include "engine/analyze/pairing.h"
 #include "engine/core/error.h"
+#include "engine/describe/constant.h"
+#include "engine/describe/pairing.h"
 #include "engine/describe/text.h"
 
 struct ClikaWiring {

@@ -1,4 +1,4 @@
-#include "engine/analyze/pairing.h"
+#include "engine/describe/pairing.h"
 
 /* Pairing compares every input with every output. */
 #define MAX_PORTS 1024

@@ -1,12 +1,12 @@
-#include "engine/analyze/constant.h"
+#include "engine/describe/constant.h"
 
 #include <clika/npy.h>
 #include <math.h>
 
-#include "engine/analyze/pairing.h"
 #include "engine/core/element.h"
 #include "engine/core/error.h"
-#include "engine/describe/text.h"
+#include "engine/core/text.h"
+#include "engine/describe/pairing.h"
 
 static ClikaType
 choose_type (const ClikaPort *port)
