@@ -299,6 +299,23 @@ handle_message (GstBin *bin, GstMessage *message)
   GST_BIN_CLASS (clika_reader_parent_class)->handle_message (bin, message);
 }
 
+static GstPadProbeReturn
+refuse_if_stopped (GstPad *pad, GstPadProbeInfo *info G_GNUC_UNUSED, gpointer data G_GNUC_UNUSED)
+{
+  return gst_pad_is_active (pad) ? GST_PAD_PROBE_OK : GST_PAD_PROBE_DROP;
+}
+
+/* The source stops after decodebin, and its queries pass through stopped pads. They must not reach
+ * the chains that decodebin is freeing. */
+static GstStateChangeReturn
+change_state (GstElement *element, GstStateChange transition)
+{
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
+    gst_pad_add_probe (CLIKA_READER (element)->decodebin->sinkpads->data,
+                       GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, refuse_if_stopped, NULL, NULL);
+  return GST_ELEMENT_CLASS (clika_reader_parent_class)->change_state (element, transition);
+}
+
 static void
 finalize (GObject *object)
 {
@@ -317,6 +334,7 @@ static void
 clika_reader_class_init (ClikaReaderClass *klass)
 {
   G_OBJECT_CLASS (klass)->finalize = finalize;
+  GST_ELEMENT_CLASS (klass)->change_state = change_state;
   GST_BIN_CLASS (klass)->handle_message = handle_message;
 }
 

@@ -108,6 +108,43 @@ GST_START_TEST (it_stops_at_any_moment)
 }
 GST_END_TEST
 
+static GstPadProbeReturn
+fail_on_query (GstPad *pad G_GNUC_UNUSED, GstPadProbeInfo *info G_GNUC_UNUSED,
+               gpointer data G_GNUC_UNUSED)
+{
+  fail ("a query reached the chains while they were being freed");
+  return GST_PAD_PROBE_DROP;
+}
+
+static void
+ask_for_allocation (GstElement *decode)
+{
+  g_autoptr (GstCaps) caps = gst_caps_from_string (FRAMES);
+  g_autoptr (GstQuery) query = gst_query_new_allocation (caps, TRUE);
+  GstElement *typefind = pipeline_get (decode, "typefind");
+
+  gst_pad_add_probe (typefind->sinkpads->data, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, fail_on_query,
+                     NULL, NULL);
+  fail_if (gst_pad_query (decode->sinkpads->data, query));
+  g_object_set_data (G_OBJECT (decode), "asked", decode);
+}
+
+/* The source stops last, so it may still be negotiating while decodebin frees its chains. */
+GST_START_TEST (it_stops_while_the_source_negotiates)
+{
+  g_autoptr (Pipeline) pipeline =
+      pipeline_new ("videotestsrc num-buffers=1 ! " FRAMES " ! clikadecode name=decode ! fakesink");
+  gpointer decode = pipeline_get (pipeline, "decode");
+
+  gst_element_set_state (pipeline, GST_STATE_PAUSED);
+  gst_element_get_state (pipeline, NULL, NULL, PATIENCE);
+  g_signal_connect_swapped (GST_OBJECT_PARENT (pipeline_get (pipeline, "typefind")), "pad-removed",
+                            G_CALLBACK (ask_for_allocation), decode);
+  gst_element_set_state (pipeline, GST_STATE_READY);
+  fail_unless (g_object_get_data (decode, "asked"));
+}
+GST_END_TEST
+
 GST_START_TEST (it_starts_again_on_another_file_and_after_a_failure)
 {
   static const char *files[][2] = {{"small.mkv", "\"frame\":39,\"width\":64,"},
@@ -234,6 +271,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, nothing_earlier_follows_a_seek);
   tcase_add_test (tests, caps_that_were_queued_outlast_a_flush);
   tcase_add_test (tests, it_stops_at_any_moment);
+  tcase_add_test (tests, it_stops_while_the_source_negotiates);
   tcase_add_test (tests, it_starts_again_on_another_file_and_after_a_failure);
   tcase_add_test (tests, a_failed_push_of_the_last_frame_is_an_error);
   tcase_add_test (tests, the_stream_ends_when_playing_overtakes_pausing);
