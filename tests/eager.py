@@ -11,6 +11,7 @@ TABLE_HEADER = Path(__file__).resolve().parent.parent / "engine/include/clika/ta
 FUNCTION_NAMES = re.findall(r"\bX \((\w+)\)", TABLE_HEADER.read_text())
 
 ARITHMETIC = ["add", "subtract", "multiply", "divide", "power", "maximum", "minimum"]
+ARITHMETIC += ["equal", "less", "less_equal", "greater", "greater_equal"]
 FUNCTIONS = ["identity", "negate", "abs", "sqrt", "exp", "log", "relu", "leaky_relu", "sigmoid"]
 FUNCTIONS += ["tanh", "gelu", "silu", "hard_swish", "softmax"]
 AGGREGATES = ["sum", "mean", "prod", "max", "min", "norm", "argmax", "argmin"]
@@ -19,8 +20,10 @@ P = c_void_p
 ARGUMENTS = {
     "context_new": [P, P],
     "tensor_unref": [P],
-    "tensor_from_dlpack": [P, P],
-    "tensor_to_dlpack": [P, P],
+    "tensor_from_dlpack_versioned": [P, P],
+    "tensor_to_dlpack_versioned": [P, P],
+    "tensor_assign": [P, P, P],
+    "error_free": [P],
     "tensor_copy": [P, P],
     "tensor_slice": [P, c_int, c_int64, c_int64, c_int64, P],
     "tensor_reshape": [P, c_uint, P, P],
@@ -44,7 +47,7 @@ open_capsule = ctypes.PYFUNCTYPE(P, ctypes.py_object, c_char_p)(
 rename_capsule = ctypes.PYFUNCTYPE(c_int, ctypes.py_object, c_char_p)(
     ("PyCapsule_SetName", ctypes.pythonapi)
 )
-FRESH, USED = b"dltensor", b"used_dltensor"
+FRESH, USED = b"dltensor_versioned", b"used_dltensor_versioned"
 
 
 class Exported:
@@ -70,15 +73,15 @@ class Api:
             setattr(self, name, CFUNCTYPE(P, *types)(table[FUNCTION_NAMES.index(name)]))
 
     def wrap(self, array):
-        capsule = array.__dlpack__()
+        capsule = array.__dlpack__(max_version=(1, 0))
         managed = open_capsule(capsule, FRESH)
         rename_capsule(capsule, USED)
-        return self.tensor_from_dlpack(managed, None)
+        return self.tensor_from_dlpack_versioned(managed, None)
 
     def unwrap(self, tensor):
         """Takes the tensor."""
         assert tensor, "the call failed"
-        managed = self.tensor_to_dlpack(tensor, None)
+        managed = self.tensor_to_dlpack_versioned(tensor, None)
         self.tensor_unref(tensor)
         return np.from_dlpack(Exported(managed))
 

@@ -1,5 +1,6 @@
 #include <clika/analyzer.h>
 
+#include "engine/core/error.h"
 #include "engine/describe/description.h"
 
 struct ClikaAnalyzer {
@@ -25,6 +26,8 @@ check_support (const ClikaModel *model, GError **error)
 ClikaAnalyzer *
 clika_analyzer_new (ClikaModel *model, GHashTable *settings, GError **error)
 {
+  if (!CLIKA_GIVEN (model, error))
+    return NULL;
   if (!check_support (model, error))
     return NULL;
   g_autoptr (ClikaDescription) description = clika_description_new (model, settings, error);
@@ -42,7 +45,7 @@ clika_analyzer_new (ClikaModel *model, GHashTable *settings, GError **error)
 ClikaAnalyzer *
 clika_analyzer_ref (ClikaAnalyzer *analyzer)
 {
-  return g_atomic_rc_box_acquire (analyzer);
+  return analyzer ? g_atomic_rc_box_acquire (analyzer) : NULL;
 }
 
 static void
@@ -59,18 +62,21 @@ clear_analyzer (gpointer data)
 void
 clika_analyzer_unref (ClikaAnalyzer *analyzer)
 {
-  g_atomic_rc_box_release_full (analyzer, clear_analyzer);
+  if (analyzer)
+    g_atomic_rc_box_release_full (analyzer, clear_analyzer);
 }
 
 ClikaModel *
 clika_analyzer_get_model (const ClikaAnalyzer *analyzer)
 {
-  return analyzer->model;
+  return analyzer ? analyzer->model : NULL;
 }
 
 ClikaDescription *
 clika_analyzer_get_description (ClikaAnalyzer *analyzer)
 {
+  if (!analyzer)
+    return NULL;
   g_mutex_lock (&analyzer->lock);
   ClikaDescription *description = clika_description_ref (analyzer->description);
   g_mutex_unlock (&analyzer->lock);
@@ -80,6 +86,8 @@ clika_analyzer_get_description (ClikaAnalyzer *analyzer)
 gboolean
 clika_analyzer_set (ClikaAnalyzer *analyzer, const char *name, const char *value, GError **error)
 {
+  if (!CLIKA_GIVEN (analyzer, error) || !CLIKA_GIVEN (name, error))
+    return FALSE;
   g_mutex_lock (&analyzer->change_lock);
   ClikaDescription *old = analyzer->description;
   ClikaDescription *changed = clika_description_change (old, name, value, error);

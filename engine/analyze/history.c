@@ -54,7 +54,7 @@ clika_history_new (void)
 ClikaHistory *
 clika_history_ref (ClikaHistory *history)
 {
-  return g_atomic_rc_box_acquire (history);
+  return history ? g_atomic_rc_box_acquire (history) : NULL;
 }
 
 static void
@@ -72,12 +72,15 @@ clear_history (gpointer data)
 void
 clika_history_unref (ClikaHistory *history)
 {
-  g_atomic_rc_box_release_full (history, clear_history);
+  if (history)
+    g_atomic_rc_box_release_full (history, clear_history);
 }
 
 void
 clika_history_reset (ClikaHistory *history)
 {
+  if (!history)
+    return;
   g_mutex_lock (&history->lock);
   history->starts_afresh = TRUE;
   g_mutex_unlock (&history->lock);

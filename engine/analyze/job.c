@@ -15,6 +15,9 @@ clear_piece (gpointer data)
 ClikaJob *
 clika_job_new (ClikaAnalyzer *analyzer, GError **error)
 {
+  if (!CLIKA_GIVEN (analyzer, error))
+    return NULL;
+
   g_autoptr (ClikaJob) job = g_new0 (ClikaJob, 1);
 
   job->analyzer = clika_analyzer_ref (analyzer);
@@ -48,6 +51,8 @@ clear_outcome (ClikaJob *job)
 void
 clika_job_free (ClikaJob *job)
 {
+  if (!job)
+    return;
   clear_outcome (job);
   for (guint i = 0; i < CLIKA_MAX_LANES && job->lanes[i]; i++)
     clika_lane_free (job->lanes[i]);
@@ -67,7 +72,7 @@ clika_job_free (ClikaJob *job)
 ClikaAnalyzer *
 clika_job_get_analyzer (const ClikaJob *job)
 {
-  return job->analyzer;
+  return job ? job->analyzer : NULL;
 }
 
 /* At least one pixel. */
@@ -107,7 +112,7 @@ find_mapping (ClikaJob *job, const ClikaPiece *whole)
 ClikaFrameMapping
 clika_job_get_mapping (const ClikaJob *job)
 {
-  return job->mapping;
+  return job ? job->mapping : (ClikaFrameMapping){0};
 }
 
 static gboolean
@@ -283,6 +288,16 @@ void
 clika_job_submit_input (ClikaJob *job, const ClikaJobInput *input, ClikaJobCallback callback,
                         gpointer user_data)
 {
+  if (!callback)
+    return;
+  if (!job || !input || !input->frame) {
+    if (job) {
+      clear_outcome (job);
+      clika_report_missing ("frame", &job->error);
+    }
+    callback (job, user_data);
+    return;
+  }
   clear_outcome (job);
   clika_description_unref (job->description);
   job->description = clika_analyzer_get_description (job->analyzer);
@@ -318,6 +333,8 @@ clika_job_submit (ClikaJob *job, const ClikaFrame *frame, ClikaJobCallback callb
 void
 clika_job_cancel (ClikaJob *job)
 {
+  if (!job)
+    return;
   g_atomic_int_set (&job->cancelled, TRUE);
   for (guint i = 0; i < CLIKA_MAX_LANES && job->lanes[i]; i++)
     clika_lane_cancel (job->lanes[i]);
@@ -326,6 +343,8 @@ clika_job_cancel (ClikaJob *job)
 ClikaResults *
 clika_job_finish (ClikaJob *job, ClikaJobSeconds *seconds, GError **error)
 {
+  if (!CLIKA_GIVEN (job, error))
+    return NULL;
   if (seconds)
     *seconds = job->seconds;
   if (job->error)

@@ -257,6 +257,9 @@ clika_lane_cancel (ClikaLane *lane)
 float
 clika_job_find_best_score (ClikaJob *job)
 {
+  if (!job)
+    return -1;
+
   ClikaLane *lane = job->lanes[0];
   ClikaDecoder decoder = job->description->decoder;
 

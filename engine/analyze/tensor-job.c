@@ -23,6 +23,9 @@ struct ClikaTensorJob {
 ClikaTensorJob *
 clika_tensor_job_new (ClikaModel *model, GHashTable *settings, GError **error)
 {
+  if (!CLIKA_GIVEN (model, error))
+    return NULL;
+
   g_autoptr (GHashTable) chosen = g_hash_table_new (g_str_hash, g_str_equal);
   GHashTableIter iter;
   gpointer name, value;
@@ -48,6 +51,8 @@ clika_tensor_job_new (ClikaModel *model, GHashTable *settings, GError **error)
 void
 clika_tensor_job_free (ClikaTensorJob *job)
 {
+  if (!job)
+    return;
   g_clear_pointer (&job->state, clika_state_free);
   g_clear_pointer (&job->wiring, clika_wiring_unref);
   clika_labels_unref (job->output_names);
@@ -109,8 +114,12 @@ void
 clika_tensor_job_submit (ClikaTensorJob *job, ClikaTensor *const *tensors, guint n_tensors,
                          ClikaTensorJobCallback callback, gpointer user_data)
 {
+  if (!callback)
+    return;
+
   g_autoptr (GError) error = NULL;
-  gboolean fed = wire (job, n_tensors, &error);
+  gboolean fed = CLIKA_GIVEN (job, &error) && (n_tensors == 0 || CLIKA_GIVEN (tensors, &error)) &&
+                 wire (job, n_tensors, &error);
 
   for (guint slot = 0; fed && slot < n_tensors; slot++)
     fed = clika_request_set_input (job->request, slot, tensors[slot], &error);
@@ -127,12 +136,13 @@ clika_tensor_job_submit (ClikaTensorJob *job, ClikaTensor *const *tensors, guint
 void
 clika_tensor_job_cancel (ClikaTensorJob *job)
 {
-  clika_request_cancel (job->request);
+  if (job)
+    clika_request_cancel (job->request);
 }
 
 void
 clika_tensor_job_reset (ClikaTensorJob *job)
 {
-  if (job->state)
+  if (job && job->state)
     clika_state_reset (job->state);
 }

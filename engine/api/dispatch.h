@@ -13,12 +13,37 @@ typedef struct {
   ClikaTensor *spare; /* an input that may be overwritten if only the caller holds it, or NULL */
 } ClikaOperation;
 
+/* An operator that is looked up once. */
+typedef struct {
+  const char *name;
+  _Atomic (const ClikaOperator *) op;
+} ClikaNamedOperator;
+
+static inline const ClikaOperator *
+clika_named_get (ClikaNamedOperator *named)
+{
+  const ClikaOperator *op = named->op;
+
+  if (!op)
+    named->op = op = clika_operator_find (named->name);
+  return op;
+}
+
 /* The CPU, in float32. */
 ClikaContext *clika_context_get_default (void);
 
 /* @context is not a queue. @outputs start as NULL, and stay so on failure. */
 gboolean clika_dispatch (ClikaContext *context, const ClikaOperation *operation,
                          ClikaTensor **outputs, GError **error);
+
+/* The same for one or two inputs of one type, and one output. Operators compute float16 and
+ * bfloat16 in float32, and this gives them their type back. */
+gboolean clika_dispatch_widened (ClikaContext *context, const ClikaOperation *operation,
+                                 ClikaTensor **output, GError **error);
+
+/* A new dense tensor of @type, on the device of @tensor, which has been checked. */
+ClikaTensor *clika_tensor_convert_in (ClikaContext *context, ClikaTensor *tensor, ClikaType type,
+                                      GError **error);
 
 /* For inputs in system memory. Returns FALSE with no error for an operation that needs a plan. */
 gboolean clika_dispatch_directly (ClikaContext *context, const ClikaOperation *operation,

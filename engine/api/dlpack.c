@@ -4,8 +4,24 @@
 #include "engine/api/strided.h"
 #include "engine/devices/device.h"
 
-/* DLPack's kDLBool, which headers before 0.8 lack. */
+/* What DLPack has added since 0.6, whose header is the oldest that will do. */
 #define BOOL_CODE 6
+#define MAJOR_VERSION 1
+#define READ_ONLY_FLAG 1
+
+#ifndef DLPACK_FLAG_BITMASK_READ_ONLY
+struct DLManagedTensorVersioned {
+  struct {
+    guint32 major, minor;
+  } version;
+  void *manager_ctx;
+  void (*deleter) (struct DLManagedTensorVersioned *self);
+  guint64 flags;
+  DLTensor dl_tensor;
+};
+#endif
+
+typedef struct DLManagedTensorVersioned Versioned;
 
 static const struct {
   ClikaType type;
@@ -47,6 +63,38 @@ find_device (DLDevice given, const ClikaDevice **device, GError **error)
   return (*device = clika_device_open (name, error)) != NULL;
 }
 
+/* Calls @release on failure too. */
+static ClikaTensor *
+import (const DLTensor *given, GDestroyNotify release, gpointer managed, GError **error)
+{
+  const ClikaDevice *device = NULL;
+  ClikaType type;
+
+  if (!find_type (given->dtype, &type, error) || !find_device (given->device, &device, error)) {
+    release (managed);
+    return NULL;
+  }
+  return clika_tensor_wrap_strided (device, type, given->ndim, given->shape, given->strides,
+                                    given->data ? (char *) given->data + given->byte_offset : NULL,
+                                    release, managed, error);
+}
+
+static DLTensor
+describe (ClikaTensor *tensor)
+{
+  gsize i = 0;
+
+  while (codes[i].type != tensor->type)
+    i++;
+  return (DLTensor){.data = tensor->data,
+                    .device = {tensor->device ? kDLCUDA : kDLCPU,
+                               tensor->device ? (int) tensor->device->index : 0},
+                    .ndim = (int) tensor->rank,
+                    .dtype = {codes[i].code, 8 * clika_type_size (tensor->type), 1},
+                    .shape = tensor->shape,
+                    .strides = tensor->strides};
+}
+
 static void
 release_theirs (gpointer data)
 {
@@ -59,20 +107,8 @@ release_theirs (gpointer data)
 ClikaTensor *
 clika_tensor_from_dlpack (DLManagedTensor *managed, GError **error)
 {
-  const ClikaDevice *device = NULL;
-  ClikaType type;
-
-  if (!CLIKA_GIVEN (managed, error))
-    return NULL;
-
-  const DLTensor *given = &managed->dl_tensor;
-  if (!find_type (given->dtype, &type, error) || !find_device (given->device, &device, error)) {
-    release_theirs (managed);
-    return NULL;
-  }
-  return clika_tensor_wrap_strided (device, type, given->ndim, given->shape, given->strides,
-                                    given->data ? (char *) given->data + given->byte_offset : NULL,
-                                    release_theirs, managed, error);
+  return CLIKA_GIVEN (managed, error) ? import (&managed->dl_tensor, release_theirs, managed, error)
+                                      : NULL;
 }
 
 static void
@@ -85,23 +121,68 @@ release_ours (DLManagedTensor *managed)
 DLManagedTensor *
 clika_tensor_to_dlpack (ClikaTensor *tensor, GError **error)
 {
-  gsize i = 0;
-
   if (!clika_tensor_check (tensor, error))
     return NULL;
-  while (codes[i].type != tensor->type)
-    i++;
+  if (tensor->is_read_only) {
+    (void) CLIKA_FAIL (error, UNSUPPORTED, "only DLPack's versioned tensor can be read-only");
+    return NULL;
+  }
 
-  DLManagedTensor managed = {
-      .dl_tensor = {.data = tensor->data,
-                    .device = {tensor->device ? kDLCUDA : kDLCPU,
-                               tensor->device ? (int) tensor->device->index : 0},
-                    .ndim = (int) tensor->rank,
-                    .dtype = {codes[i].code, 8 * clika_type_size (tensor->type), 1},
-                    .shape = tensor->shape,
-                    .strides = tensor->strides},
-      .manager_ctx = clika_tensor_ref (tensor),
-      .deleter = release_ours,
-  };
+  DLManagedTensor managed = {describe (tensor), clika_tensor_ref (tensor), release_ours};
   return g_memdup2 (&managed, sizeof managed);
+}
+
+static void
+release_their_versioned (gpointer data)
+{
+  Versioned *managed = data;
+
+  if (managed->deleter)
+    managed->deleter (managed);
+}
+
+ClikaTensor *
+clika_tensor_from_dlpack_versioned (Versioned *managed, GError **error)
+{
+  if (!CLIKA_GIVEN (managed, error))
+    return NULL;
+  /* Of another major version, only the deleter is known to be in its place. */
+  if (managed->version.major != MAJOR_VERSION) {
+    (void) CLIKA_FAIL (error, ABI_MISMATCH, "the tensor is of DLPack %u, not %d",
+                       managed->version.major, MAJOR_VERSION);
+    release_their_versioned (managed);
+    return NULL;
+  }
+
+  ClikaTensor *tensor = import (&managed->dl_tensor, release_their_versioned, managed, error);
+  if (tensor)
+    tensor->is_read_only = (managed->flags & READ_ONLY_FLAG) != 0;
+  return tensor;
+}
+
+static void
+release_our_versioned (Versioned *managed)
+{
+  clika_tensor_unref (managed->manager_ctx);
+  g_free (managed);
+}
+
+Versioned *
+clika_tensor_to_dlpack_versioned (ClikaTensor *tensor, GError **error)
+{
+  if (!clika_tensor_check (tensor, error))
+    return NULL;
+
+  Versioned managed = {{MAJOR_VERSION, 0},
+                       clika_tensor_ref (tensor),
+                       release_our_versioned,
+                       tensor->is_read_only ? READ_ONLY_FLAG : 0,
+                       describe (tensor)};
+  return g_memdup2 (&managed, sizeof managed);
+}
+
+gboolean
+clika_tensor_is_read_only (const ClikaTensor *tensor)
+{
+  return clika_tensor_wait (tensor, NULL) && tensor->is_read_only;
 }

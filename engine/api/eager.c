@@ -7,19 +7,16 @@
 /* The last opset in which every reduction has its axes as an attribute. */
 #define REDUCTION_OPSET 12
 
-/* An operator that is looked up once. */
-typedef struct {
-  const char *name;
-  _Atomic (const ClikaOperator *) op;
-} Named;
-
-static Named arithmetic[] = {
-    [CLIKA_ADD].name = "Add",     [CLIKA_SUBTRACT].name = "Sub", [CLIKA_MULTIPLY].name = "Mul",
-    [CLIKA_DIVIDE].name = "Div",  [CLIKA_POWER].name = "Pow",    [CLIKA_MAXIMUM].name = "Max",
-    [CLIKA_MINIMUM].name = "Min",
+static ClikaNamedOperator arithmetic[] = {
+    [CLIKA_ADD].name = "Add",         [CLIKA_SUBTRACT].name = "Sub",
+    [CLIKA_MULTIPLY].name = "Mul",    [CLIKA_DIVIDE].name = "Div",
+    [CLIKA_POWER].name = "Pow",       [CLIKA_MAXIMUM].name = "Max",
+    [CLIKA_MINIMUM].name = "Min",     [CLIKA_EQUAL].name = "Equal",
+    [CLIKA_LESS].name = "Less",       [CLIKA_LESS_OR_EQUAL].name = "LessOrEqual",
+    [CLIKA_GREATER].name = "Greater", [CLIKA_GREATER_OR_EQUAL].name = "GreaterOrEqual",
 };
 
-static Named functions[] = {
+static ClikaNamedOperator functions[] = {
     [CLIKA_IDENTITY].name = "Identity",
     [CLIKA_NEGATE].name = "Neg",
     [CLIKA_ABS].name = "Abs",
@@ -36,7 +33,7 @@ static Named functions[] = {
     [CLIKA_SOFTMAX].name = "Softmax",
 };
 
-static Named aggregates[] = {
+static ClikaNamedOperator aggregates[] = {
     [CLIKA_SUM].name = "ReduceSum",      [CLIKA_MEAN].name = "ReduceMean",
     [CLIKA_PRODUCT].name = "ReduceProd", [CLIKA_LARGEST].name = "ReduceMax",
     [CLIKA_SMALLEST].name = "ReduceMin", [CLIKA_NORM].name = "ReduceL2",
@@ -44,20 +41,10 @@ static Named aggregates[] = {
 };
 
 static const ClikaOperator *
-resolve (Named *named)
-{
-  const ClikaOperator *op = named->op;
-
-  if (!op)
-    named->op = op = clika_operator_find (named->name);
-  return op;
-}
-
-static const ClikaOperator *
-choose (Named *table, gsize length, guint index, GError **error)
+choose (ClikaNamedOperator *table, gsize length, guint index, GError **error)
 {
   if (index < length)
-    return resolve (&table[index]);
+    return clika_named_get (&table[index]);
   if (error && !*error)
     (void) CLIKA_FAIL (error, INVALID_ARGUMENT, "there is no operation %d", (int) index);
   return NULL;
@@ -101,6 +88,8 @@ run_form (ClikaContext *context, gpointer data, ClikaTensor *const *tensors, Cli
     return CLIKA_FAIL (error, TYPE_MISMATCH, "%s cannot take %s with %s; cast one of them",
                        form->op->name, clika_type_name (inputs[0]->type),
                        clika_type_name (inputs[1]->type));
+  if (form->op == functions[CLIKA_IDENTITY].op)
+    return (*result = clika_tensor_convert_in (context, inputs[0], inputs[0]->type, error)) != NULL;
   if (form->operands >= SCALAR_FIRST) {
     if (!clika_scalar_init (&scalar, inputs[0]->type, form->scalar, error))
       return FALSE;
@@ -113,7 +102,7 @@ run_form (ClikaContext *context, gpointer data, ClikaTensor *const *tensors, Cli
       {inputs, form->operands == ONE_TENSOR ? 1 : 2, .opset = CLIKA_NEWEST_OPSET},
       1,
       form->takes ? tensors[0] : NULL};
-  return clika_dispatch (context, &operation, result, error);
+  return clika_dispatch_widened (context, &operation, result, error);
 }
 
 /* Runs @func now, or queues it with a copy of the @size bytes of @data. */
@@ -205,30 +194,20 @@ clika_apply_take (ClikaContext *context, ClikaUnary function, ClikaTensor *x, GE
 ClikaTensor *
 clika_matmul (ClikaContext *context, ClikaTensor *a, ClikaTensor *b, GError **error)
 {
-  static Named product = {.name = "MatMul"};
+  static ClikaNamedOperator product = {.name = "MatMul"};
 
-  return perform_form (context, &(Form){resolve (&product), TWO_TENSORS, FALSE, 0}, a, b, error);
+  return perform_form (context, &(Form){clika_named_get (&product), TWO_TENSORS, FALSE, 0}, a, b,
+                       error);
 }
 
 static gboolean
 run_conversion (ClikaContext *context, gpointer data, ClikaTensor *const *inputs,
                 ClikaTensor **result, GError **error)
 {
-  static Named cast = {.name = "Cast"};
   ClikaType type = *(const ClikaType *) data;
-  ClikaArgument to = {"to", .integer = type};
-  ClikaOperation operation = {
-      resolve (&cast), {inputs, 1, &to, 1, .opset = CLIKA_NEWEST_OPSET}, 1, NULL};
 
-  if (!clika_context_check_operand (context, inputs[0], error))
-    return FALSE;
-  /* Operators widen float16. */
-  if (type == CLIKA_TYPE_FLOAT16)
-    return (*result = clika_tensor_cast (inputs[0], type, error)) != NULL;
-  if (!clika_dispatch (context, &operation, result, error))
-    return FALSE;
-  (*result)->medium = inputs[0]->medium;
-  return TRUE;
+  return clika_context_check_operand (context, inputs[0], error) &&
+         (*result = clika_tensor_convert_in (context, inputs[0], type, error));
 }
 
 ClikaTensor *
@@ -263,7 +242,7 @@ run_reduction (ClikaContext *context, gpointer data, ClikaTensor *const *inputs,
       NULL};
 
   return clika_context_check_operand (context, inputs[0], error) &&
-         clika_dispatch (context, &operation, result, error);
+         clika_dispatch_widened (context, &operation, result, error);
 }
 
 ClikaTensor *

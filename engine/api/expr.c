@@ -249,8 +249,8 @@ clika_expr_to_string (const ClikaExpr *expr)
   return g_utf8_make_valid (text->str, -1);
 }
 
-void
-clika_expr_record (const ClikaExpr *condition, const char *place, gboolean is_expectation)
+static void
+record (const ClikaExpr *condition, const char *place, gboolean is_expectation)
 {
   ClikaScope *scope = condition->scope;
   ClikaGuard guard = {condition, g_string_chunk_insert_const (scope->strings, place),
@@ -276,9 +276,9 @@ pin (const ClikaExpr *expr, const char *place)
 
   const ClikaExpr *now = expr->is_float ? clika_expr_float (expr->scope, expr->real)
                                         : clika_expr_int (expr->scope, expr->integer);
-  clika_expr_record (isnan (expr->real) ? clika_expr_combine (expr, CLIKA_EXPR_NOT_EQUAL, expr)
-                                        : clika_expr_combine (expr, CLIKA_EXPR_EQUAL, now),
-                     place, FALSE);
+  record (isnan (expr->real) ? clika_expr_combine (expr, CLIKA_EXPR_NOT_EQUAL, expr)
+                             : clika_expr_combine (expr, CLIKA_EXPR_EQUAL, now),
+          place, FALSE);
 }
 
 gint64
@@ -299,10 +299,10 @@ gboolean
 clika_expr_guard_bool (const ClikaExpr *expr, const char *place)
 {
   if (needs_guard (expr, place))
-    clika_expr_record (expr->real != 0 ? expr
-                                       : clika_expr_combine (expr, CLIKA_EXPR_EQUAL,
-                                                             clika_expr_int (expr->scope, 0)),
-                       place, FALSE);
+    record (expr->real != 0
+                ? expr
+                : clika_expr_combine (expr, CLIKA_EXPR_EQUAL, clika_expr_int (expr->scope, 0)),
+            place, FALSE);
   return expr && expr->real != 0;
 }
 
@@ -311,7 +311,7 @@ clika_expr_expect (const ClikaExpr *condition, const char *place, GError **error
 {
   if (!CLIKA_GIVEN (condition, error) || !CLIKA_GIVEN (place, error))
     return FALSE;
-  clika_expr_record (condition, place, TRUE);
+  record (condition, place, TRUE);
   return TRUE;
 }
 

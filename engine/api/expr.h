@@ -11,6 +11,3 @@ struct ClikaScope {
   GPtrArray *guards;
   GStringChunk *strings;
 };
-
-/* Records that @condition, which may be a constant, is to stay true. */
-void clika_expr_record (const ClikaExpr *condition, const char *place, gboolean is_expectation);

@@ -1,5 +1,6 @@
 cc.has_header('dlpack/dlpack.h', required: true)
 engine_sources += files(
+  'convert.c',
   'direct.c',
   'dispatch.c',
   'dlpack.c',

@@ -1,7 +1,23 @@
-/* A model's inputs and outputs by name, in the caller's buffers, and on a queue. */
+/* A model as applications use it: by name, on their own memory, and on a queue. */
+#include <clika/elements.h>
+
 #include "engine/api/queue.h"
 #include "engine/api/strided.h"
 #include "engine/model/request.h"
+
+ClikaModel *
+clika_model_load_data (ClikaContext *context, gconstpointer data, gsize size, GError **error)
+{
+  g_autoptr (ClikaTensor) copy = clika_tensor_new_from_data (
+      NULL, CLIKA_TYPE_UINT8, 1, &(gint64){(gint64) size}, data, size, error);
+
+  if (!copy)
+    return NULL;
+
+  g_autoptr (GBytes) bytes = g_bytes_new_with_free_func (
+      copy->data, size, (GDestroyNotify) clika_tensor_unref, clika_tensor_ref (copy));
+  return clika_model_load_bytes (context, bytes, error);
+}
 
 gboolean
 clika_request_set_named_input (ClikaRequest *request, const char *name, ClikaTensor *tensor,
@@ -24,15 +40,13 @@ clika_request_get_named_output (const ClikaRequest *request, const char *name)
 gboolean
 clika_request_set_output (ClikaRequest *request, guint slot, ClikaTensor *buffer, GError **error)
 {
-  if (!CLIKA_GIVEN (request, error) || (buffer && !clika_tensor_check (buffer, error)))
+  if (!CLIKA_GIVEN (request, error) || (buffer && !clika_tensor_check_writable (buffer, error)))
     return FALSE;
 
   guint n_outputs = clika_model_get_n_outputs (request->model);
   if (slot >= n_outputs)
     return CLIKA_FAIL (error, INVALID_ARGUMENT, "there is no output %u; the model has %u", slot,
                        n_outputs);
-  if (buffer && buffer->device)
-    return CLIKA_FAIL (error, DEVICE_MISMATCH, "an output's buffer must be in system memory");
 
   if (!request->buffers)
     request->buffers = g_new0 (ClikaTensor *, n_outputs);

@@ -6,6 +6,7 @@
 typedef struct {
   ClikaWork work;
   ClikaContext *context;
+  GThreadPool *queue;
   ClikaTensor *tensors[]; /* its inputs, its promises, and its results */
 } Task;
 
@@ -18,8 +19,8 @@ run_task (gpointer data, G_GNUC_UNUSED gpointer unused)
   ClikaTensor **promises = task->tensors + work->n_inputs, **results = promises + work->n_outputs;
   g_autoptr (GError) error = NULL;
 
-  if (work->func)
-    work->func (task->context, work->data, task->tensors, results, &error);
+  clika_promise_set_queue (task->queue);
+  work->func (task->context, work->data, task->tensors, results, &error);
   clika_tensors_clear (task->tensors, work->n_inputs);
   if (work->free_data)
     work->free_data (work->data);
@@ -27,6 +28,7 @@ run_task (gpointer data, G_GNUC_UNUSED gpointer unused)
   for (guint i = 0; i < work->n_outputs; i++)
     clika_tensor_settle (promises[i], results[i], error);
   clika_tensors_clear (promises, work->n_outputs);
+  clika_promise_set_queue (NULL);
 }
 
 void
@@ -36,12 +38,13 @@ clika_queue_push (ClikaContext *queue, const ClikaWork *work, ClikaTensor **outp
       g_malloc0 (sizeof *task + (work->n_inputs + 2 * work->n_outputs) * sizeof (gpointer));
 
   task->work = *work;
+  task->queue = queue->queue;
   task->context = clika_context_ref (queue->direct);
   for (guint i = 0; i < work->n_inputs; i++)
     task->tensors[i] = clika_tensor_ref (work->inputs[i]);
   for (guint i = 0; i < work->n_outputs; i++)
-    outputs[i] =
-        clika_tensor_ref (task->tensors[work->n_inputs + i] = clika_tensor_new_promised ());
+    outputs[i] = clika_tensor_ref (task->tensors[work->n_inputs + i] =
+                                       clika_tensor_new_promised (task->queue));
   g_thread_pool_push (queue->queue, task, NULL);
 }
 
@@ -62,6 +65,13 @@ clika_queue_new (ClikaContext *context, GError **error)
   return NULL;
 }
 
+static gboolean
+mark (G_GNUC_UNUSED ClikaContext *context, G_GNUC_UNUSED gpointer data,
+      G_GNUC_UNUSED ClikaTensor *const *inputs, ClikaTensor **marker, GError **error)
+{
+  return (*marker = clika_tensor_new_bare (CLIKA_TYPE_BOOL, 1, &(gint64){0}, error)) != NULL;
+}
+
 gboolean
 clika_queue_wait (ClikaContext *queue, GError **error)
 {
@@ -69,7 +79,6 @@ clika_queue_wait (ClikaContext *queue, GError **error)
 
   if (!clika_is_queue (queue))
     return CLIKA_FAIL (error, INVALID_ARGUMENT, "the context is not a queue");
-  clika_queue_push (queue, &(ClikaWork){.n_outputs = 1}, &marker);
-  clika_tensor_wait (marker, NULL);
-  return TRUE;
+  clika_queue_push (queue, &(ClikaWork){mark, .n_outputs = 1}, &marker);
+  return clika_tensor_wait (marker, error);
 }

@@ -10,6 +10,8 @@
 
 /* Waits for @tensor, and checks that it has elements to address. */
 gboolean clika_tensor_check (const ClikaTensor *tensor, GError **error);
+/* The same, and that this thread can write each of them. */
+gboolean clika_tensor_check_writable (const ClikaTensor *tensor, GError **error);
 
 /* A tensor for @view, which lies within @source. */
 ClikaTensor *clika_tensor_new_view (ClikaTensor *source, const ClikaView *view, GError **error);

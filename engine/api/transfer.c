@@ -76,9 +76,13 @@ clika_tensor_to_dense (ClikaTensor *tensor, GError **error)
   return tensor->is_strided ? clika_tensor_copy (tensor, error) : download (tensor, error);
 }
 
-static gboolean
-check_writable (const ClikaTensor *tensor, GError **error)
+gboolean
+clika_tensor_check_writable (const ClikaTensor *tensor, GError **error)
 {
+  if (!clika_tensor_check (tensor, error))
+    return FALSE;
+  if (tensor->is_read_only)
+    return CLIKA_FAIL (error, INVALID_ARGUMENT, "the destination is read-only");
   if (tensor->device)
     return CLIKA_FAIL (error, DEVICE_MISMATCH, "the destination is on %s, not in system memory",
                        tensor->device->name);
@@ -92,8 +96,7 @@ check_writable (const ClikaTensor *tensor, GError **error)
 gboolean
 clika_tensor_assign (ClikaTensor *to, ClikaTensor *from, GError **error)
 {
-  if (!clika_tensor_check (to, error) || !clika_tensor_check (from, error) ||
-      !check_writable (to, error))
+  if (!clika_tensor_check_writable (to, error) || !clika_tensor_check (from, error))
     return FALSE;
   if (to->type != from->type)
     return CLIKA_FAIL (error, TYPE_MISMATCH, "%s cannot be written to %s",

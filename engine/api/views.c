@@ -68,16 +68,11 @@ clika_tensor_wrap_strided (const ClikaDevice *device, ClikaType type, guint rank
                            const gint64 *shape, const gint64 *strides, gpointer data,
                            GDestroyNotify release, gpointer user_data, GError **error)
 {
-  g_autoptr (ClikaTensor) tensor = clika_tensor_new_bare (type, rank, shape, error);
+  g_autoptr (ClikaTensor) tensor =
+      clika_tensor_new_borrowed (type, rank, shape, data, release, user_data, error);
 
-  if (!tensor) {
-    if (release)
-      release (user_data);
+  if (!tensor)
     return NULL;
-  }
-  tensor->data = data;
-  tensor->release = release;
-  tensor->user_data = user_data;
   tensor->device = device && device->klass->accelerator ? device : NULL;
   if (strides)
     clika_tensor_set_strides (tensor, strides);

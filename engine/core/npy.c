@@ -180,6 +180,9 @@ blame_file (const char *path, GError **error)
 ClikaTensor *
 clika_tensor_load_npy (const char *path, GError **error)
 {
+  if (!CLIKA_GIVEN (path, error))
+    return NULL;
+
   FILE *file = fopen (path, "rbe");
   ClikaTensor *tensor = NULL;
 

@@ -12,18 +12,28 @@ typedef struct {
 struct ClikaPromise {
   _Atomic gboolean is_settled; /* set with the lock held */
   GError *failure;
+  gconstpointer queue;
   GMutex lock;
   GCond settled;
   GQueue watchers;
 };
 
+static _Thread_local gconstpointer own_queue;
+
+void
+clika_promise_set_queue (gconstpointer queue)
+{
+  own_queue = queue;
+}
+
 ClikaTensor *
-clika_tensor_new_promised (void)
+clika_tensor_new_promised (gconstpointer queue)
 {
   ClikaTensor *tensor = g_new (ClikaTensor, 1);
 
   clika_tensor_init (tensor, CLIKA_TYPE_NONE, 1, &(gint64){0});
   tensor->promise = g_new0 (ClikaPromise, 1);
+  tensor->promise->queue = queue;
   g_mutex_init (&tensor->promise->lock);
   g_cond_init (&tensor->promise->settled);
   return tensor;
@@ -90,6 +100,9 @@ clika_tensor_wait (const ClikaTensor *tensor, GError **error)
   if (!promise)
     return TRUE;
   if (!promise->is_settled) {
+    if (promise->queue == own_queue)
+      return CLIKA_FAIL (error, INVALID_ARGUMENT,
+                         "a queue's thread cannot wait for its later work");
     g_mutex_lock (&promise->lock);
     while (!promise->is_settled)
       g_cond_wait (&promise->settled, &promise->lock);

@@ -13,6 +13,18 @@ clika_error_quark (void)
   return g_quark_from_static_string ("clika-error-quark");
 }
 
+void
+clika_error_free (GError *error)
+{
+  g_clear_error (&error);
+}
+
+void
+clika_free (gpointer memory)
+{
+  g_free (memory);
+}
+
 const char *
 clika_status_name (ClikaStatus status)
 {

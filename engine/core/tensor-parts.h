@@ -34,6 +34,7 @@ struct ClikaTensor {
   ClikaType type;
   guint rank;
   gboolean is_strided; /* it is not dense and row-major */
+  gboolean is_read_only;
   gint64 count;
   gpointer data;
   const ClikaDevice *device; /* NULL for system memory */
@@ -66,6 +67,10 @@ void clika_tensor_init (ClikaTensor *tensor, ClikaType type, guint rank, const g
 /* The same on the heap, with the check. */
 ClikaTensor *clika_tensor_new_bare (ClikaType type, guint rank, const gint64 *shape,
                                     GError **error);
+/* The same over a caller's memory, which is not counted yet. @release is called on failure too. */
+ClikaTensor *clika_tensor_new_borrowed (ClikaType type, guint rank, const gint64 *shape,
+                                        gpointer data, GDestroyNotify release, gpointer user_data,
+                                        GError **error);
 void clika_tensor_set_strides (ClikaTensor *tensor, const gint64 *strides);
 /* Has @tensor keep the elements of @source alive. */
 void clika_tensor_set_base (ClikaTensor *tensor, ClikaTensor *source);
@@ -78,6 +83,8 @@ void clika_tensor_unload (ClikaTensor *tensor);
 
 /* A tensor that is not ready. clika_tensor_settle() makes it @result, which it takes, or else a
  * failure with a copy of @error, and then calls its callbacks. */
-ClikaTensor *clika_tensor_new_promised (void);
+ClikaTensor *clika_tensor_new_promised (gconstpointer queue);
 void clika_tensor_settle (ClikaTensor *tensor, ClikaTensor *result, const GError *error);
+/* From now on, this thread is the one that settles the tensors of @queue. */
+void clika_promise_set_queue (gconstpointer queue);
 void clika_promise_free (ClikaPromise *promise);

@@ -1,7 +1,6 @@
 #include "engine/core/tensor.h"
 
 #include <clika/queue.h>
-#include <clika/views.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,7 +16,7 @@ char *
 clika_format_shape (guint rank, const gint64 *shape)
 {
   GString *text = g_string_new ("[");
-  for (guint axis = 0; axis < rank; axis++) {
+  for (guint axis = 0; shape && axis < rank; axis++) {
     if (axis > 0)
       g_string_append_c (text, ',');
     if (shape[axis] < 0)
@@ -110,6 +109,7 @@ clika_tensor_set_strides (ClikaTensor *tensor, const gint64 *strides)
 void
 clika_tensor_set_base (ClikaTensor *tensor, ClikaTensor *source)
 {
+  tensor->is_read_only = source->is_read_only;
   tensor->holding = CLIKA_HELD_BY_BASE;
   tensor->base = clika_tensor_ref (source->holding == CLIKA_HELD_BY_BASE ? source->base : source);
 }
@@ -125,8 +125,8 @@ clika_tensor_set_wrapped (ClikaTensor *tensor, ClikaLedger *ledger, gsize size)
 }
 
 ClikaTensor *
-clika_tensor_wrap (ClikaType type, guint rank, const gint64 *shape, gpointer data,
-                   GDestroyNotify release, gpointer user_data, GError **error)
+clika_tensor_new_borrowed (ClikaType type, guint rank, const gint64 *shape, gpointer data,
+                           GDestroyNotify release, gpointer user_data, GError **error)
 {
   ClikaTensor *tensor = clika_tensor_new_bare (type, rank, shape, error);
 
@@ -138,7 +138,18 @@ clika_tensor_wrap (ClikaType type, guint rank, const gint64 *shape, gpointer dat
   tensor->data = data;
   tensor->release = release;
   tensor->user_data = user_data;
-  clika_tensor_set_wrapped (tensor, &clika_system_ledger, clika_tensor_get_size (tensor));
+  return tensor;
+}
+
+ClikaTensor *
+clika_tensor_wrap (ClikaType type, guint rank, const gint64 *shape, gpointer data,
+                   GDestroyNotify release, gpointer user_data, GError **error)
+{
+  ClikaTensor *tensor =
+      clika_tensor_new_borrowed (type, rank, shape, data, release, user_data, error);
+
+  if (tensor)
+    clika_tensor_set_wrapped (tensor, &clika_system_ledger, clika_tensor_get_size (tensor));
   return tensor;
 }
 
@@ -237,27 +248,16 @@ await (const ClikaTensor *tensor)
 }
 
 ClikaTensor *
-clika_tensor_cast (ClikaTensor *tensor, ClikaType type, GError **error)
+clika_tensor_cast_plainly (ClikaTensor *tensor, ClikaType type, GError **error)
 {
-  if (!clika_tensor_wait (tensor, error))
-    return NULL;
   if (tensor->type == type)
     return clika_tensor_ref (tensor);
-  if (tensor->type == CLIKA_TYPE_SEQUENCE) {
-    (void) CLIKA_FAIL (error, TYPE_MISMATCH, "a sequence cannot be cast");
-    return NULL;
-  }
 
-  g_autoptr (ClikaTensor) dense = clika_tensor_to_dense (tensor, error);
-  g_autoptr (ClikaTensor) result =
-      dense ? clika_tensor_new (type, tensor->rank, tensor->shape, error) : NULL;
-  if (!result)
-    return NULL;
-  clika_elements_convert (type, result->data, tensor->type, clika_tensor_get_data (dense),
-                          tensor->count);
-  result->medium = tensor->medium;
-  return tensor->device ? clika_tensor_to_device (result, tensor->device, error)
-                        : g_steal_pointer (&result);
+  ClikaTensor *result = clika_tensor_new (type, tensor->rank, tensor->shape, error);
+  if (result)
+    clika_elements_convert (type, result->data, tensor->type, clika_tensor_get_data (tensor),
+                            tensor->count);
+  return result;
 }
 
 ClikaTensor *

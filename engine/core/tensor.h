@@ -11,6 +11,9 @@ ClikaTensor *clika_tensor_new_in (ClikaAllocator *allocator, ClikaType type, gui
 ClikaTensor *clika_tensor_new_result (ClikaAllocator *allocator, ClikaType type, guint rank,
                                       const gint64 *shape, GError **error);
 
+/* clika_tensor_cast() with no kernel, for a dense tensor of numbers in system memory. */
+ClikaTensor *clika_tensor_cast_plainly (ClikaTensor *tensor, ClikaType type, GError **error);
+
 /* Whether the caller's reference is the only one, so that the elements may be overwritten. */
 gboolean clika_tensor_is_exclusive (const ClikaTensor *tensor);
 

@@ -4,6 +4,7 @@
 
 #include "engine/core/element.h"
 #include "engine/core/error.h"
+#include "engine/core/tensor.h"
 #include "engine/describe/description.h"
 
 /* Corners are never the wrong way round, and most rows of offsets look as if they were. */
@@ -32,7 +33,7 @@ load_anchors (ClikaDescription *description, const char *path, GError **error)
                        found, decoder->n_rows);
   }
   decoder->y_first = order && order->choice == CLIKA_ANCHORS_YX;
-  decoder->anchors = clika_tensor_cast (anchors, CLIKA_TYPE_FLOAT32, error);
+  decoder->anchors = clika_tensor_cast_plainly (anchors, CLIKA_TYPE_FLOAT32, error);
   return decoder->anchors != NULL;
 }
 

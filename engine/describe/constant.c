@@ -5,6 +5,7 @@
 
 #include "engine/core/element.h"
 #include "engine/core/error.h"
+#include "engine/core/tensor.h"
 #include "engine/core/text.h"
 #include "engine/describe/pairing.h"
 
@@ -27,7 +28,7 @@ load_file (const ClikaPort *port, const char *name, const char *folder, GError *
   ClikaPort found = {.rank = (int) clika_tensor_get_rank (tensor)};
   memcpy (found.shape, clika_tensor_get_shape (tensor), found.rank * sizeof *found.shape);
   if (clika_ports_agree (port, &found))
-    return clika_tensor_cast (tensor, choose_type (port), error);
+    return clika_tensor_cast_plainly (tensor, choose_type (port), error);
 
   g_autofree char *shape = clika_format_shape (found.rank, found.shape);
   (void) CLIKA_FAIL (error, SHAPE_MISMATCH, "%s holds %s", path, shape);

@@ -171,8 +171,8 @@ clika_model_find_medium (const ClikaModel *model, GHashTable *settings)
 {
   g_autoptr (ClikaDescription) description = clika_description_begin (settings, NULL);
 
-  return description && settle_medium (description, model, NULL) ? description->medium
-                                                                 : CLIKA_MEDIUM_PICTURE;
+  return model && description && settle_medium (description, model, NULL) ? description->medium
+                                                                          : CLIKA_MEDIUM_PICTURE;
 }
 
 static gboolean
@@ -194,6 +194,9 @@ clika_description_compile (const ClikaDescription *description, ClikaModel *mode
 ClikaDescription *
 clika_description_new (const ClikaModel *model, GHashTable *settings, GError **error)
 {
+  if (!CLIKA_GIVEN (model, error))
+    return NULL;
+
   g_autoptr (ClikaDescription) description = clika_description_begin (settings, error);
 
   /* Trial requests only fill the model's caches. */
@@ -235,7 +238,7 @@ clika_description_change (const ClikaDescription *description, const char *name,
 ClikaDescription *
 clika_description_ref (ClikaDescription *description)
 {
-  return g_atomic_rc_box_acquire (description);
+  return description ? g_atomic_rc_box_acquire (description) : NULL;
 }
 
 static void
@@ -256,30 +259,34 @@ clear_description (gpointer data)
 void
 clika_description_unref (ClikaDescription *description)
 {
-  g_atomic_rc_box_release_full (description, clear_description);
+  if (description)
+    g_atomic_rc_box_release_full (description, clear_description);
 }
 
 ClikaMedium
 clika_description_get_medium (const ClikaDescription *description)
 {
-  return description->medium;
+  return description ? description->medium : CLIKA_MEDIUM_PICTURE;
 }
 
 ClikaTaskKind
 clika_description_get_task (const ClikaDescription *description)
 {
-  return description->task;
+  return description ? description->task : CLIKA_TASK_RAW;
 }
 
 const ClikaFrameInput *
 clika_description_get_frame_input (const ClikaDescription *description)
 {
-  return &description->picture.input;
+  return description ? &description->picture.input : NULL;
 }
 
 const char *
 clika_description_get_setting (const ClikaDescription *description, const char *name)
 {
+  if (!description || !name)
+    return NULL;
+
   ClikaKey key;
   const ClikaSetting *setting =
       clika_key_find (name, &key, NULL) ? clika_description_get (description, key) : NULL;

@@ -53,6 +53,9 @@ append_labels (GString *text, const ClikaLabels *labels)
 char *
 clika_description_to_string (const ClikaDescription *description)
 {
+  if (!description)
+    return NULL;
+
   const ClikaFrameInput *input = &description->picture.input;
   GString *text = g_string_new (NULL);
 

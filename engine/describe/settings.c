@@ -549,6 +549,9 @@ clika_setting_stack_refuse (const ClikaSettingStack *settings, ClikaKey key, con
 gboolean
 clika_setting_check (const char *name, const char *value, GError **error)
 {
+  if (!CLIKA_GIVEN (name, error) || !CLIKA_GIVEN (value, error))
+    return FALSE;
+
   ClikaSetting setting = {0};
   ClikaKey key;
   const gboolean valid =
@@ -563,13 +566,13 @@ clika_setting_is_live (const char *name)
 {
   ClikaKey key;
 
-  return clika_key_find (name, &key, NULL) && keys[key].live;
+  return name && clika_key_find (name, &key, NULL) && keys[key].live;
 }
 
 gboolean
 clika_setting_get_info (guint index, ClikaSettingInfo *info)
 {
-  if (index >= CLIKA_N_KEYS - CLIKA_KEY_TASK)
+  if (!info || index >= CLIKA_N_KEYS - CLIKA_KEY_TASK)
     return FALSE;
 
   const Key *key = &keys[CLIKA_KEY_TASK + index];

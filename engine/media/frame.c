@@ -184,6 +184,9 @@ void
 clika_frame_get_mapping (const ClikaFrame *frame, const ClikaFrameInput *input,
                          ClikaFrameMapping *mapping)
 {
+  if (!frame || !input || !mapping)
+    return;
+
   Placement x, y;
 
   place (frame, input, &x, &y);

@@ -35,6 +35,8 @@ find_depth_scale (const ClikaMap *map, float *gain, float *bias)
 void
 clika_map_get_bytes (const ClikaMap *map, int channel, guint8 *restrict bytes)
 {
+  if (!map || !bytes)
+    return;
   g_return_if_fail (channel >= 0 && channel < map->channels && channel < 3);
 
   const gint64 step = map->column_stride;

@@ -296,6 +296,8 @@ run_directly (ClikaRequest *request)
 void
 clika_request_submit (ClikaRequest *request, ClikaRequestCallback callback, gpointer user_data)
 {
+  if (!callback)
+    return;
   if (!request) {
     g_autoptr (GError) error = NULL;
 

@@ -1,6 +1,7 @@
 /* Tensors, from any of the three places where a file can keep their elements. */
 #include <string.h>
 
+#include "engine/core/tensor.h"
 #include "engine/onnx/parts.h"
 
 G_STATIC_ASSERT (G_BYTE_ORDER == G_LITTLE_ENDIAN);
@@ -109,5 +110,6 @@ clika_onnx_read_tensor (ClikaOnnxReader *reader, const Clika__Onnx__Tensor *tens
     return clika_onnx_defer_tensor (tensor, reader->file, tensor->left_offset, size, error);
 
   g_autoptr (ClikaTensor) stored = read_as_stored (tensor, size, error);
-  return stored ? clika_tensor_cast (stored, clika_onnx_widen (tensor->data_type), error) : NULL;
+  return stored ? clika_tensor_cast_plainly (stored, clika_onnx_widen (tensor->data_type), error)
+                : NULL;
 }

@@ -227,6 +227,9 @@ clika_results_add_findings (ClikaResults *results, guint index, ClikaResults *fi
 ClikaResults *
 clika_results_new_imported (int width, int height, const ClikaObject *objects, guint n_objects)
 {
+  if (n_objects > 0 && !objects)
+    return NULL;
+
   ClikaResults *results =
       clika_results_new (width, height, CLIKA_RESULTS_OBJECTS | CLIKA_RESULTS_IMPORTED);
 
@@ -258,6 +261,9 @@ stretch (const ClikaResults *results, int width, int height)
 ClikaResults *
 clika_results_transform (ClikaResults *results, const ClikaAffine *affine)
 {
+  if (!results || !affine)
+    return NULL;
+
   ClikaResults *moved = clika_results_new (affine->width, affine->height, 0);
 
   clika_results_add_all (moved, results, affine);
@@ -275,6 +281,9 @@ clika_results_copy (ClikaResults *results)
 ClikaResults *
 clika_results_add_tracks (ClikaResults *results, const guint64 *tracks)
 {
+  if (!results || (!tracks && results->objects->len > 0))
+    return NULL;
+
   ClikaResults *copy = clika_results_copy (results);
 
   for (guint i = 0; i < copy->objects->len; i++) {
@@ -289,7 +298,7 @@ clika_results_add_tracks (ClikaResults *results, const guint64 *tracks)
 ClikaResults *
 clika_results_scale (ClikaResults *results, int width, int height)
 {
-  if (results->width == width && results->height == height)
+  if (!results || (results->width == width && results->height == height))
     return clika_results_ref (results);
 
   const ClikaAffine affine = stretch (results, width, height);
@@ -299,7 +308,7 @@ clika_results_scale (ClikaResults *results, int width, int height)
 ClikaResults *
 clika_results_merge (ClikaResults *earlier, ClikaResults *later)
 {
-  if (!earlier)
+  if (!earlier || !later)
     return clika_results_ref (later);
 
   const ClikaAffine to_later = stretch (earlier, later->width, later->height);

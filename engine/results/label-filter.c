@@ -63,6 +63,8 @@ clika_label_filter_new (const char *text)
 void
 clika_label_filter_free (ClikaLabelFilter *filter)
 {
+  if (!filter)
+    return;
   g_array_unref (filter->names);
   g_hash_table_unref (filter->folded);
   g_hash_table_unref (filter->known);
@@ -87,6 +89,8 @@ stands_for (ClikaLabelFilter *filter, const Name *name, const char *label, int i
 gboolean
 clika_label_filter_passes (ClikaLabelFilter *filter, const ClikaClass *category)
 {
+  if (!filter || !category)
+    return FALSE;
   for (guint i = 0; i < filter->names->len; i++)
     if (stands_for (filter, &g_array_index (filter->names, Name, i), category->label,
                     category->index))
@@ -115,6 +119,9 @@ find_known_names (ClikaLabelFilter *filter, ClikaLabels *labels)
 const char *
 clika_label_filter_find_uncovered (ClikaLabelFilter *filter, const ClikaResults *results)
 {
+  if (!filter || !results)
+    return NULL;
+
   const ClikaResultsFlags flags = clika_results_get_flags (results);
 
   /* Another's detector does not say what it knows. */

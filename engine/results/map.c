@@ -53,6 +53,8 @@ void
 clika_map_sample (const ClikaMap *map, int x, int y, int width, int height, guint8 *values,
                   gsize stride)
 {
+  if (!map || !values)
+    return;
   g_return_if_fail (map->type == CLIKA_TYPE_UINT8);
 
   const ClikaAffine *to = &map->to_frame;

@@ -307,6 +307,9 @@ pass_results (Walk *walk)
 GBytes *
 clika_results_pack (ClikaResults *results)
 {
+  if (!results)
+    return NULL;
+
   Walk walk = {.written = g_byte_array_new (), .results = results};
 
   pass_results (&walk);
@@ -317,6 +320,9 @@ clika_results_pack (ClikaResults *results)
 ClikaResults *
 clika_results_unpack (gconstpointer data, gsize size, GError **error)
 {
+  if (!CLIKA_GIVEN (data, error))
+    return NULL;
+
   g_autoptr (ClikaResults) read = clika_results_new (0, 0, 0);
   Walk walk = {.next = data, .end = (const guint8 *) data + size, .results = read};
 

@@ -4,31 +4,34 @@
 ClikaResultsFlags
 clika_results_get_flags (const ClikaResults *results)
 {
-  return results->flags;
+  return results ? results->flags : 0;
 }
 
 int
 clika_results_get_width (const ClikaResults *results)
 {
-  return results->width;
+  return results ? results->width : 0;
 }
 
 int
 clika_results_get_height (const ClikaResults *results)
 {
-  return results->height;
+  return results ? results->height : 0;
 }
 
 gboolean
 clika_results_have_news (const ClikaResults *results)
 {
-  return results->events->len > 0 || (results->single.text && *results->single.text) ||
-         (results->single.segment && !results->single.segment->open);
+  return results && (results->events->len > 0 || (results->single.text && *results->single.text) ||
+                     (results->single.segment && !results->single.segment->open));
 }
 
 gboolean
 clika_results_found_something (const ClikaResults *results)
 {
+  if (!results)
+    return FALSE;
+
   const guint n_classes =
       results->flags & CLIKA_RESULTS_BELOW_THRESHOLD ? 0 : results->classes->len;
 
@@ -73,14 +76,15 @@ clika_results_find_labels (const ClikaResults *results, const ClikaClass *catego
   return NULL;
 }
 
-#define DEFINE_LIST(Type, one, many)                                                        \
-  guint clika_results_get_n_##many (const ClikaResults *results)                            \
-  {                                                                                         \
-    return results->many->len;                                                              \
-  }                                                                                         \
-  const Type *clika_results_get_##one (const ClikaResults *results, guint index)            \
-  {                                                                                         \
-    return index < results->many->len ? &g_array_index (results->many, Type, index) : NULL; \
+#define DEFINE_LIST(Type, one, many)                                                           \
+  guint clika_results_get_n_##many (const ClikaResults *results)                               \
+  {                                                                                            \
+    return results ? results->many->len : 0;                                                   \
+  }                                                                                            \
+  const Type *clika_results_get_##one (const ClikaResults *results, guint index)               \
+  {                                                                                            \
+    return results && index < results->many->len ? &g_array_index (results->many, Type, index) \
+                                                 : NULL;                                       \
   }
 
 DEFINE_LIST (ClikaObject, object, objects)
@@ -103,7 +107,8 @@ clika_results_find_object (const ClikaResults *results, guint id)
 {
   guint index;
 
-  return g_array_binary_search (results->objects, &(ClikaObject){.id = id}, compare_ids, &index)
+  return results && g_array_binary_search (results->objects, &(ClikaObject){.id = id}, compare_ids,
+                                           &index)
              ? (int) index
              : -1;
 }
@@ -111,30 +116,31 @@ clika_results_find_object (const ClikaResults *results, guint id)
 const float *
 clika_results_get_embedding (const ClikaResults *results, guint *length)
 {
-  *length = results->single.embedding_length;
-  return results->single.embedding;
+  if (length)
+    *length = results ? results->single.embedding_length : 0;
+  return results ? results->single.embedding : NULL;
 }
 
 const char *
 clika_results_get_text (const ClikaResults *results)
 {
-  return results->single.text;
+  return results ? results->single.text : NULL;
 }
 
 const ClikaSpan *
 clika_results_get_span (const ClikaResults *results)
 {
-  return results->single.span;
+  return results ? results->single.span : NULL;
 }
 
 const ClikaSegment *
 clika_results_get_segment (const ClikaResults *results)
 {
-  return results->single.segment;
+  return results ? results->single.segment : NULL;
 }
 
 const ClikaSound *
 clika_results_get_sound (const ClikaResults *results)
 {
-  return results->single.sound;
+  return results ? results->single.sound : NULL;
 }

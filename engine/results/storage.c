@@ -145,14 +145,15 @@ clika_results_new (int width, int height, ClikaResultsFlags flags)
 ClikaResults *
 clika_results_ref (ClikaResults *results)
 {
-  g_atomic_ref_count_inc (&results->references);
+  if (results)
+    g_atomic_ref_count_inc (&results->references);
   return results;
 }
 
 void
 clika_results_unref (ClikaResults *results)
 {
-  if (!g_atomic_ref_count_dec (&results->references))
+  if (!results || !g_atomic_ref_count_dec (&results->references))
     return;
 
   empty (results);

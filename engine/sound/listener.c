@@ -72,6 +72,9 @@ make_listener (ClikaAnalyzer *analyzer, ClikaDescription *description, ClikaHear
 ClikaListener *
 clika_listener_new (ClikaAnalyzer *analyzer, GError **error)
 {
+  if (!CLIKA_GIVEN (analyzer, error))
+    return NULL;
+
   ClikaDescription *description = clika_analyzer_get_description (analyzer);
 
   return make_listener (analyzer, description,
@@ -81,6 +84,9 @@ clika_listener_new (ClikaAnalyzer *analyzer, GError **error)
 ClikaListener *
 clika_listener_new_cutter (GHashTable *settings, guint rank, const gint64 *shape, GError **error)
 {
+  if (rank > 0 && !CLIKA_GIVEN (shape, error))
+    return NULL;
+
   ClikaDescription *description = clika_cutter_describe (settings, rank, shape, error);
 
   return description ? make_listener (NULL, description, clika_cutter_new (description, error))
@@ -90,7 +96,7 @@ clika_listener_new_cutter (GHashTable *settings, guint rank, const gint64 *shape
 const ClikaSoundInput *
 clika_listener_get_input (const ClikaListener *listener)
 {
-  return clika_description_get_sound_input (listener->first_description);
+  return listener ? clika_description_get_sound_input (listener->first_description) : NULL;
 }
 
 static ClikaDescription *
@@ -103,6 +109,8 @@ ref_description (const ClikaListener *listener)
 void
 clika_listener_free (ClikaListener *listener)
 {
+  if (!listener)
+    return;
   g_clear_pointer (&listener->gate, clika_gate_free);
   listener->hearing->klass->free (listener->hearing);
   clika_description_unref (listener->first_description);
@@ -149,6 +157,11 @@ gboolean
 clika_listener_hear (ClikaListener *listener, const ClikaSoundPiece *piece, GPtrArray *results,
                      GError **error)
 {
+  if (!CLIKA_GIVEN (listener, error) || !CLIKA_GIVEN (piece, error) ||
+      !CLIKA_GIVEN (results, error) ||
+      (piece->n_frames > 0 && !CLIKA_GIVEN (piece->samples, error)))
+    return FALSE;
+
   g_autoptr (ClikaDescription) description = ref_description (listener);
   ClikaHearing *hearing = listener->hearing;
 
@@ -168,6 +181,9 @@ clika_listener_hear (ClikaListener *listener, const ClikaSoundPiece *piece, GPtr
 gboolean
 clika_listener_finish (ClikaListener *listener, GPtrArray *results, GError **error)
 {
+  if (!CLIKA_GIVEN (listener, error) || !CLIKA_GIVEN (results, error))
+    return FALSE;
+
   g_autoptr (ClikaDescription) description = ref_description (listener);
 
   return end_stream (listener, description, results, error) &&
@@ -177,6 +193,8 @@ clika_listener_finish (ClikaListener *listener, GPtrArray *results, GError **err
 void
 clika_listener_reset (ClikaListener *listener)
 {
+  if (!listener)
+    return;
   listener->position = listener->clock.origin = 0;
   if (listener->gate)
     clika_gate_reset (listener->gate);
@@ -186,7 +204,7 @@ clika_listener_reset (ClikaListener *listener)
 void
 clika_listener_cancel (ClikaListener *listener)
 {
-  if (listener->hearing->klass->cancel)
+  if (listener && listener->hearing->klass->cancel)
     listener->hearing->klass->cancel (listener->hearing);
 }
 
@@ -195,7 +213,7 @@ clika_listener_get_stats (ClikaListener *listener)
 {
   ClikaListenerStats stats = {0};
 
-  if (listener->hearing->klass->add_stats)
+  if (listener && listener->hearing->klass->add_stats)
     listener->hearing->klass->add_stats (listener->hearing, &stats);
   return stats;
 }

@@ -119,7 +119,7 @@ const ClikaMediumClass clika_sound_medium = {
 const ClikaSoundInput *
 clika_description_get_sound_input (const ClikaDescription *description)
 {
-  return description->medium == CLIKA_MEDIUM_SOUND
+  return clika_description_get_medium (description) == CLIKA_MEDIUM_SOUND
              ? &clika_description_get_setup (description)->input
              : NULL;
 }

@@ -32,6 +32,9 @@ feed_silence (const ClikaSoundSetup *setup, ClikaModel *model, GError **error)
 GPtrArray *
 clika_description_make_sound_inputs (const ClikaDescription *description, ClikaModel *model)
 {
+  if (!description || !model)
+    return NULL;
+
   const gboolean has_windows =
       description->medium == CLIKA_MEDIUM_SOUND && description->task != CLIKA_TASK_TRANSCRIBE;
   g_autoptr (ClikaRequest) request =

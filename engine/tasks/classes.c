@@ -73,6 +73,9 @@ fit_embedding (ClikaDecoder *decoder, const ClikaEvidence *evidence)
 void
 clika_decoding_set_embedding (ClikaDecoding *decoding, const float *values, guint length)
 {
+  if (!decoding || !values)
+    return;
+
   gboolean finite = TRUE;
 
   for (guint i = 0; i < length; i++)

@@ -40,6 +40,9 @@ add_keypoints (ClikaDecoding *decoding, const ClikaCandidate *candidate, ClikaOb
 void
 clika_decoding_add_object (ClikaDecoding *decoding, const ClikaObject *object)
 {
+  if (!decoding || !object)
+    return;
+
   const guint count = MIN (object->n_keypoints, CLIKA_MAX_KEYPOINTS);
   const gsize first = decoding->n_keypoints + 1;
 
@@ -66,7 +69,7 @@ clika_decoding_add_object (ClikaDecoding *decoding, const ClikaObject *object)
 void
 clika_decoding_add_class (ClikaDecoding *decoding, int index, float score)
 {
-  if (decoding->decoder->layout->yields == CLIKA_RESULTS_CLASSES &&
+  if (decoding && decoding->decoder->layout->yields == CLIKA_RESULTS_CLASSES &&
       clika_decoding_find_class (decoding, (float) index) >= 0)
     clika_candidates_offer (decoding, &(ClikaCandidate){.score = score, .category = index});
 }
@@ -74,6 +77,8 @@ clika_decoding_add_class (ClikaDecoding *decoding, int index, float score)
 void
 clika_decoding_set_text (ClikaDecoding *decoding, const char *text)
 {
+  if (!decoding || !text)
+    return;
   if (g_utf8_validate (text, -1, NULL))
     clika_results_set_text (decoding->results, text);
   else
@@ -85,6 +90,9 @@ clika_decoding_set_text (ClikaDecoding *decoding, const char *text)
 const ClikaTensor *
 clika_decoding_get_output (const ClikaDecoding *decoding, guint index)
 {
+  if (!decoding)
+    return NULL;
+
   const ClikaDecoder *decoder = decoding->decoder;
 
   return index < decoder->n_outputs ? decoding->tensors[decoder->slots[index]] : NULL;
@@ -93,19 +101,19 @@ clika_decoding_get_output (const ClikaDecoding *decoding, guint index)
 guint
 clika_decoding_get_batch_index (const ClikaDecoding *decoding)
 {
-  return decoding->item;
+  return decoding ? decoding->item : 0;
 }
 
 const ClikaFrameInput *
 clika_decoding_get_input (const ClikaDecoding *decoding)
 {
-  return &decoding->decoder->given.input;
+  return decoding ? &decoding->decoder->given.input : NULL;
 }
 
 float
 clika_decoding_get_threshold (const ClikaDecoding *decoding)
 {
-  return decoding->decoder->threshold;
+  return decoding ? decoding->decoder->threshold : 0;
 }
 
 gboolean

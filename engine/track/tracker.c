@@ -79,6 +79,8 @@ clika_tracker_new (const ClikaTrackerOptions *options, GError **error)
 void
 clika_tracker_free (ClikaTracker *tracker)
 {
+  if (!tracker)
+    return;
   for (guint i = 0; i < tracker->tracks->len; i++)
     clika_results_unref (clika_tracks_get (tracker->tracks, i)->results);
   g_clear_pointer (&tracker->classes, clika_label_filter_free);
@@ -94,13 +96,14 @@ clika_tracker_free (ClikaTracker *tracker)
 void
 clika_tracker_restart (ClikaTracker *tracker)
 {
-  tracker->running = FALSE;
+  if (tracker)
+    tracker->running = FALSE;
 }
 
 const char *
 clika_tracker_find_unknown_class (ClikaTracker *tracker, const ClikaResults *results)
 {
-  return tracker->classes ? clika_label_filter_find_uncovered (tracker->classes, results) : NULL;
+  return tracker ? clika_label_filter_find_uncovered (tracker->classes, results) : NULL;
 }
 
 static gboolean
@@ -328,6 +331,9 @@ stand_in_for_sources (ClikaTracker *tracker, const ClikaResults *input, ClikaRes
 ClikaResults *
 clika_tracker_update (ClikaTracker *tracker, ClikaResults *results, gint64 time)
 {
+  if (!tracker || !results)
+    return NULL;
+
   ClikaResults *output = clika_results_copy (results);
 
   tracker->running = tracker->running && time >= tracker->time - GREATEST_SLIP &&

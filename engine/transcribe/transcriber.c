@@ -46,6 +46,9 @@ find_class (JsonObject *config)
 gboolean
 clika_model_transcribes (const ClikaModel *model)
 {
+  if (!model)
+    return FALSE;
+
   g_autoptr (JsonObject) config = clika_hub_read (model, "config.json", NULL);
 
   return find_class (config) != NULL;
@@ -82,6 +85,9 @@ open_recognizer (ClikaTranscriber *transcriber, ClikaModel *model,
 ClikaTranscriber *
 clika_transcriber_new (ClikaModel *model, const ClikaTranscriberOptions *options, GError **error)
 {
+  if (!CLIKA_GIVEN (model, error))
+    return NULL;
+
   g_autoptr (ClikaTranscriber) transcriber = g_new (ClikaTranscriber, 1);
 
   *transcriber = (ClikaTranscriber){
@@ -118,13 +124,13 @@ clika_transcriber_free (ClikaTranscriber *transcriber)
 int
 clika_transcriber_get_rate (const ClikaTranscriber *transcriber)
 {
-  return transcriber->rate;
+  return transcriber ? transcriber->rate : 0;
 }
 
 gint64
 clika_transcriber_get_span (const ClikaTranscriber *transcriber)
 {
-  return (gint64) transcriber->klass->span_seconds * transcriber->rate;
+  return transcriber ? (gint64) transcriber->klass->span_seconds * transcriber->rate : 0;
 }
 
 ClikaRequest *
@@ -211,6 +217,9 @@ gint64
 clika_transcriber_run (ClikaTranscriber *transcriber, const float *samples, gint64 n_samples,
                        gboolean is_last, GError **error)
 {
+  if (!CLIKA_GIVEN (transcriber, error) || (n_samples > 0 && !CLIKA_GIVEN (samples, error)))
+    return -1;
+
   gint64 span = clika_transcriber_get_span (transcriber), count = CLAMP (n_samples, 0, span);
   gboolean is_complete = n_samples < span || (is_last && n_samples == span);
 
@@ -248,13 +257,16 @@ clika_transcriber_run (ClikaTranscriber *transcriber, const float *samples, gint
 const ClikaPhrase *
 clika_transcriber_get_phrases (const ClikaTranscriber *transcriber, guint *n_phrases)
 {
-  *n_phrases = transcriber->phrases->len;
-  return (const ClikaPhrase *) transcriber->phrases->data;
+  if (n_phrases)
+    *n_phrases = transcriber ? transcriber->phrases->len : 0;
+  return transcriber ? (const ClikaPhrase *) transcriber->phrases->data : NULL;
 }
 
 void
 clika_transcriber_cancel (ClikaTranscriber *transcriber)
 {
+  if (!transcriber)
+    return;
   g_atomic_int_set (&transcriber->cancelled, TRUE);
   for (guint i = 0; i < transcriber->requests->len; i++)
     clika_request_cancel (transcriber->requests->pdata[i]);
@@ -263,6 +275,8 @@ clika_transcriber_cancel (ClikaTranscriber *transcriber)
 void
 clika_transcriber_reset (ClikaTranscriber *transcriber)
 {
+  if (!transcriber)
+    return;
   g_atomic_int_set (&transcriber->cancelled, FALSE);
   transcriber->follows_last = FALSE;
   if (transcriber->klass->reset)

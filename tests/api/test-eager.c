@@ -166,6 +166,15 @@ note_outcome (G_GNUC_UNUSED ClikaTensor *tensor, const GError *error, gpointer d
 }
 
 static void
+wait_for_own_queue (ClikaTensor *tensor, G_GNUC_UNUSED const GError *failure, gpointer queue)
+{
+  g_autoptr (ClikaTensor) later = clika_apply (queue, CLIKA_NEGATE, tensor, NULL);
+
+  assert_fails (clika_tensor_wait (later, &error), INVALID_ARGUMENT);
+  assert_fails (clika_queue_wait (queue, &error), INVALID_ARGUMENT);
+}
+
+static void
 test_queues (void)
 {
   g_autoptr (GAsyncQueue) gate = g_async_queue_new ();
@@ -185,6 +194,7 @@ test_queues (void)
       first, CLIKA_RELU, clika_combine (second, doubled, CLIKA_ADD, other, NULL), NULL);
   clika_tensor_on_ready (doubled, note_outcome, &good);
   clika_tensor_on_ready (failed, note_outcome, &bad);
+  clika_tensor_on_ready (held, wait_for_own_queue, first);
   g_assert_false (clika_tensor_is_ready (doubled) || good.n_calls || bad.n_calls);
 
   g_async_queue_push (gate, gate);

@@ -30,6 +30,7 @@ test_bytes (void)
 
   assert_fails (clika_model_load_bytes (context, empty, &error), INVALID_MODEL);
   assert_fails (clika_model_load_bytes (context, junk, &error), INVALID_MODEL);
+  assert_fails (clika_model_load_data (context, "\bjunk", 5, &error), INVALID_MODEL);
   assert_fails (load (NULL, "external.onnx", &error), INVALID_ARGUMENT);
 }
 

@@ -7,17 +7,20 @@ import os
 import numpy as np
 import pytest
 from eager import AGGREGATES, ARITHMETIC, FUNCTIONS, Api
+from library import GError
 
 SEEDS = range(int(os.environ.get("CLIKA_TEST_SEEDS", 40)))
+TYPES = [np.float32, np.float64, np.float16, np.float32, np.int8, np.int16, np.int32, np.int64]
+TYPES += [np.float32, np.uint8, np.uint16, np.uint32, np.uint64]
 REFERENCES = {
     "identity": lambda x: x,
     "negate": np.negative,
     "relu": lambda x: np.maximum(x, 0),
-    "leaky_relu": lambda x: np.where(x < 0, x / 100, x),
+    "leaky_relu": lambda x: np.where(x < 0, x * np.float32(0.01), x),
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
     "gelu": lambda x: x / 2 * (1 + np.vectorize(math.erf, otypes=[float])(x / math.sqrt(2))),
     "silu": lambda x: x / (1 + np.exp(-x)),
-    "hard_swish": lambda x: x * np.clip(x / 6 + 0.5, 0, 1),
+    "hard_swish": lambda x: x * np.clip(x * np.float32(1 / 6) + 0.5, 0, 1),
     "softmax": lambda x: np.exp(x) / np.exp(x).sum(-1, keepdims=True),
     "norm": lambda x, **options: np.sqrt((x * x).sum(**options)),
 }
@@ -48,24 +51,25 @@ def narrow(rng, shape):
     return [1 if rng.random() < 0.3 else n for n in shape[rng.integers(len(shape) + 1) :]]
 
 
-def check(ours, expected, dtype, tolerance=2e-5):
-    assert (ours.dtype, ours.shape) == (dtype, np.shape(expected))
+def check(ours, expected, dtype=None, tolerance=2e-5):
+    assert (ours.dtype, ours.shape) == (dtype or expected.dtype, np.shape(expected))
+    tolerance = {np.float16: 2e-3, np.float64: 1e-13}.get(ours.dtype.type, tolerance)
     np.testing.assert_allclose(ours, expected, rtol=tolerance, atol=tolerance)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_arithmetic(api, seed):
     rng = np.random.default_rng(seed)
-    dtype = rng.choice([np.float32, np.float32, np.float64, np.int32, np.int64, np.uint8])
+    dtype = TYPES[seed % len(TYPES)]
     shape = draw_shape(rng)
     a, b = (draw(rng, s, dtype, low=1) for s in [shape, narrow(rng, shape)])
     for how, name in enumerate(ARITHMETIC):
         is_whole = name == "divide" and np.issubdtype(dtype, np.integer)
         reference = np.floor_divide if is_whole else getattr(np, name)
-        check(api.call("combine", None, b, how, a), reference(b, a), dtype)
-        check(api.call("combine_take", None, a, how, b), reference(a, b), dtype)
-        check(api.call("combine_scalar", None, a, how, 3), reference(a, dtype(3)), dtype)
-        check(api.call("scalar_combine_take", None, 3, how, a), reference(dtype(3), a), dtype)
+        check(api.call("combine", None, b, how, a), reference(b, a))
+        check(api.call("combine_take", None, a, how, b), reference(a, b))
+        check(api.call("combine_scalar", None, a, how, 3), reference(a, dtype(3)))
+        check(api.call("scalar_combine_take", None, 3, how, a), reference(dtype(3), a))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -128,3 +132,16 @@ def test_folding_down_columns(api, shape):
     for how, name in enumerate(AGGREGATES[:6]):
         expected = (REFERENCES.get(name) or getattr(np, name))(x.astype(float), axis=0)
         check(api.call("reduce", None, how, x, 1, (ctypes.c_int * 1)(0), 0), expected, np.float32)
+
+
+def test_read_only_arrays_stay_so(api):
+    x = np.arange(4.0)
+    assert api.call("tensor_slice", x, 0, 0, 2, 1).flags.writeable
+    x.flags.writeable = False
+    assert not api.call("tensor_slice", x, 0, 0, 2, 1).flags.writeable
+
+    tensor, error = api.wrap(x), ctypes.POINTER(GError)()
+    api.tensor_assign(tensor, tensor, ctypes.byref(error))
+    assert error.contents.message == b"the destination is read-only"
+    api.error_free(error)
+    api.tensor_unref(tensor)

@@ -26,6 +26,15 @@ def output_of(*command, cwd=None, env=None):
     return result.stdout
 
 
+def run_program(source, build_dir, folder, cwd):
+    (folder / "main.c").write_text(source)
+    flags = output_of("pkg-config", "--cflags", "--libs", "glib-2.0").split()
+    flags += [f"-I{HEADERS.parent}", f"-L{build_dir}/engine", "-lclika", "-Wall", "-Werror"]
+    output_of("cc", "main.c", *flags, cwd=folder)
+    env = {"LD_LIBRARY_PATH": str(build_dir / "engine"), "G_DEBUG": "fatal-warnings"}
+    return output_of(folder / "a.out", cwd=cwd, env=env)
+
+
 def declared_in(headers):
     text = "".join(header.read_text() for header in headers)
     return set(re.findall(r"^CLIKA_API [^;(]*?\b(clika_\w+) \(", text, re.MULTILINE))
@@ -93,9 +102,31 @@ def test_only_what_headers_declare_is_exported(build_dir, library, headers):
     assert set(exported) == declared_in(headers.rglob("*.h"))
 
 
-def test_the_table_has_what_the_manual_lists():
-    listed = set(re.findall(r"`(\w+\.h)`", MANUAL)) - {"table.h"}
-    assert {f"clika_{name}" for name in FUNCTION_NAMES} == declared_in(HEADERS / h for h in listed)
+def test_the_table_has_every_function():
+    assert {f"clika_{name}" for name in [*FUNCTION_NAMES, "get_api"]} == declared_in(
+        HEADERS.glob("*.h")
+    )
+
+
+def test_the_manual_lists_every_header():
+    assert set(re.findall(r"`([\w-]+\.h)`", MANUAL)) == {h.name for h in HEADERS.glob("*.h")}
+
+
+def test_every_function_takes_null(build_dir, tmp_path):
+    """Calls each with zeros. One that has an error must set it, unless it needs no argument."""
+    content = {"clika_context_new", "clika_queue_new", "clika_operators_check", "clika_tracker_new"}
+    content |= {"clika_tensor_new_sequence", "clika_module_new_function"}
+    content |= {"clika_module_new_sequential", "clika_listener_new_cutter"}
+    text = "".join(header.read_text() for header in HEADERS.glob("*.h"))
+    lines = ["#include <clika/table.h>", "int main (void) {", "GError *error;"]
+    for name, parameters in re.findall(r"^CLIKA_API [^;(]*?(\w+) \(([^;]*)\);", text, re.MULTILINE):
+        zeros = [
+            "&error" if "GError **" in p else "0" for p in parameters.split(",") if p != "void"
+        ]
+        lines.append(f'error = NULL; g_printerr ("{name}\\n"); {name} ({", ".join(zeros)});')
+        if "&error" in zeros and name not in content:
+            lines.append("g_assert_true (error && error->domain == CLIKA_ERROR);")
+    run_program("\n".join([*lines, "}"]), build_dir, tmp_path, tmp_path)
 
 
 def test_every_example_has_its_output():
@@ -104,12 +135,7 @@ def test_every_example_has_its_output():
 
 @pytest.mark.parametrize("source, expected", EXAMPLES, ids=range(len(EXAMPLES)))
 def test_example(build_dir, models, tmp_path, source, expected):
-    (tmp_path / "main.c").write_text(source)
-    flags = output_of("pkg-config", "--cflags", "--libs", "glib-2.0").split()
-    flags += [f"-I{HEADERS.parent}", f"-L{build_dir}/engine", "-lclika", "-Wall", "-Werror"]
-    output_of("cc", "main.c", *flags, cwd=tmp_path)
-    env = {"LD_LIBRARY_PATH": str(build_dir / "engine")}
-    assert output_of(tmp_path / "a.out", cwd=models, env=env) == expected
+    assert run_program(source, build_dir, tmp_path, models) == expected
 
 
 def test_application(build_dir, gst_env, gst_launch, tmp_path):

@@ -1,73 +1,188 @@
-"""compare_eager.py BUILD_DIR: eager operations on large tensors beside NumPy, on one thread.
+"""Eager operations beside NumPy, and matrix products beside its OpenBLAS, as speed-ups.
 
-Both sides allocate their result. NumPy's matrix product is its OpenBLAS's.
+Both sides allocate their result, and read the same arrays. Clika is called from C, so NumPy's
+figures for 1,000 elements include some 0.3 µs of Python that Clika's do not.
 """
 
+import argparse
+import ctypes
+import math
 import os
-import sys
+import re
 import time
-from ctypes import byref, c_int
+import timeit
+from ctypes import byref, c_double, c_int, c_void_p
+from functools import partial
 
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
+TYPES = ["float32", "float64", "int64", "int32", "int16", "uint8"]
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("build_dir")
+parser.add_argument("--sizes", type=float, nargs="*", default=[1e3, 1e4, 1e5, 1e6, 1e7])
+parser.add_argument("--types", nargs="*", default=TYPES)
+parser.add_argument("--products", nargs="*", default=["float32", "float64"], help="their types")
+parser.add_argument("--only", default="", help="a pattern for the rows")
+parser.add_argument("--threads", type=int, default=1)
+OPTIONS = parser.parse_args()
+os.environ["OPENBLAS_NUM_THREADS"] = str(OPTIONS.threads)
 
 import numpy as np  # noqa: E402
 from eager import AGGREGATES, ARITHMETIC, FUNCTIONS, Api  # noqa: E402
 from library import Options  # noqa: E402
 
-RUNS = 9
+COMBINE, COMBINE_SCALAR, APPLY, CONVERT, REDUCE, MATMUL = range(6)
+TYPE_NUMBERS = {"float32": 1, "uint8": 2, "int32": 6, "float16": 10, "float64": 11}
+ROUNDS = 5
+LEAST_SECONDS = 2e-4
+# Batch, rows, depth and columns, and the operands that are transposed.
+PRODUCTS = [(1, n, n, n, "") for n in [4, 16, 32, 64, 128, 256, 512, 1024]]
+PRODUCTS += [(1, n, n, n, turned) for n in [64, 512] for turned in ["a", "b", "ab"]]
+PRODUCTS += [(1, 1, 100000, 1, ""), (1, 1024, 1, 1024, "")]
+PRODUCTS += [(1, n, n, 1, turned) for n in [256, 1024] for turned in ["", "a"]]
+PRODUCTS += [(1, n, 1024, 1024, turned) for n in [1, 4, 16] for turned in ["", "b"]]
+PRODUCTS += [(1, 1024, 1024, 4, ""), (1, 1024, 1024, 16, ""), (1, 1024, 16, 1024, "")]
+PRODUCTS += [(1, 100000, 3, 3, ""), (1, 3, 3, 100000, ""), (1, 3, 100000, 3, "a")]
+PRODUCTS += [(1, 16, 20000, 16, ""), (1, 64, 10000, 64, "a"), (1, 64, 10000, 64, "b")]
+PRODUCTS += [(1000, 4, 4, 4, ""), (100, 32, 32, 32, ""), (12, 197, 64, 197, "b")]
 
 
-def list_cases(side):
+def softmax(x):
+    powers = np.exp(x - x.max(-1, keepdims=True))
+    return powers / powers.sum(-1, keepdims=True)
+
+
+def list_arithmetic(x, y):
+    is_float = x.dtype.kind == "f"
+    for label, name, a, b in [
+        ("x + y", "add", x, y),
+        ("x * y", "multiply", x, y),
+        ("x / y", "divide", x, y),
+        ("maximum", "maximum", x, y),
+        ("x < y", "less", x, y),
+        ("x + row", "add", x, y[0]),
+        ("x + column", "add", x, y[:, :1].copy()),
+        ("x + y.T", "add", x, y.T),
+        ("x[:, ::2] + y[:, ::2]", "add", x[:, ::2], y[:, ::2]),
+        ("x[1:, 1:] + y[1:, 1:]", "add", x[1:, 1:], y[1:, 1:]),
+        ("x * 3", "multiply", x, 3),
+        ("x / 3", "divide", x, 3),
+        ("x ** 2", "power", x, 2),
+        ("x == 3", "equal", x, 3),
+    ]:
+        function = getattr(np, name if is_float or name != "divide" else "floor_divide")
+        theirs = (lambda: x**2) if name == "power" else partial(function, a, b)
+        call = (COMBINE_SCALAR, a, None, b) if np.isscalar(b) else (COMBINE, a, b, 0)
+        yield label, theirs, ARITHMETIC.index(name), *call
+
+
+def list_functions(x):
+    functions = {"negate": np.negative, "abs": np.abs, "relu": lambda x: np.maximum(x, 0)}
+    if x.dtype.kind == "f":
+        functions |= {name: getattr(np, name) for name in ["sqrt", "exp", "log", "tanh"]}
+        functions |= {"sigmoid": lambda x: 1 / (1 + np.exp(-x)), "softmax": softmax}
+    for name, function in functions.items() if x.dtype.kind != "u" else []:
+        yield name, partial(function, x), FUNCTIONS.index(name), APPLY, x, None, 0
+    for name, number in TYPE_NUMBERS.items():
+        yield f"to {name}", partial(x.astype, name), number, CONVERT, x, None, 0
+
+
+def list_reductions(x):
+    for name in ["sum", "mean", "max", "argmax"]:
+        options = {"dtype": x.dtype} if name == "sum" and x.dtype.kind != "f" else {}
+        for axis in [0, 1] if name == "argmax" else [None, 0, 1]:
+            yield (
+                name if axis is None else f"{name}({axis})",
+                partial(getattr(x, name), axis, **options),
+                *(AGGREGATES.index(name), REDUCE, x, None, -1 if axis is None else axis),
+            )
+
+
+def list_operations(count, dtype):
+    side = round(math.sqrt(count))
+    low, high = (0.5, 4) if dtype.startswith("float") else (1, 100)
+    x, y = np.random.default_rng(0).uniform(low, high, (2, side, side)).astype(dtype)
+    yield from list_arithmetic(x, y)
+    yield from list_functions(x)
+    yield from list_reductions(x)
+
+
+def list_products(dtype):
     rng = np.random.default_rng(0)
-    x, y = rng.random((2, side, side), np.float32) + 0.5
-    row, pixels, wide = x[0], (x * 100).astype(np.uint8), x.astype(np.float64)
-    add, multiply = ARITHMETIC.index("add"), ARITHMETIC.index("multiply")
-    total, first = AGGREGATES.index("sum"), (c_int * 1)(0)
-    yield "x + y", lambda: x + y, "combine", [x, add, y]
-    yield "x + row", lambda: x + row, "combine", [x, add, row]
-    yield "x + y.T", lambda: x + y.T, "combine", [x, add, y.T]
-    yield "x * 2", lambda: x * 2, "combine_scalar", [x, multiply, 2]
-    yield "-x", lambda: -x, "apply", [FUNCTIONS.index("negate"), x]
-    yield "relu", lambda: np.maximum(x, 0), "apply", [FUNCTIONS.index("relu"), x]
-    for name in ["exp", "log", "tanh"]:
-        yield name, lambda f=name: getattr(np, f)(x), "apply", [FUNCTIONS.index(name), x]
-    yield "sum", x.sum, "reduce", [total, x, 0, None, 0]
-    yield "sum(0)", lambda: x.sum(0), "reduce", [total, x, 1, first, 0]
-    yield "max", x.max, "reduce", [AGGREGATES.index("max"), x, 0, None, 0]
-    yield "uint8 to float", lambda: pixels.astype(np.float32), "convert", [pixels, 1]
-    yield "uint8 x + x", lambda: pixels + pixels, "combine", [pixels, add, pixels]
-    yield "float64 x + x", lambda: wide + wide, "combine", [wide, add, wide]
-    if side <= 1024:
-        yield "x @ y", lambda: x @ y, "matmul", [x, y]
-        yield "x @ y.T", lambda: x @ y.T, "matmul", [x, y.T]
-        yield "x @ row", lambda: x @ row, "matmul", [x, row]
+    for batch, rows, depth, columns, turned in PRODUCTS:
+        a, b = (
+            rng.uniform(0, 2, (batch, *shape[::-1])).astype(dtype).swapaxes(1, 2)
+            if name in turned
+            else rng.uniform(0, 2, (batch, *shape)).astype(dtype)
+            for name, shape in [("a", (rows, depth)), ("b", (depth, columns))]
+        )
+        a, b = (a, b) if batch > 1 else (a[0], b[0])
+        label = f"{batch} of " * (batch > 1) + f"{rows}×{depth}×{columns}"
+        yield (
+            label + f", {turned} turned" * bool(turned),
+            partial(np.matmul, a, b),
+            0,
+            MATMUL,
+            a,
+            b,
+            0,
+        )
 
 
-def measure(function):
-    times = []
-    for _ in range(RUNS):
-        start = time.perf_counter()
-        function()
-        times.append(time.perf_counter() - start)
-    return 1e6 * np.median(times)
+class Bench:
+    def __init__(self):
+        self.api = Api(OPTIONS.build_dir)
+        self.context = self.api.context_new(byref(Options(b"cpu", 1, OPTIONS.threads)), None)
+        self.repeat = ctypes.CDLL(f"{OPTIONS.build_dir}/tests/bench/librepeat.so").repeat
+        self.repeat.restype = c_void_p
+        self.repeat.argtypes = [c_void_p, c_int, c_int, c_void_p, c_void_p, c_double, c_int]
+
+    def compare(self, theirs, how, form, a, b, number):
+        tensors = [None if array is None else self.api.wrap(array) for array in [a, b]]
+
+        def run(count):
+            return self.repeat(self.context, form, how, *tensors, number, count)
+
+        def time_ours(count):
+            return timeit.timeit(lambda: self.api.tensor_unref(run(count)), number=1)
+
+        if a.size < 2e5:
+            ours = self.api.unwrap(run(1))
+            np.testing.assert_allclose(ours, theirs().astype(ours.dtype), rtol=2e-3, atol=1e-5)
+        count = math.ceil(LEAST_SECONDS / min(timeit.repeat(theirs, number=1, repeat=2)))
+        time_ours(1)
+        if OPTIONS.threads == 1:
+            times = [(timeit.timeit(theirs, number=count), time_ours(count)) for _ in range(ROUNDS)]
+        else:
+            # OpenBLAS's workers spin after a product, on the cores that ours need.
+            numpy = timeit.repeat(theirs, number=count, repeat=ROUNDS)
+            time.sleep(0.12)
+            times = list(zip(numpy, (time_ours(count) for _ in range(ROUNDS)), strict=True))
+        for tensor in tensors:
+            self.api.tensor_unref(tensor)
+        numpy, clika = np.median(times, axis=0)
+        return numpy / clika
+
+    def print_table(self, heading, types, list_cases):
+        rows = {}
+        for dtype in types:
+            for label, *case in list_cases(dtype):
+                if re.search(OPTIONS.only, label):
+                    rows.setdefault(label, {})[dtype] = self.compare(*case)
+        if not rows:
+            return
+        print(f"\n| {heading} | {' | '.join(types)} |\n|---|{'--:|' * len(types)}")
+        for label, row in rows.items():
+            print(f"| {label} |", *(f"{row[t]:.2f} |" if t in row else "|" for t in types))
+        columns = ([row[t] for row in rows.values() if t in row] or [1] for t in types)
+        print("| Geometric mean |", *(f"{np.exp(np.log(c).mean()):.2f} |" for c in columns))
 
 
-def compare(api, context, theirs, name, arguments):
-    given = [api.wrap(a) if isinstance(a, np.ndarray) else a for a in arguments]
-    function = getattr(api, name)
-    np.testing.assert_allclose(api.call(name, context, *arguments), theirs(), rtol=1e-3, atol=1e-5)
-    return measure(lambda: api.tensor_unref(function(context, *given, None))), measure(theirs)
-
-
-def main(build_dir):
-    api = Api(build_dir)
-    context = api.context_new(byref(Options(b"cpu", 1, 1)), None)
-    print("| Operation | Side | Clika, µs | NumPy, µs | Speed-up |\n|---|---|---|---|---|")
-    for side in [512, 1024, 2048]:
-        for label, *case in list_cases(side):
-            ours, numpy = compare(api, context, *case)
-            print(f"| {label} | {side} | {ours:.0f} | {numpy:.0f} | {numpy / ours:.2f} |")
+def main():
+    bench = Bench()
+    for size in OPTIONS.sizes:
+        heading = f"{size:,.0f} elements"
+        bench.print_table(heading, OPTIONS.types, partial(list_operations, size))
+    bench.print_table("Rows × depth × columns", OPTIONS.products, list_products)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

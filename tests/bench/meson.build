@@ -15,3 +15,4 @@ executable('decoding', 'decoding.c', dependencies: clika_internal_dep)
 executable('element', 'element.c', '../elements/models.c',
   include_directories: root_include, dependencies: gst_video_dep)
 executable('eager', 'eager.c', include_directories: root_include, dependencies: clika_dep)
+shared_module('repeat', 'repeat.c', dependencies: clika_dep)

@@ -1,4 +1,5 @@
-/* A context says where and how models run. It is immutable and may be shared between threads. */
+/* A context says where and how models and eager operations run. It is immutable and
+ * reference-counted, and may be shared between threads. Whatever needs one keeps a reference. */
 #pragma once
 
 #include <clika/device.h>
@@ -31,14 +32,14 @@ CLIKA_API ClikaContext *clika_context_new (const ClikaContextOptions *options, G
 
 typedef enum {
   CLIKA_FAVOUR_FAST_RERUN, /* weights are transformed for the fastest kernels */
-  CLIKA_FAVOUR_FAST_START, /* on the CPU, they are only rearranged, and nothing is tuned */
+  CLIKA_FAVOUR_FAST_START, /* the least time to a first result, and nothing is tuned */
 } ClikaFavour;
 
 /* How the CPU's convolutions and constant matrix products choose among their methods. */
 typedef enum {
   CLIKA_TUNING_NONE,       /* by an estimate */
-  CLIKA_TUNING_QUICK,      /* the heavy layers time each method twice */
-  CLIKA_TUNING_EXHAUSTIVE, /* all layers time each method ten times */
+  CLIKA_TUNING_QUICK,      /* the heavy layers time the likely methods */
+  CLIKA_TUNING_EXHAUSTIVE, /* all layers time every method, for longer */
 } ClikaTuning;
 
 typedef enum {

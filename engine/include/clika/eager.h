@@ -1,8 +1,9 @@
 /* Arithmetic on tensors, on the operators and kernels that models use. All of it is thread-safe.
  *
  * @context says where it runs; NULL is the CPU in float32, and a queue makes it asynchronous.
- * Operands may have any strides, must have one type, and broadcast as in NumPy. The result is dense
- * and is the caller's.
+ * Operands may have any strides, must have one type, and broadcast as in NumPy. The result is
+ * dense, has their type, and is the caller's. Integers wrap. Float16 and bfloat16 are computed in
+ * float32.
  *
  * A function whose name ends in _take consumes the reference to its first tensor, also when it
  * fails. If nobody else holds that tensor, and Clika allocated it, the result takes over its
@@ -22,6 +23,11 @@ typedef enum {
   CLIKA_POWER,
   CLIKA_MAXIMUM,
   CLIKA_MINIMUM,
+  CLIKA_EQUAL, /* this and the rest give bool */
+  CLIKA_LESS,
+  CLIKA_LESS_OR_EQUAL,
+  CLIKA_GREATER,
+  CLIKA_GREATER_OR_EQUAL,
 } ClikaArithmetic;
 
 CLIKA_API ClikaTensor *clika_combine (ClikaContext *context, ClikaTensor *a, ClikaArithmetic how,
@@ -66,7 +72,7 @@ CLIKA_API ClikaTensor *clika_apply_take (ClikaContext *context, ClikaUnary funct
 CLIKA_API ClikaTensor *clika_matmul (ClikaContext *context, ClikaTensor *a, ClikaTensor *b,
                                      GError **error);
 
-/* As clika_tensor_cast(), on the context's kernels, threads and allocator. */
+/* As clika_tensor_cast(), but always a new tensor, and where @context says. */
 CLIKA_API ClikaTensor *clika_convert (ClikaContext *context, ClikaTensor *x, ClikaType type,
                                       GError **error);
 

@@ -1,4 +1,5 @@
-/* Pictures as a decoder leaves them, and how they become a model's input. */
+/* Pictures as a decoder leaves them, and how they become a model's input. These are plain
+ * values, which the caller owns and any thread may use. */
 #pragma once
 
 #include <clika/status.h>

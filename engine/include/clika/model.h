@@ -27,6 +27,9 @@ typedef struct {
 CLIKA_API ClikaModel *clika_model_load (ClikaContext *context, const char *path, GError **error);
 /* The same from memory. It keeps a reference to @bytes, which cannot have external data. */
 CLIKA_API ClikaModel *clika_model_load_bytes (ClikaContext *context, GBytes *bytes, GError **error);
+/* The same, with a copy of @size bytes of @data. */
+CLIKA_API ClikaModel *clika_model_load_data (ClikaContext *context, gconstpointer data, gsize size,
+                                             GError **error);
 CLIKA_API ClikaModel *clika_model_ref (ClikaModel *model);
 CLIKA_API void clika_model_unref (ClikaModel *model);
 

@@ -27,7 +27,8 @@ CLIKA_API gboolean clika_tensor_wait (const ClikaTensor *tensor, GError **error)
 typedef void (*ClikaReadyCallback) (ClikaTensor *tensor, const GError *error, gpointer user_data);
 
 /* Calls @callback exactly once: before returning if @tensor is ready or NULL, and otherwise on its
- * queue's thread. There it may queue more work, and must not wait for any. */
+ * queue's thread. There it may queue more work. Waiting for that queue's own work would never end,
+ * and fails. */
 CLIKA_API void clika_tensor_on_ready (ClikaTensor *tensor, ClikaReadyCallback callback,
                                       gpointer user_data);
 

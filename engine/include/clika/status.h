@@ -1,6 +1,8 @@
 /* Errors. A function that can fail sets a GError in the CLIKA_ERROR domain, whose code is a
  * ClikaStatus and whose message names the cause. The caller frees it. All of this is thread-safe.
- */
+ *
+ * Every function of the library takes NULL for a handle. One that has an error reports
+ * CLIKA_STATUS_INVALID_ARGUMENT, and any other does nothing and gives 0 or NULL. */
 #pragma once
 
 #include <glib.h>
@@ -35,5 +37,9 @@ CLIKA_API GQuark clika_error_quark (void);
 
 /* The code's stable name, such as "INVALID_MODEL". */
 CLIKA_API const char *clika_status_name (ClikaStatus status);
+
+/* g_error_free() and g_free(), for bindings that do not load GLib themselves. */
+CLIKA_API void clika_error_free (GError *error);
+CLIKA_API void clika_free (gpointer memory);
 
 G_END_DECLS

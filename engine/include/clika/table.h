@@ -1,4 +1,4 @@
-/* The API as one table of functions, for bindings that load the library at run time. */
+/* The whole API as one table of functions, for bindings that load the library at run time. */
 #pragma once
 
 #include <clika/clika.h>
@@ -54,7 +54,28 @@ G_BEGIN_DECLS
   X (results_get_tensor) X (results_get_n_maps) X (results_get_map) X (results_get_n_counters) \
   X (results_get_counter) X (results_get_n_events) X (results_get_event) X (results_find_object) \
   X (results_get_text) X (results_get_embedding) X (results_get_span) X (results_get_segment) \
-  X (results_get_sound)
+  X (results_get_sound) X (analyzer_new) X (analyzer_ref) X (analyzer_unref) \
+  X (analyzer_get_model) X (analyzer_get_description) X (setting_is_live) X (analyzer_set) \
+  X (history_new) X (history_ref) X (history_unref) X (history_reset) X (job_new) X (job_free) \
+  X (job_get_analyzer) X (job_submit) X (job_submit_input) X (job_cancel) X (job_finish) \
+  X (job_get_mapping) X (job_find_best_score) X (register_decoder) X (decoding_get_output) \
+  X (decoding_get_batch_index) X (decoding_get_input) X (decoding_get_threshold) \
+  X (decoding_add_object) X (decoding_add_class) X (decoding_set_embedding) \
+  X (decoding_set_text) X (description_new) X (description_ref) X (description_unref) \
+  X (model_find_medium) X (description_get_medium) X (description_get_task) \
+  X (description_get_frame_input) X (description_get_setting) X (description_to_string) \
+  X (setting_check) X (setting_get_info) X (frame_get_mapping) X (label_filter_new) \
+  X (label_filter_free) X (label_filter_passes) X (label_filter_find_uncovered) \
+  X (description_get_sound_input) X (description_make_sound_inputs) X (listener_new) \
+  X (listener_new_cutter) X (listener_free) X (listener_get_input) X (listener_hear) \
+  X (listener_finish) X (listener_reset) X (listener_cancel) X (listener_get_stats) \
+  X (model_load_data) X (error_free) X (free) X (tensor_job_new) X (tensor_job_free) \
+  X (tensor_job_submit) X (tensor_job_cancel) X (tensor_job_reset) X (tracker_new) \
+  X (tracker_free) X (tracker_update) X (tracker_restart) X (tracker_find_unknown_class) \
+  X (model_transcribes) X (transcriber_new) X (transcriber_free) X (transcriber_get_rate) \
+  X (transcriber_get_span) X (transcriber_run) X (transcriber_get_phrases) \
+  X (transcriber_cancel) X (transcriber_reset) X (tensor_from_dlpack_versioned) \
+  X (tensor_to_dlpack_versioned) X (tensor_is_read_only)
 /* clang-format on */
 
 #define CLIKA_API_MEMBER(name) __typeof__ (clika_##name) *(name);

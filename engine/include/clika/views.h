@@ -77,12 +77,21 @@ CLIKA_API ClikaTensor *clika_tensor_to_layout (ClikaTensor *image, ClikaImageLay
 CLIKA_API gboolean clika_tensor_get_image (const ClikaTensor *tensor, ClikaImageDescriptor *image);
 CLIKA_API gboolean clika_tensor_get_audio (const ClikaTensor *tensor, ClikaAudioDescriptor *audio);
 
-/* From <dlpack/dlpack.h>. Neither direction copies. */
+/* From <dlpack/dlpack.h>: the structure before version 1.0, and the one since. Neither direction
+ * copies, and work on a GPU must be complete before its tensor is handed over. */
 struct DLManagedTensor;
+struct DLManagedTensorVersioned;
 
-/* Takes @managed, also when it fails: its deleter runs exactly once. */
+/* These take @managed, also when they fail: its deleter runs exactly once. */
 CLIKA_API ClikaTensor *clika_tensor_from_dlpack (struct DLManagedTensor *managed, GError **error);
-/* The result holds a reference to @tensor until its deleter is called. */
+CLIKA_API ClikaTensor *clika_tensor_from_dlpack_versioned (struct DLManagedTensorVersioned *managed,
+                                                           GError **error);
+/* The result holds a reference to @tensor until its deleter is called. Only the versioned one can
+ * stand for a tensor that is read-only. */
 CLIKA_API struct DLManagedTensor *clika_tensor_to_dlpack (ClikaTensor *tensor, GError **error);
+CLIKA_API struct DLManagedTensorVersioned *clika_tensor_to_dlpack_versioned (ClikaTensor *tensor,
+                                                                             GError **error);
+/* TRUE for one that DLPack gave as such, and for its views. Clika never writes to them. */
+CLIKA_API gboolean clika_tensor_is_read_only (const ClikaTensor *tensor);
 
 G_END_DECLS
