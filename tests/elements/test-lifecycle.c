@@ -117,11 +117,14 @@ fail_on_query (GstPad *pad G_GNUC_UNUSED, GstPadProbeInfo *info G_GNUC_UNUSED,
 }
 
 static void
-ask_for_allocation (GstElement *decode)
+ask_for_allocation (GstElement *decodebin, GstPad *removed, GstElement *decode)
 {
+  if (GST_PAD_IS_SINK (removed))
+    return;
+
   g_autoptr (GstCaps) caps = gst_caps_from_string (FRAMES);
   g_autoptr (GstQuery) query = gst_query_new_allocation (caps, TRUE);
-  GstElement *typefind = pipeline_get (decode, "typefind");
+  GstElement *typefind = pipeline_get (decodebin, "typefind");
 
   gst_pad_add_probe (typefind->sinkpads->data, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, fail_on_query,
                      NULL, NULL);
@@ -138,8 +141,8 @@ GST_START_TEST (it_stops_while_the_source_negotiates)
 
   gst_element_set_state (pipeline, GST_STATE_PAUSED);
   gst_element_get_state (pipeline, NULL, NULL, PATIENCE);
-  g_signal_connect_swapped (GST_OBJECT_PARENT (pipeline_get (pipeline, "typefind")), "pad-removed",
-                            G_CALLBACK (ask_for_allocation), decode);
+  g_signal_connect (GST_OBJECT_PARENT (pipeline_get (pipeline, "typefind")), "pad-removed",
+                    G_CALLBACK (ask_for_allocation), decode);
   gst_element_set_state (pipeline, GST_STATE_READY);
   fail_unless (g_object_get_data (decode, "asked"));
 }
