@@ -17,4 +17,4 @@ register_elements (GstPlugin *plugin)
 }
 
 GST_PLUGIN_DEFINE (GST_VERSION_MAJOR, GST_VERSION_MINOR, clika, "Neural networks on ONNX models",
-                   register_elements, CLIKA_VERSION, "MIT/X11", "Clika", "Clika")
+                   register_elements, CLIKA_VERSION, "MIT/X11", "Clika", "Unknown package origin")

@@ -126,8 +126,15 @@ clika_tracer_class_init (ClikaTracerClass *klass G_GNUC_UNUSED)
   GST_OBJECT_FLAG_SET (record, GST_OBJECT_FLAG_MAY_BE_LEAKED);
 }
 
+/* `gst-inspect-1.0 clika` would show a tracer of that name in place of the plugin. So there is one
+ * only while it is asked for, and the registry is told to look again when that changes. */
 gboolean
 clika_tracer_register (GstPlugin *plugin)
 {
-  return gst_tracer_register (plugin, "clika", CLIKA_TYPE_TRACER);
+  const char *asked = g_getenv ("GST_TRACERS");
+
+  gst_plugin_add_dependency_simple (plugin, "GST_TRACERS", NULL, NULL,
+                                    GST_PLUGIN_DEPENDENCY_FLAG_NONE);
+  return !asked || !strstr (asked, "clika") ||
+         gst_tracer_register (plugin, "clika", CLIKA_TYPE_TRACER);
 }
