@@ -2,7 +2,7 @@ executable('frame-to-input', 'frame-to-input.c',
   dependencies: [clika_internal_dep, dependency('gstreamer-check-1.0'),
     dependency('gstreamer-video-1.0')])
 executable('convolution', 'convolution.c', dependencies: cpu_kernels_dep)
-executable('gemm', 'gemm.c', dependencies: [cpu_kernels_dep, dependency('openblas')])
+executable('gemm', 'gemm.c', dependencies: [cpu_kernels_dep, openblas_dep])
 executable('replay', 'replay.c', dependencies: clika_internal_dep,
   build_rpath: '$ORIGIN/../../engine')
 executable('track', 'track.c', dependencies: clika_internal_dep)

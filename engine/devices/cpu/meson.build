@@ -24,4 +24,10 @@ engine_sources += files(
   'tuning.c',
 )
 # OpenBLAS is opened at run time, so only its header is needed here.
-engine_deps += [dependency('openblas').partial_dependency(compile_args: true), dependency('dl')]
+openblas_dep = dependency('openblas', required: not fs.is_dir('/usr/include/openblas'))
+if not openblas_dep.found()
+  # Fedora has no pkg-config file for it.
+  openblas_dep = declare_dependency(compile_args: '-I/usr/include/openblas',
+    dependencies: cc.find_library('openblas'))
+endif
+engine_deps += [openblas_dep.partial_dependency(compile_args: true), dependency('dl')]
