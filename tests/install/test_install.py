@@ -11,7 +11,9 @@ from detector import save_detector
 from process import run
 
 ROOT = Path(__file__).resolve().parents[2]
-ELEMENTS = [f"clika{name}" for name in "audio decode infer overlay render sink track".split()]
+ELEMENTS = [
+    f"clika{name}" for name in ("audio", "decode", "infer", "overlay", "render", "sink", "track")
+]
 
 
 def output_of(*command, env=None):
