@@ -4,6 +4,7 @@ CLIKA_BUILD_DIR names the build folder, by default `build` in the repository. CL
 folder of real models and media; the tests that need it are skipped when it is unset.
 """
 
+import fcntl
 import os
 import shlex
 import shutil
@@ -102,11 +103,13 @@ def speech_model(build_dir):
 
     def fetch(name):
         folder = build_dir / "models" / name
-        if not folder.exists():
-            result = run([sys.executable, ROOT / "pipelines/fetch_speech.py", name, folder], {})
-            if "cannot download" in result.stderr:
-                pytest.skip(result.stderr)
-            assert result.returncode == 0, result.stderr
+        with open(build_dir / "models.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # tests run in several processes
+            if not folder.exists():
+                result = run([sys.executable, ROOT / "pipelines/fetch_speech.py", name, folder], {})
+                if "cannot download" in result.stderr:
+                    pytest.skip(result.stderr)
+                assert result.returncode == 0, result.stderr
         return folder
 
     return fetch
