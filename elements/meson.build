@@ -2,7 +2,7 @@ gst_video_dep = dependency('gstreamer-video-1.0', version: gst_version)
 gstclika_include = include_directories('include')
 
 # What the library and the plugin both contain.
-shared_glue = static_library('clika-glue', 'common/json.c', 'common/picture.c',
+shared_glue = static_library('clika-glue', 'common/digits.c', 'common/json.c', 'common/picture.c',
   include_directories: [gstclika_include, root_include],
   dependencies: [clika_dep, gst_video_dep, m_dep],
   gnu_symbol_visibility: 'hidden',

@@ -4,15 +4,14 @@
 
 #include <math.h>
 
-#define PIXELS "%.1f"
-#define SCORE "%.4f"
-#define SECONDS "%.6f"
-#define RADIANS "%.4f"
-#define EXACT_FLOAT "%.9g"
+#include "elements/common/digits.h"
 
-/* Room for the largest float in fixed notation. */
+/* Decimals. */
 enum {
-  NUMBER_SIZE = 64
+  PIXELS = 1,
+  SCORE = 4,
+  RADIANS = 4,
+  SECONDS = 6,
 };
 
 static void
@@ -51,28 +50,41 @@ append_string (GString *json, const char *text)
 static void
 append_integer (GString *json, gint64 value)
 {
-  char text[NUMBER_SIZE];
+  append_separator (json);
+  clika_append_integer (json, value);
+}
 
-  g_snprintf (text, sizeof text, "%" G_GINT64_FORMAT, value);
-  append_item (json, text);
+/* Returns whether the number is still to be written. JSON has only finite ones. */
+static gboolean
+begin_number (GString *json, double value)
+{
+  append_separator (json);
+  if (!isfinite (value))
+    g_string_append (json, "null");
+  return isfinite (value);
 }
 
 static void
-append_number (GString *json, const char *format, double value)
+append_decimal (GString *json, int decimals, double value)
 {
-  char text[NUMBER_SIZE];
-
-  append_item (json,
-               isfinite (value) ? g_ascii_formatd (text, sizeof text, format, value) : "null");
+  if (begin_number (json, value))
+    clika_append_decimal (json, value, decimals);
 }
 
-/* Fixed notation without trailing zeros, but with one decimal at least: 96.0, 0.91. */
 static void
-append_decimal (GString *json, const char *format, double value)
+append_float (GString *json, float value)
 {
-  append_number (json, format, value);
-  while (json->str[json->len - 1] == '0' && json->str[json->len - 2] != '.')
-    g_string_truncate (json, json->len - 1);
+  if (begin_number (json, value))
+    clika_append_float (json, value);
+}
+
+static void
+append_double (GString *json, double value)
+{
+  char text[G_ASCII_DTOSTR_BUF_SIZE];
+
+  if (begin_number (json, value))
+    g_string_append (json, g_ascii_dtostr (text, sizeof text, value));
 }
 
 /* Leaves out a member whose @text is NULL. */
@@ -181,9 +193,9 @@ append_elements (GString *json, ClikaTensor *tensor)
   append_item (json, "[");
   for (gint64 i = 0; i < count; i++) {
     if (type == CLIKA_TYPE_FLOAT32) {
-      append_number (json, EXACT_FLOAT, ((const float *) data)[i]);
+      append_float (json, ((const float *) data)[i]);
     } else if (type == CLIKA_TYPE_FLOAT64) {
-      append_number (json, "%.17g", ((const double *) data)[i]);
+      append_double (json, ((const double *) data)[i]);
     } else if (type == CLIKA_TYPE_INT64) {
       append_integer (json, ((const gint64 *) data)[i]);
     } else {
@@ -219,7 +231,7 @@ append_embedding (GString *json, const float *values, guint length)
 {
   append_item (json, "\"embedding\":[");
   for (guint i = 0; i < length; i++)
-    append_number (json, EXACT_FLOAT, values[i]);
+    append_float (json, values[i]);
   g_string_append_c (json, ']');
 }
 

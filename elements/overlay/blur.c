@@ -9,6 +9,8 @@
 #define MARGIN 0.15f
 #define MARGIN_OF_PREDICTED 0.3f
 
+#define BAND_ROWS 128
+
 /* How many cells of one colour span what is blurred. Too few are left to recognise it by. */
 enum {
   CELLS_IN_OBJECT = 7,
@@ -83,26 +85,35 @@ reveal_object (ClikaBlur *blur, const ClikaObject *object, ClikaStencil *hidden)
       object->mask ? clika_sheet_sample (&blur->part, object->mask, area) : NULL;
 
   for (int y = 0; y < area.h; y++) {
-    guint8 *row = &hidden->coverage[(gsize) (area.y + y) * hidden->stride + area.x];
+    guint8 *restrict row = &hidden->coverage[(gsize) (area.y + y) * hidden->stride + area.x];
 
-    for (int x = 0; x < area.w; x++)
-      if (!object->mask || (mask && mask->coverage[(gsize) y * mask->stride + x] >= 128))
-        row[x] = 0;
+    if (!object->mask) {
+      memset (row, 0, area.w);
+    } else if (mask) {
+      const guint8 *values = clika_stencil_get_row (mask, y);
+
+      for (int x = 0; x < area.w; x++)
+        row[x] &= values[x] < 128 ? 255 : 0;
+    }
   }
 }
 
+/* A band at a time, so that the map at the frame's size stays in the cache. */
 static void
-reveal_map (ClikaBlur *blur, const ClikaMap *map, GstVideoRectangle whole, ClikaStencil *hidden)
+reveal_map (ClikaBlur *blur, const ClikaMap *map, ClikaStencil *hidden)
 {
-  const ClikaStencil *values = clika_sheet_sample (&blur->part, map, whole);
-  const gsize count = (gsize) hidden->stride * hidden->height;
-  const gboolean is_matte = map->kind == CLIKA_MAP_MATTE;
+  const guint8 any_class = map->kind == CLIKA_MAP_MATTE ? 0 : 255;
 
-  for (gsize i = 0; values && i < count; i++) {
-    const guint8 value = values->coverage[i];
-    const guint8 behind = is_matte ? 255 - value : value ? 0 : 255;
+  for (int top = 0; top < hidden->height; top += BAND_ROWS) {
+    const GstVideoRectangle band = {0, top, hidden->width, MIN (BAND_ROWS, hidden->height - top)};
+    const ClikaStencil *values = clika_sheet_sample (&blur->part, map, band);
+    guint8 *restrict coverage = &hidden->coverage[(gsize) top * hidden->stride];
 
-    hidden->coverage[i] = MIN (hidden->coverage[i], behind);
+    for (gsize i = 0; values && i < (gsize) band.w * band.h; i++) {
+      const guint8 value = values->coverage[i], behind = ~(value | (value ? any_class : 0));
+
+      coverage[i] = MIN (coverage[i], behind);
+    }
   }
 }
 
@@ -120,7 +131,7 @@ find_background (ClikaBlur *blur, const ClikaResults *results, GstVideoRectangle
     const ClikaMap *map = clika_results_get_map (results, i);
 
     if (clika_map_is_segmentation (map)) {
-      reveal_map (blur, map, whole, hidden);
+      reveal_map (blur, map, hidden);
       has_map = TRUE;
     }
   }

@@ -3,7 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "elements/overlay/samples.h"
+/* The rows of subsampled coverage that are prepared at a time. */
+#define BAND_ROWS 16
+
+typedef guint8 Strip[CLIKA_STRIP_WIDTH * CLIKA_MAX_SAMPLE_SIZE];
 
 static guint8
 to_byte (double value)
@@ -33,110 +36,72 @@ clika_canvas_mix_ink (const ClikaPicture *picture, guint32 rgb)
   }};
 }
 
-static void
-fill_samples (ClikaSamples samples, guint8 value)
+static ClikaRows
+repeat_ink (const ClikaSamples *samples, const ClikaInk *ink, Strip strip)
 {
-  for (int row = 0; row < samples.rows; row++) {
-    guint8 *sample = samples.first + row * samples.stride;
+  const gssize count = MIN (samples->columns, CLIKA_STRIP_WIDTH), size = samples->size;
+  guint8 value[CLIKA_MAX_SAMPLE_SIZE];
 
-    if (samples.step == 1) {
-      memset (sample, value, samples.columns);
-      continue;
-    }
-    for (int column = 0; column < samples.columns; column++, sample += samples.step) {
-      *sample = value;
-      if (samples.wide)
-        sample[-1] = 0;
-    }
-  }
+  clika_ink_pack (ink, samples, value);
+  for (gssize i = 0; i < count; i++)
+    memcpy (strip + i * size, value, sizeof value);
+  return (ClikaRows){strip, 0};
 }
 
-/* Of whole pixels in one plane: the first row is made, and the others are copies of it. */
 static void
-fill_pixels (const ClikaPicture *picture, GstVideoRectangle area, ClikaInk ink)
+fill_samples (const ClikaSamples *samples, const ClikaInk *ink)
 {
-  const GstVideoFrame *frame = &picture->mapped;
-  ClikaSamples samples;
+  Strip strip;
+  const ClikaRows values = repeat_ink (samples, ink, strip);
 
-  if (!clika_samples_find (picture, 0, area, &samples))
-    return;
-  guint8 *first = samples.first - GST_VIDEO_FRAME_COMP_POFFSET (frame, 0);
-  for (guint component = 0; component < GST_VIDEO_FRAME_N_COMPONENTS (frame); component++)
-    for (int column = 0; column < samples.columns; column++)
-      first[column * samples.step + GST_VIDEO_FRAME_COMP_POFFSET (frame, component)] =
-          ink.components[component];
-  for (int row = 1; row < samples.rows; row++)
-    memcpy (first + row * samples.stride, first, samples.columns * samples.step);
+  for (int left = 0; left < samples->columns; left += CLIKA_STRIP_WIDTH) {
+    const ClikaSamples part = clika_samples_cut (samples, left, 0, CLIKA_STRIP_WIDTH, G_MAXINT);
+
+    clika_samples_write (&part, values);
+  }
 }
 
 void
 clika_canvas_fill (const ClikaPicture *picture, GstVideoRectangle area, ClikaInk ink)
 {
-  ClikaSamples samples;
+  ClikaSamples groups[CLIKA_MAX_SAMPLE_GROUPS];
 
-  if (GST_VIDEO_INFO_IS_RGB (&picture->mapped.info)) {
-    fill_pixels (picture, area, ink);
+  for (guint i = clika_samples_find (picture, area, groups); i-- > 0;)
+    fill_samples (&groups[i], &ink);
+}
+
+void
+clika_canvas_blend (const ClikaSamples *samples, ClikaRows values, const ClikaStencil *stencil,
+                    int x, int y)
+{
+  const int left = samples->x - x, top = samples->y - y, last = stencil->width - 1;
+  guint8 means[BAND_ROWS][CLIKA_STRIP_WIDTH];
+
+  if (samples->shift_x == 0) {
+    clika_samples_blend (samples, values,
+                         (ClikaRows){clika_stencil_get_row (stencil, top) + left, stencil->stride});
     return;
   }
-  for (guint component = 0; component < GST_VIDEO_FRAME_N_COMPONENTS (&picture->mapped);
-       component++)
-    if (clika_samples_find (picture, component, area, &samples))
-      fill_samples (samples, ink.components[component]);
-}
+  /* A sample at either end may be only half under the stencil. */
+  const gssize first = left < 0, end = MIN (samples->columns, (stencil->width - left) / 2);
+  for (int band = 0; band < samples->rows; band += BAND_ROWS) {
+    const ClikaSamples part = clika_samples_cut (samples, 0, band, G_MAXINT, BAND_ROWS);
 
-/* Called with constants, so that each form is vectorised. A subsampled sample takes the mean of the
- * stencil's two rows, which may be the same, over its pixels. */
-static inline void
-stamp_row (guint8 *restrict sample, gssize step, const guint8 *upper, const guint8 *lower,
-           int shift, int count, guint8 value)
-{
-  for (gssize i = 0; i < count; i++) {
-    const guint8 coverage =
-        shift ? (upper[2 * i] + upper[2 * i + 1] + lower[2 * i] + lower[2 * i + 1]) / 4 : upper[i];
+    for (int row = 0; row < part.rows; row++) {
+      const int line = top + ((band + row) << part.shift_y);
+      const guint8 *upper = clika_stencil_get_row (stencil, line);
+      const guint8 *lower = clika_stencil_get_row (stencil, line + part.shift_y);
+      guint8 *restrict mean = means[row];
 
-    sample[i * step] = clika_sample_blend (sample[i * step], value, coverage);
-  }
-}
-
-static gboolean
-is_blank (const guint8 *coverage, int count)
-{
-  guint8 any = 0;
-
-  for (int i = 0; i < count; i++)
-    any |= coverage[i];
-  return !any;
-}
-
-/* @left and @top place the first sample in the stencil. A sample that is only half under it is left
- * alone. */
-static void
-stamp_samples (ClikaSamples samples, const ClikaStencil *stencil, int left, int top, guint8 value)
-{
-  const int shift = samples.shift_x, first = left < 0;
-  const int count = MIN (samples.columns, (stencil->width - left) >> shift) - first;
-
-  for (int row = 0; row < samples.rows; row++) {
-    guint8 *sample = samples.first + row * samples.stride + first * samples.step;
-    const int y = top + (row << samples.shift_y);
-    const guint8 *column = &stencil->coverage[left + (first << shift)];
-    const guint8 *upper = column + (gssize) MAX (y, 0) * stencil->stride;
-    const guint8 *lower =
-        column + (gssize) MIN (y + samples.shift_y, stencil->height - 1) * stencil->stride;
-
-    if (upper == lower && is_blank (upper, count << shift))
-      continue;
-    if (samples.step == 1 && shift == 0)
-      stamp_row (sample, 1, upper, lower, 0, count, value);
-    else if (samples.step == 1)
-      stamp_row (sample, 1, upper, lower, 1, count, value);
-    else if (samples.step == 2 && shift == 1)
-      stamp_row (sample, 2, upper, lower, 1, count, value);
-    else if (samples.step == 4 && shift == 0)
-      stamp_row (sample, 4, upper, lower, 0, count, value);
-
-    else
-      stamp_row (sample, samples.step, upper, lower, shift, count, value);
+      mean[0] = (upper[0] + lower[0]) / 2;
+      mean[part.columns - 1] = (upper[last] + lower[last]) / 2;
+      for (gssize i = first; i < end; i++)
+        mean[i] = (upper[left + 2 * i] + upper[left + 2 * i + 1] + lower[left + 2 * i] +
+                   lower[left + 2 * i + 1]) /
+                  4;
+    }
+    clika_samples_blend (&part, values, (ClikaRows){means[0], sizeof *means});
+    values.first += BAND_ROWS * values.stride;
   }
 }
 
@@ -144,13 +109,52 @@ void
 clika_canvas_stamp (const ClikaPicture *picture, const ClikaStencil *stencil, int x, int y,
                     ClikaInk ink)
 {
-  GstVideoRectangle area = {x, y, stencil->width, stencil->height};
-  ClikaSamples samples;
+  const GstVideoRectangle area = {x, y, stencil->width, stencil->height};
+  ClikaSamples groups[CLIKA_MAX_SAMPLE_GROUPS];
+  Strip strip;
 
-  for (guint component = 0; component < GST_VIDEO_FRAME_N_COMPONENTS (&picture->mapped);
-       component++)
-    if (clika_samples_find (picture, component, area, &samples))
-      stamp_samples (samples, stencil, samples.x - x, samples.y - y, ink.components[component]);
+  for (guint i = clika_samples_find (picture, area, groups); i-- > 0;) {
+    const ClikaRows values = repeat_ink (&groups[i], &ink, strip);
+
+    for (int left = 0; left < groups[i].columns; left += CLIKA_STRIP_WIDTH) {
+      const ClikaSamples part =
+          clika_samples_cut (&groups[i], left, 0, CLIKA_STRIP_WIDTH, G_MAXINT);
+
+      clika_canvas_blend (&part, values, stencil, x, y);
+    }
+  }
+}
+
+typedef struct {
+  const ClikaStencil *numbers;
+  guint8 values[256][CLIKA_MAX_SAMPLE_SIZE];
+  guint8 coverage;
+} Tint;
+
+/* An enlarged map repeats its rows, and one that is the same as the last is not looked up again. */
+static void
+tint_strip (const ClikaSamples *samples, const Tint *tint)
+{
+  const int left = MAX (samples->x, 0);
+  const gsize width = MIN (samples->columns << samples->shift_x, tint->numbers->width - left);
+  const guint8 *last = NULL;
+  guint8 coverage[CLIKA_STRIP_WIDTH];
+  Strip values;
+
+  for (int row = 0; row < samples->rows; row++) {
+    const ClikaSamples part = clika_samples_cut (samples, 0, row, G_MAXINT, 1);
+    const guint8 *numbers = clika_stencil_get_row (tint->numbers, part.y);
+
+    if (!last || memcmp (numbers + left, last + left, width) != 0)
+      for (gssize i = 0; i < part.columns; i++) {
+        const guint8 number = numbers[MAX (part.x + (i << part.shift_x), 0)];
+
+        memcpy (values + i * part.size, tint->values[number], CLIKA_MAX_SAMPLE_SIZE);
+        coverage[i] = number ? tint->coverage : 0;
+      }
+    clika_samples_blend (&part, (ClikaRows){values, 0}, (ClikaRows){coverage, 0});
+    last = numbers;
+  }
 }
 
 void
@@ -158,23 +162,17 @@ clika_canvas_tint_by_number (const ClikaPicture *picture, const ClikaStencil *nu
                              const ClikaInk inks[256], guint8 coverage)
 {
   const GstVideoRectangle whole = {0, 0, numbers->width, numbers->height};
-  ClikaSamples samples;
+  ClikaSamples groups[CLIKA_MAX_SAMPLE_GROUPS];
+  Tint tint = {numbers, .coverage = coverage};
 
-  for (guint component = 0; component < GST_VIDEO_FRAME_N_COMPONENTS (&picture->mapped) &&
-                            clika_samples_find (picture, component, whole, &samples);
-       component++) {
-    for (int row = 0; row < samples.rows; row++) {
-      guint8 *sample = samples.first + row * samples.stride;
-      const guint8 *line =
-          &numbers
-               ->coverage[(gsize) MAX (samples.y + (row << samples.shift_y), 0) * numbers->stride];
+  for (guint i = clika_samples_find (picture, whole, groups); i-- > 0;) {
+    for (gsize number = 0; number < G_N_ELEMENTS (tint.values); number++)
+      clika_ink_pack (&inks[number], &groups[i], tint.values[number]);
+    for (int left = 0; left < groups[i].columns; left += CLIKA_STRIP_WIDTH) {
+      const ClikaSamples part =
+          clika_samples_cut (&groups[i], left, 0, CLIKA_STRIP_WIDTH, G_MAXINT);
 
-      for (int column = 0; column < samples.columns; column++, sample += samples.step) {
-        const guint8 number = line[MAX (samples.x + (column << samples.shift_x), 0)];
-
-        if (number)
-          *sample = clika_sample_blend (*sample, inks[number].components[component], coverage);
-      }
+      tint_strip (&part, &tint);
     }
   }
 }

@@ -1,26 +1,63 @@
-/* The samples of one component of a frame that an area of pixels touches. */
+/* A frame's samples that an area of pixels touches. Components that lie side by side, as red, green
+ * and blue do, count as one sample of several bytes. */
 #pragma once
 
 #include "elements/common/picture.h"
 
+enum {
+  CLIKA_MAX_SAMPLE_SIZE = 4,
+  CLIKA_MAX_SAMPLE_GROUPS = 3,
+  /* The most samples of a row that are prepared at a time. */
+  CLIKA_STRIP_WIDTH = 512,
+  /* In place of a component: the less significant byte of a 16-bit one. */
+  CLIKA_LOW_BYTE = GST_VIDEO_MAX_COMPONENTS,
+};
+
 typedef struct {
-  guint8 *first; /* the most significant byte of the first sample */
-  gssize step, stride;
+  guint8 *first;
+  gssize stride;
+  int size, step; /* in bytes; they differ only if @size is 1 */
   int columns, rows;
-  int shift_x, shift_y; /* from samples to pixels */
-  int x, y;             /* of the first sample's first pixel, in the view */
-  gboolean wide;        /* 16 bits a sample, little-endian */
+  int shift_x, shift_y;                     /* from samples to pixels */
+  int x, y;                                 /* of the first sample's first pixel, in the view */
+  guint8 components[CLIKA_MAX_SAMPLE_SIZE]; /* that of each byte */
 } ClikaSamples;
 
-/* Fails if @area, which is clipped to the view, is empty. */
-gboolean clika_samples_find (const ClikaPicture *picture, guint component, GstVideoRectangle area,
-                             ClikaSamples *samples);
+/* Bytes for each of some samples, without gaps in a row. With a @stride of 0, all rows are alike.
+ */
+typedef struct {
+  const guint8 *first;
+  gssize stride;
+} ClikaRows;
 
-/* @coverage is how much of @over there is, in 0..255. */
-static inline guint8
-clika_sample_blend (guint8 under, guint8 over, guint8 coverage)
+/* Calls @function with the size and the step as constants, so that each form gets its own code. */
+#define CLIKA_FOR_FORM(function, samples, ...)                    \
+  ((samples)->size == 2   ? function (2, 2, samples, __VA_ARGS__) \
+   : (samples)->size == 3 ? function (3, 3, samples, __VA_ARGS__) \
+   : (samples)->size == 4 ? function (4, 4, samples, __VA_ARGS__) \
+   : (samples)->step == 1 ? function (1, 1, samples, __VA_ARGS__) \
+                          : function (1, (samples)->step, samples, __VA_ARGS__))
+
+/* Returns how many @groups the picture has, or 0 if @area, which is clipped to the view, is empty.
+ */
+guint clika_samples_find (const ClikaPicture *picture, GstVideoRectangle area,
+                          ClikaSamples groups[CLIKA_MAX_SAMPLE_GROUPS]);
+
+/* At most @columns by @rows of them, from the one at (@column, @row) on. */
+ClikaSamples clika_samples_cut (const ClikaSamples *samples, int column, int row, int columns,
+                                int rows);
+
+void clika_samples_write (const ClikaSamples *samples, ClikaRows values);
+/* @coverage has a byte for each sample: how much of its value there is, in 0..255. */
+void clika_samples_blend (const ClikaSamples *samples, ClikaRows values, ClikaRows coverage);
+
+G_ALWAYS_INLINE static inline void
+clika_sample_blend (guint8 *restrict sample, const guint8 *restrict value, int size,
+                    guint8 coverage)
 {
-  const guint16 sum = under * (255 - coverage) + over * coverage + 128;
+  for (int i = 0; i < size; i++) {
+    const guint16 sum = sample[i] * (255 - coverage) + value[i] * coverage + 128;
 
-  return (guint16) (sum + (sum >> 8)) >> 8;
+    sample[i] = (guint16) (sum + (sum >> 8)) >> 8;
+  }
 }

@@ -10,6 +10,13 @@ typedef struct {
   guint8 coverage[];
 } ClikaStencil;
 
+/* The row that is nearest to @y. */
+static inline const guint8 *
+clika_stencil_get_row (const ClikaStencil *stencil, int y)
+{
+  return stencil->coverage + (gssize) CLAMP (y, 0, stencil->height - 1) * stencil->stride;
+}
+
 /* Room for one stencil, which is kept from use to use. It begins zeroed. */
 typedef struct {
   ClikaStencil *stencil;

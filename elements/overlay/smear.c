@@ -1,29 +1,59 @@
 #include "elements/overlay/smear.h"
 
-#include "elements/overlay/samples.h"
+#include <string.h>
 
 enum {
-  MOST_CELLS = 96,   /* along one side */
-  LEAST_POINTS = 12, /* that are averaged along one side of a cell */
-  BLOCK_WIDTH = 256,
-  BLOCK_HEIGHT = 64,
+  MOST_CELLS = 96, /* along one side */
+  LEAST_ROWS = 12, /* of a cell that are averaged; under twice as many are */
+  BLOCK_BYTES = 1 << 16,
 };
 
 typedef struct {
   int width, height;
-  guint8 means[MOST_CELLS][MOST_CELLS];
+  guint8 means[MOST_CELLS][MOST_CELLS][CLIKA_MAX_SAMPLE_SIZE];
 } Grid;
 
-static guint8
-find_mean (const ClikaSamples *samples, int left, int top, int right, int bottom)
+/* Adds up every @skip-th row of a strip, byte by byte. */
+static void
+sum_rows (const ClikaSamples *strip, int skip, guint16 *restrict sums)
 {
-  const int skip = MAX (MIN (right - left, bottom - top) / LEAST_POINTS, 1);
-  guint64 sum = 0, count = 0;
+  const int n_bytes = (strip->columns - 1) * strip->step + strip->size;
 
-  for (int y = top; y < bottom; y += skip)
-    for (int x = left; x < right; x += skip, count++)
-      sum += samples->first[y * samples->stride + x * samples->step];
-  return (sum + count / 2) / MAX (count, 1);
+  memset (sums, 0, n_bytes * sizeof *sums);
+  for (int row = 0; row < strip->rows; row += skip) {
+    const guint8 *bytes = strip->first + row * strip->stride;
+
+    for (int i = 0; i < n_bytes; i++)
+      sums[i] += bytes[i];
+  }
+}
+
+/* @band is the samples of one row of cells. */
+static void
+find_means (const ClikaSamples *band, int n_cells, guint8 means[][CLIKA_MAX_SAMPLE_SIZE])
+{
+  const int skip = MAX (band->rows / LEAST_ROWS, 1), n_rows = (band->rows + skip - 1) / skip;
+  guint16 sums[(CLIKA_STRIP_WIDTH + 1) * CLIKA_MAX_SAMPLE_SIZE] = {0};
+
+  for (int cell = 0, x = 0; cell < n_cells; cell++) {
+    const int end = (cell + 1) * band->columns / n_cells;
+    const guint count = (end - x) * n_rows;
+    guint totals[CLIKA_MAX_SAMPLE_SIZE] = {0};
+
+    for (; x < end; x++) {
+      if (x % CLIKA_STRIP_WIDTH == 0) {
+        const ClikaSamples strip = clika_samples_cut (band, x, 0, CLIKA_STRIP_WIDTH, G_MAXINT);
+
+        sum_rows (&strip, skip, sums);
+      }
+      /* Those past the sample's size are not used, and cost nothing in a vector. */
+      for (int i = 0; i < CLIKA_MAX_SAMPLE_SIZE; i++)
+        totals[i] += sums[x % CLIKA_STRIP_WIDTH * band->step + i];
+    }
+    for (int i = 0; i < band->size; i++)
+      means[cell][i] =
+          band->components[i] == CLIKA_LOW_BYTE ? 0 : (totals[i] + count / 2) / MAX (count, 1);
+  }
 }
 
 /* Mixes each of @count cells with its neighbours, which hides the grid. */
@@ -46,91 +76,66 @@ fill_grid (const ClikaSamples *samples, int cell, Grid *grid)
   grid->width = CLAMP ((columns << samples->shift_x) / cell, 1, MIN (columns, MOST_CELLS));
   grid->height = CLAMP ((rows << samples->shift_y) / cell, 1, MIN (rows, MOST_CELLS));
   for (int y = 0; y < grid->height; y++) {
+    const int top = y * rows / grid->height;
+    const ClikaSamples band =
+        clika_samples_cut (samples, 0, top, columns, (y + 1) * rows / grid->height - top);
+
+    find_means (&band, grid->width, grid->means[y]);
+  }
+  for (int i = 0; i < samples->size; i++) {
+    for (int y = 0; y < grid->height; y++)
+      soften (&grid->means[y][0][i], grid->width, sizeof grid->means[0][0]);
     for (int x = 0; x < grid->width; x++)
-      grid->means[y][x] =
-          find_mean (samples, x * columns / grid->width, y * rows / grid->height,
-                     (x + 1) * columns / grid->width, (y + 1) * rows / grid->height);
-    soften (grid->means[y], grid->width, 1);
+      soften (&grid->means[0][x][i], grid->height, sizeof grid->means[0]);
   }
-  for (int x = 0; x < grid->width; x++)
-    soften (&grid->means[0][x], grid->height, MOST_CELLS);
-}
-
-static inline void
-blend_row (guint8 *restrict sample, gssize step, const guint8 *restrict values,
-           const guint8 *restrict coverage, int shift, int count)
-{
-  for (int i = 0; i < count; i++)
-    sample[i * step] = clika_sample_blend (sample[i * step], values[i], coverage[i << shift]);
-}
-
-/* Replaces @count samples from (@column, @row) on. */
-static void
-replace_row (const ClikaSamples *samples, int column, int row, const guint8 *values, int count,
-             const ClikaStencil *where)
-{
-  const gssize step = samples->step;
-  guint8 *sample = samples->first + row * samples->stride + column * step;
-
-  if (!where) {
-    for (int i = 0; i < count; i++)
-      sample[i * step] = values[i];
-    for (int i = 0; samples->wide && i < count; i++)
-      sample[i * step - 1] = 0;
-    return;
-  }
-
-  /* A view that begins on an odd pixel has one sample more than its pixels say. */
-  const int y = MIN (row << samples->shift_y, where->height - 1), shift = samples->shift_x;
-  const int within = MIN (count, ((where->width - 1) >> shift) + 1 - column);
-  const guint8 *coverage = &where->coverage[(gsize) y * where->stride + (column << shift)];
-
-  if (step == 1 && shift == 0)
-    blend_row (sample, 1, values, coverage, 0, within);
-  else
-    blend_row (sample, step, values, coverage, shift, within);
-  for (int i = 0; samples->wide && i < within; i++)
-    if (coverage[i << shift])
-      sample[i * step - 1] = 0;
 }
 
 static void
-smear_samples (const ClikaSamples *samples, int cell, const ClikaStencil *where)
+smear_samples (const ClikaSamples *samples, GstVideoRectangle area, int cell,
+               const ClikaStencil *where)
 {
-  Grid grid = {0};
-  guint8 block[BLOCK_HEIGHT][BLOCK_WIDTH];
+  Grid grid;
+  guint8 block[BLOCK_BYTES];
 
   fill_grid (samples, cell, &grid);
-  const ClikaMap map = {.kind = CLIKA_MAP_MATTE,
+  const ClikaMap map = {.kind = CLIKA_MAP_PICTURE,
                         .type = CLIKA_TYPE_UINT8,
                         .data = grid.means,
                         .width = grid.width,
                         .height = grid.height,
-                        .column_stride = 1,
-                        .row_stride = MOST_CELLS,
+                        .channels = samples->size,
+                        .channel_stride = 1,
+                        .column_stride = sizeof grid.means[0][0],
+                        .row_stride = sizeof grid.means[0],
                         .to_frame = {.xx = (float) samples->columns / (float) grid.width,
                                      .yy = (float) samples->rows / (float) grid.height}};
-
-  for (int top = 0; top < samples->rows; top += BLOCK_HEIGHT) {
-    for (int left = 0; left < samples->columns; left += BLOCK_WIDTH) {
-      const int width = MIN (samples->columns - left, BLOCK_WIDTH);
-      const int height = MIN (samples->rows - top, BLOCK_HEIGHT);
-
-      clika_map_sample (&map, left, top, width, height, block[0], BLOCK_WIDTH);
-      for (int y = 0; y < height; y++)
-        replace_row (samples, left, top + y, block[y], width, where);
-    }
+  if (!where && samples->size == samples->step) {
+    clika_map_sample_pixels (&map, 0, 0, samples->columns, samples->rows, samples->first,
+                             samples->stride);
+    return;
   }
+
+  const int stride = MIN (samples->columns, CLIKA_STRIP_WIDTH) * samples->size;
+  const ClikaRows values = {block, stride};
+  for (int top = 0; top < samples->rows; top += BLOCK_BYTES / stride)
+    for (int left = 0; left < samples->columns; left += CLIKA_STRIP_WIDTH) {
+      const ClikaSamples part =
+          clika_samples_cut (samples, left, top, CLIKA_STRIP_WIDTH, BLOCK_BYTES / stride);
+
+      clika_map_sample_pixels (&map, left, top, part.columns, part.rows, block, stride);
+      if (where)
+        clika_canvas_blend (&part, values, where, area.x, area.y);
+      else
+        clika_samples_write (&part, values);
+    }
 }
 
 void
 clika_smear (const ClikaPicture *picture, GstVideoRectangle area, int cell,
              const ClikaStencil *where)
 {
-  ClikaSamples samples;
+  ClikaSamples groups[CLIKA_MAX_SAMPLE_GROUPS];
 
-  for (guint component = 0; component < GST_VIDEO_FRAME_N_COMPONENTS (&picture->mapped);
-       component++)
-    if (clika_samples_find (picture, component, area, &samples))
-      smear_samples (&samples, cell, where);
+  for (guint i = clika_samples_find (picture, area, groups); i-- > 0;)
+    smear_samples (&groups[i], area, cell, where);
 }

@@ -59,6 +59,9 @@ typedef struct {
  * bytes. A matte is interpolated, and class numbers are those of the nearest cell. */
 CLIKA_API void clika_map_sample (const ClikaMap *map, int x, int y, int width, int height,
                                  guint8 *values, gsize stride);
+/* The same for a map of up to four channels, which each pixel has side by side. */
+CLIKA_API void clika_map_sample_pixels (const ClikaMap *map, int x, int y, int width, int height,
+                                        guint8 *pixels, gsize stride);
 
 /* Writes one channel of a picture or a depth map as dense bytes, one for each cell. A depth goes
  * from 0 for its least value within the frame to 255 for its greatest. */
