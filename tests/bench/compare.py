@@ -1,10 +1,12 @@
 """Times Clika beside ONNX Runtime and OpenVINO, and checks that the outputs agree.
 
-The speed-up is over the faster peer in float32. With `--precision auto` on a CPU that has bfloat16,
-OpenVINO is also timed in that.
+The speed-up is over the faster peer in float32. On a CPU that has bfloat16, OpenVINO is also timed
+in that. Every runtime gets the same file (widened first, if it is float16), input and number of
+threads. They take turns in short rounds, and each figure is the median of its rounds' medians. A
+cell has a figure for each number of threads.
 
-Every runtime gets the same file (widened first, if it is float16), input and number of threads.
-They take turns in short rounds, and each figure is the median of its rounds' medians.
+In a quantised network, one rounding that differs spreads. So with `--quantised` the error has no
+bound, and stands beside ONNX Runtime's distance from itself with its optimisations off.
 """
 
 import argparse
@@ -12,10 +14,8 @@ import json
 import os
 import re
 import statistics
-import subprocess
 import sys
-import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import more_networks
@@ -24,203 +24,200 @@ import numpy as np
 import onnx
 import onnxruntime
 import openvino
+import peers
+import quantising
 import reference
+import timing
+from timing import CORPUS, TOOL, call, join, time_calls
 
-BUILD = Path(os.environ.get("CLIKA_BUILD_DIR", "build"))
-TOOL = BUILD / "engine/cli/clika"
-# The peers' threads spin for a while after a run, which would slow whoever is next.
-SETTLE_SECONDS = 0.06
-
-
-def time_calls(call, seconds):
-    call()
-    times, end = [], time.perf_counter() + seconds
-    while len(times) < 3 or time.perf_counter() < end:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return 1e3 * statistics.median(times)
-
-
-def open_onnxruntime(model, inputs, threads):
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-    return lambda seconds: time_calls(lambda: session.run(None, inputs), seconds)
+MAKERS = networks.MAKERS | more_networks.MAKERS
+# With the float model whose input they take.
+QUANTISED_IN_CORPUS = {
+    "yolov8n-int8": "yolov8n-dequant",
+    "yolo11n-int8": "yolo11n-dequant",
+    "yolo11n-pose-qdq": "yolo11n-dequant",
+    "yunet-n-320-qop": "yunet-s-640",
+}
+QUANTISED_HERE = [
+    "resnet-50:qdq-s8",
+    "resnet-50:qop-u8-channels",
+    "mobilenet-v2:qdq-u8-channels",
+    "mobilenet-v2:qop-u8",
+    "efficientnet-b0:qdq-s8",
+    "vit-s-16:dynamic-s8-channels",
+    "vit-s-16:dynamic-u8",
+]
 
 
-def open_openvino(model, inputs, threads, precision):
-    config = {
-        "INFERENCE_PRECISION_HINT": precision,
-        "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_NUM_THREADS": threads,
-        # Pinning would also bind this thread, and with it the other runtimes.
-        "ENABLE_CPU_PINNING": False,
-    }
-    request = openvino.Core().compile_model(model, "CPU", config).create_infer_request()
-    request.infer(inputs)
-    return lambda seconds: time_calls(lambda: request.infer(share_outputs=True), seconds)
+def find_file(name, folder):
+    """A file of the corpus, NETWORK or NETWORK:FORM, which is made if need be, or a path."""
+    if CORPUS and name in reference.CORPUS_MODELS | QUANTISED_IN_CORPUS:
+        return CORPUS / "models" / f"{name}.onnx"
+    network, _, form = name.partition(":")
+    if network not in MAKERS:
+        return Path(name)
+    path = folder / f"{name.replace(':', '-')}.onnx"
+    if not path.exists():
+        model = MAKERS[network]()
+        # The peers are at their best with a static shape.
+        model.graph.input[0].type.tensor_type.shape.dim[0].dim_value = 1
+        if form:
+            quantising.quantise(model, reference.make_inputs(network, model), form, path)
+        else:
+            onnx.save(model, path)
+    return path
 
 
-def hold_to_avx2():
-    """OpenVINO reads its variable once, so this comes before any use of it."""
-    os.environ.update(CLIKA_ISA="avx2", ONEDNN_MAX_CPU_ISA="AVX2")
-    print("Clika and OpenVINO are held to AVX2. ONNX Runtime cannot be: it uses all that the CPU")
-    print("has, and is left out of the speed-up.")
+class Contest:
+    """One model, its input, and the runtimes that are timed on it."""
+
+    def __init__(self, name, folder, options):
+        self.folder, self.options = folder, options
+        path = self.peers_path = find_file(name, folder)
+        self.model = onnx.load(path)
+        if not options.quantised:
+            self.model, self.peers_path = reference.widen(self.model), folder / "wide.onnx"
+            onnx.save(self.model, self.peers_path)
+        self.inputs = reference.make_inputs(QUANTISED_IN_CORPUS.get(name, name), self.model)
+        self.expected = reference.run_onnxruntime(self.model, self.inputs, options.quantised)
+        self.arguments = [path, "--device=cpu"]
+        for index, (port, array) in enumerate(self.inputs.items()):
+            np.save(folder / f"input{index}.npy", array)
+            self.arguments.append(f"--input={port}={folder}/input{index}.npy")
+
+    def call_tool(self, verb, precision, threads, *more):
+        settings = f"--precision={precision}", f"--threads={threads}"
+        return call(TOOL, verb, *self.arguments, *settings, *more)
+
+    def find_error(self, precision, threads):
+        self.call_tool("run", precision, threads, f"--output-dir={self.folder}")
+        outputs = [np.load(self.folder / f"{index}.npy") for index in range(len(self.expected))]
+        return reference.worst_error(outputs, self.expected)
+
+    def find_peers_error(self):
+        plain = reference.run_onnxruntime(self.model, self.inputs)
+        return reference.worst_error(plain, self.expected)
+
+    def find_share_of_peak(self, precision, threads, milliseconds):
+        """The model's operations, as if no layer saved any, over the float32 peak."""
+        profile = self.call_tool("profile", precision, threads, "--seconds=0.01")
+        peak = float(re.search(r"peak is ([\d.]+) GFLOP/s", profile)[1])
+        _, profiled_ms, _, rate, *_ = profile.splitlines()[-1].split()
+        return 0 if rate == "total" else float(rate) * float(profiled_ms) / milliseconds / peak
+
+    def time_clika(self, precision, threads):
+        seconds = f"--seconds={self.options.seconds}"
+        return json.loads(self.call_tool("bench", precision, threads, seconds, "--json"))[
+            "median_ms"
+        ]
+
+    def open_peer(self, peer, threads):
+        if peer == "ONNX Runtime":
+            run = partial(peers.open_onnxruntime(self.peers_path, threads).run, None, self.inputs)
+        else:
+            precision = "bf16" if peer == "bfloat16" else "f32"
+            try:
+                request = peers.open_openvino(self.peers_path, threads, precision)
+                request.infer(self.inputs)
+            except RuntimeError:
+                return lambda: np.inf
+            run = partial(request.infer, share_outputs=True)
+        return partial(time_calls, run, self.options.seconds)
+
+    def time_all(self):
+        """Milliseconds by peer or precision, as an array over the numbers of threads."""
+        options, times = self.options, []
+        for threads in options.threads:
+            names = options.peers + ["bfloat16"] * options.bfloat16
+            rivals = {peer: self.open_peer(peer, threads) for peer in names}
+            rivals |= {each: partial(self.time_clika, each, threads) for each in options.precision}
+            times.append(timing.take_turns(rivals, options.rounds))
+        return {name: np.array([each[name] for each in times]) for name in times[0]}
 
 
-def has_bfloat16():
-    return "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+def measure(contest, options):
+    """Returns a row by its titles, in which speed-ups are still arrays, and whether all agree."""
+    times, agree = contest.time_all(), True
+    row = {f"{peer}, ms": join(times[peer], "{:.2f}") for peer in options.peers}
+    best = np.min([times[peer] for peer in options.peers], axis=0)
+    for precision in options.precision:
+        is_first = precision == options.precision[0]
+        prefix = "" if is_first else f"`{precision}`: "
+        error = max(contest.find_error(precision, threads) for threads in options.threads)
+        agree &= options.quantised or error <= reference.BOUNDS["cpu", precision]
+        row[f"{prefix}Clika, ms"] = join(times[precision], "{:.2f}")
+        row[f"{prefix}Speed-up"] = best / times[precision]
+        if precision == "auto" and options.bfloat16:
+            row["Over bfloat16"] = times["bfloat16"] / times[precision]
+        if is_first and not options.quantised:
+            share = contest.find_share_of_peak(precision, options.threads[0], times[precision][0])
+            row["Of peak"] = f"{share:.0%}"
+        row[f"{prefix}Error"] = f"{error:.0e}"
+    if options.quantised:
+        row["ONNX Runtime's own"] = f"{contest.find_peers_error():.0e}"
+    return row, agree
 
 
-def call_tool(*arguments):
-    return subprocess.run([TOOL, *map(str, arguments)], check=True, stdout=subprocess.PIPE).stdout
-
-
-def find_share_of_peak(arguments, milliseconds):
-    """The model's operations, as if no layer saved any, over the float32 peak."""
-    profile = call_tool("profile", *arguments, "--seconds=0.01").decode()
-    peak = float(re.search(r"peak is ([\d.]+) GFLOP/s", profile)[1])
-    _, profiled_ms, _, rate, *_ = profile.splitlines()[-1].split()
-    return 0 if rate == "total" else float(rate) * float(profiled_ms) / milliseconds / peak
-
-
-def compare(name, path, folder, options):
-    """For each number of threads: every runtime's ms, our error, and our share of the peak."""
-    model = reference.widen(onnx.load(path))
-    wide_path = folder / "wide.onnx"
-    onnx.save(model, wide_path)
-    inputs = reference.make_inputs(name, model)
-    ours = [path, "--device=cpu", f"--precision={options.precision}"]
-    for index, (input_name, array) in enumerate(inputs.items()):
-        np.save(folder / f"input{index}.npy", array)
-        ours.append(f"--input={input_name}={folder}/input{index}.npy")
-    expected = reference.run_onnxruntime(model, inputs)
-
-    for threads in options.threads:
-        arguments = [*ours, f"--threads={threads}"]
-        call_tool("run", *arguments, f"--output-dir={folder}")
-        outputs = [np.load(folder / f"{index}.npy") for index in range(len(expected))]
-
-        def time_clika(seconds, arguments=arguments):
-            report = call_tool("bench", *arguments, f"--seconds={seconds}", "--json")
-            return json.loads(report)["median_ms"]
-
-        runtimes = {
-            "onnxruntime": open_onnxruntime(wide_path, inputs, threads),
-            "openvino": open_openvino(wide_path, inputs, threads, "f32"),
-            "clika": time_clika,
-        }
-        if options.bfloat16:
-            runtimes["bfloat16"] = open_openvino(wide_path, inputs, threads, "bf16")
-        rounds = []
-        for _ in range(options.rounds):
-            rounds.append([])
-            for runtime in runtimes.values():
-                time.sleep(SETTLE_SECONDS)
-                rounds[-1].append(runtime(options.seconds))
-        times = dict(zip(runtimes, np.median(rounds, axis=0), strict=True))
-        error = reference.worst_error(outputs, expected)
-        yield threads, times, error, find_share_of_peak(arguments, times["clika"])
-
-
-def fix_batch(model):
-    """The peers are at their best with a static shape."""
-    model.graph.input[0].type.tensor_type.shape.dim[0].dim_value = 1
-    return model
-
-
-def list_models(folder, wanted):
-    models = {}
-    if corpus := os.environ.get("CLIKA_CORPUS"):
-        models = {name: Path(corpus, "models", f"{name}.onnx") for name in reference.CORPUS_MODELS}
-    models |= {name: folder / f"{name}.onnx" for name in networks.MAKERS}
-    makers = networks.MAKERS | more_networks.MAKERS
-    for name in wanted or models:
-        if name in makers:
-            models[name] = folder / f"{name}.onnx"
-            onnx.save(fix_batch(makers[name]()), models[name])
-        yield (name, models[name]) if name in models else (Path(name).stem, Path(name))
-
-
-def time_pipeline(corpus, precision):
-    """Returns the frames, and the median seconds from starting gst-launch-1.0 to its exit."""
-    pipeline = [
-        *("filesrc", f"location={corpus}/media/people.mp4", "!", "clikadecode", "!", "clikainfer"),
-        *(f"model={corpus}/models/yolov8n-dequant.onnx", "device=cpu", f"precision={precision}"),
-        *("!", "clikasink"),
-    ]
-
-    def launch():
-        command = ["gst-launch-1.0", "-q", f"--gst-plugin-path={BUILD}/plugin", *pipeline]
-        return subprocess.check_output(command).count(b"\n")
-
-    return launch(), time_calls(launch, 0) / 1e3
-
-
-def print_row(*cells):
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+def print_row(name, cells):
+    texts = (cell if isinstance(cell, str) else join(cell, "{:.2f}×") for cell in cells)
+    timing.print_row(name, *(text.replace("inf", "fails") for text in texts))
 
 
 def print_table(options):
-    """Returns whether every error is within the bound."""
-    peers = ["openvino"] if options.isa else ["onnxruntime", "openvino"]
-    titles = ["Threads", "ONNX Runtime, ms", "OpenVINO, ms", "Clika, ms", "Speed-up", "Error"]
-    titles.append("Of float32 peak")
-    if options.bfloat16:
-        titles += ["OpenVINO bfloat16, ms", "Speed-up over it"]
-    print_row("Model", *titles)
-    print_row("---", *["--:"] * len(titles))
-
-    speedups, agree = {threads: [] for threads in options.threads}, True
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        for name, path in list_models(folder, options.models):
-            for threads, times, error, share in compare(name, path, folder, options):
-                agree &= error <= reference.BOUNDS["cpu", options.precision]
-                ratios = [min(times[peer] for peer in peers) / times["clika"]]
-                cells = [f"{times[key]:.2f}" for key in ("onnxruntime", "openvino", "clika")]
-                cells += [f"{ratios[0]:.2f}×", f"{error:.0e}", f"{share:.0%}"]
-                if options.bfloat16:
-                    ratios.append(times["bfloat16"] / times["clika"])
-                    cells += [f"{times['bfloat16']:.2f}", f"{ratios[1]:.2f}×"]
-                speedups[threads].append(ratios)
-                print_row(name, threads, *cells)
-    for threads, rows in speedups.items():
-        means = [f"{statistics.geometric_mean(column):.2f}×" for column in zip(*rows, strict=True)]
-        over_bfloat16 = ["", means[1]] if options.bfloat16 else []
-        print_row("geometric mean", threads, "", "", "", means[0], "", "", *over_bfloat16)
-    return agree
+    """Returns whether every error is within its bound."""
+    rows, all_agree = [], True
+    with timing.workspace(options.folder) as folder:
+        for name in options.models:
+            row, agree = measure(Contest(name, folder, options), options)
+            if not rows:
+                timing.print_titles("Model", *row)
+            rows.append(list(row.values()))
+            print_row(Path(name).stem, rows[-1])
+            all_agree &= agree
+    for name, summarise in ("geometric mean", statistics.geometric_mean), ("least", min):
+        columns = (np.array(column) for column in zip(*rows, strict=True))
+        print_row(name, [map(summarise, each.T) if each.ndim == 2 else "" for each in columns])
+    return all_agree
 
 
-def main():
-    cores = len(os.sched_getaffinity(0))
+def list_models(options):
+    if options.more:
+        return list(more_networks.MAKERS)
+    if options.quantised:
+        return [*(QUANTISED_IN_CORPUS if CORPUS else []), *QUANTISED_HERE]
+    return [*(reference.CORPUS_MODELS if CORPUS else []), *networks.MAKERS]
+
+
+def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", help="names from the table, or ONNX files")
     parser.add_argument("--more", action="store_true", help="take the networks of other kinds")
+    parser.add_argument("--quantised", action="store_true", help="take quantised files")
     parser.add_argument("--threads", type=int, action="append", help="default: 1 and all cores")
-    parser.add_argument("--precision", default="auto", choices=["exact", "auto"])
-    parser.add_argument("--isa", choices=["avx2"], help="hold the runtimes to this instruction set")
+    parser.add_argument("--precision", action="append", choices=["auto", "exact"])
+    parser.add_argument("--isa", choices=["avx2"], help="hold Clika and OpenVINO to this set")
+    parser.add_argument("--folder", type=Path, help="where to keep the files that are made")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=0.1, help="of one round of one runtime")
     options = parser.parse_args()
-    options.threads = options.threads or sorted({1, cores})
-    if options.more:
-        options.models += more_networks.MAKERS
-    if options.isa:
-        hold_to_avx2()
-    options.bfloat16 = options.precision == "auto" and not options.isa and has_bfloat16()
 
+    is_plain = not (options.isa or options.quantised)
+    options.models = options.models or list_models(options)
+    options.threads = options.threads or timing.ONE_AND_ALL
+    options.precision = options.precision or ["auto"] + ["exact"] * is_plain
+    options.peers = ["OpenVINO"] if options.isa else ["ONNX Runtime", "OpenVINO"]
+    options.bfloat16 = is_plain and "auto" in options.precision and peers.has_bfloat16()
+    return options
+
+
+def main():
+    options = parse_options()
+    if options.isa:
+        # OpenVINO reads its variable once, at its first use. ONNX Runtime has none.
+        os.environ.update(CLIKA_ISA="avx2", ONEDNN_MAX_CPU_ISA="AVX2")
     print(f"ONNX Runtime {onnxruntime.__version__}, OpenVINO {openvino.__version__.split('-')[0]}")
-    print(call_tool("info").decode())
-    agree = print_table(options)
-    if not options.models and (corpus := os.environ.get("CLIKA_CORPUS")):
-        frames, seconds = time_pipeline(corpus, options.precision)
-        print(
-            f"\nFrom H.264 to YOLOv8n's boxes: {frames} frames in {seconds:.2f} s, start included\n"
-        )
-    if not agree:
+    print(call(TOOL, "info"))
+    if not print_table(options):
         sys.exit("Some outputs differ from ONNX Runtime's by more than the bound.")
 
 

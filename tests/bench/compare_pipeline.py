@@ -9,18 +9,19 @@ import argparse
 import ctypes
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from ctypes import c_char_p, c_size_t, c_void_p
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import peers
+import timing
 from PIL import Image
+from timing import CORES, CORPUS, call
 
-BUILD = Path(os.environ.get("CLIKA_BUILD_DIR", "build"))
-CORPUS = Path(os.environ["CLIKA_CORPUS"])
 MODEL = CORPUS / "models/yolov8n-dequant.onnx"
 SIDE, WARM_UP, GROUP = 640, 12, 6
 SCALER = (
@@ -74,12 +75,8 @@ def run_clika(frame):
 
 
 def run_onnxruntime(frame):
-    import onnxruntime
-
     # Left alone, it would size its pool for the machine and not for this process.
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = len(os.sched_getaffinity(0))
-    session = onnxruntime.InferenceSession(MODEL, options)
+    session = peers.open_onnxruntime(MODEL, len(CORES))
     for pixels in play(frame, SCALER.replace("RGB", "RGBP")):
         planes = np.multiply(pixels.reshape(1, 3, SIDE, SIDE), 1 / 255, dtype=np.float32)
         yield suppress(session.run(None, {"images": planes})[0][0])
@@ -122,6 +119,19 @@ def save_frame(path, copies):
     )
 
 
+def start_runner(name, frame, seconds):
+    return float(call(sys.executable, __file__, f"--seconds={seconds}", "--one", name, frame))
+
+
+def time_file():
+    pipeline = (
+        f"filesrc location={CORPUS}/media/people.mp4 ! clikadecode ! clikainfer model={MODEL}"
+    )
+    launch = partial(call, "gst-launch-1.0", "-q", *pipeline.split(), "!", "clikasink")
+    frames, seconds = len(launch().splitlines()), timing.time_calls(launch, 0) / 1e3
+    print(f"\nFrom H.264 to JSON: {frames} frames in {seconds:.2f} s, start included")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cores", type=int, action="append", help="default: 1 and all")
@@ -132,26 +142,19 @@ def main():
     if options.one:
         time_runner(*options.one, options.seconds)
 
-    cores = sorted(os.sched_getaffinity(0))
-    os.environ["GST_PLUGIN_PATH"] = str((BUILD / "plugin").resolve())
-    print(f"| Scene | Cores | {', ms | '.join(RUNNERS)}, ms | Speed-up |\n|---|{'--:|' * 5}")
+    timing.print_titles("Scene", "Cores", *(f"{name}, ms" for name in RUNNERS), "Speed-up")
     with tempfile.NamedTemporaryFile() as frame:
+        rivals = {
+            name: partial(start_runner, name, frame.name, options.seconds) for name in RUNNERS
+        }
         for copies in 1, 5:
             save_frame(Path(frame.name), copies)
-            for count in options.cores or sorted({1, len(cores)}):
-                os.sched_setaffinity(0, cores[:count])
-                command = [sys.executable, __file__, f"--seconds={options.seconds}", "--one"]
-                rounds = [
-                    [
-                        float(subprocess.check_output([*command, name, frame.name]))
-                        for name in RUNNERS
-                    ]
-                    for _ in range(options.rounds)
-                ]
-                times = np.median(rounds, axis=0)
-                cells = " | ".join(f"{ms:.2f}" for ms in times)
-                speedup = min(times[:-1]) / times[-1]
-                print(f"| {2 * copies**2} people | {count} | {cells} | {speedup:.2f}× |")
+            for count in options.cores or timing.ONE_AND_ALL:
+                os.sched_setaffinity(0, CORES[:count])
+                *theirs, ours = timing.take_turns(rivals, options.rounds).values()
+                cells = [*(f"{ms:.2f}" for ms in [*theirs, ours]), f"{min(theirs) / ours:.2f}×"]
+                timing.print_row(f"{2 * copies**2} people", count, *cells)
+    time_file()
 
 
 if __name__ == "__main__":

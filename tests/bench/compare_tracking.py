@@ -5,8 +5,6 @@ a folder with det/det.txt, gt/gt.txt and seqinfo.ini. Simulated scenes are alway
 """
 
 import configparser
-import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -15,12 +13,12 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+from timing import BUILD, call, join, print_row, print_titles
 from trackeval.metrics import CLEAR, HOTA, Identity
 from ultralytics.engine.results import Boxes
 from ultralytics.trackers import BYTETracker
 from ultralytics.utils import ROOT, YAML
 
-BUILD = Path(os.environ.get("CLIKA_BUILD_DIR", Path(__file__).parents[2] / "build"))
 MARGIN = 2000  # keeps boxes that reach past the picture inside the benchmark's frame
 
 
@@ -103,9 +101,7 @@ def track_with_clika(scene):
     rows[:, 1:3] += MARGIN
     with tempfile.NamedTemporaryFile() as file:
         rows.astype(np.float32).tofile(file.name)
-        *numbers, seconds = subprocess.check_output(
-            [BUILD / "tests/bench/track", file.name]
-        ).split()
+        *numbers, seconds = call(BUILD / "tests/bench/track", file.name).split()
     ends = np.cumsum([len(found) for found in scene.detections])
     frames = np.split(
         np.array(numbers, float).reshape(-1, 5) - [MARGIN, MARGIN, 0, 0, 0], ends[:-1]
@@ -157,15 +153,14 @@ def list_scenes(folders):
 
 
 def main():
-    print("Each cell gives Clika / ByteTrack.\n\n| Scene | HOTA | MOTA | IDF1 | µs a frame |")
-    print("|---|--:|--:|--:|--:|")
+    print("Each cell gives Clika / ByteTrack.\n")
+    print_titles("Scene", "HOTA", "MOTA", "IDF1", "µs a frame")
     for scene in list_scenes(sys.argv[1:]):
         figures = []
         for tracker in track_with_clika, track_with_ultralytics:
             tracks, seconds = tracker(scene)
             figures.append([*score(scene.truth, tracks), seconds / len(tracks) * 1e6])
-        cells = (f"{ours:.1f} / {theirs:.1f}" for ours, theirs in zip(*figures, strict=True))
-        print(f"| {scene.name} | {' | '.join(cells)} |")
+        print_row(scene.name, *(join(pair, "{:.1f}") for pair in zip(*figures, strict=True)))
 
 
 if __name__ == "__main__":

@@ -9,18 +9,16 @@ Each figure is the median of the rounds.
 
 import argparse
 import json
-import os
-import re
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+import peers
+import timing
+from timing import BUILD, CORPUS, call
 
-BUILD = Path(os.environ.get("CLIKA_BUILD_DIR", "build"))
 RUNTIMES = ["onnxruntime", "clika"]
 # The corpus's models with more than one input or no picture; an integer stands for itself.
 OTHER_INPUTS = {
@@ -29,19 +27,10 @@ OTHER_INPUTS = {
 }
 
 
-def read_status(field):
-    """In MiB."""
-    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
-
-
 def ready_onnxruntime(path, inputs, threads):
-    import onnxruntime
+    import onnxruntime  # noqa: F401
 
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 3
-    providers = ["CPUExecutionProvider"]
-    return lambda: onnxruntime.InferenceSession(path, options, providers).run(None, inputs)
+    return lambda: peers.open_onnxruntime(path, threads).run(None, inputs)
 
 
 def ready_clika(path, inputs, threads):
@@ -54,10 +43,10 @@ def ready_clika(path, inputs, threads):
 def measure(runtime, path, threads):
     inputs = dict(np.load(Path(path).with_suffix(".npz")))
     first_result = globals()[f"ready_{runtime}"](path, inputs, int(threads))
-    Path("/proc/self/clear_refs").write_text("5")  # starts the peak afresh
-    resident, start = read_status("VmRSS"), time.perf_counter()
+    resident, start = timing.restart_peak(), time.perf_counter()
     first_result()
-    print(json.dumps([1e3 * (time.perf_counter() - start), read_status("VmHWM") - resident]))
+    milliseconds = 1e3 * (time.perf_counter() - start)
+    print(json.dumps([milliseconds, timing.read_mebibytes("VmHWM") - resident]))
 
 
 def make_inputs(name, model):
@@ -92,8 +81,7 @@ def write_model(name, path, folder):
 def list_models():
     import networks
 
-    corpus = os.environ.get("CLIKA_CORPUS")
-    files = sorted(Path(corpus, "models").glob("*.onnx")) if corpus else []
+    files = sorted(CORPUS.glob("models/*.onnx")) if CORPUS else []
     return {path.stem: path for path in files} | dict.fromkeys(networks.MAKERS)
 
 
@@ -101,10 +89,7 @@ def compare(path, options):
     """The milliseconds and the MiB of each runtime."""
     command = [sys.executable, __file__, "--measure"]
     rounds = [
-        [
-            json.loads(subprocess.check_output([*command, runtime, path, str(options.threads)]))
-            for runtime in RUNTIMES
-        ]
+        [json.loads(call(*command, runtime, path, options.threads)) for runtime in RUNTIMES]
         for _ in range(options.rounds)
     ]
     return np.median(rounds, axis=0)
@@ -123,21 +108,19 @@ def main():
 
     known, ratios = list_models(), []
     chosen = {Path(name).stem: known.get(name, Path(name)) for name in options.models} or known
-    print(f"{'':26}{'ONNX Runtime':>20}{'Clika':>20}{'times less':>20}")
-    print(f"{'':26}" + f"{'ms':>10}{'MiB':>10}" * 2 + f"{'time':>10}{'memory':>10}")
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = options.folder or Path(temporary)
-        folder.mkdir(parents=True, exist_ok=True)
+    print("Each cell gives ms / MiB.\n")
+    timing.print_titles("Model", "ONNX Runtime", "Clika", "Times less")
+    with timing.workspace(options.folder) as folder:
         for name, source in chosen.items():
             if not (folder / f"{name}.onnx").exists():
                 write_model(name, source, folder)
             if options.rounds > 0:
                 peer, ours = compare(folder / f"{name}.onnx", options)
                 ratios.append(peer / ours)
-                print(f"{name:26}" + "".join(f"{x:10.1f}" for x in [*peer, *ours, *ratios[-1]]))
-    if ratios:
-        means = map(statistics.geometric_mean, zip(*ratios, strict=True))
-        print(f"{'geometric mean':66}" + "".join(f"{x:10.2f}" for x in means))
+                cells = (timing.join(pair, "{:.1f}") for pair in [peer, ours, ratios[-1]])
+                timing.print_row(name, *cells)
+    for name, summarise in ("geometric mean", statistics.geometric_mean), ("least", min):
+        timing.print_row(name, "", "", timing.join(map(summarise, np.transpose(ratios)), "{:.2f}"))
 
 
 if __name__ == "__main__":

@@ -5,17 +5,14 @@ and run by the tool in a fresh process.
 """
 
 import argparse
-import os
 import resource
-import subprocess
-import tempfile
 from pathlib import Path
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
+from timing import TOOL, call, print_row, print_titles, workspace
 
-TOOL = Path(os.environ.get("CLIKA_BUILD_DIR", "build")) / "engine/cli/clika"
 CHANNELS = 4
 CONSTANTS = {
     "filter": np.full((CHANNELS, CHANNELS, 1, 1), 1 / CHANNELS, np.float32),
@@ -145,8 +142,7 @@ def count_seconds():
 def time_first_result(path):
     """With no time to measure in, the tool loads the model and runs it four times."""
     start = count_seconds()
-    command = [TOOL, "bench", path, "--seconds=0", "--threads=1", "--device=cpu"]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    call(TOOL, "bench", path, "--seconds=0", "--threads=1", "--device=cpu")
     return count_seconds() - start
 
 
@@ -158,17 +154,15 @@ def main():
     options = parser.parse_args()
     sizes = [options.nodes // 4, options.nodes]
 
-    print(f"{'CPU seconds':20}" + "".join(f"{size:10}" for size in sizes) + f"{'growth':>10}")
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = options.folder or Path(temporary)
-        folder.mkdir(parents=True, exist_ok=True)
+    print_titles("CPU seconds", *(f"{size:,} nodes" for size in sizes), "Growth")
+    with workspace(options.folder) as folder:
         for form in options.forms:
             paths = [folder / f"{form}-{size}.onnx" for size in sizes]
             for size, path in zip(sizes, paths, strict=True):
                 if not path.exists():
                     write_model(form, size, path)
             small, large = map(time_first_result, paths)
-            print(f"{form:20}{small:10.2f}{large:10.2f}{large / small / 4:10.2f}", flush=True)
+            print_row(form, *(f"{each:.2f}" for each in [small, large, large / small / 4]))
 
 
 if __name__ == "__main__":

@@ -6,8 +6,8 @@
  *     runs a picture with denoised sound and captions, and times both sinks against the clock. */
 #include <gst/app/app.h>
 #include <gst/base/base.h>
-#include <stdlib.h>
-#include <time.h>
+
+#include "tests/bench/timing.h"
 
 #define RATE 16000
 #define CAPS "audio/x-raw,format=F32LE,channels=1,rate=16000"
@@ -31,10 +31,7 @@ parse (const char *description)
   g_autoptr (GError) error = NULL;
   GstElement *pipeline = gst_parse_launch (description, &error);
 
-  if (error) {
-    g_printerr ("%s\n", error->message);
-    exit (EXIT_FAILURE);
-  }
+  bench_require (!error, error ? error->message : NULL);
   return pipeline;
 }
 
@@ -114,16 +111,10 @@ make_watch (GstElement *pipeline)
   return (Watch){pipeline, g_array_new (FALSE, FALSE, sizeof (double)), 0};
 }
 
-static int
-compare_doubles (gconstpointer a, gconstpointer b)
-{
-  return (*(const double *) a > *(const double *) b) - (*(const double *) a < *(const double *) b);
-}
-
 static void
 print_lateness (const char *what, GArray *times)
 {
-  g_array_sort (times, compare_doubles);
+  g_array_sort (times, bench_compare);
   if (times->len > 0)
     g_print ("%s: %u buffers, late by %.1f ms (median), %.1f (99%%), %.1f (most)\n", what,
              times->len, g_array_index (times, double, times->len / 2),

@@ -5,13 +5,11 @@
     streams.py cameras MODEL                         RTSP cameras, of which one has faults
     streams.py idle MODEL                            CPU time with nothing to do
 
-MODEL may be followed by more of clikainfer's properties, in the same argument. tests/bench/soak.sh
-runs them all.
+MODEL may be followed by more of clikainfer's properties, in the same argument.
 """
 
 import argparse
 import json
-import os
 import shlex
 import signal
 import subprocess
@@ -23,7 +21,8 @@ from datetime import datetime
 from pathlib import Path
 from statistics import median
 
-BUILD = Path(os.environ.get("CLIKA_BUILD_DIR", Path(__file__).parents[2] / "build")).resolve()
+from timing import BUILD, print_row, print_titles, read_mebibytes
+
 WARM_UP_FRAMES = 3
 FRAMES = "video/x-raw,format=NV12,width=640,height=360,framerate=30/1"
 
@@ -32,9 +31,8 @@ class Pipeline:
     """gst-launch-1.0, and the lines that it has written with the times at which they came."""
 
     def __init__(self, description):
-        environment = os.environ | {"GST_PLUGIN_PATH": str(BUILD / "plugin")}
         command = ["gst-launch-1.0", "-q", *shlex.split(description)]
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, env=environment)
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE)
         self.lines = []
         threading.Thread(target=self.read, daemon=True).start()
 
@@ -61,10 +59,6 @@ class Pipeline:
         assert self.process.poll() is None, "the pipeline has ended"
         return [json.loads(line) | {"seen": seen} for seen, line in self.lines[first:]]
 
-    def megabytes(self):
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.split("VmRSS:")[1].split()[0]) / 1024
-
     def cpu_seconds(self):
         tasks = Path(f"/proc/{self.process.pid}/task").iterdir()
         return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
@@ -78,8 +72,7 @@ def branches(sources, model):
 
 
 def scaling(options):
-    print("| Streams | Frames/s | Least and most of a stream | Resident MB | First results, s |")
-    print("|---|---|---|---|---|")
+    print_titles("Streams", "Frames/s", "Least and most of a stream", "MiB", "First results, s")
     for count in options.streams:
         start = time.time()
         source = f"videotestsrc num-buffers=1 ! {FRAMES} ! imagefreeze"
@@ -92,10 +85,9 @@ def scaling(options):
             lines = pipeline.watch(options.seconds or 3)
             rate = (len(lines) - 1) / (lines[-1]["seen"] - lines[0]["seen"])
             each = Counter(line["stream"] for line in lines).values()
-            print(
-                f"| {count} | {rate:.1f} | {min(each)}, {max(each)} "
-                f"| {pipeline.megabytes():.0f} | {ready:.1f} |"
-            )
+            resident = read_mebibytes("VmRSS", pipeline.process.pid)
+            spread = f"{min(each)}, {max(each)}"
+            print_row(count, f"{rate:.1f}", spread, f"{resident:.0f}", f"{ready:.1f}")
 
 
 def live(options):
@@ -135,12 +127,12 @@ def cameras(options):
             "back": lambda: (stack.enter_context(camera(port)), pipeline.watch(5)),
         }
         seconds = options.seconds or 3
-        print("| Camera 0 | Frames/s of cameras 0 to 3, which send 25 |\n|---|---|")
+        print_titles("Camera 0", "Frames/s of cameras 0 to 3, which send 25")
         for name, step in steps.items():
             step()
             counts = Counter(line["stream"] for line in pipeline.watch(seconds))
             rates = [f"{counts[str(index)] / seconds:.1f}" for index in range(len(servers))]
-            print(f"| {name} | {', '.join(rates)} |", flush=True)
+            print_row(name, ", ".join(rates))
 
 
 def idle(options):

@@ -1,4 +1,4 @@
-/* What the kernels' benchmarks share. They run on one thread, with the instruction set that
+/* What the benchmarks in C share. Those of kernels run on one thread, with the instruction set that
  * $CLIKA_ISA names or else the widest. */
 #pragma once
 
@@ -12,12 +12,27 @@
 #define BENCH_RUNS 21
 #define HUGE_PAGE ((size_t) 2 << 20)
 
+static inline void
+bench_require (bool condition, const char *message)
+{
+  if (!condition) {
+    fprintf (stderr, "%s\n", message);
+    exit (EXIT_FAILURE);
+  }
+}
+
+static inline double
+bench_read_clock (clockid_t clock)
+{
+  struct timespec now;
+  clock_gettime (clock, &now);
+  return (double) now.tv_sec + 1e-9 * (double) now.tv_nsec;
+}
+
 static inline double
 bench_seconds (void)
 {
-  struct timespec now;
-  clock_gettime (CLOCK_MONOTONIC, &now);
-  return (double) now.tv_sec + 1e-9 * (double) now.tv_nsec;
+  return bench_read_clock (CLOCK_MONOTONIC);
 }
 
 static inline int
@@ -38,10 +53,7 @@ bench_kernels (void)
 {
   const ClikaCpuKernels *kernels = clika_cpu_kernels_find (getenv ("CLIKA_ISA"));
 
-  if (!kernels) {
-    fputs ("This CPU lacks the instruction set that CLIKA_ISA names\n", stderr);
-    exit (EXIT_FAILURE);
-  }
+  bench_require (kernels != NULL, "This CPU lacks the instruction set that CLIKA_ISA names");
   return kernels;
 }
 
@@ -52,10 +64,7 @@ bench_floats (size_t count)
   size_t size = (count * sizeof (float) / HUGE_PAGE + 1) * HUGE_PAGE;
   float *values = aligned_alloc (HUGE_PAGE, size);
 
-  if (!values) {
-    perror ("aligned_alloc");
-    exit (EXIT_FAILURE);
-  }
+  bench_require (values != NULL, "There is not enough memory");
   madvise (values, size, MADV_HUGEPAGE);
   for (size_t i = 0; i < count; i++)
     values[i] = (float) (i * 7919 % 2001) / 1000 - 1;

@@ -7,9 +7,7 @@ outputs that nothing reads.
 
 import argparse
 import json
-import os
 import re
-import statistics
 import subprocess
 import tempfile
 import time
@@ -18,9 +16,8 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
-
-TRANSCRIBE = Path(os.environ.get("CLIKA_BUILD_DIR", "build"), "tests/engine/transcribe")
+import peers
+from timing import BUILD, call, print_row, print_titles, take_turns
 
 
 def log_mel(samples, bins):
@@ -37,14 +34,11 @@ def log_mel(samples, bins):
 
 
 def open_onnxruntime(encoder_path, samples, threads):
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 3
     model = onnx.load(encoder_path)
     del model.graph.output[1:]
-    encoder = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    encoder = peers.open_onnxruntime(model.SerializeToString(), threads)
     decoder_name = encoder_path.name.replace("encoder_model", "decoder_model_merged")
-    decoder = onnxruntime.InferenceSession(encoder_path.with_name(decoder_name), options)
+    decoder = peers.open_onnxruntime(encoder_path.with_name(decoder_name), threads)
 
     def read(name):
         return json.loads((encoder_path.parent.parent / name).read_text(encoding="utf-8"))
@@ -89,8 +83,8 @@ def run_whisper_cpp(program, model, clip, threads):
 
 
 def run_clika(encoder_path, samples_path, threads):
-    command = [TRANSCRIBE, encoder_path, samples_path, f"--threads={threads}", "--runs=2"]
-    report = json.loads(subprocess.check_output(command).splitlines()[-1])
+    command = [BUILD / "tests/engine/transcribe", encoder_path, samples_path]
+    report = json.loads(call(*command, f"--threads={threads}", "--runs=2").splitlines()[-1])
     return report["ms"], " ".join(phrase["text"] for phrase in report["phrases"])
 
 
@@ -114,11 +108,13 @@ def main():
         if options.whisper_cpp:
             arguments = (*options.whisper_cpp, options.clip, options.threads)
             runtimes["whisper.cpp"] = lambda: run_whisper_cpp(*arguments)
-        rounds = [{name: run() for name, run in runtimes.items()} for _ in range(options.rounds)]
+        texts = {name: run()[1].strip() for name, run in runtimes.items()}
+        rivals = {name: lambda run=run: run()[0] for name, run in runtimes.items()}
+        times = take_turns(rivals, options.rounds)
 
-    times = {name: statistics.median(results[name][0] for results in rounds) for name in runtimes}
+    print_titles("Runtime", "ms", "Over Clika's", "Text")
     for name, ms in times.items():
-        print(f"{name:12} {ms:6.0f} ms {ms / times['Clika']:5.2f}×  {rounds[0][name][1].strip()}")
+        print_row(name, f"{ms:.0f}", f"{ms / times['Clika']:.2f}×", texts[name])
 
 
 if __name__ == "__main__":

@@ -21,18 +21,9 @@ static guint n_inputs, n_outputs;
 static const char *input_names[MAX_PORTS], *output_names[MAX_PORTS];
 
 static void
-require (gboolean condition, const char *message)
-{
-  if (!condition) {
-    g_printerr ("%s\n", message);
-    exit (EXIT_FAILURE);
-  }
-}
-
-static void
 check (const GError *error)
 {
-  require (!error, error ? error->message : NULL);
+  bench_require (!error, error ? error->message : NULL);
 }
 
 static ClikaRequest *request;
@@ -50,8 +41,8 @@ open_clika (char **files)
   request = clika_request_new (model);
   n_inputs = clika_model_get_n_inputs (model);
   n_outputs = clika_model_get_n_outputs (model);
-  require (g_strv_length (files) == n_inputs && MAX (n_inputs, n_outputs) <= MAX_PORTS,
-           "give a file for each input");
+  bench_require (g_strv_length (files) == n_inputs && MAX (n_inputs, n_outputs) <= MAX_PORTS,
+                 "give a file for each input");
   for (guint i = 0; i < n_inputs; i++) {
     input_names[i] = clika_model_get_input (model, i)->name;
     inputs[i] = clika_tensor_load_npy (files[i], &error);
@@ -83,7 +74,7 @@ static struct {
 static void
 check_ort (const OrtStatus *status)
 {
-  require (!status, status ? ort.api->GetErrorMessage (status) : NULL);
+  bench_require (!status, status ? ort.api->GetErrorMessage (status) : NULL);
 }
 
 static void
@@ -94,7 +85,7 @@ open_onnxruntime (void)
   OrtMemoryInfo *memory;
 
   ort.api = OrtGetApiBase ()->GetApi (ORT_API_VERSION);
-  require (ort.api != NULL, "ONNX Runtime is older than its header");
+  bench_require (ort.api != NULL, "ONNX Runtime is older than its header");
   check_ort (ort.api->CreateEnv (ORT_LOGGING_LEVEL_ERROR, "", &environment));
   check_ort (ort.api->CreateSessionOptions (&options));
   check_ort (ort.api->SetIntraOpNumThreads (options, (int) g_ascii_strtoull (threads, NULL, 10)));
@@ -146,7 +137,7 @@ open_openvino (void)
 static void
 run_openvino (void)
 {
-  require (ov_infer_request_infer (ov_request) == OK, "OpenVINO failed");
+  bench_require (ov_infer_request_infer (ov_request) == OK, "OpenVINO failed");
 }
 
 /* The median of BENCH_RUNS stretches that take @seconds together. */
@@ -175,7 +166,7 @@ main (int argc, char **argv)
   void (*const runs[]) (void) = {run_clika, run_onnxruntime, run_openvino};
   double medians[G_N_ELEMENTS (runs)][BENCH_RUNS];
 
-  require (argc > 4, "usage: windows MODEL THREADS SECONDS INPUT.npy...");
+  bench_require (argc > 4, "usage: windows MODEL THREADS SECONDS INPUT.npy...");
   path = argv[1];
   threads = argv[2];
   open_clika (argv + 4);

@@ -5,18 +5,16 @@ that holds onnxruntime_c_api.h, of that release or an older one.
 """
 
 import argparse
-import os
 import shlex
-import subprocess
-import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+import timing
+from timing import BUILD, CORPUS, ROOT, call, join
 
-ROOT = Path(__file__).parents[2]
-BUILD = Path(os.environ.get("CLIKA_BUILD_DIR", "build")).resolve()
 PROGRAM = BUILD / "tests/bench/windows"
+RUNTIMES = ["onnxruntime", "openvino", "clika"]
 
 # A shape stands for noise.
 GTCRN = [(1, 257, 1, 2), (2, 1, 16, 16, 33), (2, 3, 1, 1, 16), (2, 1, 33, 16)]
@@ -33,15 +31,11 @@ def build_program(include):
     link.unlink(missing_ok=True)
     link.symlink_to(peer)
     libraries = [link, *openvino.glob("libs/libopenvino_c.so.*"), BUILD / "engine/libclika.so"]
-    glib = subprocess.check_output(["pkg-config", "--cflags", "--libs", "glib-2.0"], text=True)
+    glib = call("pkg-config", "--cflags", "--libs", "glib-2.0")
     folders = [ROOT, ROOT / "engine/include", include, openvino / "include"]
-    subprocess.run(
-        ["cc", "-O2", "-o", PROGRAM, Path(__file__).with_suffix(".c"), *libraries]
-        + [f"-I{folder}" for folder in folders]
-        + [f"-Wl,-rpath,{library.parent}" for library in libraries]
-        + shlex.split(glib),
-        check=True,
-    )
+    flags = [f"-I{folder}" for folder in folders] + shlex.split(glib)
+    flags += [f"-Wl,-rpath,{library.parent}" for library in libraries]
+    call("cc", "-O2", "-o", PROGRAM, Path(__file__).with_suffix(".c"), *libraries, *flags)
 
 
 def time_model(name, threads, seconds, folder):
@@ -51,8 +45,7 @@ def time_model(name, threads, seconds, folder):
         files.append(folder / f"{index}.npy")
         is_shape = isinstance(given, tuple)
         np.save(files[-1], 0.1 * random.standard_normal(given, np.float32) if is_shape else given)
-    model = Path(os.environ["CLIKA_CORPUS"], f"models/{name}.onnx")
-    lines = subprocess.check_output([PROGRAM, model, str(threads), str(seconds), *files], text=True)
+    lines = call(PROGRAM, CORPUS / f"models/{name}.onnx", threads, seconds, *files)
     return {runtime: float(time) for runtime, time in map(str.split, lines.splitlines())}
 
 
@@ -60,25 +53,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=list(MODELS))
     parser.add_argument("--include", type=Path, help="builds the program; needed the first time")
-    parser.add_argument("--threads", type=int, nargs="*", default=[1, os.cpu_count()])
+    parser.add_argument("--threads", type=int, nargs="*", default=timing.ONE_AND_ALL)
     parser.add_argument("--seconds", type=float, default=0.5, help="for each runtime")
     options = parser.parse_args()
     if options.include:
         build_program(options.include)
 
-    print(
-        "| Model | Threads | Clika, µs | ONNX Runtime | OpenVINO | Speed-up |\n" + "|---" * 6 + "|"
-    )
-    with tempfile.TemporaryDirectory() as folder:
+    timing.print_titles("Model", "ONNX Runtime, µs", "OpenVINO, µs", "Clika, µs", "Speed-up")
+    with timing.workspace() as folder:
         for name in options.models:
-            for threads in options.threads:
-                times = time_model(name, threads, options.seconds, Path(folder))
-                ours = times.pop("clika")
-                print(
-                    f"| {name} | {threads} | {ours} | {times['onnxruntime']} "
-                    f"| {times.get('openvino', 'does not load')} "
-                    f"| {min(times.values()) / ours:.2f}× |"
-                )
+            runs = [time_model(name, each, options.seconds, folder) for each in options.threads]
+            times = np.array([[run.get(each, np.inf) for run in runs] for each in RUNTIMES])
+            cells = (join(row, "{:.1f}") if row[0] < np.inf else "does not load" for row in times)
+            timing.print_row(name, *cells, join(times[:-1].min(0) / times[-1], "{:.2f}×"))
 
 
 if __name__ == "__main__":
