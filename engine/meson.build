@@ -18,6 +18,8 @@ engine_objects = static_library('clika-internal', engine_sources,
 # The workers of the process-wide pool outlive any dlclose(), hence nodelete.
 libclika = shared_library('clika',
   link_whole: engine_objects,
+  # For clika-uninstalled.pc.
+  include_directories: engine_include,
   dependencies: engine_deps,
   link_args: '-Wl,-z,nodelete',
   # Where dlopen() finds the CUDA module.

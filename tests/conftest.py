@@ -14,10 +14,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from library import Library, Session
-from process import Refusal, run
+from process import GSTREAMER, Refusal, run
 
 ROOT = Path(__file__).resolve().parent.parent
-GSTREAMER = [ROOT / "tests/under-gstreamer.sh"] if "CLIKA_GSTREAMER" in os.environ else []
 
 # The tests that leave the device to "auto" hold it to the bounds of the CPU.
 os.environ["CLIKA_DEVICE"] = "cpu"

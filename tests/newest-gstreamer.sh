@@ -18,4 +18,6 @@ status=0
 meson test -C "$CLIKA_BUILD_DIR" --no-rebuild --print-errorlogs --logbase newest \
   --suite elements --no-suite rtsp --wrapper "$CLIKA_ROOT/tests/under-gstreamer.sh" || status=1
 "$CLIKA_PYTHON" -m pytest -q tests/elements/test_{interop,tracking,errors,sink}.py "$@" || status=1
+"$CLIKA_PYTHON" -m pytest -q tests/docs/test_commands.py -k 'ioutracker or tensordec or unixfd' ||
+  status=1
 exit "$status"

@@ -4,8 +4,13 @@ import os
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 TIMEOUT = 120
+# Goes before a command of GStreamer's.
+GSTREAMER = (
+    [Path(__file__).with_name("under-gstreamer.sh")] if "CLIKA_GSTREAMER" in os.environ else []
+)
 
 
 def run(command, env):

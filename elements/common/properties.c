@@ -13,8 +13,9 @@ clika_property_new_for_setting (const ClikaSettingInfo *info)
   if (info->form == CLIKA_SETTING_TEXT)
     return g_param_spec_string (info->name, NULL, info->about, NULL, flags);
 
-  g_autofree char *blurb = g_strdup_printf ("%s (%d to %u; -1 = default)", info->about,
-                                            info->form == CLIKA_SETTING_COUNT, info->maximum);
+  g_autofree char *blurb =
+      g_strdup_printf ("%s (%d to %u; -1 = unset)", info->about, info->form == CLIKA_SETTING_COUNT,
+                       MIN (info->maximum, G_MAXINT));
   flags &= ~G_PARAM_STATIC_BLURB;
   if (info->form == CLIKA_SETTING_COUNT)
     return g_param_spec_int (info->name, NULL, blurb, UNSET, G_MAXINT, UNSET, flags);

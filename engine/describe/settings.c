@@ -361,8 +361,7 @@ static const Key keys[CLIKA_N_KEYS] = {
                                         "scores. Default: from the output's shape"},
     [CLIKA_KEY_FIRST_CLASS] =
         {"first-class", DETECT, parse_count, .limit = CLIKA_MAX_CLASSES,
-         .about =
-             "For layout=list: the number that the model gives to the first label. Default: 0"},
+         .about = "For layout=list: the number that the model gives to the first label, if not 0"},
     [CLIKA_KEY_KEYPOINTS] = {"keypoints", 1 << CLIKA_TASK_POSE | 1 << CLIKA_TASK_DETECT,
                              parse_keypoints,
                              "COUNTxVALUES, such as 17x3 with scores or 5x2 without",

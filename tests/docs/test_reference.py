@@ -25,7 +25,7 @@ TYPES = {
     "GBoxed": "structure",
 }
 # A model's setting has its range and its default in words, since its -1 or NULL only means unset.
-BLURB = re.compile(r"(.*?)(?:\. Default: (.*?))?(?: \((\S+ to \S+); -1 = default\))?")
+BLURB = re.compile(r"(.*?)(?:\. Default: (.*?))?(?: \((\S+ to \S+); -1 = unset\))?")
 
 
 def list_elements(build_dir):
