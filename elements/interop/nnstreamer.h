@@ -14,7 +14,8 @@
 typedef struct {
   ClikaType type;
   guint rank;
-  gint64 shape[CLIKA_MAX_RANK]; /* outermost first, without leading ones */
+  gint64
+      shape[CLIKA_MAX_RANK]; /* outermost first; those of caps and headers have no leading ones */
 } ClikaTensorForm;
 
 typedef struct {

@@ -84,6 +84,7 @@ ClikaTensor *clika_onnx_defer_external (ClikaOnnxReader *reader, const Clika__On
 
 /* Fails unless the number is a ClikaType. */
 gboolean clika_onnx_check_type (gint32 type, GError **error);
+gboolean clika_onnx_check_rank (gsize rank, GError **error);
 
 ClikaTensor *clika_onnx_read_tensor (ClikaOnnxReader *reader, const Clika__Onnx__Tensor *tensor,
                                      GError **error);

@@ -52,9 +52,8 @@ read_port_type (ClikaSignature *signature, const Clika__Onnx__Type *type, ClikaP
     return TRUE;
 
   const Clika__Onnx__Shape *shape = tensor->shape[0];
-  if (shape->n_dim > CLIKA_MAX_RANK)
-    return CLIKA_FAIL (error, LIMIT_EXCEEDED, "its rank is %zu, and the limit is %d", shape->n_dim,
-                       CLIKA_MAX_RANK);
+  if (!clika_onnx_check_rank (shape->n_dim, error))
+    return FALSE;
   port->rank = (int) shape->n_dim;
   for (int axis = 0; axis < port->rank; axis++) {
     const Clika__Onnx__Dimension *dim = shape->dim[axis];

@@ -27,6 +27,14 @@ clika_onnx_check_type (gint32 type, GError **error)
   return TRUE;
 }
 
+gboolean
+clika_onnx_check_rank (gsize rank, GError **error)
+{
+  return rank <= CLIKA_MAX_RANK ||
+         CLIKA_FAIL (error, LIMIT_EXCEEDED, "its rank is %zu, and the limit is %d", rank,
+                     CLIKA_MAX_RANK);
+}
+
 static Field
 typed_field (const Clika__Onnx__Tensor *tensor)
 {
@@ -51,9 +59,8 @@ check_size (const Clika__Onnx__Tensor *tensor, gsize *size, GError **error)
 {
   if (!clika_onnx_check_type (tensor->data_type, error))
     return FALSE;
-  if (tensor->n_dims > CLIKA_MAX_RANK)
-    return CLIKA_FAIL (error, LIMIT_EXCEEDED, "its rank is %zu, and the limit is %d",
-                       tensor->n_dims, CLIKA_MAX_RANK);
+  if (!clika_onnx_check_rank (tensor->n_dims, error))
+    return FALSE;
 
   gsize element_size = clika_type_size (tensor->data_type);
   *size = element_size;

@@ -192,10 +192,7 @@ static gboolean
 as_activation (const ClikaNode *node, ClikaActivation *activation)
 {
   *activation = *(const ClikaActivation *) node->params;
-  if (node->op->variant && ((const ClikaFunction *) node->params)->function == swish &&
-      activation->alpha == 1)
-    activation->kind = CLIKA_ACTIVATION_SILU;
-  return activation->kind != CLIKA_ACTIVATION_NONE && node->inputs[0]->type == CLIKA_TYPE_FLOAT32;
+  return activation->kind != CLIKA_ACTIVATION_NONE;
 }
 
 #define ENTRY(op_name, rule, ...)                                                                 \

@@ -3,9 +3,7 @@
  * "channels_last". */
 #include "engine/operators/frame.h"
 
-#include "engine/core/error.h"
-#include "engine/graph/attribute.h"
-#include "engine/operators/operator.h"
+#include "engine/operators/rule.h"
 #include "kernels/common/frame-sampling.h"
 
 ClikaImage
@@ -102,15 +100,8 @@ run_frame_to_input (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 }
 
 const ClikaOperator clika_frame_operators[] = {
-    {
-        .name = "clika.FrameToInput",
-        .min_inputs = 1,
-        .max_inputs = 1,
-        .max_outputs = 1,
-        .tags = CLIKA_OPERATOR_INTERNAL,
-        .params_size = sizeof (ClikaFrameParams),
-        .infer = infer_frame_to_input,
-        .reference = run_frame_to_input,
-    },
+    {CLIKA_SCHEMA ("clika.FrameToInput", 1, 1, 1), .tags = CLIKA_OPERATOR_INTERNAL,
+     .params_size = sizeof (ClikaFrameParams), .infer = infer_frame_to_input,
+     .reference = run_frame_to_input},
     {0},
 };

@@ -172,9 +172,8 @@ infer_root_mean_square (ClikaNode *node, GError **error)
 static gboolean
 expand_simplified (ClikaBuilder *builder, ClikaNode *node, GError **error G_GNUC_UNUSED)
 {
-  ClikaValue *norm = clika_build (builder, "RMSNormalization", node->inputs[0], node->inputs[1]);
-
-  clika_build_output (builder, 0, clika_build_with_own_attributes (builder, norm));
+  clika_build_output (
+      builder, 0, clika_build_like (builder, "RMSNormalization", node->inputs[0], node->inputs[1]));
   return TRUE;
 }
 

@@ -144,8 +144,7 @@ convert (const ClikaCall *call, const ClikaView *codes, const ClikaView *words)
 static gboolean
 run_pack (const ClikaCall *call, GError **error G_GNUC_UNUSED)
 {
-  memset (call->outputs->data, 0,
-          clika_view_count (call->outputs) * clika_type_size (call->outputs->type));
+  clika_clear_elements (call->outputs);
   return convert (call, call->inputs, call->outputs);
 }
 

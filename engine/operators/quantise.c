@@ -65,13 +65,9 @@ check_parameters (ClikaNode *node, GError **error)
 static gboolean
 get_output_type (ClikaNode *node, ClikaType fallback, ClikaType *type, GError **error)
 {
-  gint64 number = clika_attribute_int (node, "output_dtype", CLIKA_TYPE_NONE);
-
-  if (number < 0 || number > G_MAXINT || (number != 0 && clika_type_size (number) == 0))
-    return CLIKA_FAIL (error, UNSUPPORTED,
-                       "ONNX element type %" G_GINT64_FORMAT " is not supported", number);
-  *type = number == CLIKA_TYPE_FLOAT16 ? CLIKA_TYPE_FLOAT32 : number ? number : fallback;
-  return TRUE;
+  *type = fallback;
+  return clika_attribute_int (node, "output_dtype", CLIKA_TYPE_NONE) == CLIKA_TYPE_NONE ||
+         clika_rule_type_attribute (node, "output_dtype", fallback, type, error);
 }
 
 static gboolean

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "engine/operators/plain.h"
+#include "engine/operators/quantise.h"
 #include "engine/operators/resize.h"
 
 /* A coordinate this near to the middle of two elements counts as a tie. */
@@ -88,16 +89,22 @@ typedef struct {
   double squeeze; /* below 1, widens the filter against aliasing */
 } Taps;
 
+double
+clika_cubic_weight (double distance, double a)
+{
+  if (distance <= 1)
+    return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
+  return distance < 2 ? (((distance - 5) * distance + 8) * distance - 4) * a : 0;
+}
+
 static double
 weight_of (const ClikaResizeParams *params, const Taps *taps, gint64 tap)
 {
-  double x = fabs ((double) tap - taps->source) * taps->squeeze, a = params->cubic_coefficient;
+  double x = fabs ((double) tap - taps->source) * taps->squeeze;
 
   if (params->interpolation == CLIKA_INTERPOLATION_LINEAR)
     return fmax (1 - x, 0);
-  if (x <= 1)
-    return ((a + 2) * x - (a + 3)) * x * x + 1;
-  return x < 2 ? (((x - 5) * x + 8) * x - 4) * a : 0;
+  return clika_cubic_weight (x, params->cubic_coefficient);
 }
 
 static Taps
@@ -208,6 +215,10 @@ resample (const ClikaCall *call, const ClikaCursor *at)
     return;
   }
   double value = blend (call, taps, n_axes, offset);
+  if (clika_type_size (output->type) == 1) {
+    ClikaRange range = clika_quantised_range (output->type);
+    value = CLAMP (value, range.least, range.greatest);
+  }
   clika_set_float (output, at->flat,
                    clika_type_is_float (output->type) ? value : nearbyint (value));
 }

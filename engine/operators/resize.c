@@ -41,14 +41,17 @@ read_modes (ClikaNode *node, ClikaResizeParams *params, GError **error)
       .rounding = rounding,
       .antialias = clika_attribute_int (node, "antialias", 0) != 0,
       .exclude_outside = clika_attribute_int (node, "exclude_outside", 0) != 0,
-      .cubic_coefficient = clika_attribute_float (node, "cubic_coeff_a", -0.75F),
+      .cubic_coefficient = clika_attribute_float (node, "cubic_coeff_a", CLIKA_CUBIC_COEFFICIENT),
       .extrapolation_value = clika_attribute_float (node, "extrapolation_value", 0),
   };
   for (guint axis = 0; axis < CLIKA_MAX_RANK; axis++)
     params->scale[axis] = params->region_end[axis] = 1;
 
-  static const ClikaTypeClass types[] = {CLIKA_ALL_TYPES, CLIKA_NUMBERS, CLIKA_FLOATS};
-  return clika_rule_check_types (node, 0, 1, types[interpolation], error);
+  /* A cubic filter overshoots, and of integers only bytes are saturated. */
+  gboolean takes_integers =
+      interpolation == CLIKA_INTERPOLATION_LINEAR || clika_type_size (node->inputs[0]->type) == 1;
+  return interpolation == CLIKA_INTERPOLATION_NEAREST ||
+         clika_rule_check_types (node, 0, 1, takes_integers ? CLIKA_NUMBERS : CLIKA_FLOATS, error);
 }
 
 /* NULL also for an empty one, which is how opset 11 leaves an input out. */

@@ -50,6 +50,10 @@ float clika_resize_source (const ClikaResizeParams *params, guint axis, gint64 i
 gint64 clika_resize_nearest (const ClikaResizeParams *params, guint axis, gint64 input_size,
                              gint64 output_size, gint64 position);
 
+/* Keys' cubic filter with the coefficient @a, which is this unless a node says otherwise. */
+#define CLIKA_CUBIC_COEFFICIENT (-0.75F)
+double clika_cubic_weight (double distance, double a);
+
 /* For a linear or cubic filter: how many inputs an output blends along @axis, at most; and that
  * many shares for output @position, where the inputs lie @stride apart. */
 gint64 clika_resize_count_taps (const ClikaCall *call, guint axis);

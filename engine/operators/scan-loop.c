@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "engine/operators/interpreter.h"
+#include "engine/operators/plain.h"
 
 /* An attribute with an entry for each scan input or output, or NULL for zeros. */
 typedef const gint64 *List;
@@ -126,8 +127,7 @@ read_length (Scan *scan, GError **error)
       clika_tensor_get_count (lengths) != scan->batch_size)
     return CLIKA_FAIL (error, SHAPE_MISMATCH, "there must be an int64 length for each sequence");
   scan->length = ((const gint64 *) clika_tensor_get_data (lengths))[scan->entry];
-  return (scan->length >= 0 && scan->length <= scan->full_length) ||
-         CLIKA_FAIL (error, INVALID_ARGUMENT, "a sequence's length is out of range");
+  return clika_check_sequence_length (scan->length, scan->full_length, error);
 }
 
 static gint64

@@ -25,6 +25,9 @@ slice_axis (ClikaSliceParams *params, guint axis, ClikaDim start, ClikaDim end, 
   ClikaDim high = step > 0 ? *size : clika_dim_sub (*size, clika_dim (1));
 
   step = CLAMP (step, -FAR, FAR);
+  /* ONNX Runtime reads these as "to the end" in either direction, and models rely on it. */
+  if (step < 0 && (clika_dim_is (end, G_MAXINT32) || clika_dim_is (end, G_MAXINT64)))
+    end = clika_dim (-FAR);
   if (step < 0 || !clika_dim_is (start, 0))
     start = resolve (start, *size, 0, high);
   end = resolve (end, *size, step > 0 ? 0 : -1, high);

@@ -6,28 +6,35 @@
   X (convolution, "Convolution and matrices")            \
   X (matrix, "Convolution and matrices")                 \
   X (einsum, "Convolution and matrices")                 \
+  X (square, "Convolution and matrices")                 \
   X (recurrent, "Recurrent layers and attention")        \
   X (linear_attention, "Recurrent layers and attention") \
   X (attention, "Recurrent layers and attention")        \
   X (head, "Recurrent layers and attention")             \
   X (multi_head, "Recurrent layers and attention")       \
+  X (flex_attention, "Recurrent layers and attention")   \
+  X (rotary, "Recurrent layers and attention")           \
   X (skip_norm, "Normalisation")                         \
-  X (pooling, "Pooling")                                 \
   X (normalization, "Normalisation")                     \
   X (softmax, "Normalisation")                           \
+  X (pooling, "Pooling")                                 \
   X (activation, "Activations")                          \
   X (arithmetic, "Arithmetic")                           \
   X (unary, "Functions")                                 \
+  X (formula, "Functions")                               \
   X (compare, "Comparison and choice")                   \
   X (reduce, "Reduction and ranking")                    \
   X (scan, "Reduction and ranking")                      \
-  X (statistic, "Reduction and ranking")                 \
+  X (loss, "Reduction and ranking")                      \
+  X (suppress, "Reduction and ranking")                  \
   X (resize, "Resampling")                               \
   X (pad, "Resampling")                                  \
   X (sample, "Resampling")                               \
   X (region, "Resampling")                               \
   X (frame, "Resampling")                                \
+  X (deform, "Resampling")                               \
   X (spectrum, "Signals")                                \
+  X (filter, "Signals")                                  \
   X (reshape, "Layout")                                  \
   X (transpose, "Layout")                                \
   X (slice, "Layout")                                    \
@@ -35,6 +42,7 @@
   X (gather, "Indexing")                                 \
   X (scatter, "Indexing")                                \
   X (arrange, "Indexing")                                \
+  X (select, "Indexing")                                 \
   X (cast, "Types, shapes and constants")                \
   X (generate, "Types, shapes and constants")            \
   X (random, "Random numbers")                           \
@@ -46,12 +54,8 @@
   X (nonzero, "Sizes that depend on data")               \
   X (quantise, "Quantised")                              \
   X (quantised, "Quantised")                             \
-  X (suppress, "Reduction and ranking")                  \
-  X (select, "Indexing")                                 \
   X (packing, "Quantised")                               \
   X (int8, "Quantised")                                  \
-  X (formula, "Functions")                               \
-  X (flex_attention, "Recurrent layers and attention")   \
   X (composite, "Compositions of others")                \
   X (fused, "Fused by ONNX Runtime")                     \
   X (retired, "Retired")

@@ -58,6 +58,8 @@ gboolean clika_rewrite_trim_taps (ClikaGraph *graph, ClikaNode *node, GError **e
 gboolean clika_rewrite_batch_norm (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_layer_norm (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_root_mean_square (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_softmax (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_phase (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_select (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_tied_weights (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_activation (ClikaGraph *graph, ClikaNode *node, GError **error);

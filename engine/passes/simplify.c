@@ -10,6 +10,8 @@ static const ClikaRewrite rewrites[] = {
     clika_rewrite_batch_norm,
     clika_rewrite_layer_norm,
     clika_rewrite_root_mean_square,
+    clika_rewrite_softmax,
+    clika_rewrite_phase,
     clika_rewrite_tied_weights,
     /* Before folding, which would take the "+ 3" of a spelled-out hard sigmoid for a bias. */
     clika_rewrite_activation,

@@ -21,26 +21,31 @@ REFUSED = {
     r"dequantizepacked_.*": "GGUF's formats for the weights of language models are not read",
 }
 
-# These are answered, but not as the case expects. The first ones agree with ONNX Runtime.
-AS_ONNXRUNTIME = {
-    r"resize_downsample_scales_\w+_align_corners": "the specification divides by the output's "
-    "size, and the case by that size before it is rounded",
-    r"averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": "the case counts "
-    "taps beyond the pads",
-}
-NOISY = {
-    r"dft_inverse(_opset19)?": "where the exact result is 0, the case expects the 2e-7 of NumPy's "
-    "rounding",
-}
-UNREACHABLE = {
-    r"bernoulli.*|training_dropout(_default)?(_mask)?": "the case expects NumPy's random numbers",
-    r"logsoftmax_small_log_probability_float(32|64)_.*_expanded(_ver18)?": "the case spells "
-    "LogSoftmax out as Log(ReduceSum(Exp)), whose rounding loses what it expects",
-}
+
+def without_rounding(model, inputs):
+    (signal, *_) = inputs.values()
+    exact = np.fft.ifft(signal.astype(np.float64).view(np.complex128), axis=1)
+    return [np.ascontiguousarray(exact).view(np.float64).astype(np.float32)]
 
 
-def is_listed(case, table):
-    return any(re.fullmatch(f"test_(?:{pattern})", case.name) for pattern in table)
+# These contradict the specification. Each has the reason, and what gives the right answer.
+WRONG = {
+    r"averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": (
+        "the node has no pads, and the case counts taps beyond the input as pads",
+        run_onnxruntime,
+    ),
+    r"dft_inverse(_opset19)?": (
+        "where the exact result is 0, the case expects NumPy's rounding error of 2e-7",
+        without_rounding,
+    ),
+}
+
+# These expect NumPy's random numbers, and the specification leaves the generator open.
+RANDOM = [r"bernoulli.*", r"training_dropout(_default)?(_mask)?"]
+
+
+def find_listed(case, table):
+    return next((p for p in table if re.fullmatch(f"test_(?:{p})", case.name)), None)
 
 
 def element_type(port_type):
@@ -98,7 +103,15 @@ def check_output(ours, expected, case, is_bfloat16):
             ours = ours.astype(np.float16) if expected.dtype == np.float16 else ours
         # ONNX's own runner allows bfloat16 two units in the last place.
         rtol = max(case.rtol, 2**-6 * is_bfloat16)
-        assert_same([ours], [expected], rtol, 3e-7 if is_listed(case, NOISY) else case.atol)
+        assert_same([ours], [expected], rtol, case.atol)
+
+
+def as_drawn(ours, expected, given):
+    """What Bernoulli or Dropout must give, had it drawn what we did."""
+    drawn = ours[0] != 0
+    assert 0 < drawn.mean() < 1 or drawn.size <= 10
+    values = drawn if len(given) == 1 else drawn * given[0] / (1 - given[1])
+    return [a.astype(like.dtype) for a, like in zip([values, drawn], expected, strict=False)]
 
 
 # A case that spells its operator out adds nothing for the plain kernels.
@@ -111,23 +124,24 @@ def test_node_case(clika, case, device):
     given, expected = ([to_arrays(value) for value in side] for side in case.data_sets[0])
     inputs = {port.name: array for port, array in zip(model.graph.input, given, strict=True)}
 
-    if is_listed(case, REFUSED):
+    if find_listed(case, REFUSED):
         with pytest.raises(clika.Refusal, match="UNSUPPORTED"):
             clika.run(model, inputs, "--device", device)
         return
-    if is_listed(case, AS_ONNXRUNTIME):
-        expected = run_onnxruntime(model, inputs)
+    if pattern := find_listed(case, WRONG):
+        right = WRONG[pattern][1](model, inputs)
+        assert not np.allclose(right[0], expected[0], case.rtol, case.atol)
+        expected = right
 
     ours = clika.run(model, inputs, "--device", device, "--precision", "exact")
+    if find_listed(case, RANDOM):
+        expected = as_drawn(ours, expected, given)
     for port, a, b in zip(case.model.graph.output, ours, expected, strict=True):
-        if is_listed(case, UNREACHABLE):
-            assert (a.dtype, a.shape) == (b.dtype, b.shape)
-        else:
-            check_output(a, b, case, element_type(port.type) == TensorProto.BFLOAT16)
+        check_output(a, b, case, element_type(port.type) == TensorProto.BFLOAT16)
 
 
 def test_at_least_97_percent_are_answered_as_they_expect():
-    tables = REFUSED | AS_ONNXRUNTIME | NOISY | UNREACHABLE
-    listed = [case for case in CASES if is_listed(case, tables)]
+    tables = [*REFUSED, *WRONG, *RANDOM]
+    listed = [case for case in CASES if find_listed(case, tables)]
     print(f"{len(CASES) - len(listed)} of {len(CASES)} cases in scope")
     assert len(listed) <= 0.03 * len(CASES)

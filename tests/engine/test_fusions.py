@@ -43,9 +43,31 @@ def shuffle(net, x):
     return net.node("Add", a, net.conv(b, 16)), ["clika.Copy", "Conv"]
 
 
-@pytest.mark.parametrize(
-    "block", [heads, activated_siblings, excitation, slopes, dense_block, shuffle]
-)
+def spell_softmax(net, x, peak_axis):
+    shifted = net.node("Sub", x, net.node("ReduceMax", x, axes=[peak_axis]))
+    powers = net.node("Exp", shifted)
+    return shifted, powers, net.node("ReduceSum", powers, net.ints(1))
+
+
+def softmax(net, x):
+    _, powers, total = spell_softmax(net, x, 1)
+    return net.node("Div", powers, total), ["Softmax"]
+
+
+def log_softmax(net, x):
+    shifted, _, total = spell_softmax(net, x, -3)
+    return net.node("Sub", shifted, net.node("Log", total)), ["LogSoftmax"]
+
+
+def no_softmax(net, x):
+    _, powers, total = spell_softmax(net, x, 2)
+    return net.node("Div", powers, total), ["ReduceMax", "Exp", "ReduceSum", "Div"]
+
+
+BLOCKS = [heads, activated_siblings, excitation, slopes, dense_block, shuffle]
+
+
+@pytest.mark.parametrize("block", [*BLOCKS, softmax, log_softmax, no_softmax])
 def test_steps_and_results(open_model, block):
     net = Network((3, SIDE, SIDE))
     result, steps = block(net, net.conv("input", 32, 3))

@@ -1,4 +1,4 @@
-"""What ONNX Runtime cannot be the reference for: old opsets, random numbers, and wrong data."""
+"""What the comparisons with ONNX Runtime leave out: old and odd forms, chance, and wrong data."""
 
 import numpy as np
 import pytest
@@ -75,6 +75,47 @@ def test_a_seed_repeats_a_series_whose_runs_differ(open_model):
         with open_model(model) as session:
             series.append([session.run(floats(0))[0] for _ in range(2)])
     assert np.array_equal(*series) and not np.array_equal(*series[0])
+
+
+def test_the_phase_of_an_empty_bin_is_zero(clika):
+    nodes = [
+        node("DFT", "x", "bins", axis=1),
+        node("Split", "bins", "real,imaginary", axis=2, num_outputs=2),
+        node("Div", "imaginary,real", "tangent"),
+        node("Atan", "tangent"),
+    ]
+    inputs = {"x": floats(1, 1, 1, 1, 3, 1, 0, 0).reshape(2, 4, 1)}
+    expected = np.angle(np.fft.fft(inputs["x"], axis=1)).astype(np.float32)
+    assert_same(clika.run(build(nodes, inputs), inputs), [expected])
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("end", [2**31 - 1, 2**63 - 1])
+def test_a_backward_slice_to_the_largest_integer_reverses(clika, end, device):
+    constants = {"start": ints(-2), "end": ints(end), "back": ints(-1)}
+    model = build([node("Slice", "x,start,end,back,back")], {"x": X}, constants)
+    assert_same(clika.run(model, {"x": X}, "--device", device), [X[..., -2::-1]])
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+def test_cubic_resize_saturates_bytes(clika, dtype):
+    limits = np.iinfo(dtype)
+    edge = np.repeat([limits.min, limits.max], 3).reshape(1, 1, 1, 6)
+    narrow, wide = (
+        clika.run(build([node("Resize", "x,,s", mode="cubic")], x, {"s": floats(1, 1, 1, 3)}), x)[0]
+        for x in [{"x": edge.astype(dtype)}, {"x": edge.astype(np.float32)}]
+    )
+    assert wide.max() > limits.max + 1
+    assert_same([narrow], [wide.round().clip(limits.min, limits.max).astype(dtype)])
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 2, 4, 4), (0, 3, 3), (9, 9)])
+def test_inverse_and_determinant(clika, shape):
+    x = np.random.default_rng(0).normal(size=shape)
+    x[..., 0, 0] *= shape[-1] == 1
+    nodes = [node("Inverse", "x", domain="com.microsoft"), node("Det", "x", "z")]
+    ours = clika.run(build(nodes, {"x": x}, outputs="y,z"), {"x": x})
+    assert_same(ours, [np.linalg.inv(x), np.linalg.det(x)], 1e-10, 1e-12)
 
 
 W = np.ones([1, 2, 2], np.float32)

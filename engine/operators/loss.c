@@ -1,4 +1,4 @@
-/* NegativeLogLikelihoodLoss and Det. */
+/* NegativeLogLikelihoodLoss. */
 #include <math.h>
 
 #include "engine/operators/index.h"
@@ -69,74 +69,8 @@ run_loss (const ClikaCall *call, GError **error)
   return TRUE;
 }
 
-static gboolean
-infer_determinant (ClikaNode *node, GError **error)
-{
-  const ClikaValue *input = node->inputs[0];
-  ClikaShape shape = input->shape;
-
-  if (!clika_rule_check_types (node, 0, 1, CLIKA_FLOATS, error) ||
-      !clika_rule_check_rank (input, 2, CLIKA_MAX_RANK, error))
-    return FALSE;
-  shape.dims[shape.rank - 1] = shape.dims[shape.rank - 2];
-  if (!clika_rule_check_shape (input, &shape, error))
-    return FALSE;
-  shape.rank -= 2;
-  clika_rule_set_output (node, 0, input->type, &shape);
-  return TRUE;
-}
-
-/* By elimination with row pivoting, which overwrites @matrix. */
-static double
-find_determinant (double *matrix, gint64 size)
-{
-  double product = 1;
-
-  for (gint64 k = 0; k < size && product != 0; k++) {
-    double *row = matrix + k * size, *pivot = row;
-
-    for (double *other = row; other < matrix + size * size; other += size)
-      if (fabs (other[k]) > fabs (pivot[k]))
-        pivot = other;
-    product *= pivot == row ? pivot[k] : -pivot[k];
-    for (gint64 i = k; i < size; i++) {
-      double swapped = row[i];
-
-      row[i] = pivot[i];
-      pivot[i] = swapped;
-    }
-    for (double *other = row + size; other < matrix + size * size; other += size)
-      for (gint64 i = k + 1; i < size; i++)
-        other[i] -= other[k] / row[k] * row[i];
-  }
-  return product;
-}
-
-static gsize
-size_matrix (const ClikaCall *call)
-{
-  return clika_view_product (call->inputs, call->outputs->rank, call->inputs->rank) *
-         sizeof (double);
-}
-
-static gboolean
-run_determinant (const ClikaCall *call, GError **error G_GNUC_UNUSED)
-{
-  gint64 size = call->inputs->shape[call->outputs->rank];
-  double *matrix = call->scratch;
-
-  CLIKA_FOR_EACH (at, call->outputs) {
-    for (gint64 i = 0; i < size * size; i++)
-      matrix[i] = clika_get_float (call->inputs, at.flat * size * size + i);
-    clika_set_float (call->outputs, at.flat, find_determinant (matrix, size));
-  }
-  return TRUE;
-}
-
-const ClikaOperator clika_statistic_operators[] = {
+const ClikaOperator clika_loss_operators[] = {
     {CLIKA_SCHEMA ("NegativeLogLikelihoodLoss", 2, 3, 1), .params_size = sizeof (LossParams),
      .infer = infer_loss, .reference = run_loss},
-    {CLIKA_SCHEMA ("Det", 1, 1, 1), .infer = infer_determinant, .reference = run_determinant,
-     .scratch_size = size_matrix},
     {0},
 };
