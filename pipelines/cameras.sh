@@ -41,6 +41,10 @@ ulimit -n hard
 gst-launch-1.0 -e --no-position "${pipeline[@]}" | {
   trap '' INT
   while IFS= read -r line; do
-    if [[ $line == '{'* ]]; then printf '%s\n' "$line"; else printf '%s\n' "$line" >&2; fi
+    case $line in
+    '{'*) printf '%s\n' "$line" ;;
+    'Redistribute latency'*) ;;
+    *) printf '%s\n' "$line" >&2 ;;
+    esac
   done
 }

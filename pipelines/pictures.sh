@@ -20,7 +20,7 @@ END
   exit 2
 }
 
-(($# >= 4)) || usage
+[[ $# -ge 4 && $3 =~ ^(-|screen|.*\.(png|webm))$ ]] || usage
 example=$1 input=$2 output=$3
 models=(clikainfer "model=$4")
 shift 4
@@ -37,17 +37,20 @@ portrait/*) after=(clikaoverlay blur=background) ;;
 *) usage ;;
 esac
 
-case $output in
--) sink=(fakesink) ;;
-screen) sink=(autovideosink) ;;
-*.png) sink=(pngenc snapshot=true ! filesink "location=$output") ;;
-*.webm) sink=(vp8enc deadline=1 target-bitrate=4000000 ! webmmux ! filesink "location=$output") ;;
-*) usage ;;
-esac
-
 # shellcheck source=pipelines/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 clika_build
+
+case $output in
+-) sink=(fakesink) ;;
+screen)
+  sink=(autovideosink)
+  # A still picture stays until Ctrl-C.
+  [[ $(gst-typefind-1.0 "$input" 2>&1) != "$input - image/"* ]] || sink=(imagefreeze ! autovideosink)
+  ;;
+*.png) sink=(pngenc snapshot=true ! filesink "location=$output") ;;
+*.webm) sink=(vp8enc deadline=1 target-bitrate=4000000 ! webmmux ! filesink "location=$output") ;;
+esac
 
 exec gst-launch-1.0 -q --eos-on-shutdown clikadecode "uri=$input" ! "${models[@]}" "$@" \
   ! tee name=t t. ! queue ! clikasink t. ! queue ! "${after[@]}" ! "${sink[@]}"

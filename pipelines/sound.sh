@@ -103,7 +103,7 @@ captions)
   echo "Use headphones, or the microphone will hear itself. Press Ctrl-C to stop." >&2
   launch "${denoise[@]}" ! tee name=t \
     t. ! queue ! audioconvert ! audioresample ! autoaudiosink \
-    t. ! queue ! "${transcribe[@]}" ! clikarender ! captions.text_sink \
+    t. ! queue ! "${transcribe[@]}" ! clikarender ! queue leaky=downstream ! captions.text_sink \
     autovideosrc ! clikadecode ! queue ! textoverlay name=captions ! videoconvert ! autovideosink
   ;;
 esac

@@ -31,7 +31,7 @@ NEWER_ELEMENTS = ["ioutracker", "yolov8tensordec", "unixfdsink"]
 # With those that the manual shows, these are every example of every script.
 SCRIPT_COMMANDS = [
     "pipelines/cameras.sh yolov8n.onnx door=rtsp://door.local/live street=street.mp4",
-    "pipelines/pictures.sh small cat.jpg screen yolov8n.onnx",
+    "pipelines/pictures.sh small street.mp4 screen yolov8n.onnx",
     "pipelines/pictures.sh each street.mp4 - yolov8n.onnx make.onnx normalize=unit",
     "pipelines/pictures.sh list cat.jpg - clip-vision.onnx task=embed normalize=unit",
     "pipelines/pictures.sh portrait me.jpg me.png selfie.onnx",
