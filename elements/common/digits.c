@@ -7,27 +7,34 @@
 #define LARGEST_DECIMAL 1e12
 
 /* Appends @digits, of which the last @decimals follow the point, if they are needed there. */
-static void
+static inline void
 append_digits (GString *text, gboolean negative, guint64 digits, int decimals, int least_decimals)
 {
   char buffer[32], *const end = buffer + sizeof buffer, *first = end;
 
   for (; decimals > least_decimals && digits % 10 == 0; decimals--)
     digits /= 10;
-  for (int place = 0; place <= decimals || digits > 0; place++, digits /= 10) {
-    if (place == decimals && place > 0)
-      *--first = '.';
+  for (int place = 0; place < decimals; place++, digits /= 10)
     *--first = (char) ('0' + digits % 10);
-  }
-  if (negative)
-    *--first = '-';
+  if (decimals > 0)
+    *--first = '.';
+  do
+    *--first = (char) ('0' + digits % 10);
+  while ((digits /= 10) > 0);
+  first[-1] = '-';
+  first -= negative != 0;
   g_string_append_len (text, first, end - first);
 }
 
-static guint64
+static inline guint64
 round_to_digits (double value, int decimals)
 {
-  return llrint (fabs (value) * __builtin_powi (10, decimals));
+  static const double powers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                  1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+  const double power =
+      (guint) decimals < G_N_ELEMENTS (powers) ? powers[decimals] : pow (10, decimals);
+
+  return llrint (fabs (value) * power);
 }
 
 void
@@ -53,13 +60,12 @@ clika_append_decimal (GString *text, double value, int decimals)
 void
 clika_append_float (GString *text, float value)
 {
-  /* This is the power of ten, or one less. */
-  int exponent = value == 0 ? 0 : (int) floor (ilogbf (value) * (G_LN2 / G_LN10));
-  guint64 digits = round_to_digits (value, FLOAT_DIGITS - 1 - exponent);
+  /* This is the power of ten, or one less. 1233 / 4096 is the logarithm of 2. */
+  int exponent = value == 0 ? 0 : ilogbf (value) * 1233 >> 12;
 
-  if (digits >= 1000000000)
-    digits = round_to_digits (value, FLOAT_DIGITS - 1 - ++exponent);
+  exponent += round_to_digits (value, FLOAT_DIGITS - 1 - exponent) >= 1000000000;
 
+  const guint64 digits = round_to_digits (value, FLOAT_DIGITS - 1 - exponent);
   const gboolean plain = exponent >= -4 && exponent < FLOAT_DIGITS;
   append_digits (text, signbit (value), digits, FLOAT_DIGITS - 1 - (plain ? exponent : 0), 0);
   if (!plain) {

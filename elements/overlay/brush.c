@@ -26,6 +26,7 @@ clika_brush_new (const ClikaPicture *picture, const char *font, ClikaStencils *s
       .stencils = stencils,
       .font_pixels = MAX ((int) (scale / 52), 12),
       .grid = 1 << picture->mapped.info.finfo->w_sub[1],
+      .dark = clika_canvas_mix_ink (picture, NEAR_BLACK),
   };
 
   brush.line_width = MAX (snap (&brush, scale / 400), 2);
@@ -76,7 +77,7 @@ stamp_dot (const ClikaBrush *brush, ClikaPoint centre, int radius, ClikaInk ink)
 void
 clika_brush_draw_dot (const ClikaBrush *brush, ClikaPoint centre, int radius, ClikaInk ink)
 {
-  stamp_dot (brush, centre, radius + 1, clika_canvas_mix_ink (brush->picture, NEAR_BLACK));
+  stamp_dot (brush, centre, radius + 1, brush->dark);
   stamp_dot (brush, centre, radius, ink);
 }
 
@@ -108,12 +109,12 @@ clika_brush_draw_caption (const ClikaBrush *brush, const ClikaCaption *caption, 
   plate.y = y >= plate.h ? y - plate.h : y;
   clika_canvas_fill (brush->picture, plate, ink);
 
-  ink = clika_canvas_mix_ink (brush->picture, NEAR_BLACK);
   x = plate.x + padding;
   for (guint i = 0; i < caption->count; i++) {
     const ClikaStencil *text = caption->texts[i];
 
-    clika_canvas_stamp (brush->picture, text, x, plate.y + (plate.h - text->height) / 2, ink);
+    clika_canvas_stamp (brush->picture, text, x, plate.y + (plate.h - text->height) / 2,
+                        brush->dark);
     x += text->width + padding;
   }
 }

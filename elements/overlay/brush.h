@@ -9,6 +9,7 @@ typedef struct {
   int line_width, font_pixels;
   /* Edges lie on multiples of this, where colour does not bleed across them. */
   int grid;
+  ClikaInk dark; /* of text, and around dots */
 } ClikaBrush;
 
 /* Texts that are rendered apart, so that each is found in the cache. */

@@ -70,12 +70,27 @@ clika_canvas_fill (const ClikaPicture *picture, GstVideoRectangle area, ClikaInk
     fill_samples (&groups[i], &ink);
 }
 
+/* The mean of each two by two, for whole runs. They are read as words, for better vector code. */
+static inline void
+halve_rows (const guint8 *upper, const guint8 *lower, gssize count, guint8 *restrict means)
+{
+  for (gssize run = 0; run < count; run += CLIKA_RUN)
+#pragma GCC unroll 1
+    for (gssize i = run; i < run + CLIKA_RUN; i++) {
+      guint16 a, b;
+
+      memcpy (&a, upper + 2 * i, sizeof a);
+      memcpy (&b, lower + 2 * i, sizeof b);
+      means[i] = (guint16) ((a & 255) + (a >> 8) + (b & 255) + (b >> 8)) / 4;
+    }
+}
+
 void
 clika_canvas_blend (const ClikaSamples *samples, ClikaRows values, const ClikaStencil *stencil,
                     int x, int y)
 {
   const int left = samples->x - x, top = samples->y - y, last = stencil->width - 1;
-  guint8 means[BAND_ROWS][CLIKA_STRIP_WIDTH];
+  guint8 means[BAND_ROWS][CLIKA_STRIP_WIDTH + CLIKA_RUN];
 
   if (samples->shift_x == 0) {
     clika_samples_blend (samples, values,
@@ -93,12 +108,11 @@ clika_canvas_blend (const ClikaSamples *samples, ClikaRows values, const ClikaSt
       const guint8 *lower = clika_stencil_get_row (stencil, line + part.shift_y);
       guint8 *restrict mean = means[row];
 
-      mean[0] = (upper[0] + lower[0]) / 2;
-      mean[part.columns - 1] = (upper[last] + lower[last]) / 2;
-      for (gssize i = first; i < end; i++)
-        mean[i] = (upper[left + 2 * i] + upper[left + 2 * i + 1] + lower[left + 2 * i] +
-                   lower[left + 2 * i + 1]) /
-                  4;
+      halve_rows (upper + left + 2 * first, lower + left + 2 * first, end - first, mean + first);
+      if (first > 0)
+        mean[0] = (upper[0] + lower[0]) / 2;
+      if (end < part.columns)
+        mean[end] = (upper[last] + lower[last]) / 2;
     }
     clika_samples_blend (&part, values, (ClikaRows){means[0], sizeof *means});
     values.first += BAND_ROWS * values.stride;

@@ -2,8 +2,9 @@
 
 #include <string.h>
 
-/* Samples that are blended together, in vector code. */
-#define RUN 16
+typedef guint8 Bytes __attribute__ ((vector_size (CLIKA_RUN)));
+typedef guint16 Words __attribute__ ((vector_size (CLIKA_RUN)));
+typedef guint64 Halves __attribute__ ((vector_size (CLIKA_RUN)));
 
 static ClikaSamples
 locate_component (const ClikaPicture *picture, guint component, GstVideoRectangle area)
@@ -22,6 +23,7 @@ locate_component (const ClikaPicture *picture, guint component, GstVideoRectangl
                         .step = step,
                         .columns = ((area.x + area.w - 1) >> shift_x) + 1 - column,
                         .rows = ((area.y + area.h - 1) >> shift_y) + 1 - row,
+                        .room = ((picture->view.x + picture->view.w - 1) >> shift_x) + 1 - column,
                         .shift_x = shift_x,
                         .shift_y = shift_y,
                         .x = (column << shift_x) - picture->view.x,
@@ -62,19 +64,6 @@ clika_samples_find (const ClikaPicture *picture, GstVideoRectangle area,
   return count;
 }
 
-ClikaSamples
-clika_samples_cut (const ClikaSamples *samples, int column, int row, int columns, int rows)
-{
-  ClikaSamples part = *samples;
-
-  part.first += row * part.stride + (gssize) column * part.step;
-  part.columns = MIN (columns, part.columns - column);
-  part.rows = MIN (rows, part.rows - row);
-  part.x += column << part.shift_x;
-  part.y += row << part.shift_y;
-  return part;
-}
-
 void
 clika_samples_write (const ClikaSamples *samples, ClikaRows values)
 {
@@ -91,54 +80,101 @@ clika_samples_write (const ClikaSamples *samples, ClikaRows values)
   }
 }
 
-G_ALWAYS_INLINE static inline void
-blend_each (int size, gssize step, guint8 *restrict samples, const guint8 *restrict values,
-            const guint8 *restrict coverage, gssize count)
+static inline Bytes
+load (const guint8 *from)
 {
-  for (gssize i = 0; i < count; i++)
-    clika_sample_blend (samples + i * step, values + i * size, size, coverage[i]);
+  Bytes bytes;
+
+  memcpy (&bytes, from, sizeof bytes);
+  return bytes;
 }
 
-/* Away from edges, the samples of a run have one coverage, which is mostly none or all. */
-G_ALWAYS_INLINE static inline void
-blend_run (int size, gssize step, guint8 *restrict samples, const guint8 *restrict values,
-           const guint8 *restrict coverage)
+static inline void
+blend_bytes (guint8 *bytes, const guint8 *values, Bytes coverage)
 {
-  guint64 halves[2];
+  const Words under = (Words) load (bytes), over = (Words) load (values), share = (Words) coverage;
+  const Words blended = CLIKA_BLEND (under & 255, over & 255, share & 255) |
+                        CLIKA_BLEND (under >> 8, over >> 8, share >> 8) << 8;
 
-  memcpy (halves, coverage, sizeof halves);
-  const gboolean even = halves[0] == halves[1] && halves[0] == coverage[0] * (G_MAXUINT64 / 255);
-  if (even && coverage[0] == 0)
+  memcpy (bytes, &blended, sizeof blended);
+}
+
+static inline void
+double_each (Bytes x, Bytes doubled[2])
+{
+  doubled[0] = __builtin_shufflevector (x, x, 0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7);
+  doubled[1] =
+      __builtin_shufflevector (x, x, 8, 8, 9, 9, 10, 10, 11, 11, 12, 12, 13, 13, 14, 14, 15, 15);
+}
+
+/* SSE2 has no shuffle for this. */
+static inline void
+triple_eight (guint64 bytes, guint64 tripled[3])
+{
+  guint64 t[8];
+
+  for (int i = 0; i < 8; i++)
+    t[i] = (bytes >> 8 * i & 255) * 0x010101;
+  tripled[0] = t[0] | t[1] << 24 | t[2] << 48;
+  tripled[1] = t[2] >> 16 | t[3] << 8 | t[4] << 32 | t[5] << 56;
+  tripled[2] = t[5] >> 8 | t[6] << 16 | t[7] << 40;
+}
+
+/* Gives each byte of a run the coverage of its sample. */
+G_ALWAYS_INLINE static inline void
+spread (Bytes coverage, int size, Bytes shares[CLIKA_MAX_SAMPLE_SIZE])
+{
+  guint64 tripled[6];
+
+  if (size == 3) {
+    triple_eight (((Halves) coverage)[0], tripled);
+    triple_eight (((Halves) coverage)[1], tripled + 3);
+    for (gsize i = 0; i < 3; i++)
+      shares[i] = (Bytes) (Halves){tripled[2 * i], tripled[2 * i + 1]};
     return;
-  if (step != size) {
-    blend_each (size, step, samples, values, coverage, RUN);
-  } else if (even && coverage[0] == 255) {
-    memcpy (samples, values, (gsize) RUN * size);
-  } else if (even) {
-    clika_sample_blend (samples, values, RUN * size, coverage[0]);
-  } else {
-    guint8 spread[RUN * CLIKA_MAX_SAMPLE_SIZE];
-
-    /* One store of four bytes is cheaper than three of one. */
-    for (gssize i = 0; i < RUN; i++)
-      memset (spread + i * size, coverage[i], size == 3 ? 4 : size);
-    blend_each (1, 1, samples, values, spread, (gssize) RUN * size);
+  }
+  double_each (coverage, shares);
+  if (size == 4) {
+    double_each (shares[1], shares + 2);
+    double_each (shares[0], shares);
   }
 }
 
 G_ALWAYS_INLINE static inline void
+blend_run (int size, guint8 *samples, const guint8 *values, Bytes coverage)
+{
+  const guint64 first = ((Halves) coverage)[0], second = ((Halves) coverage)[1];
+  Bytes shares[CLIKA_MAX_SAMPLE_SIZE] = {coverage, coverage, coverage};
+
+  /* Away from edges, a run has one coverage. To look costs more than it saves for small samples. */
+  if (size >= 3 && (first | second) == 0)
+    return;
+  if (size == 3 ? first != second || first << 8 != (first & ~(guint64) 255) : size > 1)
+    spread (coverage, size, shares);
+  for (gssize i = 0; i < size; i++)
+    blend_bytes (samples + i * CLIKA_RUN, values + i * CLIKA_RUN, shares[i]);
+}
+
+/* A last, partial run takes in samples further right, if the view has them, with no coverage. */
+G_ALWAYS_INLINE static inline void
 blend_rows (int size, gssize step, const ClikaSamples *samples, ClikaRows values,
             ClikaRows coverage)
 {
+  static const Bytes lanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   const ClikaSamples to = *samples;
+  const gssize whole = size == step ? to.columns / CLIKA_RUN * CLIKA_RUN : 0;
+  const gboolean has_part = size == step && whole < to.columns && whole + CLIKA_RUN <= to.room;
+  const Bytes in_part = (Bytes) (lanes < (guint8) (to.columns % CLIKA_RUN));
 
   for (int row = 0; row < to.rows; row++) {
     guint8 *first = to.first + row * to.stride;
-    gssize i = 0;
 
-    for (; i + RUN <= to.columns; i += RUN)
-      blend_run (size, step, first + i * step, values.first + i * size, coverage.first + i);
-    for (; i < to.columns; i++)
+    for (gssize i = 0; i < whole; i += CLIKA_RUN)
+      blend_run (size, first + i * size, values.first + i * size, load (coverage.first + i));
+    if (has_part)
+      blend_run (size, first + whole * size, values.first + whole * size,
+                 load (coverage.first + whole) & in_part);
+    for (gssize i = whole; !has_part && i < to.columns; i++)
       clika_sample_blend (first + i * step, values.first + i * size, size, coverage.first[i]);
     values.first += values.stride;
     coverage.first += coverage.stride;

@@ -7,6 +7,8 @@
 enum {
   CLIKA_MAX_SAMPLE_SIZE = 4,
   CLIKA_MAX_SAMPLE_GROUPS = 3,
+  /* Samples that are blended together, in vector code. */
+  CLIKA_RUN = 16,
   /* The most samples of a row that are prepared at a time. */
   CLIKA_STRIP_WIDTH = 512,
   /* In place of a component: the less significant byte of a 16-bit one. */
@@ -18,6 +20,7 @@ typedef struct {
   gssize stride;
   int size, step; /* in bytes; they differ only if @size is 1 */
   int columns, rows;
+  int room;                                 /* the columns up to the right edge of the view */
   int shift_x, shift_y;                     /* from samples to pixels */
   int x, y;                                 /* of the first sample's first pixel, in the view */
   guint8 components[CLIKA_MAX_SAMPLE_SIZE]; /* that of each byte */
@@ -44,20 +47,33 @@ guint clika_samples_find (const ClikaPicture *picture, GstVideoRectangle area,
                           ClikaSamples groups[CLIKA_MAX_SAMPLE_GROUPS]);
 
 /* At most @columns by @rows of them, from the one at (@column, @row) on. */
-ClikaSamples clika_samples_cut (const ClikaSamples *samples, int column, int row, int columns,
-                                int rows);
+static inline ClikaSamples
+clika_samples_cut (const ClikaSamples *samples, int column, int row, int columns, int rows)
+{
+  ClikaSamples part = *samples;
+
+  part.first += row * part.stride + (gssize) column * part.step;
+  part.columns = MIN (columns, part.columns - column);
+  part.rows = MIN (rows, part.rows - row);
+  part.room -= column;
+  part.x += column << part.shift_x;
+  part.y += row << part.shift_y;
+  return part;
+}
 
 void clika_samples_write (const ClikaSamples *samples, ClikaRows values);
-/* @coverage has a byte for each sample: how much of its value there is, in 0..255. */
+/* @coverage has a byte for each sample: how much of its value there is, in 0..255. The
+ * rows of both are read up to a multiple of CLIKA_RUN samples. */
 void clika_samples_blend (const ClikaSamples *samples, ClikaRows values, ClikaRows coverage);
 
-G_ALWAYS_INLINE static inline void
-clika_sample_blend (guint8 *restrict sample, const guint8 *restrict value, int size,
-                    guint8 coverage)
-{
-  for (int i = 0; i < size; i++) {
-    const guint16 sum = sample[i] * (255 - coverage) + value[i] * coverage + 128;
+/* For bytes, each in 16 bits: numbers or vectors of them. */
+#define CLIKA_BLEND(under, over, coverage) \
+  CLIKA_DIVIDE_BY_255 ((under) * (255 - (coverage)) + (over) * (coverage) + 128)
+#define CLIKA_DIVIDE_BY_255(sum) (((sum) + ((sum) >> 8)) >> 8)
 
-    sample[i] = (guint16) (sum + (sum >> 8)) >> 8;
-  }
+G_ALWAYS_INLINE static inline void
+clika_sample_blend (guint8 *restrict sample, const guint8 *restrict value, int size, int coverage)
+{
+  for (int i = 0; i < size; i++)
+    sample[i] = CLIKA_BLEND (sample[i], value[i], coverage);
 }

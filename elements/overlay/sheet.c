@@ -12,7 +12,7 @@ clika_sheet_clear (ClikaSheet *sheet)
 ClikaStencil *
 clika_sheet_resize (ClikaSheet *sheet, int width, int height)
 {
-  const gsize size = sizeof (ClikaStencil) + (gsize) width * height;
+  const gsize size = clika_stencil_get_size (width, height);
 
   if (size > sheet->room) {
     clika_sheet_clear (sheet);

@@ -2,13 +2,21 @@
 #pragma once
 
 #include <clika/results.h>
-#include <gst/video/video.h>
+
+#include "elements/overlay/samples.h"
 
 /* How much ink each pixel gets, in 0..255. */
 typedef struct {
   int width, height, stride;
   guint8 coverage[];
 } ClikaStencil;
+
+/* A row may be read a little past its end. */
+static inline gsize
+clika_stencil_get_size (int stride, int height)
+{
+  return sizeof (ClikaStencil) + (gsize) stride * height + (gsize) 2 * CLIKA_RUN;
+}
 
 /* The row that is nearest to @y. */
 static inline const guint8 *

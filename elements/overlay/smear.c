@@ -95,7 +95,7 @@ smear_samples (const ClikaSamples *samples, GstVideoRectangle area, int cell,
                const ClikaStencil *where)
 {
   Grid grid;
-  guint8 block[BLOCK_BYTES];
+  guint8 block[BLOCK_BYTES + CLIKA_RUN * CLIKA_MAX_SAMPLE_SIZE];
 
   fill_grid (samples, cell, &grid);
   const ClikaMap map = {.kind = CLIKA_MAP_PICTURE,

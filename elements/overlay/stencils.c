@@ -86,7 +86,7 @@ begin_stencil (int width, int height, ClikaStencil **stencil)
 {
   int stride = cairo_format_stride_for_width (CAIRO_FORMAT_A8, width);
 
-  *stencil = g_malloc0 (sizeof (ClikaStencil) + (gsize) stride * height);
+  *stencil = g_malloc0 (clika_stencil_get_size (stride, height));
   **stencil = (ClikaStencil){width, height, stride};
 
   cairo_surface_t *surface = cairo_image_surface_create_for_data (

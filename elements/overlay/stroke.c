@@ -5,6 +5,10 @@
 
 #include "elements/overlay/canvas.h"
 
+/* A sample, in the fixed-point positions across a stroke. */
+#define ONE ((gint64) 1 << 24)
+#define FARTHEST 1e9f
+
 /* A stroke in one group of samples. It is walked along the axis on which it is longer. */
 typedef struct {
   float from, to;      /* along that axis, rising */
@@ -14,6 +18,19 @@ typedef struct {
   gssize step_along, step_across;
 } Walk;
 
+static inline gint64
+to_fixed (float position)
+{
+  return (gint64) (CLAMP (position, -FARTHEST, FARTHEST) * (float) ONE);
+}
+
+/* The fraction of a position that is not negative. */
+static inline guint8
+to_byte (guint64 position)
+{
+  return (guint8) (position / (ONE / 256));
+}
+
 G_ALWAYS_INLINE static inline void
 walk (int size, gssize step G_GNUC_UNUSED, const ClikaSamples *samples, Walk line,
       const ClikaInk *ink)
@@ -21,22 +38,23 @@ walk (int size, gssize step G_GNUC_UNUSED, const ClikaSamples *samples, Walk lin
   const int start = (int) CLAMP (line.from + 0.5f, 0, (float) line.length);
   const int end = (int) CLAMP (line.to + 0.5f, 0, (float) line.length);
   guint8 value[CLIKA_MAX_SAMPLE_SIZE], *row = samples->first + start * line.step_along;
+  const gint64 width = to_fixed (2 * line.half_width), slope = to_fixed (line.slope);
+  const gint64 limit = line.breadth * ONE - 1;
+  gint64 edge =
+      to_fixed (line.centre + line.slope * ((float) start + 0.5f - line.from) - line.half_width);
 
   clika_ink_pack (ink, samples, value);
-  for (int i = start; i < end; i++, row += line.step_along) {
-    const float centre = line.centre + line.slope * ((float) i + 0.5f - line.from);
-    const float low = MAX (centre - line.half_width, 0);
-    const float high = MIN (centre + line.half_width, (float) line.breadth - 0.01f);
+  for (int i = start; i < end; i++, row += line.step_along, edge += slope) {
+    const gint64 low = MAX (edge, 0), high = MIN (edge + width, limit);
+    const gint64 near = low / ONE, far = high / ONE;
 
-    if (!(low < high))
+    if (low >= high)
       continue;
-    const int near = (int) low, far = (int) high;
-    const float near_share = MIN ((float) near + 1, high) - low, far_share = high - (float) far;
-    clika_sample_blend (row + near * line.step_across, value, size, (guint8) (near_share * 255));
-    for (int j = near + 1; j < far; j++)
+    clika_sample_blend (row + near * line.step_across, value, size,
+                        to_byte (MIN (high, low | (ONE - 1)) - low));
+    for (gint64 j = near + 1; j < far; j++)
       memcpy (row + j * line.step_across, value, size);
-    if (far > near)
-      clika_sample_blend (row + far * line.step_across, value, size, (guint8) (far_share * 255));
+    clika_sample_blend (row + far * line.step_across, value, size, far > near ? to_byte (high) : 0);
   }
 }
 

@@ -146,17 +146,23 @@ draw_map (PictureRenderer *self, const ClikaMap *map, double zoom, GstVideoFrame
 
 /* Where the alpha cannot be passed on, the cut-out is put on black. */
 static void
-apply_coverage (const guint8 *coverage, GstVideoFrame *canvas, gboolean keeps_alpha)
+apply_coverage (const guint8 *restrict coverage, GstVideoFrame *canvas, gboolean keeps_alpha)
 {
   const gsize width = canvas->info.width;
 
   for (gsize y = 0; y < (gsize) canvas->info.height; y++, coverage += width) {
-    guint8 *row = (guint8 *) canvas->data[0] + y * canvas->info.stride[0];
+    guint8 *restrict row = (guint8 *) canvas->data[0] + y * canvas->info.stride[0];
 
-    for (gsize x = 0; x < width; x++)
-      row[4 * x + 3] = coverage[x];
-    for (gsize i = 0; !keeps_alpha && i < 4 * width; i++)
-      row[i] = (row[i] * coverage[i / 4] + 127) / 255;
+    for (gsize x = 0; x < width; x++) {
+      guint32 pixel;
+
+      memcpy (&pixel, row + 4 * x, sizeof pixel);
+      pixel = GUINT32_TO_LE ((GUINT32_FROM_LE (pixel) & 0xffffff) | (guint32) coverage[x] << 24);
+      memcpy (row + 4 * x, &pixel, sizeof pixel);
+    }
+    for (gsize x = 0; !keeps_alpha && x < width; x++)
+      for (int i = 0; i < 4; i++)
+        row[4 * x + i] = (guint16) (row[4 * x + i] * coverage[x] + 127) / 255;
   }
 }
 

@@ -7,6 +7,9 @@
 
 /* A cell is a byte. */
 #define MAX_CLASSES 256
+/* Beyond this, a sigmoid rounds to 0 or 255. */
+#define LARGEST_LOGIT 7
+#define STEPS_PER_LOGIT 256
 
 /* The cells whose centres lie within a frame of @length pixels. */
 static void
@@ -245,6 +248,27 @@ fit_matte (ClikaDecoder *decoder, const ClikaEvidence *evidence)
              : CLIKA_FIT_NONE;
 }
 
+/* Only the result's byte matters, so the sigmoid is looked up. @back may be NULL. */
+static void
+squash_logits (const float *fore, const float *back, gint64 step, gint64 count, guint8 *cells)
+{
+  static guint8 table[2 * LARGEST_LOGIT * STEPS_PER_LOGIT + 1];
+  static gsize filled;
+
+  if (g_once_init_enter (&filled)) {
+    for (guint i = 0; i < sizeof table; i++)
+      table[i] = clika_to_byte (
+          255 * clika_sigmoid (((float) i + 0.5f) / STEPS_PER_LOGIT - LARGEST_LOGIT));
+    g_once_init_leave (&filled, 1);
+  }
+  for (gint64 i = 0; i < count; i++) {
+    float place = (fore[i * step] - (back ? back[i * step] : 0) + LARGEST_LOGIT) * STEPS_PER_LOGIT;
+
+    place = place > 0 ? place : 0;
+    cells[i] = table[(int) MIN (place, sizeof table - 1)];
+  }
+}
+
 /* Of two channels, the first is the background's. */
 static void
 scan_matte (ClikaDecoding *decoding)
@@ -257,9 +281,7 @@ scan_matte (ClikaDecoding *decoding)
   if (!cells)
     return;
   if (decoding->decoder->scores != CLIKA_SCORES_PROBABILITIES)
-    for (gint64 i = 0; i < count; i++)
-      cells[i] = clika_to_byte (
-          255 * clika_sigmoid (fore[i * step] - (fore != back ? back[i * step] : 0)));
+    squash_logits (fore, fore != back ? back : NULL, step, count, cells);
   else
     for (gint64 i = 0; i < count; i++)
       cells[i] = clika_to_byte (255 * fore[i * step]);

@@ -3,6 +3,10 @@
  * its own size: at a low frame rate, or while it was hidden. */
 #include "engine/track/association.h"
 
+#include <math.h>
+
+#include "engine/tasks/box-index.h"
+
 /* The 99th percentile of chi-squared with four degrees of freedom. */
 #define MOST_SURPRISE 13.3f
 /* A model wavers between like classes, so another label costs something and is no bar. */
@@ -24,13 +28,9 @@ static const Round rounds[] = {
 static float
 get_overlap (const ClikaBox *a, const ClikaBox *b)
 {
-  const float width = MIN (a->x + a->width, b->x + b->width) - MAX (a->x, b->x);
-  const float height = MIN (a->y + a->height, b->y + b->height) - MAX (a->y, b->y);
-  const float shared = width * height;
+  const float shared = clika_box_shared_area (a, b);
 
-  if (width <= 0 || height <= 0)
-    return 0;
-  return shared / (a->width * a->height + b->width * b->height - shared);
+  return shared > 0 ? shared / (clika_box_area (a) + clika_box_area (b) - shared) : 0;
 }
 
 static float
@@ -85,13 +85,19 @@ offer_nearby (ClikaAssignment *assignment, const Round *round, const ClikaTrack 
                           ? expected.width * (1 / round->least_overlap - 1)
                           : clika_motion_get_reach (&track->motion, MOST_SURPRISE) + expected.width;
   const float right = expected.x + (round->least_overlap > 0 ? expected.width : reach);
+  const float top = round->least_overlap > 0 ? expected.y : -INFINITY;
+  const float bottom = round->least_overlap > 0 ? expected.y + expected.height : INFINITY;
 
   for (guint i = find_from (sightings, expected.x - reach); i < sightings->len; i++) {
     const ClikaSighting *sighting = &g_array_index (sightings, ClikaSighting, i);
 
     if (sighting->box.x > right)
       break;
-    if (sighting->track < 0 && (sighting->category->score >= CLIKA_STRONG_SCORE) == round->strong)
+    /* In a crowd most are above or below, which one branch tells. */
+    const gboolean is_level =
+        (sighting->box.y < bottom) & (sighting->box.y + sighting->box.height > top);
+    if (is_level && sighting->track < 0 &&
+        (sighting->category->score >= CLIKA_STRONG_SCORE) == round->strong)
       clika_assignment_offer (assignment, i, get_cost (round, track, &expected, sighting));
   }
 }

@@ -1,7 +1,10 @@
 /* Every row of the output takes its samples from the same columns, so a table is made first of
  * how to pick them out of a source row: for each vector of pixels and each component, the few
  * windows of bytes that hold them, and a shuffle for each window. A lane then has a pixel's left
- * and right samples side by side, and one multiplication blends them. */
+ * and right samples side by side, and one multiplication blends them.
+ *
+ * Packed RGB would need the same many windows three times. There the table has an offset for each
+ * pixel instead, at which one load finds all six samples. */
 #include "kernels/cpu/frame.h"
 
 #include "kernels/cpu/prefetch.h"
@@ -14,6 +17,7 @@
 /* A window holds both samples of at least one pixel. */
 #define MAX_PICKS (VEC_PICK_WORDS / 2)
 #define WEIGHT_ONE (1 << 14)
+#define PAIR_BYTES 8
 
 typedef struct {
   int32_t offsets[VEC_PICK_PARTS];
@@ -21,11 +25,21 @@ typedef struct {
 } Windows;
 
 /* A position in the table. For each vector of pixels and each component, @vectors has the weights,
- * and then a control for each of @windows. */
+ * and then a control for each of @windows. Before those, each vector of the first @n_packed pixels
+ * has its weights and its offsets. */
 typedef struct {
   VecWords *vectors;
   Windows *windows;
+  ptrdiff_t n_packed;
+  int first; /* of those pixels, the component that comes first in memory */
 } Table;
+
+typedef enum {
+  FORM_GRAY,
+  FORM_NARROW,
+  FORM_WIDE,
+  FORM_PACKED,
+} Form;
 
 /* Part of a row of the output. */
 typedef struct {
@@ -97,16 +111,12 @@ plan_window (int32_t *samples, int32_t last_offset, int32_t *offset, uint16_t *c
   return left;
 }
 
-/* Appends the entries of the vector of pixels that starts at @x. */
+/* Appends the weights of the vector of pixels that starts at @x, and gives its samples' offsets. */
 static void
-plan_vector (Table *table, const ClikaFrameSampling *sampling, int index, ptrdiff_t x)
+plan_weights (Table *table, const ClikaFrameComponent *component, ptrdiff_t x,
+              int32_t samples[VEC_LANES * 2])
 {
-  const ClikaFrameComponent *component = &sampling->components[index];
-  int32_t last_offset =
-      (int32_t) clika_max (row_size (component, sampling->sample_size) - WINDOW_BYTES, 0);
-  int32_t samples[VEC_LANES * 2];
-  uint16_t weights[VEC_LANES * 2], control[VEC_LANES * 2];
-  bool more = true;
+  uint16_t weights[VEC_LANES * 2];
 
   for (int i = 0; i < VEC_LANES * 2; i += 2) {
     ClikaFrameTaps taps = clika_frame_axis_taps (&component->x, x + i / 2);
@@ -117,6 +127,20 @@ plan_vector (Table *table, const ClikaFrameSampling *sampling, int index, ptrdif
     weights[i] = WEIGHT_ONE - weights[i + 1];
   }
   memcpy (table->vectors++, weights, sizeof weights);
+}
+
+/* Appends the entries of the vector of pixels that starts at @x. */
+static void
+plan_vector (Table *table, const ClikaFrameSampling *sampling, int index, ptrdiff_t x)
+{
+  const ClikaFrameComponent *component = &sampling->components[index];
+  int32_t last_offset =
+      (int32_t) clika_max (row_size (component, sampling->sample_size) - WINDOW_BYTES, 0);
+  int32_t samples[VEC_LANES * 2];
+  uint16_t control[VEC_LANES * 2];
+  bool more = true;
+
+  plan_weights (table, component, x, samples);
   for (; more; table->vectors++, table->windows++) {
     more = false;
     for (ptrdiff_t part = 0; part < VEC_PICK_PARTS; part++) {
@@ -130,12 +154,52 @@ plan_vector (Table *table, const ClikaFrameSampling *sampling, int index, ptrdif
   }
 }
 
-static void
-plan_row (Table table, const ClikaFrameSampling *sampling)
+/* The first in memory of three bytes that lie side by side, in their order or against it; or -1.
+ * No format subsamples one of three such. */
+static int
+find_first_packed (const ClikaFrameSampling *sampling)
 {
-  for (ptrdiff_t x = 0; x < sampling->width; x += VEC_LANES)
+  const ClikaFrameComponent *all = sampling->components;
+  bool packed = sampling->n_components == 3 && sampling->sample_size == 1;
+
+  /* A shorter row is read from copies. */
+  for (int i = 0; packed && i < 3; i++)
+    packed = all[i].step == all[1].step && (all[i].step == 3 || all[i].step == 4) &&
+             row_size (&all[i], 1) >= WINDOW_BYTES;
+  if (packed && all[0].data + 1 == all[1].data && all[1].data + 1 == all[2].data)
+    return 0;
+  return packed && all[2].data + 1 == all[1].data && all[1].data + 1 == all[0].data ? 2 : -1;
+}
+
+/* Pixels count as packed as far as their loads stay within the row. */
+static Table
+plan_row (Table start, const ClikaFrameSampling *sampling)
+{
+  Table table = start;
+  ptrdiff_t x = 0;
+
+  start.first = find_first_packed (sampling);
+  for (; start.first >= 0 && x < sampling->width; x += VEC_LANES) {
+    const ClikaFrameComponent *first = &sampling->components[start.first];
+    int32_t samples[VEC_LANES * 2];
+    VecInt offsets;
+    bool fits = true;
+
+    plan_weights (&table, first, x, samples);
+    for (ptrdiff_t i = 0; i < VEC_LANES; i++) {
+      offsets[i] = samples[2 * i];
+      fits &= offsets[i] + PAIR_BYTES <= row_size (first, 3);
+    }
+    if (!fits) {
+      table.vectors--;
+      break;
+    }
+    *table.vectors++ = (VecWords) offsets;
+  }
+  for (start.n_packed = x; x < sampling->width; x += VEC_LANES)
     for (int i = 0; i < sampling->n_components; i++)
       plan_vector (&table, sampling, i, x);
+  return start;
 }
 
 /* Picks from the table's next windows, and returns their control. A decoder seldom leaves a frame
@@ -153,7 +217,53 @@ pick_samples (Table *table, const RowPair *rows, VecWords *upper, VecWords *lowe
   return control;
 }
 
-/* Consumes the entries that plan_vector() made. The result is WEIGHT_ONE times too large. */
+/* The result is WEIGHT_ONE times too large. */
+VEC_INLINE Vec
+interpolate (VecWords upper, VecWords lower, VecWords weights, const RowPair *rows)
+{
+  Vec above = vec_from_int (vec_dot_words (upper, weights));
+  Vec below = vec_from_int (vec_dot_words (lower, weights));
+
+  return vec_fma (below - above, vec_splat (rows->weight), above);
+}
+
+/* Gives each of a pixel's three bytes beside that of the pixel to its right. */
+VEC_INLINE void
+unpack (const Vec pair[2], int step, VecWords samples[3])
+{
+  VecBits left = (VecBits) pair[0], right = (VecBits) pair[1];
+
+  if (step == 3)
+    right = left >> 24 | right << 8;
+
+  VecWords first_two = (VecWords) ((left & 0xffff) | right << 16);
+  samples[0] = first_two & 0xff;
+  samples[1] = first_two >> 8;
+  samples[2] = (VecWords) ((left >> 16 & 0xff) | (right & 0xff0000));
+}
+
+/* The samples come in the order of memory. */
+VEC_INLINE void
+sample_packed (Table *table, const RowPair *rows, int step, Vec samples[3])
+{
+  VecWords weights = *table->vectors++, upper[3], lower[3];
+  const int32_t *offsets = (const int32_t *) table->vectors++;
+  Vec pairs[4];
+
+  VEC_UNROLL
+  for (int i = 0; i < VEC_LANES; i += 4) {
+    __builtin_prefetch (rows->next_upper + offsets[i], 0, 2);
+    __builtin_prefetch (rows->next_lower + offsets[i], 0, 2);
+  }
+  vec_load_pairs (rows->upper, rows->lower, offsets, pairs);
+  unpack (pairs, step, upper);
+  unpack (pairs + 2, step, lower);
+  VEC_UNROLL
+  for (int i = 0; i < 3; i++)
+    samples[i] = interpolate (upper[i], lower[i], weights, rows);
+}
+
+/* Consumes the entries that plan_vector() made. */
 VEC_INLINE Vec
 sample_vector (Table *table, const RowPair *rows, bool wide)
 {
@@ -164,10 +274,7 @@ sample_vector (Table *table, const RowPair *rows, bool wide)
     controls &= pick_samples (table, rows, &upper, &lower);
   upper = wide ? upper >> CLIKA_FRAME_WIDE_SAMPLE_SHIFT : vec_pick_finish_narrow (upper, controls);
   lower = wide ? lower >> CLIKA_FRAME_WIDE_SAMPLE_SHIFT : vec_pick_finish_narrow (lower, controls);
-
-  Vec above = vec_from_int (vec_dot_words (upper, weights));
-  Vec below = vec_from_int (vec_dot_words (lower, weights));
-  return vec_fma (below - above, vec_splat (rows->weight), above);
+  return interpolate (upper, lower, weights, rows);
 }
 
 /* Stores pixels @x to @end - 1, or as many of them as a vector holds. */
@@ -191,27 +298,36 @@ store_pixels (Target target, ptrdiff_t x, ptrdiff_t end, Vec values[3])
   }
   VEC_UNROLL
   for (int c = 0; c < 3; c++)
-    if (c < target.n_channels)
-      vec_store_part (target.data + c * target.channel_stride + x, values[c], vec_count (count));
+    if (c < target.n_channels && count >= VEC_LANES)
+      vec_store (target.data + c * target.channel_stride + x, values[c]);
+    else if (c < target.n_channels)
+      vec_store_part (target.data + c * target.channel_stride + x, values[c], (int) count);
 }
 
+/* Converts the packed pixels or the others, and moves @position past their entries. */
 VEC_INLINE void
-convert_row (Target target, const ClikaFrameSampling *sampling, Table table, const RowPair *rows,
-             int n_components, bool wide)
+convert_row (Target target, const ClikaFrameSampling *sampling, Table *position,
+             const RowPair *rows, Form form)
 {
-  /* A copy, which the stores below cannot be thought to change. */
+  /* Copies, which the stores below cannot be thought to change. */
   ClikaFrameSampling colors = *sampling;
-  ptrdiff_t end = colors.left + colors.width;
+  Table table = *position;
+  bool packed = form == FORM_PACKED, reversed = packed && table.first > 0;
+  bool wide = form == FORM_WIDE || (form == FORM_GRAY && colors.sample_size == 2);
+  int n_components = form == FORM_GRAY ? 1 : 3;
+  ptrdiff_t end = colors.left + (packed ? clika_min (table.n_packed, colors.width) : colors.width);
 
   for (int c = 0; c < 3; c++)
     for (int i = 0; i < n_components; i++)
-      colors.matrix[c][i] *= 1.0f / WEIGHT_ONE;
+      colors.matrix[c][i] = sampling->matrix[c][reversed ? 2 - i : i] * (1.0f / WEIGHT_ONE);
 
-  for (ptrdiff_t x = colors.left; x < end; x += VEC_LANES) {
+  for (ptrdiff_t x = colors.left + (packed ? 0 : table.n_packed); x < end; x += VEC_LANES) {
     Vec samples[3], values[3];
 
+    if (packed)
+      sample_packed (&table, &rows[table.first], colors.components[0].step, samples);
     VEC_UNROLL
-    for (int i = 0; i < n_components; i++)
+    for (int i = 0; !packed && i < n_components; i++)
       samples[i] = sample_vector (&table, &rows[i], wide);
     VEC_UNROLL
     for (int c = 0; c < 3; c++) {
@@ -225,13 +341,13 @@ convert_row (Target target, const ClikaFrameSampling *sampling, Table table, con
     }
     store_pixels (target, x, end, values);
   }
+  *position = table;
 }
 
 /* Writes row @y of the destination rectangle. */
 static void
 sample_row (Target target, const ClikaFrameSampling *sampling, Table table, ptrdiff_t y)
 {
-  bool wide = sampling->sample_size == 2;
   uint8_t padded[3][2][WINDOW_BYTES];
   RowPair rows[3] = {0};
 
@@ -252,12 +368,14 @@ sample_row (Target target, const ClikaFrameSampling *sampling, Table table, ptrd
     }
   }
 
+  if (table.n_packed > 0)
+    convert_row (target, sampling, &table, rows, FORM_PACKED);
   if (sampling->n_components == 1)
-    convert_row (target, sampling, table, rows, 1, wide);
-  else if (wide)
-    convert_row (target, sampling, table, rows, 3, true);
+    convert_row (target, sampling, &table, rows, FORM_GRAY);
+  else if (sampling->sample_size == 2)
+    convert_row (target, sampling, &table, rows, FORM_WIDE);
   else
-    convert_row (target, sampling, table, rows, 3, false);
+    convert_row (target, sampling, &table, rows, FORM_NARROW);
 }
 
 static void
@@ -275,7 +393,7 @@ run_rows (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
   const Job *job = args;
   const ClikaImage *output = job->output;
   VecWords *vectors = (VecWords *) (job->scratch + get_table_size (output->width) * member);
-  Table table = {vectors, (Windows *) (vectors + count_table_vectors (output->width))};
+  Table table = {vectors, (Windows *) (vectors + count_table_vectors (output->width)), 0, -1};
 
   for (ptrdiff_t row = begin; row < end; row++) {
     ptrdiff_t n = row / output->height, y = row % output->height;
@@ -284,7 +402,7 @@ run_rows (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
                      output->channel_stride, (int) output->channels};
 
     if (row == begin || y == 0)
-      plan_row (table, sampling);
+      table = plan_row (table, sampling);
     if (y < sampling->top || y >= sampling->top + sampling->height) {
       fill_border (target, sampling->fill, 0, output->width);
       continue;

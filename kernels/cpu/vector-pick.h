@@ -2,7 +2,7 @@
  * cost of one load and one shuffle. Each part of the vector picks from a window of its own. */
 #pragma once
 
-#include "kernels/cpu/vector.h"
+#include "kernels/cpu/vector-shuffle.h"
 
 /* Two words in each lane. */
 typedef uint16_t VecWords __attribute__ ((vector_size (VEC_LANES * 4)));
@@ -67,6 +67,35 @@ vec_pick_finish_narrow (VecWords picked, VecWords controls)
   (void) controls;
   return picked;
 #endif
+}
+
+VEC_INLINE double
+vec_load_pair (const uint8_t *bytes)
+{
+  double pair;
+
+  memcpy (&pair, bytes, sizeof pair);
+  return pair;
+}
+
+/* A lane of @x[0] and @x[1] gets the eight bytes at its offset from @upper, and one of @x[2] and
+ * @x[3] those from @lower. */
+VEC_INLINE void
+vec_load_pairs (const uint8_t *upper, const uint8_t *lower, const int32_t *offsets, Vec x[4])
+{
+  typedef double Pairs __attribute__ ((vector_size (VEC_LANES * 4)));
+#define VEC_BOTH(lane) vec_load_pair (upper + offsets[lane]), vec_load_pair (lower + offsets[lane])
+
+  VEC_UNROLL
+  for (int i = 0; i < 4; i++)
+#if VEC_LANES == 16
+    x[i] = (Vec) (Pairs){VEC_BOTH (i), VEC_BOTH (i + 4), VEC_BOTH (i + 8), VEC_BOTH (i + 12)};
+#elif VEC_LANES == 8
+    x[i] = (Vec) (Pairs){VEC_BOTH (i), VEC_BOTH (i + 4)};
+#else
+    x[i] = (Vec) (Pairs){VEC_BOTH (i)};
+#endif
+  vec_transpose_quads (x);
 }
 
 /* In each lane, the sum of the two products. Every word is below 2^15. */

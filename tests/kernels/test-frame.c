@@ -15,16 +15,19 @@ random_axis (int pixels, int max_size)
   return (ClikaFrameAxis){(int64_t) (start * ONE), (int64_t) (step * ONE), size};
 }
 
-/* Its memory ends with the last sample of the first or the last row. */
+/* Its memory ends with the last sample of the first or the last row, or of the two more that a
+ * @packed one makes room for. */
 static ClikaFrameComponent
-random_component (const ClikaFrameSampling *sampling)
+random_component (const ClikaFrameSampling *sampling, bool packed)
 {
   ClikaFrameComponent component = {
-      .step = sampling->sample_size == 1 ? test_random_int (1, 4) : 2 * test_random_int (1, 2),
+      .step = sampling->sample_size == 1 ? test_random_int (packed ? 3 : 1, 4)
+                                         : 2 * test_random_int (1, 2),
       .x = random_axis (sampling->width, test_random_int (0, 3) ? 300 : 3000),
       .y = random_axis (sampling->height, 12),
   };
-  ptrdiff_t row_size = (component.x.size - 1) * component.step + sampling->sample_size;
+  ptrdiff_t row_size =
+      (component.x.size - 1) * component.step + (packed ? 3 : sampling->sample_size);
   ptrdiff_t stride = row_size + test_random_int (0, 5);
   ptrdiff_t last_row = (component.y.size - 1) * stride;
   uint8_t *bytes = test_alloc (last_row + row_size);
@@ -55,8 +58,12 @@ random_sampling (const ClikaImage *output)
 
   random_span ((int) output->width, &sampling.left, &sampling.width);
   random_span ((int) output->height, &sampling.top, &sampling.height);
+  bool packed = sampling.n_components == 3 && sampling.sample_size == 1 && test_random_int (0, 1);
   for (int i = 0; i < sampling.n_components; i++)
-    sampling.components[i] = random_component (&sampling);
+    sampling.components[i] =
+        packed && i > 0 ? sampling.components[0] : random_component (&sampling, packed);
+  for (int i = 0, reversed = test_random_int (0, 1); packed && i < 3; i++)
+    sampling.components[i].data += reversed ? 2 - i : i;
   for (int c = 0; c < 3; c++) {
     for (int i = 0; i < 3; i++)
       sampling.matrix[c][i] = test_random_float (-0.5f, 1) / level;
