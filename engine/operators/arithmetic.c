@@ -120,17 +120,15 @@ combine_dims (Operation operation, ClikaDim a, ClikaDim b)
 static void
 pass_dims (ClikaNode *node, Operation operation)
 {
-  ClikaValue *output = node->outputs[0];
-  gint64 count = node->n_inputs == 2 && output->shape.rank <= 1 ? clika_rule_begin_dims (node) : 0;
+  gint64 count =
+      node->n_inputs == 2 && node->outputs[0]->shape.rank <= 1 ? clika_rule_begin_dims (node) : 0;
 
-  for (gint64 i = 0; i < count; i++) {
-    output->dims[i] = combine_dims (operation, clika_value_broadcast_element (node->inputs[0], i),
-                                    clika_value_broadcast_element (node->inputs[1], i));
-    if (!clika_dim_fits (output->dims[i], output->type)) {
-      g_clear_pointer (&output->dims, g_free);
+  for (gint64 i = 0; i < count; i++)
+    if (!clika_rule_set_dim (node, i,
+                             combine_dims (operation,
+                                           clika_value_broadcast_element (node->inputs[0], i),
+                                           clika_value_broadcast_element (node->inputs[1], i))))
       return;
-    }
-  }
 }
 
 static gboolean

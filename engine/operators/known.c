@@ -1,4 +1,5 @@
 /* Reading the inputs whose elements a shape rule knows, and passing shape arithmetic along. */
+#include "engine/graph/layout.h"
 #include "engine/operators/rule.h"
 
 /* More than any list of sizes or pads has. */
@@ -157,27 +158,52 @@ clika_rule_input_dim (const ClikaNode *node, guint index, ClikaDim *dim, GError 
   return TRUE;
 }
 
-gint64
-clika_rule_begin_dims (ClikaNode *node)
+static gint64
+begin_dims (const ClikaNode *node, ClikaValue *output)
 {
-  ClikaValue *output = node->outputs[0];
   gboolean symbolic = FALSE;
 
   for (guint i = 0; i < node->n_inputs; i++) {
     const ClikaValue *input = node->inputs[i];
-
     if (input && !clika_value_is_known (input))
       return 0;
     symbolic |= input && !input->constant;
   }
 
   ClikaDim count = clika_shape_product (&output->shape, 0, output->shape.rank);
-  if (!symbolic || count.expression || count.hint < 1 || count.hint > MAX_DIMS ||
+  if (!symbolic || count.expression || count.hint < 0 || count.hint > MAX_DIMS ||
       (output->type != CLIKA_TYPE_INT64 && output->type != CLIKA_TYPE_INT32 &&
        output->type != CLIKA_TYPE_BOOL))
     return 0;
-  output->dims = g_new0 (ClikaDim, count.hint);
+  /* An empty result is known too, and folding it would tie the plan to the inputs' values. */
+  output->dims = g_new0 (ClikaDim, MAX (count.hint, 1));
   return count.hint;
+}
+
+gint64
+clika_rule_begin_dims (ClikaNode *node)
+{
+  return begin_dims (node, node->outputs[0]);
+}
+
+void
+clika_rule_view_dims (ClikaNode *node, guint index)
+{
+  ClikaValue *output = node->outputs[index];
+  gint64 count = output ? begin_dims (node, output) : 0;
+  ClikaLayout layout = {0};
+
+  if (count == 0)
+    return;
+  clika_layout_make_compact (&layout, &node->inputs[0]->shape, NULL);
+  node->op->view (node, index, &layout);
+  for (gint64 i = 0; i < count; i++) {
+    gint64 offset = clika_dim_fix (layout.offset), rest = i;
+
+    for (guint axis = output->shape.rank; axis-- > 0; rest /= output->shape.dims[axis].hint)
+      offset += rest % output->shape.dims[axis].hint * clika_dim_fix (layout.strides[axis]);
+    output->dims[i] = clika_value_element (node->inputs[0], offset);
+  }
 }
 
 void
@@ -187,6 +213,17 @@ clika_rule_pass_dims (ClikaNode *node)
 
   for (gint64 i = 0; i < count; i++)
     node->outputs[0]->dims[i] = clika_value_element (node->inputs[0], i);
+}
+
+gboolean
+clika_rule_set_dim (ClikaNode *node, gint64 index, ClikaDim dim)
+{
+  ClikaValue *output = node->outputs[0];
+
+  output->dims[index] = dim;
+  if (!clika_dim_fits (dim, output->type))
+    g_clear_pointer (&output->dims, g_free);
+  return output->dims != NULL;
 }
 
 gboolean

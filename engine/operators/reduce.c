@@ -23,6 +23,20 @@ set_output (ClikaNode *node, GError **error)
   return clika_rule_check_types (node, 0, 1, selects ? CLIKA_ALL_TYPES : CLIKA_NUMBERS, error);
 }
 
+/* TensorFlow counts the rows of a dense layer as the product of some sizes. */
+static void
+multiply_dims (ClikaNode *node)
+{
+  const ClikaValue *input = node->inputs[0];
+  ClikaDim product = clika_dim (1);
+
+  if (!input->dims || input->shape.rank != 1 || !clika_rule_begin_dims (node))
+    return;
+  for (gint64 i = 0; i < clika_value_count (input); i++)
+    product = clika_dim_mul (product, input->dims[i]);
+  clika_rule_set_dim (node, 0, product);
+}
+
 static gboolean
 infer_reduce (ClikaNode *node, GError **error)
 {
@@ -35,8 +49,12 @@ infer_reduce (ClikaNode *node, GError **error)
     return FALSE;
   list.present = list.count > 0 || clika_attribute_int (node, "noop_with_empty_axes", 0);
   params->keep_dims = clika_attribute_int (node, "keepdims", 1) != 0;
-  return clika_rule_axes (&list, node->inputs[0]->shape.rank, axes, &params->axes, error) &&
-         set_output (node, error);
+  if (!clika_rule_axes (&list, node->inputs[0]->shape.rank, axes, &params->axes, error) ||
+      !set_output (node, error))
+    return FALSE;
+  if (params->reduction == CLIKA_REDUCE_PRODUCT && params->axes)
+    multiply_dims (node);
+  return TRUE;
 }
 
 static gboolean

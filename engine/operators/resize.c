@@ -4,6 +4,9 @@
 #include "engine/operators/resize.h"
 #include "engine/operators/rule.h"
 
+/* Below this, rounding a size times a scale in float32 never reaches the next whole number. */
+#define MAX_EXACT_SIZE (1 << 21)
+
 typedef enum {
   STRETCH,
   NOT_LARGER,
@@ -88,8 +91,8 @@ size_from_float (float size)
   return clika_dim (size >= 0 && size < 0x1p62F ? (gint64) size : CLIKA_DIM_INVALID);
 }
 
-/* Whole numbers and small binary fractions stay symbolic. Other scales depend on how the product
- * rounds in float32. */
+/* Whole numbers and small binary fractions stay symbolic, and so does the inverse of a whole number
+ * if it was rounded up. Other scales depend on how the product rounds in float32. */
 static ClikaDim
 scale_size (ClikaDim size, float scale)
 {
@@ -100,6 +103,11 @@ scale_size (ClikaDim size, float scale)
       return clika_dim_floor_div (clika_dim_mul (size, clika_dim ((gint64) factor)),
                                   clika_dim (divisor));
   }
+
+  double whole = round (1.0 / scale);
+  if (whole <= MAX_EXACT_SIZE && (float) (1 / whole) == scale && scale * whole >= 1 &&
+      clika_dim_less (size, clika_dim (MAX_EXACT_SIZE)))
+    return clika_dim_floor_div (size, clika_dim ((gint64) whole));
   return size_from_float (scale * (float) clika_dim_fix (size));
 }
 

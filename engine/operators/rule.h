@@ -110,8 +110,13 @@ gboolean clika_rule_input_dim (const ClikaNode *node, guint index, ClikaDim *dim
  * output 0, whose shape is set, is a few integers. If so, that output gets dims for the caller
  * to fill, and their number is returned; if not, 0. */
 gint64 clika_rule_begin_dims (ClikaNode *node);
+/* Fills one of those with a result of arithmetic. If that does not fit the type, it drops them all,
+ * which leaves the node to its kernel, and returns FALSE. */
+gboolean clika_rule_set_dim (ClikaNode *node, gint64 index, ClikaDim dim);
 /* For an output 0 that has the elements of input 0 in their order. */
 void clika_rule_pass_dims (ClikaNode *node);
+/* For output @index of an operator that has ClikaOperator.view, after its shape rule. */
+void clika_rule_view_dims (ClikaNode *node, guint index);
 
 /* Whether @dim can be an element of dims of that type: it is valid, and does not wrap. */
 gboolean clika_dim_fits (ClikaDim dim, ClikaType type);

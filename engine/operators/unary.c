@@ -65,8 +65,15 @@ infer_unary (ClikaNode *node, GError **error)
   Variant *params = node->params;
 
   *params = *(const Variant *) node->op->variant;
-  return clika_rule_check_types (node, 0, 1, params->types, error) &&
-         clika_rule_set_broadcast_output (node, node->inputs[0]->type, error);
+  if (!clika_rule_check_types (node, 0, 1, params->types, error) ||
+      !clika_rule_set_broadcast_output (node, node->inputs[0]->type, error))
+    return FALSE;
+  for (gint64 i = 0, count = params->real == negate ? clika_rule_begin_dims (node) : 0; i < count;
+       i++)
+    if (!clika_rule_set_dim (
+            node, i, clika_dim_sub (clika_dim (0), clika_value_element (node->inputs[0], i))))
+      break;
+  return TRUE;
 }
 
 static gboolean

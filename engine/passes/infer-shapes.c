@@ -216,7 +216,11 @@ visit (ClikaGraph *graph, ClikaNode *node, GError **error)
 
   if ((node->op->tags & CLIKA_OPERATOR_OPTIONAL_OUTPUTS) && node->n_outputs && !node->outputs[0])
     clika_node_set_output (node, 0, clika_graph_add_value (graph, node->name));
-  if (!clika_node_infer (node, error) || !detach_known_outputs (node, &n_left, error))
+  if (!clika_node_infer (node, error))
+    return FALSE;
+  for (guint i = 0; node->op->view && i < node->n_outputs; i++)
+    clika_rule_view_dims (node, i);
+  if (!detach_known_outputs (node, &n_left, error))
     return FALSE;
   if (n_left > 0) {
     if (!provide_inputs (graph, node, error))

@@ -33,5 +33,6 @@ engine_sources += files(
   'tied-weights.c',
   'trim-taps.c',
   'volumes.c',
+  'whole-ranges.c',
 )
 subdir('quantised')

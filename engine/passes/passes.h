@@ -8,6 +8,9 @@
 /* Far above any memory, and low enough that sums of sizes cannot overflow. */
 #define CLIKA_MAX_VALUE_BYTES ((gint64) 1 << 40)
 
+/* A ClikaRewrite for a graph that is fresh from the reader. */
+gboolean clika_rewrite_whole_range (ClikaGraph *graph, ClikaNode *node, GError **error);
+
 /* Sets ClikaNode.feeds_length. */
 void clika_pass_mark_lengths (ClikaGraph *graph);
 

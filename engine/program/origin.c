@@ -33,8 +33,9 @@ trace_changing_sizes (const ClikaNode *node)
   /* A guard makes their answer a constant. */
   static const char *const questions[] = {
       "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Not", NULL};
-  static const char *const arithmetic[] = {"Add", "Concat", "Div",   "Gather", "Max",   "Min",
-                                           "Mod", "Mul",    "Slice", "Sub",    "Where", NULL};
+  static const char *const arithmetic[] = {
+      "Add", "Concat",     "Div",   "Gather", "Max", "Min",       "Mod",   "Mul",
+      "Neg", "ReduceProd", "Slice", "Split",  "Sub", "Transpose", "Where", NULL};
   gint64 cast =
       clika_node_is (node, "Cast") ? clika_attribute_int ((ClikaNode *) node, "to", 0) : 0;
 

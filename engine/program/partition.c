@@ -418,6 +418,10 @@ clika_program_new (ClikaGraph *graph, const ClikaPort *ports, GError **error)
 {
   static const ClikaPort none;
 
+  if (!clika_graph_rewrite (graph, clika_rewrite_whole_range, error)) {
+    clika_graph_unref (graph);
+    return NULL;
+  }
   clika_pass_mark_lengths (graph);
   return partition_graph (graph, ports ? ports : &none, error);
 }

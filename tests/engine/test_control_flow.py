@@ -1,6 +1,5 @@
 """Branches, loops, sequences, functions and sizes that depend on data, against ONNX Runtime."""
 
-import subprocess
 import threading
 
 import numpy as np
@@ -56,26 +55,6 @@ def list_steps(clika, tmp_path, model):
     onnx.save(model, tmp_path / "listed.onnx")
     plan = clika("inspect", tmp_path / "listed.onnx").split("\nPlan\n")[1]
     return [line.split()[1] for line in plan.splitlines()[2:]]
-
-
-@pytest.fixture
-def count_compiles(build_dir, tmp_path):
-    """Checks one request on a series of inputs "x", and says for each whether it compiled."""
-
-    def run(model, series, device="cpu"):
-        onnx.save(model, tmp_path / "series.onnx")
-        files = [tmp_path / f"{index}.npy" for index in range(len(series))]
-        for file, x in zip(files, series, strict=True):
-            np.save(file, x)
-        command = [build_dir / "tests/engine/run-series", tmp_path / "series.onnx", device, *files]
-        lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-        assert set(lines.splitlines()) <= {"compiled", "reused"}
-        for file, x in zip(files, series, strict=True):
-            expected = run_onnxruntime(model, {"x": x})
-            assert_same([np.load(f"{file}.{slot}") for slot in range(len(expected))], expected)
-        return [line == "compiled" for line in lines.splitlines()]
-
-    return run
 
 
 @each_device

@@ -2,7 +2,6 @@
 
 import os
 import random
-import subprocess
 
 import numpy as np
 import pytest
@@ -16,41 +15,9 @@ SEEDS = int(os.environ.get("CLIKA_TEST_SEEDS", 20))
 
 
 @pytest.fixture
-def run_series(build_dir, tmp_path):
-    """Returns run-series' line and the outputs for each array."""
-
-    def run(model, device, arrays):
-        (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
-        paths = [tmp_path / f"{index}.npy" for index in range(len(arrays))]
-        for path, array in zip(paths, arrays, strict=True):
-            np.save(path, array)
-        command = [build_dir / "tests/engine/run-series", tmp_path / "model.onnx", device, *paths]
-        lines = subprocess.check_output(command, text=True, timeout=60).splitlines()
-        slots = range(len(model.graph.output))
-        return lines, [
-            [np.load(f"{path}.{slot}") for slot in slots] if line in ("compiled", "reused") else []
-            for path, line in zip(paths, lines, strict=True)
-        ]
-
-    return run
-
-
-@pytest.fixture
-def check_series(run_series):
+def check_series(count_compiles):
     """Compares both devices with ONNX Runtime. Returns how many plans each of them compiled."""
-
-    def check(model, arrays):
-        expected = [run_onnxruntime(model, {"x": array}) for array in arrays]
-        plans = []
-        for device in DEVICES:
-            lines, outputs = run_series(model, device, arrays)
-            assert set(lines) <= {"compiled", "reused"}, lines
-            for ours, theirs in zip(outputs, expected, strict=True):
-                assert_same(ours, theirs, atol=1e-4)
-            plans.append(lines.count("compiled"))
-        return plans
-
-    return check
+    return lambda model, arrays: [sum(count_compiles(model, arrays, d, 1e-4)) for d in DEVICES]
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
