@@ -24,13 +24,6 @@ clika_build
 folder=$CLIKA_BUILD_DIR/demo
 mkdir -p "$folder"
 
-model=$folder/detr-resnet-50.onnx
-if [[ ! -f $model ]]; then
-  echo "Getting the model, DETR ResNet-50 (Apache-2.0, 167 MB)."
-  clika_python numpy onnx safetensors huggingface_hub
-  "$CLIKA_PYTHON" "$CLIKA_ROOT/pipelines/export_detr.py" "$model"
-fi
-
 # Cameras come with other device files, for metadata and codecs, which give no frames.
 find_camera() {
   for device in /dev/video*; do
@@ -52,7 +45,9 @@ has_display() {
 # The video is taken out of its package, which needs no root and works on slim systems, where
 # documentation is never installed.
 get_sample() (
-  echo "Getting the sample video from the package opencv-doc."
+  [[ $CLIKA_DISTRIBUTION == debian ]] ||
+    { echo "$0: there is no camera, so name a video or a picture" >&2; exit 1; }
+  echo "Getting the sample video from the package opencv-doc (96 MB)."
   scratch=$(mktemp -d)
   trap 'rm -rf "$scratch"' EXIT
   cd "$scratch"
@@ -76,6 +71,13 @@ elif camera=$(find_camera) && [[ $camera ]]; then
 else
   [[ -f $folder/vtest.avi ]] || get_sample
   source=(filesrc "location=$folder/vtest.avi")
+fi
+
+model=$folder/detr-resnet-50.onnx
+if [[ ! -f $model ]]; then
+  echo "Getting the model, DETR ResNet-50 (Apache-2.0, 167 MB)."
+  clika_python numpy onnx safetensors huggingface_hub
+  "$CLIKA_PYTHON" "$CLIKA_ROOT/pipelines/export_detr.py" "$model"
 fi
 
 saved=

@@ -1,2 +1,2 @@
 # The examples that need nothing else from the checkout.
-install_data('census.py', 'objects.c', install_dir: docdir / 'examples')
+install_data('archive.py', 'census.py', 'objects.c', install_dir: docdir / 'examples')
