@@ -117,6 +117,7 @@ clika_configure() {
 }
 
 # Builds the product and the given targets of the tests, and lets GStreamer find the plugin.
+# shellcheck disable=SC2120 # The targets are optional.
 clika_build() {
   clika_install_packages "${CLIKA_PACKAGES[@]}"
   if (($#)); then
