@@ -148,6 +148,10 @@ read_indices (GStrv lines, GPtrArray *indices, GPtrArray *names, const char **st
       unnumbered = unnumbered ? unnumbered : *lines;
       continue;
     }
+    /* A spreadsheet's headings. */
+    if (unnumbered && n_lines == 2 && g_str_equal (index, "0") && strchr (",;\t", name[-1]) &&
+        strchr (unnumbered, name[-1]))
+      unnumbered = NULL;
     has_start |= g_str_equal (index, "0") || g_str_equal (index, "1");
     n_in_columns += strchr (",;\t", name[-1]) != NULL;
     g_ptr_array_add (indices, index);
@@ -157,10 +161,14 @@ read_indices (GStrv lines, GPtrArray *indices, GPtrArray *names, const char **st
   return has_start && !unnumbered;
 }
 
-/* Takes off empty columns and quotes, and cuts "n01440764 tench, Tinca tinca" to "tench". */
+/* Takes off empty columns, quotes and AudioSet's column of ids, as in "/m/09x0r,Speech", and cuts
+ * "n01440764 tench, Tinca tinca" to "tench". */
 static char *
 tidy_name (char *name)
 {
+  if (name[0] == '/' && g_ascii_islower (name[1]) && name[2] == '/' && strchr (name, ','))
+    name = strchr (name, ',') + 1;
+
   gsize length = strlen (name);
 
   while (length > 1 && strchr (",;", name[length - 1]))

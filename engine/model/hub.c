@@ -1,5 +1,6 @@
 #include "engine/model/hub.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "engine/core/error.h"
@@ -183,8 +184,14 @@ clika_json_string (JsonObject *object, const char *name, const char *fallback)
 double
 clika_json_to_number (JsonNode *node, double fallback)
 {
-  return holds (node, G_TYPE_INT64) || holds (node, G_TYPE_DOUBLE) ? json_node_get_double (node)
-                                                                   : fallback;
+  if (holds (node, G_TYPE_INT64) || holds (node, G_TYPE_DOUBLE))
+    return json_node_get_double (node);
+
+  /* A file that was edited by hand may have it in quotes. */
+  const char *text = clika_json_to_string (node, "");
+  char *end;
+  double number = g_ascii_strtod (text, &end);
+  return end > text && !*end && isfinite (number) ? number : fallback;
 }
 
 double

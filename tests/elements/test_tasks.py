@@ -337,6 +337,7 @@ def hub_folder(folder, outputs, preprocessing, config):
             {"size": 32, "image_mean": [0.5] * 3, "image_std": 0.25},
             ["size=32x32", "mean=127.5,", "std=63.75,"],
         ),
+        ({"size": "32", "image_mean": ["0.5"] * 3}, ["size=32x32", "mean=127.5,"]),
         ({"size": {"height": 32, "width": 64}, "do_normalize": False}, ["size=64x32", "std=255,"]),
         (
             {"size": {"shortest_edge": 64}, "crop_size": 32},
