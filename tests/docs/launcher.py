@@ -48,6 +48,7 @@ def substitute(words):
 
 
 def main(words):
+    assert not any(word.startswith(("host=", "address=")) for word in words), "no server for it"
     with open("pipelines.txt", "a", encoding="utf-8") as notes:
         print(*words, file=notes)
     while "unixfdsrc" in words and not any(Path().glob("*.socket")):

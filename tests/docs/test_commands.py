@@ -41,6 +41,13 @@ SCRIPT_COMMANDS = [
     "pipelines/sound.sh denoise noisy.wav >clean.wav",
     "pipelines/sound.sh captions",
 ]
+TESTED_ELSEWHERE = {
+    *("archive.py", "demo.sh", "package.sh", "setup.sh"),  # tests/install
+    *("export_detr.py", "onnx_graph.py"),  # test_export_detr.py
+    "fetch_speech.py",  # the fixture speech_model
+    "census.py",  # tests/elements/test_python.py
+    "objects.c",  # tests/api
+}
 # tests/install runs those of install.md, on an installation.
 MANUAL = [page for page in PAGES if page.name != "install.md"]
 SHOWN = list(dict.fromkeys(command for page in MANUAL for command in commands(page)))
@@ -167,3 +174,11 @@ def test_every_example_of_a_script_is_run(script):
     offered = re.findall(r"(?:^  |\.sh )([a-z]+) ", usage, re.MULTILINE)
     tried = re.findall(rf"{script} (\w+)", "\n".join(PIPELINES))
     assert offered and set(offered) == set(tried)
+
+
+def test_no_script_is_left_out():
+    scripts = {
+        path.name for path in ROOT.glob("pipelines/*") if path.suffix in (".sh", ".py", ".c")
+    }
+    tried = set(re.findall(r"pipelines/(\S+)", "\n".join(PIPELINES)))
+    assert scripts - tried <= TESTED_ELSEWHERE
