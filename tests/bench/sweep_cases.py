@@ -128,7 +128,7 @@ def sink(folder):
     """ms for `clikasink` to write the same results"""
     yield from each_task(folder, f"{SINK} name=timed")
     crossing = f"{infer(hollow.walkers(folder, 'detect', 200))} ! clikatrack lines={LINES}"
-    elements = f"{crossing} ! {SINK} name=timed emit=events snapshots={folder}/snapshots"
+    elements = f"{crossing} ! {SINK} emit=events snapshots={folder}/snapshots"
     yield "a snapshot of 1080p", over_frames(lambda size: video(size=size), elements)
 
 
