@@ -1,15 +1,13 @@
 #include "elements/overlay/blur.h"
 
 #include <math.h>
-#include <string.h>
 
+#include "elements/common/foreground.h"
 #include "elements/overlay/smear.h"
 
 /* Boxes are widened by this share on each side: for hair and ears, and for a prediction's error. */
 #define MARGIN 0.15f
 #define MARGIN_OF_PREDICTED 0.3f
-
-#define BAND_ROWS 128
 
 /* How many cells of one colour span what is blurred. Too few are left to recognise it by. */
 enum {
@@ -21,7 +19,7 @@ enum {
 struct ClikaBlur {
   ClikaLabelFilter *labels; /* or NULL */
   gboolean background;
-  ClikaSheet hidden, part;
+  ClikaSheet hidden, further;
 };
 
 ClikaBlur *
@@ -46,7 +44,7 @@ clika_blur_free (ClikaBlur *blur)
 {
   g_clear_pointer (&blur->labels, clika_label_filter_free);
   clika_sheet_clear (&blur->hidden);
-  clika_sheet_clear (&blur->part);
+  clika_sheet_clear (&blur->further);
   g_free (blur);
 }
 
@@ -76,68 +74,49 @@ get_cell (GstVideoRectangle area, int n_cells)
   return MAX ((int) sqrtf ((float) area.w * (float) area.h) / n_cells, 4);
 }
 
-/* Takes the object's mask, or else its box, out of @hidden. */
-static void
-reveal_object (ClikaBlur *blur, const ClikaObject *object, ClikaStencil *hidden)
+static ClikaCoverage
+to_coverage (ClikaStencil *stencil)
 {
-  const GstVideoRectangle area = clika_box_to_area (&object->box, 0, hidden->width, hidden->height);
-  const ClikaStencil *mask =
-      object->mask ? clika_sheet_sample (&blur->part, object->mask, area) : NULL;
-
-  for (int y = 0; y < area.h; y++) {
-    guint8 *restrict row = &hidden->coverage[(gsize) (area.y + y) * hidden->stride + area.x];
-
-    if (!object->mask) {
-      memset (row, 0, area.w);
-    } else if (mask) {
-      const guint8 *values = clika_stencil_get_row (mask, y);
-
-      for (int x = 0; x < area.w; x++)
-        row[x] &= values[x] < 128 ? 255 : 0;
-    }
-  }
+  return (ClikaCoverage){stencil->coverage, stencil->width, stencil->height, stencil->stride};
 }
 
-/* A band at a time, so that the map at the frame's size stays in the cache. */
 static void
-reveal_map (ClikaBlur *blur, const ClikaMap *map, ClikaStencil *hidden)
+add_foreground (ClikaBlur *blur, const ClikaResults *results, const ClikaMap *map,
+                ClikaStencil *front)
 {
-  const guint8 any_class = map->kind == CLIKA_MAP_MATTE ? 0 : 255;
+  ClikaStencil *more = clika_sheet_resize (&blur->further, front->width, front->height);
 
-  for (int top = 0; top < hidden->height; top += BAND_ROWS) {
-    const GstVideoRectangle band = {0, top, hidden->width, MIN (BAND_ROWS, hidden->height - top)};
-    const ClikaStencil *values = clika_sheet_sample (&blur->part, map, band);
-    guint8 *restrict coverage = &hidden->coverage[(gsize) top * hidden->stride];
-
-    for (gsize i = 0; values && i < (gsize) band.w * band.h; i++) {
-      const guint8 value = values->coverage[i], behind = ~(value | (value ? any_class : 0));
-
-      coverage[i] = MIN (coverage[i], behind);
-    }
-  }
+  if (!more)
+    return;
+  clika_foreground_sample (results, map, to_coverage (more));
+  for (gsize i = 0, count = (gsize) more->stride * more->height; i < count; i++)
+    front->coverage[i] = MAX (front->coverage[i], more->coverage[i]);
 }
 
 /* The foreground is what the maps say; without one, the objects. */
 static const ClikaStencil *
 find_background (ClikaBlur *blur, const ClikaResults *results, GstVideoRectangle whole)
 {
-  ClikaStencil *hidden = clika_sheet_resize (&blur->hidden, whole.w, whole.h);
-  gboolean has_map = FALSE;
+  ClikaStencil *stencil = clika_sheet_resize (&blur->hidden, whole.w, whole.h);
+  guint n_maps = 0;
 
-  if (!hidden)
+  if (!stencil)
     return NULL;
-  memset (hidden->coverage, 255, (gsize) hidden->stride * hidden->height);
   for (guint i = 0; i < clika_results_get_n_maps (results); i++) {
     const ClikaMap *map = clika_results_get_map (results, i);
 
-    if (clika_map_is_segmentation (map)) {
-      reveal_map (blur, map, hidden);
-      has_map = TRUE;
-    }
+    if (map->kind != CLIKA_MAP_MATTE && map->kind != CLIKA_MAP_CLASSES)
+      continue;
+    if (n_maps++ == 0)
+      clika_foreground_sample (results, map, to_coverage (stencil));
+    else
+      add_foreground (blur, results, map, stencil);
   }
-  for (guint i = 0; !has_map && i < clika_results_get_n_objects (results); i++)
-    reveal_object (blur, clika_results_get_object (results, i), hidden);
-  return hidden;
+  if (n_maps == 0)
+    clika_foreground_sample (results, NULL, to_coverage (stencil));
+  for (gsize i = 0, count = (gsize) stencil->stride * stencil->height; i < count; i++)
+    stencil->coverage[i] = 255 - stencil->coverage[i];
+  return stencil;
 }
 
 static void
@@ -158,9 +137,9 @@ blur_classes (ClikaBlur *blur, const ClikaPicture *picture, const ClikaResults *
   if (!any)
     return;
 
-  ClikaStencil *hidden = clika_sheet_sample (&blur->hidden, map, whole);
+  ClikaStencil *hidden = clika_sheet_resize (&blur->hidden, whole.w, whole.h);
   if (hidden)
-    clika_stencil_look_up (hidden, coverage);
+    clika_classes_sample (map, coverage, to_coverage (hidden));
   clika_smear (picture, whole, get_cell (whole, CELLS_IN_FRAME), hidden);
 }
 

@@ -35,13 +35,6 @@ clika_sheet_sample (ClikaSheet *sheet, const ClikaMap *map, GstVideoRectangle ar
   return stencil;
 }
 
-void
-clika_stencil_look_up (ClikaStencil *stencil, const guint8 table[256])
-{
-  for (gsize i = 0, count = (gsize) stencil->stride * stencil->height; i < count; i++)
-    stencil->coverage[i] = table[stencil->coverage[i]];
-}
-
 static int
 clip (float position, int limit)
 {

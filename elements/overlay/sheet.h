@@ -36,15 +36,6 @@ void clika_sheet_clear (ClikaSheet *sheet);
 ClikaStencil *clika_sheet_resize (ClikaSheet *sheet, int width, int height);
 ClikaStencil *clika_sheet_sample (ClikaSheet *sheet, const ClikaMap *map, GstVideoRectangle area);
 
-/* Replaces each value by its entry in @table. */
-void clika_stencil_look_up (ClikaStencil *stencil, const guint8 table[256]);
-
 /* The pixels that @box touches once it has grown by @margin times its size on each side, within a
  * frame of @width by @height. */
 GstVideoRectangle clika_box_to_area (const ClikaBox *box, float margin, int width, int height);
-
-static inline gboolean
-clika_map_is_segmentation (const ClikaMap *map)
-{
-  return map->kind == CLIKA_MAP_MATTE || map->kind == CLIKA_MAP_CLASSES;
-}

@@ -24,9 +24,9 @@ to_fixed (float position)
   return (gint64) (CLAMP (position, -FARTHEST, FARTHEST) * (float) ONE);
 }
 
-/* The fraction of a position that is not negative. */
+/* In 0..255, of a position that is not negative. */
 static inline guint8
-to_byte (guint64 position)
+get_fraction (guint64 position)
 {
   return (guint8) (position / (ONE / 256));
 }
@@ -51,10 +51,11 @@ walk (int size, gssize step G_GNUC_UNUSED, const ClikaSamples *samples, Walk lin
     if (low >= high)
       continue;
     clika_sample_blend (row + near * line.step_across, value, size,
-                        to_byte (MIN (high, low | (ONE - 1)) - low));
+                        get_fraction (MIN (high, low | (ONE - 1)) - low));
     for (gint64 j = near + 1; j < far; j++)
       memcpy (row + j * line.step_across, value, size);
-    clika_sample_blend (row + far * line.step_across, value, size, far > near ? to_byte (high) : 0);
+    clika_sample_blend (row + far * line.step_across, value, size,
+                        far > near ? get_fraction (high) : 0);
   }
 }
 

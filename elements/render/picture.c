@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "elements/common/element.h"
-#include "elements/render/foreground.h"
+#include "elements/common/foreground.h"
 #include "elements/render/frames.h"
 
 typedef enum {
@@ -172,13 +172,15 @@ draw (PictureRenderer *self, Look look, const ClikaMap *map, gboolean fresh,
       const ClikaPicture *picture, GstVideoFrame *canvas)
 {
   const gboolean stands_in = is_picture (look) && !fresh;
+  const int width = canvas->info.width, height = canvas->info.height;
 
   if (stands_in || look == LOOK_LUMA || look == LOOK_CUT_OUT)
     clika_frames_import (&self->frames, picture, canvas);
   if (look == LOOK_MASK) {
-    clika_foreground_sample (self->last, map, canvas->data[0], canvas->info.stride[0]);
+    clika_foreground_sample (
+        self->last, map, (ClikaCoverage){canvas->data[0], width, height, canvas->info.stride[0]});
   } else if (look == LOOK_CUT_OUT) {
-    clika_foreground_sample (self->last, map, self->plane, canvas->info.width);
+    clika_foreground_sample (self->last, map, (ClikaCoverage){self->plane, width, height, width});
     apply_coverage (self->plane, canvas, GST_VIDEO_INFO_HAS_ALPHA (&self->frames.given));
   } else if (map && !stands_in) {
     draw_map (self, map, find_zoom (look, map), canvas);

@@ -1,4 +1,5 @@
 /* Adding what has no position. */
+#include <math.h>
 #include <string.h>
 
 #include "engine/results/private.h"
@@ -73,6 +74,11 @@ clika_results_set_text (ClikaResults *results, const char *text)
 void
 clika_results_set_embedding (ClikaResults *results, const float *values, guint length)
 {
+  for (guint i = 0; i < length; i++)
+    if (!isfinite (values[i])) {
+      clika_results_add_flags (results, CLIKA_RESULTS_NON_FINITE);
+      return;
+    }
   results->single.embedding = clika_results_duplicate (results, values, length * sizeof *values);
   results->single.embedding_length = results->single.embedding ? length : 0;
 }

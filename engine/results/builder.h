@@ -64,6 +64,7 @@ void clika_results_add_event (ClikaResults *results, const ClikaEvent *event);
 
 /* These copy the text, which is valid UTF-8, and the numbers. */
 void clika_results_set_text (ClikaResults *results, const char *text);
+/* One that is not finite is left out, and flagged. */
 void clika_results_set_embedding (ClikaResults *results, const float *values, guint length);
 
 void clika_results_set_span (ClikaResults *results, ClikaSpan span);

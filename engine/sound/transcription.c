@@ -4,11 +4,11 @@
 #include "engine/core/error.h"
 #include "engine/sound/fifo.h"
 #include "engine/sound/hearing.h"
+#include "engine/transcribe/activity.h"
 
 /* Live captions cannot wait for a whole span. Speech that goes on for this long is cut at the
- * quietest tenth of a second of its later half. */
+ * longest pause of its later half. */
 #define LIVE_SECONDS 8
-#define PAUSES_A_SECOND 10
 
 typedef struct {
   ClikaHearing hearing;
@@ -39,22 +39,14 @@ transcribe (Transcription *self, const ClikaPassage *passage, gint64 count, gboo
 }
 
 static gint64
-find_pause (const float *samples, gint64 count, gint64 length)
+find_pause (const float *samples, gint64 count, int rate)
 {
-  gint64 quietest = count;
-  float least = G_MAXFLOAT;
+  ClikaActivity *activity = clika_activity_new (rate);
 
-  for (gint64 start = count / 2; start + length <= count; start += length / 4 + 1) {
-    float energy = 0;
-
-    for (gint64 i = start; i < start + length; i++)
-      energy += samples[i] * samples[i];
-    if (energy <= least) {
-      least = energy;
-      quietest = start + length / 2;
-    }
-  }
-  return quietest;
+  clika_activity_measure (activity, samples, count);
+  const gint64 pause = clika_activity_find_pause (activity, count / 2, count);
+  clika_activity_free (activity);
+  return pause;
 }
 
 static gboolean
@@ -70,9 +62,8 @@ push (ClikaHearing *hearing, const ClikaPassage *passage, const float *samples, 
     return FALSE;
   /* With exactly enough, it is not known yet whether the speech ends there. */
   while (fifo->end - fifo->start > enough) {
-    const gint64 count = enough < span ? find_pause (clika_fifo_get (fifo, fifo->start), enough,
-                                                     rate / PAUSES_A_SECOND)
-                                       : span;
+    const gint64 count =
+        enough < span ? find_pause (clika_fifo_get (fifo, fifo->start), enough, (int) rate) : span;
 
     if (!transcribe (self, passage, count, count < span, error))
       return FALSE;

@@ -1,6 +1,4 @@
 /* Reading embeddings, and undecoded tensors. */
-#include <math.h>
-
 #include "engine/sound/reader.h"
 
 typedef struct {
@@ -34,18 +32,12 @@ read_embedding (ClikaReader *reader, const ClikaWindowRun *run, G_GNUC_UNUSED GE
   const guint length = reader->setup->output.sizes[CLIKA_AXIS_VALUES];
   ClikaResults *results = clika_reader_cover_window (reader, run, 0);
   float *mean = ((Embedding *) reader)->mean;
-  gboolean finite = TRUE;
 
   memset (mean, 0, length * sizeof *mean);
   for (gint64 row = 0; row < run->n_rows; row++)
     for (guint i = 0; i < length; i++)
       mean[i] += run->values[row * length + i] / (float) run->n_rows;
-  for (guint i = 0; i < length; i++)
-    finite &= isfinite (mean[i]) != 0;
-  if (finite)
-    clika_results_set_embedding (results, mean, length);
-  else
-    clika_results_add_flags (results, CLIKA_RESULTS_NON_FINITE);
+  clika_results_set_embedding (results, mean, length);
   return TRUE;
 }
 

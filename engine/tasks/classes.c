@@ -73,17 +73,8 @@ fit_embedding (ClikaDecoder *decoder, const ClikaEvidence *evidence)
 void
 clika_decoding_set_embedding (ClikaDecoding *decoding, const float *values, guint length)
 {
-  if (!decoding || !values)
-    return;
-
-  gboolean finite = TRUE;
-
-  for (guint i = 0; i < length; i++)
-    finite &= isfinite (values[i]) != 0;
-  if (finite)
+  if (decoding && values)
     clika_results_set_embedding (decoding->results, values, length);
-  else
-    clika_results_add_flags (decoding->results, CLIKA_RESULTS_NON_FINITE);
 }
 
 static void

@@ -82,16 +82,28 @@ read_box (const ClikaDecoding *decoding, gint64 row)
                                 anchor[height] * expf (SIZE_VARIANCE * box[height]));
 }
 
+static float
+find_least_logit (const ClikaDecoder *decoder)
+{
+  return logf (decoder->threshold / (1 - decoder->threshold)) - LOGIT_SLACK;
+}
+
 /* Scores, after the background's if there is one, and corners or offsets from anchors. */
 static void
 scan_corners (ClikaDecoding *decoding)
 {
   const ClikaDecoder *decoder = decoding->decoder;
+  const float least = find_least_logit (decoder);
 
   for (gint64 row = 0; row < decoder->n_rows; row++) {
     const float *all = decoding->data[SCORES] + row * decoder->row_length;
     const float *scores = all + decoder->row_length - decoder->n_classes;
     const guint best = clika_find_best (scores, decoder->n_classes, 1);
+
+    /* Nearly every row loses to its background by too much, which saves its softmax. */
+    if (decoder->scores == CLIKA_SCORES_LOGITS && scores > all && scores[best] - all[0] < least)
+      continue;
+
     const ClikaScoreScale scale = clika_score_scale_new (decoder->scores, all, decoder->row_length);
     const float score = clika_score_scale_apply (&scale, scores[best]);
 
@@ -126,7 +138,7 @@ static void
 scan_rtdetr (ClikaDecoding *decoding)
 {
   const ClikaDecoder *decoder = decoding->decoder;
-  const float least = logf (decoder->threshold / (1 - decoder->threshold)) - LOGIT_SLACK;
+  const float least = find_least_logit (decoder);
 
   for (gint64 row = 0; row < decoder->n_rows; row++) {
     const float *logits = decoding->data[SCORES] + row * decoder->row_length;

@@ -4,6 +4,7 @@
 
 #include "engine/core/element.h"
 #include "engine/core/error.h"
+#include "engine/sound/cmvn.h"
 #include "engine/transcribe/logits.h"
 #include "engine/transcribe/recognizer.h"
 #include "engine/transcribe/vocabulary.h"
@@ -97,20 +98,13 @@ run_model (Ctc *self, const float *samples, gint64 n_samples, GError **error)
     return FALSE;
 
   float *values = clika_tensor_get_data (input);
-  double sum = 0, squares = 0;
-  for (gint64 i = 0; i < shape[1]; i++) {
+  for (gint64 i = 0; i < shape[1]; i++)
     values[i] = i < n_context ? g_array_index (self->context, float, i)
                 : i < count   ? samples[i - n_context]
                               : 0;
-    sum += values[i];
-    squares += (double) values[i] * values[i];
-  }
-
-  double mean = sum / (double) shape[1],
-         variance = MAX (squares / (double) shape[1] - mean * mean, 0);
-  double gain = 1 / sqrt (variance + 1e-7);
-  for (gint64 i = 0; self->normalizes && i < shape[1]; i++)
-    values[i] = (float) ((values[i] - mean) * gain);
+  if (self->normalizes)
+    clika_cmvn_apply (&(ClikaCmvn){.kind = CLIKA_CMVN_MEAN_VARIANCE, .n_values = 1}, values,
+                      shape[1], shape[1]);
 
   if (self->mask) {
     g_autoptr (ClikaTensor) ones = clika_tensor_new (self->mask->type, 2, shape, error);

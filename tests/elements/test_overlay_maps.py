@@ -1,0 +1,55 @@
+"""Tinting and blurring by a map, in each form of samples, against NumPy."""
+
+import numpy as np
+import pytest
+from known_models import constant_model
+
+# Wider than a strip of the overlay's, and no multiple of its vectors.
+WIDTH, HEIGHT, CELLS = 1084, 44, 4
+FORMS = ["RGB", "BGR", "xRGB", "BGRA", "NV12", "NV21", "YV12", "Y444", "UYVY", "P010_10LE"]
+CLASS_OF_COLUMN = np.array([1, 0, 2, 1])
+CLASSES = np.repeat(CLASS_OF_COLUMN, WIDTH // CELLS)
+# Colours bleed where chroma is subsampled.
+AWAY_FROM_EDGES = np.abs(np.arange(WIDTH) % (WIDTH // CELLS) - WIDTH // CELLS / 2) < 130
+AWAY_FROM_EDGES[:4] = AWAY_FROM_EDGES[-4:] = True
+INKS = np.array([[0, 0, 0], [0xFF, 0xB0, 0x20], [0x4C, 0xC2, 0xFF]])
+TINT = 110 / 255
+
+
+@pytest.fixture
+def draw(gst_launch, tmp_path):
+    scores = np.eye(3)[np.tile(CLASS_OF_COLUMN, (CELLS, 1))].transpose(2, 0, 1)[None]
+    model = constant_model(tmp_path, {"scores": scores}, shape=(1, 3, CELLS, CELLS))
+
+    def run(form, pattern, rest):
+        convert = "videoconvert dither=none ! video/x-raw,format="
+        result = gst_launch(
+            f"videotestsrc num-buffers=1 {pattern} "
+            f"! video/x-raw,format=RGB,width={WIDTH},height={HEIGHT} ! {convert}{form} "
+            f"! clikainfer model={model} task=semantic normalize=unit {rest} "
+            f"! {convert}RGB ! filesink location={tmp_path}/out.rgb"
+        )
+        assert result.returncode == 0, result.stderr
+        return np.fromfile(tmp_path / "out.rgb", np.uint8).reshape(HEIGHT, WIDTH, 3).astype(int)
+
+    return run
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_classes_are_tinted(draw, form):
+    flat = "pattern=solid-color foreground-color=0xff406080"
+    drawn, under = draw(form, flat, "! clikaoverlay show=masks"), np.array([0x40, 0x60, 0x80])
+    expected = under + (INKS[CLASSES] - under) * TINT * (CLASSES > 0)[:, None]
+    # The way through 8-bit YUV and back costs GStreamer a few levels.
+    assert abs(drawn - expected)[:, AWAY_FROM_EDGES].max() <= (1 if "G" in form else 6)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_only_the_reported_classes_escape_the_blur(draw, form):
+    drawn = draw(form, "pattern=checkers-1", "classes=1 ! clikaoverlay show=none blur=background")
+    plain = draw(form, "pattern=checkers-1", "")
+    kept, hidden = (AWAY_FROM_EDGES & where for where in [CLASSES == 1, CLASSES != 1])
+    assert np.array_equal(drawn[:, kept], plain[:, kept])
+    # The squares are red and green.
+    assert abs(plain[:, hidden] - plain.mean((0, 1)))[..., :2].min() > 24
+    assert abs(drawn[:, hidden] - plain.mean((0, 1)))[..., :2].max() < 12
