@@ -1,10 +1,9 @@
 """Fixtures for the tests of pipelines."""
 
-import json
 import shlex
 
 import pytest
-from known_models import first_error, flat
+from known_models import first_error, flat, read_lines
 
 
 class Infer:
@@ -18,10 +17,7 @@ class Infer:
         return self.gst_launch(f"{source or flat()} ! clikainfer {properties} ! clikasink")
 
     def __call__(self, *arguments, **options):
-        """Returns the JSON lines, parsed."""
-        result = self.launch(*arguments, **options)
-        assert result.returncode == 0, result.stderr
-        return [json.loads(line) for line in result.stdout.split("\n")[:-1]]
+        return read_lines(self.launch(*arguments, **options))
 
     def only_object(self, *arguments, **options):
         (line,) = self(*arguments, **options)

@@ -1,5 +1,7 @@
 """Small models whose outputs are known, and frames to give them."""
 
+import json
+
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
@@ -73,6 +75,12 @@ def graph_model(folder, nodes, inputs, outputs, constants=None):
         for name, value in (constants or {}).items()
     ]
     return save(folder, helper.make_graph(nodes, "graph", given, back, values), None)
+
+
+def read_lines(result):
+    """The JSON lines of a pipeline that must have succeeded."""
+    assert result.returncode == 0, result.stderr
+    return [json.loads(line) for line in result.stdout.split("\n")[:-1]]
 
 
 def first_error(result):

@@ -1,20 +1,23 @@
 """other/tensors, and the elements that GStreamer has from 1.28 on."""
 
-import json
 from concurrent.futures import ThreadPoolExecutor
 from time import sleep
 
 import numpy as np
 import pytest
-from known_models import SIDE, constant_model, corners, first_error, flat, identity_model, save
+from known_models import (
+    SIDE,
+    constant_model,
+    corners,
+    first_error,
+    flat,
+    identity_model,
+    read_lines,
+    save,
+)
 from onnx import TensorProto, helper
 
 RAW = "task=raw color=rgb normalize=none resize=stretch"
-
-
-def read_lines(result):
-    assert result.returncode == 0, result.stderr
-    return [json.loads(line) for line in result.stdout.splitlines()]
 
 
 def read_file(result, path, dtype):

@@ -6,7 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
-from known_models import first_error
+from known_models import first_error, read_lines
 from sound_models import (
     RATE,
     identity,
@@ -22,11 +22,6 @@ from sound_models import (
 )
 
 SPEECH = steps((0.5, 0), (1, 0.9), (0.05, 0), (0.45, 0.9), (1, 0), (0.05, 0.9), (0.95, 0), (1, 0.9))
-
-
-def lines_of(result):
-    assert result.returncode == 0, result.stderr
-    return [json.loads(line) for line in result.stdout.splitlines()]
 
 
 @pytest.mark.parametrize(
@@ -59,7 +54,7 @@ def test_last_segment_ends_with_the_sound(infer, tmp_path):
 @pytest.mark.parametrize("emit, count", [("results", 252), ("events", 2)])
 def test_emit(gst_launch, tmp_path, emit, count):
     infer = f"clikainfer model={level_detector(tmp_path)}"
-    lines = lines_of(gst_launch(f"{source(tmp_path, SPEECH)} ! {infer} ! clikasink emit={emit}"))
+    lines = read_lines(gst_launch(f"{source(tmp_path, SPEECH)} ! {infer} ! clikasink emit={emit}"))
     assert len(lines) == count and len(segments(lines)) == 2
 
 
@@ -196,7 +191,7 @@ def test_an_embedding_for_each_segment(infer, tmp_path):
 def test_regions_without_a_detector_warn(gst_launch, tmp_path):
     infer = f"clikainfer model={level_detector(tmp_path)} regions=speech"
     result = gst_launch(f"{source(tmp_path, SPEECH)} ! {infer} ! clikasink", {"GST_DEBUG": "2"})
-    assert lines_of(result) == [] and "voice activity detector" in result.stderr
+    assert read_lines(result) == [] and "voice activity detector" in result.stderr
 
 
 def render(gst_launch, folder, model, samples, *settings):
@@ -267,7 +262,7 @@ def transcription(folder):
 
 
 def test_text_of_segments(gst_launch, tmp_path):
-    lines = lines_of(gst_launch(f"{transcription(tmp_path)} ! clikasink emit=events"))
+    lines = read_lines(gst_launch(f"{transcription(tmp_path)} ! clikasink emit=events"))
     said = [line for line in lines if "text" in line]
     assert [line["text"] for line in said] == ["A<", "C A"]
     spans = [[line["pts"], line["pts"] + line["duration"]] for line in said]
@@ -279,7 +274,7 @@ def test_last_results_arrive_once_at_any_rate(gst_launch, tmp_path, between):
     def run(rest):
         return gst_launch(f"{transcription(tmp_path)} ! {between} ! {rest}")
 
-    lines = lines_of(run("clikasink emit=events"))
+    lines = read_lines(run("clikasink emit=events"))
     assert [line["text"] for line in lines if "text" in line] == ["A<", "C A"]
     assert segments(lines) == [[1, 1.6], [4, 4.8]]
     shutil.rmtree(tmp_path / "speller")

@@ -1,11 +1,10 @@
 """clikatrack, snapshots and blurring in pipelines, with a model that finds a white square."""
 
-import json
 import shlex
 
 import numpy as np
 import pytest
-from known_models import first_error, save
+from known_models import first_error, read_lines, save
 from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 
@@ -61,11 +60,6 @@ def play(gst_launch, tmp_path):
         )
 
     return play_frames
-
-
-def read_lines(result):
-    assert result.returncode == 0, result.stderr
-    return [json.loads(line) for line in result.stdout.splitlines()]
 
 
 def test_skipped_frames_get_predicted_boxes(play, finder):
