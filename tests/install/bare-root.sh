@@ -11,6 +11,7 @@ usage: $0 [--sudo] [--base ROOT] [--cache DIR] [--env NAME] [--keep] STEP...
   demo      pipelines/demo.sh
   tests     tests/run.sh
   source    meson install, every interface without the checkout, and ninja uninstall
+  dist      meson dist, then the same from its archive
   package   pipelines/package.sh, then the same with apt in a second bare root
 
   --sudo    as a user who has sudo, and not as root
@@ -36,7 +37,7 @@ while [[ ${1-} == -* ]]; do
   shift
 done
 (($#)) || usage
-for step; do [[ $step =~ ^(demo|tests|source|package)$ ]] || usage; done
+for step; do [[ $step =~ ^(demo|tests|source|dist|package)$ ]] || usage; done
 ((EUID == 0)) || { echo "$0: this needs root" >&2; exit 1; }
 
 mapfile -t variables < <(env | grep -iE "^($passed)=")
@@ -95,13 +96,27 @@ step_tests() {
   as "$user" 'clika/tests/run.sh'
 }
 
-step_source() {
-  as "$user" "cd clika && pipelines/setup.sh && meson setup installed && meson compile -C installed
-    $sudo meson install -C installed --quiet"
-  as "$user" 'mv clika gone && /srv/use.sh /usr/local /srv/model/model.onnx job tool python c
-    mv gone clika'
-  as "$user" "$sudo ninja -C clika/installed uninstall | tail -n 4"
+# install_from FOLDER: installs a source tree, uses it while the tree is away, and uninstalls it.
+install_from() {
+  as "$user" "cd $1 && pipelines/setup.sh && meson setup installed && meson compile -C installed
+    $sudo meson install -C installed --quiet
+    $sudo env $apt_install man-db"
+  as "$user" "mv $1 gone
+    /srv/use.sh /usr/local /srv/model/model.onnx job tool python c man
+    mv gone $1
+    $sudo ninja -C $1/installed uninstall | tail -n 4"
   check_clean
+}
+
+step_source() {
+  install_from clika
+}
+
+step_dist() {
+  as "$user" "clika/pipelines/setup.sh && $sudo env $apt_install git
+    meson setup dist clika >/dev/null && meson dist -C dist --no-tests
+    mkdir unpacked && tar -xf dist/meson-dist/*.tar.xz -C unpacked --strip-components 1"
+  install_from unpacked
 }
 
 step_package() {
@@ -111,8 +126,8 @@ step_package() {
   cp "$builder$home"/clika/build/package/clika_*.deb "$root/srv"
   as "$user" "$sudo apt-get update -qq && $sudo env $apt_install /srv/clika_*.deb
     /srv/use.sh /usr /srv/model/model.onnx job tool python
-    $sudo env $apt_install gcc libgstreamer-plugins-base1.0-dev
-    /srv/use.sh /usr /srv/model/model.onnx c
+    $sudo env $apt_install gcc libgstreamer-plugins-base1.0-dev man-db
+    /srv/use.sh /usr /srv/model/model.onnx c man
     $sudo apt-get purge -qq clika >/dev/null"
   check_clean
   root=$builder

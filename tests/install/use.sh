@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # use.sh PREFIX MODEL PART...: uses the Clika that is installed in PREFIX, as a newcomer would. The
-# model is detector.py's, and the parts are job, tool, python and c.
+# model is detector.py's, and the parts are job, tool, python, c and man.
 set -euo pipefail
 examples=$1/share/doc/clika/examples model=$2
 
@@ -29,6 +29,7 @@ for part in "${@:3}"; do
     cc "$examples/objects.c" "${flags[@]}"
     expect 5 'person 0.75 at 32,32' ./a.out "$model" street.mp4
     ;;
+  man) expect 1 'inspect, run and time ONNX models' man clika ;;
   *) echo "$0: there is no part '$part'" >&2 && exit 2 ;;
   esac
   echo "$part works"
