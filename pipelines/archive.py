@@ -16,12 +16,17 @@ import shlex
 import subprocess
 import sys
 import tempfile
+import time
 from collections import deque
 from pathlib import Path
 
 import ray
 
 CHUNK_BYTES = 64 << 20
+# The exit status of timeout(1).
+TIMED_OUT = 124
+# Results bear this date, so a file that changes after it was read is newer than they are.
+START = time.time()
 
 
 class BadFile(Exception):
@@ -30,21 +35,28 @@ class BadFile(Exception):
 
 @ray.remote
 def analyse(chunks: "list[ray.ObjectRef[bytes]]", pipeline: list[str], timeout: float) -> bytes:
-    # The copy has no name, so not even a worker that is killed leaves it behind.
-    with tempfile.TemporaryFile() as media:
+    # These have no names, so not even a worker that is killed leaves them behind.
+    with tempfile.TemporaryFile() as media, tempfile.TemporaryFile() as lines:
         for chunk in chunks:
             media.write(ray.get(chunk))
         media.flush()
-        command = ["gst-launch-1.0", "-q", "filesrc", "location=/dev/stdin", "!", *pipeline]
+        command = ["timeout", "--foreground", str(timeout), "gst-launch-1.0", "-q"]
+        command += ["filesrc", "location=/dev/stdin", "!", *pipeline]
         english = os.environ | {"LC_ALL": "C.UTF-8"}
-        run = subprocess.run(
-            command, stdin=media, capture_output=True, timeout=timeout, env=english
-        )
-    for line in run.stderr.decode(errors="replace").splitlines() if run.returncode else []:
-        if line.startswith(("ERROR: from element", "WARNING: erroneous pipeline")):
-            raise BadFile(line.split(": ", 2)[-1])
-    run.check_returncode()
-    return run.stdout
+        with subprocess.Popen(
+            command, stdin=media, stdout=lines, stderr=subprocess.PIPE, env=english
+        ) as run:
+            # gst-launch-1.0 may print an early error and then wait for ever.
+            for message in run.stderr or []:
+                if message.startswith((b"ERROR: from element", b"WARNING: erroneous pipeline")):
+                    run.terminate()
+                    raise BadFile(message.decode(errors="replace").strip().split(": ", 2)[-1])
+        if run.returncode == TIMED_OUT:
+            raise subprocess.TimeoutExpired("gst-launch-1.0", timeout)
+        if run.returncode:
+            raise subprocess.CalledProcessError(run.returncode, "gst-launch-1.0")
+        lines.seek(0)
+        return lines.read()
 
 
 def submit(path: Path, options: argparse.Namespace) -> "ray.ObjectRef[bytes]":
@@ -70,6 +82,7 @@ def save(path: Path, content: bytes) -> None:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
+    os.utime(partial, (START, START))
     partial.replace(path)
 
 
@@ -77,9 +90,13 @@ def find_work(archive: Path, results: Path) -> dict[Path, Path]:
     """Where the results go, for each file that has none newer than itself."""
     work = {}
     for path in sorted(archive.rglob("*")):
-        result = results / f"{path.relative_to(archive)}.jsonl"
-        is_media = path.is_file() and not path.is_relative_to(results)
-        if is_media and not (result.exists() and result.stat().st_mtime >= path.stat().st_mtime):
+        name = path.relative_to(archive)
+        is_hidden = any(part.startswith(".") for part in name.parts)
+        if is_hidden or not path.is_file() or path.is_relative_to(results):
+            continue
+        result = results / f"{name}.jsonl"
+        # A copy may keep its original's st_mtime, but never its st_ctime.
+        if not result.exists() or result.stat().st_mtime < path.stat().st_ctime:
             work[path] = result
     return work
 
@@ -148,7 +165,10 @@ def main() -> None:
     # Models are just what a .gitignore would keep Ray from sending.
     os.environ["RAY_RUNTIME_ENV_IGNORE_GITIGNORE"] = "1"
     sent = {"working_dir": str(options.models)} if options.models else None
-    ray.init(options.address, runtime_env=sent, logging_level=logging.WARNING)
+    try:
+        ray.init(options.address, runtime_env=sent, logging_level=logging.WARNING)
+    except ConnectionError as error:
+        sys.exit(f"There is no cluster to join; `ray start --head` starts one. {error}")
     save(record, options.pipeline.encode())
     failed = spread(work, options)
     print(f"{len(work) - failed} done, {failed} failed")

@@ -1,3 +1,11 @@
-engine_sources += files('analyzer.c', 'job.c')
-engine_sources += files('tensor-job.c')
-engine_sources += files('clip.c', 'history.c', 'lane.c', 'regions.c', 'stitch.c', 'tiles.c')
+engine_sources += files(
+  'analyzer.c',
+  'clip.c',
+  'history.c',
+  'job.c',
+  'lane.c',
+  'regions.c',
+  'stitch.c',
+  'tensor-job.c',
+  'tiles.c',
+)

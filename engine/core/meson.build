@@ -1,6 +1,20 @@
-engine_sources += files('cores.c', 'crew.c', 'element.c', 'memory.c', 'npy.c', 'pool.c', 'status.c',
-  'tensor.c', 'view.c')
-engine_sources += files('deferred.c', 'recycler.c', 'sequence.c')
-engine_sources += files('sort.c', 'text.c')
-engine_sources += files('backlog.c')
-engine_sources += files('allocator.c', 'ledger.c', 'promise.c')
+engine_sources += files(
+  'allocator.c',
+  'backlog.c',
+  'cores.c',
+  'crew.c',
+  'deferred.c',
+  'element.c',
+  'ledger.c',
+  'memory.c',
+  'npy.c',
+  'pool.c',
+  'promise.c',
+  'recycler.c',
+  'sequence.c',
+  'sort.c',
+  'status.c',
+  'tensor.c',
+  'text.c',
+  'view.c',
+)

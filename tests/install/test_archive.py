@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -13,21 +14,23 @@ import pytest
 from detector import save_detector
 from process import TIMEOUT, run
 
-ARCHIVE = Path(__file__).resolve().parents[2] / "pipelines/archive.py"
-PIPELINE = "clikadecode ! clikainfer model=model.onnx ! clikasink"
+ROOT = Path(__file__).resolve().parents[2]
+(DOCUMENTED,) = re.findall(r"'(clikadecode .*)'", (ROOT / "docs/install.md").read_text())
+PIPELINE = DOCUMENTED.replace("yolov8n.onnx", "model.onnx")
 FRAMES = {"a.mkv": 3, "b.mkv": 4, "c d/é !.mkv": 5, "c d/a.mkv": 6, "e.mkv": 7}
 
 # Stands in for gst-launch-1.0. On the doomed node, the first file gets two lines out, and then
-# stalls until the node is killed. On the other, the first file's pipeline crashes.
+# stalls until the node is killed. On the other, the first file's pipeline crashes, and one that
+# fails does not exit.
 LAUNCHER = """#!/bin/sh
 if [ "$NODE" = doomed ]; then
   {real} "$@" | sed -n 1,2p
   touch {folder}/stalled
-  while printf ' '; do sleep 0.1; done
+  while echo >&2; do sleep 0.1; done
   exit 1
 fi
 mkdir {folder}/crashed 2>/dev/null && {real} "$@" | sed -n 1p && kill -KILL $$
-exec {real} "$@"
+{real} "$@" || exec sleep 1000
 """
 
 
@@ -62,6 +65,7 @@ def test_a_node_is_killed_midway(cluster, gst_launch, monkeypatch, tmp_path):
     save_detector(models)
     (models / ".gitignore").write_text("*.onnx\n")
     (archive / "bad.mkv").write_bytes(b"\x00not a video" * 99)
+    (archive / ".DS_Store").touch()
     with monkeypatch.context() as real:
         real.setenv("PATH", os.environ["PATH"].split(":", 1)[1])
         for name, frames in FRAMES.items():
@@ -77,8 +81,8 @@ def test_a_node_is_killed_midway(cluster, gst_launch, monkeypatch, tmp_path):
         marked.setenv("NODE", "doomed")
         doomed = cluster.add_node(**settings)
 
-    command = [sys.executable, ARCHIVE, "--address", cluster.address, "--models", models]
-    command += [archive, results]
+    command = [sys.executable, ROOT / "pipelines/archive.py", "--address", cluster.address]
+    command += ["--models", models, archive, results]
     with subprocess.Popen([*command, PIPELINE], stdout=subprocess.PIPE, text=True) as driver:
         try:
             deadline = time.monotonic() + TIMEOUT
@@ -104,17 +108,16 @@ def test_a_node_is_killed_midway(cluster, gst_launch, monkeypatch, tmp_path):
     assert frames_by_file() == expected, progress
     assert (tmp_path / "crashed").exists()
     assert driver.returncode == 1 and "5 done, 1 failed\n" in progress
-    assert (
-        "] bad.mkv: FAILED: Could not determine type of stream" in progress and "[6/6]" in progress
-    )
+    assert "] bad.mkv: FAILED: Could not determine type of stream" in progress
+    assert re.findall(r"^\[(\d)/6]", progress, re.MULTILINE) == list("123456")
 
     # A second run does what is missing or has changed, and no more.
     shutil.copy(archive / "b.mkv", archive / "bad.mkv")
-    shutil.copy(archive / "b.mkv", archive / "e.mkv")
+    shutil.copy2(archive / "b.mkv", archive / "e.mkv")
     again = run([*command, PIPELINE], {})
     assert again.returncode == 0 and "2 done, 0 failed\n" in again.stdout, again.stderr
     changed = dict.fromkeys(["bad.mkv.jsonl", "e.mkv.jsonl"], expected["b.mkv.jsonl"])
     assert frames_by_file() == expected | changed
 
-    other = run([*command, PIPELINE + " emit=results"], {})
+    other = run([*command, PIPELINE.replace("clikatrack ! ", "")], {})
     assert other.returncode == 1 and "another pipeline" in other.stderr
