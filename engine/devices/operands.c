@@ -1,8 +1,27 @@
 #include "engine/devices/operands.h"
 
+#include "engine/operators/convolution.h"
 #include "engine/operators/pad.h"
 #include "engine/operators/plain.h"
 #include "engine/operators/resize.h"
+
+ClikaConvWeights
+clika_convolution_get_weights (const ClikaCall *call, gboolean transposed)
+{
+  const ClikaView *weights = &call->inputs[CLIKA_CONV_WEIGHTS];
+  gint64 groups = ((const ClikaConvParams *) call->params)->groups;
+  gint64 n_taps = clika_view_product (weights, 2, weights->rank),
+         outer = weights->shape[1] * n_taps;
+
+  return (ClikaConvWeights){
+      .data = weights->data,
+      .group_stride = weights->shape[0] / groups * outer,
+      .output_stride = transposed ? n_taps : outer,
+      .input_stride = transposed ? outer : n_taps,
+      .y_stride = weights->shape[weights->rank - 1],
+      .x_stride = 1,
+  };
+}
 
 void
 clika_resize_fill_taps (ClikaResizeTaps *taps, const ClikaCall *call, guint axis)

@@ -3,12 +3,16 @@
 
 #include "engine/graph/call.h"
 #include "kernels/common/resize-taps.h"
+#include "kernels/common/weights.h"
 
 #define CLIKA_MAX_ROW_VIEWS 2
 
 /* Simplifies views of one shape, and makes axes @axis to @end_axis - 1 their last one. Several
  * axes must be dense among themselves. */
 void clika_views_make_rows (ClikaView *views, guint n_views, guint axis, guint end_axis);
+
+/* Of a convolution in one or two dimensions, whose weights are dense. */
+ClikaConvWeights clika_convolution_get_weights (const ClikaCall *call, gboolean transposed);
 
 /* One entry for each position along an axis of a Resize's output. */
 void clika_resize_fill_taps (ClikaResizeTaps *taps, const ClikaCall *call, guint axis);

@@ -1,5 +1,5 @@
 /* clika.Formula: element-wise operators joined into one step. Its params are a ClikaFormula. Only
- * the CPU's passes make it, and its reference is the nodes that it replaces. */
+ * a pass makes it, and its reference is the nodes that it replaces. */
 #pragma once
 
 #include "engine/graph/graph.h"

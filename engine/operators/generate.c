@@ -1,4 +1,6 @@
 /* Operators that make a tensor from attributes or shapes. */
+#include "engine/operators/generate.h"
+
 #include <math.h>
 
 #include "engine/operators/plain.h"
@@ -79,14 +81,8 @@ run_fill (const ClikaCall *call, GError **error G_GNUC_UNUSED)
   return TRUE;
 }
 
-/* One pair is used, by the type. */
-typedef struct {
-  ClikaDim start, delta;
-  double float_start, float_delta;
-} RangeParams;
-
 static ClikaDim
-count_float_range (const ClikaNode *node, RangeParams *params)
+count_float_range (const ClikaNode *node, ClikaRangeParams *params)
 {
   params->float_start = clika_value_float_element (node->inputs[0], 0);
   params->float_delta = clika_value_float_element (node->inputs[2], 0);
@@ -97,7 +93,7 @@ count_float_range (const ClikaNode *node, RangeParams *params)
 }
 
 static ClikaDim
-count_integer_range (const ClikaNode *node, RangeParams *params)
+count_integer_range (const ClikaNode *node, ClikaRangeParams *params)
 {
   params->start = clika_value_element (node->inputs[0], 0);
   params->delta = clika_value_element (node->inputs[2], 0);
@@ -127,7 +123,7 @@ infer_range (ClikaNode *node, GError **error)
 static gboolean
 run_range (const ClikaCall *call, GError **error G_GNUC_UNUSED)
 {
-  const RangeParams *params = call->params;
+  const ClikaRangeParams *params = call->params;
   const ClikaView *output = call->outputs;
   gint64 start = clika_dim_evaluate (params->start, call->dim_values);
   gint64 delta = clika_dim_evaluate (params->delta, call->dim_values);
@@ -158,7 +154,7 @@ const ClikaOperator clika_generate_operators[] = {
     {CLIKA_SCHEMA ("ConstantOfShape", 1, 1, 1), .shape_inputs = CLIKA_INPUTS_FROM (0),
      .params_size = sizeof (gint64), .infer = infer_fill, .reference = run_fill},
     {CLIKA_SCHEMA ("Range", 3, 3, 1), .shape_inputs = CLIKA_INPUTS_FROM (0),
-     .params_size = sizeof (RangeParams), .infer = infer_range, .reference = run_range},
+     .params_size = sizeof (ClikaRangeParams), .infer = infer_range, .reference = run_range},
     {CLIKA_SCHEMA ("clika.Sizes", 0, 0, 1), .tags = CLIKA_OPERATOR_INTERNAL,
      .reference = run_sizes},
     {0},

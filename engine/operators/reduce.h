@@ -3,19 +3,7 @@
 #pragma once
 
 #include "engine/graph/graph.h"
-
-typedef enum {
-  CLIKA_REDUCE_SUM,
-  CLIKA_REDUCE_MEAN,
-  CLIKA_REDUCE_MAX,
-  CLIKA_REDUCE_MIN,
-  CLIKA_REDUCE_PRODUCT,
-  CLIKA_REDUCE_L1,
-  CLIKA_REDUCE_L2,
-  CLIKA_REDUCE_SUM_SQUARE,
-  CLIKA_REDUCE_LOG_SUM,
-  CLIKA_REDUCE_LOG_SUM_EXP,
-} ClikaReduction;
+#include "kernels/common/reduction.h"
 
 typedef struct {
   ClikaReduction reduction;

@@ -130,6 +130,24 @@ lower_fill (ClikaBuilder *builder, ClikaNode *node)
                     &node->outputs[0]->shape);
 }
 
+/* Detectors that rank all their classes at once take an index apart with this. */
+static ClikaValue *
+lower_modulo (ClikaBuilder *builder, ClikaNode *node)
+{
+  ClikaValue *dividend = node->inputs[0], *divisor = node->inputs[1];
+
+  if (dividend->type != CLIKA_TYPE_INT64 || clika_attribute_int (node, "fmod", 0) ||
+      !divisor->constant || clika_value_count (divisor) != 1 ||
+      clika_value_float_element (divisor, 0) <= 0)
+    return NULL;
+
+  ClikaValue *rest = clika_build (
+      builder, "Sub", dividend,
+      clika_build (builder, "Mul", clika_build (builder, "Div", dividend, divisor), divisor));
+  return clika_build (builder, "Where", clika_build_by (builder, "Less", rest, dividend->type, 0),
+                      clika_build (builder, "Add", rest, divisor), rest);
+}
+
 gboolean
 clika_rewrite_lower (ClikaGraph *graph, ClikaNode *node, GError **error)
 {
@@ -137,8 +155,13 @@ clika_rewrite_lower (ClikaGraph *graph, ClikaNode *node, GError **error)
     const char *op;
     Lowering lower;
   } lowerings[] = {
-      {"ConstantOfShape", lower_fill}, {"DepthToSpace", lower_blocks}, {"LRN", lower_response},
-      {"Reshape", lower_regrouping},   {"SpaceToDepth", lower_blocks}, {"Tile", lower_tile},
+      {"ConstantOfShape", lower_fill},
+      {"DepthToSpace", lower_blocks},
+      {"LRN", lower_response},
+      {"Mod", lower_modulo},
+      {"Reshape", lower_regrouping},
+      {"SpaceToDepth", lower_blocks},
+      {"Tile", lower_tile},
   };
   ClikaBuilder builder = clika_builder_start (graph, node);
   ClikaValue *result = NULL;

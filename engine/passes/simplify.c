@@ -36,10 +36,7 @@ static const ClikaRewrite rewrites[] = {
 static gboolean
 suits_only_host (ClikaRewrite rewrite)
 {
-  return rewrite == clika_rewrite_select || rewrite == clika_rewrite_attention ||
-         rewrite == clika_rewrite_channel_affine || rewrite == clika_rewrite_merge_siblings ||
-         rewrite == clika_rewrite_fuse_channels || rewrite == clika_rewrite_fuse_formula ||
-         rewrite == clika_rewrite_root_mean_square;
+  return rewrite == clika_rewrite_channel_affine || rewrite == clika_rewrite_fuse_channels;
 }
 
 gboolean

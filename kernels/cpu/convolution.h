@@ -5,6 +5,7 @@
 #include "kernels/common/activation.h"
 #include "kernels/common/image.h"
 #include "kernels/common/team.h"
+#include "kernels/common/weights.h"
 
 /* @pad comes before the first pixel. What comes after the last follows from the output's size. */
 typedef struct {
@@ -42,13 +43,6 @@ typedef struct {
   ClikaConvMethod method;
   const float *packed;
 } ClikaConv;
-
-/* Weights as a model has them. @output_stride and @input_stride step within a group. Unless the
- * layer is transposed or its kernel 1x1, the weights of one output channel are dense. */
-typedef struct {
-  const float *data;
-  ptrdiff_t group_stride, output_stride, input_stride, y_stride, x_stride;
-} ClikaConvWeights;
 
 typedef struct {
   float *data;

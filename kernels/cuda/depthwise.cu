@@ -13,8 +13,8 @@ static __global__ void
 convolve_run (const __grid_constant__ Depthwise args)
 {
   const Convolution &conv = args.conv;
-  const Elements packed = {const_cast<float *> (conv.bias), false};
-  int index = min (global_thread (), (size_t) args.n_threads - 1);
+  const Elements packed = {const_cast<void *> (conv.weights), false};
+  int index = clamp_thread (args.n_threads);
   int channel = args.vectors.peel (index) * N, x = conv.output.width.peel (index);
   int first_y = args.runs.peel (index) * RUN;
   Pixel corner = conv.corner_of ({index, first_y, x});
@@ -22,7 +22,7 @@ convolve_run (const __grid_constant__ Depthwise args)
 
 #pragma unroll
   for (int i = 0; i < RUN; i++)
-    packed.load (channel, sums[i]);
+    conv.biases.load (channel, sums[i]);
   await_inputs ();
   if (global_thread () >= args.n_threads)
     return;
@@ -33,7 +33,7 @@ convolve_run (const __grid_constant__ Depthwise args)
 #pragma unroll
     for (int column = 0; column < width; column++) {
       float weights[N];
-      packed.load ((1 + row * width + column) * conv.output.channels + channel, weights);
+      packed.load ((row * width + column) * conv.output.channels + channel, weights);
 #pragma unroll
       for (int i = 0; i < RUN; i++) {
         Pixel pixel = {corner.image,

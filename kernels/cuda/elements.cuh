@@ -1,12 +1,19 @@
-/* What all kernels share: addressing, elements of either type, and the epilogue. */
+/* What all kernels share: addressing, and floats of either type. */
 #pragma once
 
+#include <algorithm>
+#include <climits>
 #include <cuda_fp16.h>
+#include <utility>
 
 #include "kernels/cuda/operators.cuh"
 
 /* The elements in a 16-byte access to float16. */
 constexpr int VECTOR = 8;
+/* The float16 elements in a row of a tile in shared memory. */
+constexpr int PANEL = 64;
+/* What a block can have on Turing, which has the least. */
+constexpr int SHARED_BYTES_EVERYWHERE = 64 << 10;
 
 constexpr __host__ __device__ int
 divide_up (int a, int b)
@@ -31,6 +38,13 @@ global_thread ()
   return (size_t) blockIdx.x * blockDim.x + threadIdx.x;
 }
 
+/* This thread's item of @count, or the last if it has none. */
+static __device__ __forceinline__ int
+clamp_thread (int count)
+{
+  return min (global_thread (), (size_t) count - 1);
+}
+
 /* Division of a number below 2^31 as one multiplication. */
 struct Divisor {
   unsigned value, multiplier, shift;
@@ -53,11 +67,17 @@ struct Divisor {
   }
 };
 
+/* So aligned, they move in one access. */
+template <int N> struct alignas (2 * N) Halves {
+  unsigned pairs[N / 2];
+};
+
 /* Memory of either type. */
 struct Elements {
   void *data;
   bool half;
 
+  /* N is 1, 4 or VECTOR, and @offset is a multiple of it, or of 4 for float32. */
   template <int N>
   __device__ __forceinline__ void
   load (int offset, float (&x)[N]) const
@@ -65,7 +85,10 @@ struct Elements {
     if constexpr (N == 1) {
       x[0] = half ? __half2float (((const __half *) data)[offset]) : ((const float *) data)[offset];
     } else if (half) {
-      widen (*(const uint4 *) ((const __half *) data + offset), x);
+      Halves<N> halves = *(const Halves<N> *) ((const __half *) data + offset);
+#pragma unroll
+      for (int i = 0; i < N; i += 2)
+        widen (halves.pairs[i / 2], x[i], x[i + 1]);
     } else {
 #pragma unroll
       for (int i = 0; i < N; i += 4) {
@@ -95,7 +118,11 @@ struct Elements {
       else
         ((float *) data)[offset] = x[0];
     } else if (half) {
-      *(uint4 *) ((__half *) data + offset) = narrow (x);
+      Halves<N> halves;
+#pragma unroll
+      for (int i = 0; i < N; i += 2)
+        halves.pairs[i / 2] = narrow (x[i], x[i + 1]);
+      *(Halves<N> *) ((__half *) data + offset) = halves;
     } else {
 #pragma unroll
       for (int i = 0; i < N; i += 4)
@@ -123,27 +150,26 @@ struct Elements {
   }
 
   static __device__ __forceinline__ void
-  widen (uint4 bits, float (&x)[VECTOR])
+  widen (unsigned bits, float &first, float &second)
   {
-    unsigned words[] = {bits.x, bits.y, bits.z, bits.w};
-#pragma unroll
-    for (int i = 0; i < 4; i++) {
-      float2 pair = __half22float2 (
-          __half2_raw{(unsigned short) words[i], (unsigned short) (words[i] >> 16)});
-      x[2 * i] = pair.x, x[2 * i + 1] = pair.y;
-    }
+    float2 pair =
+        __half22float2 (__half2_raw{(unsigned short) bits, (unsigned short) (bits >> 16)});
+    first = pair.x, second = pair.y;
+  }
+
+  static __device__ __forceinline__ unsigned
+  narrow (float first, float second)
+  {
+    __half2 pair = __floats2half2_rn (first, second);
+    unsigned bits;
+    memcpy (&bits, &pair, sizeof bits);
+    return bits;
   }
 
   static __device__ __forceinline__ uint4
   narrow (const float (&x)[VECTOR])
   {
-    unsigned words[4];
-#pragma unroll
-    for (int i = 0; i < 4; i++) {
-      __half2 pair = __floats2half2_rn (x[2 * i], x[2 * i + 1]);
-      memcpy (&words[i], &pair, sizeof pair);
-    }
-    return {words[0], words[1], words[2], words[3]};
+    return {narrow (x[0], x[1]), narrow (x[2], x[3]), narrow (x[4], x[5]), narrow (x[6], x[7])};
   }
 };
 
@@ -178,6 +204,19 @@ struct Image : Elements {
                      (batch_stride | row_stride | pixel_stride) % (half ? 8 : 4) == 0);
   }
 
+  /* If the pixels are evenly spaced and do not overlap, their distance. Otherwise 0. */
+  int
+  find_pitch () const
+  {
+    int64_t pitch = width.value > 1    ? pixel_stride
+                    : height.value > 1 ? row_stride
+                    : batch > 1        ? batch_stride
+                                       : channels;
+    bool is_even = (height.value == 1 || row_stride == pitch * width.value) &&
+                   (batch == 1 || batch_stride == pitch * width.value * height.value);
+    return is_even && pitch >= channels ? pitch : 0;
+  }
+
   __device__ __forceinline__ Pixel
   find (int index) const
   {
@@ -198,45 +237,10 @@ struct Image : Elements {
   }
 };
 
-/* Turns a position in row-major order into the offsets of several operands. */
-template <int N_OPERANDS> struct Walk {
-  int rank;
-  Divisor sizes[CLIKA_CUDA_MAX_RANK];
-  int strides[N_OPERANDS][CLIKA_CUDA_MAX_RANK];
-  int count;
-
-  Walk (int rank_, const int *sizes_, const ClikaCudaOperand *const (&operands)[N_OPERANDS])
-      : rank (rank_), count (1)
-  {
-    for (int axis = 0; axis < rank; axis++) {
-      sizes[axis] = sizes_[axis];
-      count *= sizes_[axis];
-      for (int i = 0; i < N_OPERANDS; i++)
-        strides[i][axis] = operands[i]->strides[axis];
-    }
-  }
-
-  __device__ __forceinline__ void
-  find (int index, int (&offsets)[N_OPERANDS]) const
-  {
-#pragma unroll
-    for (int i = 0; i < N_OPERANDS; i++)
-      offsets[i] = 0;
-#pragma unroll
-    for (int axis = CLIKA_CUDA_MAX_RANK - 1; axis >= 0; axis--) {
-      if (axis >= rank)
-        continue;
-      int position = sizes[axis].peel (index);
-#pragma unroll
-      for (int i = 0; i < N_OPERANDS; i++)
-        offsets[i] += position * strides[i][axis];
-    }
-  }
-};
-
 /* Written with comparisons, which let NaN through. */
-static __device__ __forceinline__ float
-clip (float x, float low, float high)
+template <typename T>
+static __device__ __forceinline__ T
+clip (T x, std::type_identity_t<T> low, std::type_identity_t<T> high)
 {
   x = x < low ? low : x;
   return x > high ? high : x;
@@ -258,53 +262,4 @@ static __device__ __forceinline__ float
 sigmoid (float x)
 {
   return __fdividef (1, 1 + __expf (-x));
-}
-
-/* Out of line, so that the common activations keep the kernels small. */
-static __device__ __noinline__ float
-activate_rarely (ClikaActivationKind kind, float alpha, float beta, float x)
-{
-  switch (kind) {
-  case CLIKA_ACTIVATION_LEAKY_RELU:
-    return x < 0 ? alpha * x : x;
-  case CLIKA_ACTIVATION_SIGMOID:
-    return sigmoid (x);
-  case CLIKA_ACTIVATION_HARD_SIGMOID:
-    return clip (alpha * x + beta, 0, 1);
-  case CLIKA_ACTIVATION_HARD_SWISH:
-    return x * clip (alpha * x + beta, 0, 1);
-  case CLIKA_ACTIVATION_TANH:
-    return tanhf (x);
-  case CLIKA_ACTIVATION_GELU:
-    return 0.5f * x * (1 + erff (x * 0.70710678f));
-  case CLIKA_ACTIVATION_ELU:
-    return beta * (x < 0 ? alpha * (expf (x) - 1) : x);
-  case CLIKA_ACTIVATION_MISH:
-    return x * tanhf (log1pf (expf (x)));
-  case CLIKA_ACTIVATION_ERF:
-    return erff (x);
-  case CLIKA_ACTIVATION_EXP:
-    return expf (x);
-  default:
-    return sqrtf (x);
-  }
-}
-
-template <int N>
-static __device__ __forceinline__ void
-activate (const ClikaActivation &activation, float (&x)[N])
-{
-  if (activation.kind == CLIKA_ACTIVATION_SILU) {
-#pragma unroll
-    for (int i = 0; i < N; i++)
-      x[i] *= sigmoid (x[i]);
-  } else if (activation.kind == CLIKA_ACTIVATION_CLIP) {
-#pragma unroll
-    for (int i = 0; i < N; i++)
-      x[i] = clip (x[i], activation.alpha, activation.beta);
-  } else if (activation.kind != CLIKA_ACTIVATION_NONE) {
-#pragma unroll
-    for (int i = 0; i < N; i++)
-      x[i] = activate_rarely (activation.kind, activation.alpha, activation.beta, x[i]);
-  }
 }

@@ -2,6 +2,7 @@
  * memory is addressed by its 32-bit offset. */
 #pragma once
 
+#include <cstdint>
 #include <cuda_runtime.h>
 
 static __device__ __forceinline__ void
@@ -51,6 +52,15 @@ load_matrices (unsigned (&x)[4], unsigned from)
                : "memory");
 }
 
+static __device__ __forceinline__ void
+load_transposed_matrices (unsigned (&x)[4], unsigned from)
+{
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0,%1,%2,%3}, [%4];"
+               : "=r"(x[0]), "=r"(x[1]), "=r"(x[2]), "=r"(x[3])
+               : "r"(from)
+               : "memory");
+}
+
 /* sums (16 x 8) += a (16 x 16) b (16 x 8), by one warp. */
 static __device__ __forceinline__ void
 multiply_by_warp (float *sums, const unsigned (&a)[4], unsigned b0, unsigned b1)
@@ -84,9 +94,21 @@ publish_to_warpgroups ()
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
+/* Keeps the compiler from moving its own use of the sums past this point. */
+template <int BANDS, int N>
 static __device__ __forceinline__ void
-begin_warpgroup_products ()
+pin_sums (float (&sums)[BANDS][N])
 {
+#pragma unroll
+  for (int i = 0; i < BANDS * N; i++)
+    asm volatile("" : "+f"(sums[i / N][i % N])::"memory");
+}
+
+template <int BANDS, int N>
+static __device__ __forceinline__ void
+begin_warpgroup_products (float (&sums)[BANDS][N])
+{
+  pin_sums (sums);
   asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 }
 
@@ -96,15 +118,12 @@ commit_warpgroup_products ()
   asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }
 
-template <int BANDS, int N>
+template <int PENDING, int BANDS, int N>
 static __device__ __forceinline__ void
 await_warpgroup_products (float (&sums)[BANDS][N])
 {
-  asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
-  /* Keeps the compiler from reading the sums any earlier. */
-#pragma unroll
-  for (int i = 0; i < BANDS * N; i++)
-    asm volatile("" : "+f"(sums[i / N][i % N])::"memory");
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
+  pin_sums (sums);
 }
 
 /* A tile with rows of 128 bytes, swizzled in groups of eight rows. */

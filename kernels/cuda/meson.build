@@ -2,16 +2,21 @@
 # architecture-specific targets such as sm_90a.
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
 cuda_sources = files(
+  'attention.cu',
+  'blas.cu',
   'depthwise.cu',
   'frames.cu',
+  'indices.cu',
   'map.cu',
   'module.cu',
   'operators.cu',
   'pack.cu',
   'plain-product.cu',
   'queue.cu',
+  'ranking.cu',
   'rows.cu',
   'tensor-convolution.cu',
+  'tensor-product.cu',
   'windows.cu',
 )
 cuda_objects = []

@@ -13,13 +13,28 @@ convolve (ClikaCudaQueue *queue, const ClikaCudaConvolution *convolution)
   }
 }
 
+static void
+multiply (ClikaCudaQueue *queue, const ClikaCudaProduct *product)
+{
+  (product->on_tensor_cores ? multiply_on_tensor_cores : multiply_plainly) (queue, product);
+}
+
 const ClikaCudaOperators operators = {
+    .find_unit = find_unit,
     .get_packed_size = get_packed_size,
     .pack = pack,
     .convolve = convolve,
     .multiply = multiply,
+    .attend = attend,
     .map = map,
+    .gather = gather,
+    .fill_range = fill_range,
     .pool = pool,
     .resize = resize,
-    .run_rows = run_rows,
+    .sample_grid = sample_grid,
+    .normalise = normalise,
+    .reduce = reduce,
+    .find_best = find_best,
+    .find_top = find_top,
+    .accumulate = accumulate,
 };

@@ -4,69 +4,59 @@
 
 #include "kernels/cuda/convolution.cuh"
 
+/* A power of two that puts the largest weight near the top of float16's range. Whatever the model's
+ * own magnitudes, none then overflows, and one that is 2^28 times smaller keeps all its digits. */
+float
+find_unit (const ClikaCudaFilter *filter, const ClikaCudaWeights *weights)
+{
+  size_t count = (size_t) filter->groups * filter->outputs * filter->inputs * filter->kernel[0] *
+                 filter->kernel[1];
+  float largest = 0;
+  int exponent;
+
+  for (size_t i = 0; i < count; i++)
+    if (float size = std::fabs (weights->gain * weights->elements.data[i]); size < INFINITY)
+      largest = std::max (largest, size);
+  std::frexp (largest, &exponent);
+  return std::ldexp (1.0f, std::max (exponent - 15, -120));
+}
+
 size_t
 get_packed_size (const ClikaCudaFilter *filter)
 {
   Packing packing (*filter);
-  size_t outputs = (size_t) packing.groups * packing.outputs;
-
-  if (filter->algorithm == CLIKA_CUDA_TENSOR_CORES)
-    return outputs * (2 * sizeof (float) + packing.depth * sizeof (__half));
-  return outputs * (1 + packing.depth) * sizeof (float);
-}
-
-/* Scales a row by a power of two so that its largest weight is about 1: whatever the model's own
- * magnitudes, none then overflows float16, and few underflow. Returns the gain that undoes it. */
-static float
-narrow_row (const std::vector<float> &row, __half *packed)
-{
-  float largest = 0;
-  int exponent;
-
-  for (float weight : row)
-    if (std::isfinite (weight))
-      largest = std::max (largest, std::fabs (weight));
-  std::frexp (largest, &exponent);
-  exponent = std::min (std::max (exponent, -100), 120);
-
-  float factor = std::ldexp (1.0f, -exponent);
-  for (float weight : row)
-    *packed++ = __float2half (weight * factor);
-  return 1 / factor;
+  return Packing::count_weight_bytes (*filter) + sizeof (float) * packing.groups * packing.outputs;
 }
 
 void
 pack (const ClikaCudaFilter *filter, const ClikaCudaWeights *weights, void *packed)
 {
+  const ClikaConvWeights &from = weights->elements;
   Packing packing (*filter);
-  size_t n_outputs = (size_t) packing.groups * packing.outputs;
-  int taps = filter->kernel[0] * filter->kernel[1];
-  float *biases = (float *) packed, *rest = biases + n_outputs;
-  std::vector<float> row ((size_t) taps * filter->inputs);
+  float *biases = (float *) ((char *) packed + Packing::count_weight_bytes (*filter));
 
   memset (packed, 0, get_packed_size (filter));
-  for (int group = 0; group < filter->groups; group++)
-    for (int output = 0; output < filter->outputs; output++) {
-      const float *from =
-          weights->data + group * weights->group_stride + output * weights->output_stride;
-      for (int tap = 0; tap < taps; tap++)
-        for (int input = 0; input < filter->inputs; input++)
-          row[tap * filter->inputs + input] =
-              weights->gain * from[tap * weights->tap_stride + input * weights->input_stride];
+  for (int channel = 0; channel < filter->groups * filter->outputs; channel++) {
+    int group = channel / filter->outputs, output = channel % filter->outputs;
+    size_t index =
+        filter->algorithm == CLIKA_CUDA_DEPTHWISE ? group : group * packing.outputs + output;
+    const float *first = from.data + group * from.group_stride + output * from.output_stride;
+    __half *row = (__half *) packed + index * packing.depth;
+    float *column = (float *) packed + index / packing.outputs * packing.depth * packing.outputs +
+                    index % packing.outputs;
+    size_t k = 0;
 
-      size_t index =
-          filter->algorithm == CLIKA_CUDA_DEPTHWISE ? group : group * packing.outputs + output;
-      if (weights->bias)
-        biases[index] = weights->bias_gain *
-                        weights->bias[(group * filter->outputs + output) * weights->bias_stride];
-
-      if (filter->algorithm == CLIKA_CUDA_TENSOR_CORES) {
-        rest[index] = narrow_row (row, (__half *) (rest + n_outputs) + index * packing.depth);
-      } else {
-        float *column = rest + index / packing.outputs * packing.depth * packing.outputs +
-                        index % packing.outputs;
-        for (size_t k = 0; k < row.size (); k++)
-          column[k * packing.outputs] = row[k];
-      }
-    }
+    for (int y = 0; y < filter->kernel[0]; y++)
+      for (int x = 0; x < filter->kernel[1]; x++)
+        for (int input = 0; input < filter->inputs; input++, k++) {
+          float weight = weights->gain *
+                         first[y * from.y_stride + x * from.x_stride + input * from.input_stride];
+          if (filter->algorithm == CLIKA_CUDA_TENSOR_CORES)
+            row[k] = __float2half (weight / filter->unit);
+          else
+            column[k * packing.outputs] = weight;
+        }
+    if (weights->bias)
+      biases[index] = weights->bias_gain * weights->bias[channel * weights->bias_stride];
+  }
 }

@@ -1,6 +1,7 @@
 /* Matrix products in float32 on the ordinary cores: the convolutions that the tensor cores do not
- * take, and products of two run-time operands. One tiled loop serves both. */
+ * take, and such products of two run-time operands. One tiled loop serves both. */
 #include "kernels/cuda/convolution.cuh"
+#include "kernels/cuda/walk.cuh"
 
 constexpr int SLICE = 16, SIDE = 16, THREADS = SIDE * SIDE;
 
@@ -79,7 +80,6 @@ launch_product (ClikaCudaQueue *queue, const Problem &problem, int n_matrices)
 /* One matrix for each group. */
 struct PlainConvolution {
   Convolution conv;
-  bool transposed;
   int rows, columns, depth;
 
   struct Matrix {
@@ -96,39 +96,26 @@ struct PlainConvolution {
     left (int row, int k) const
     {
       const Convolution &conv = problem.conv;
-      const ClikaCudaWindow &window = conv.window;
       Convolution::Tap tap = conv.find_tap (k);
-      Pixel pixel = conv.output.find (row);
+      float x[] = {0};
 
-      if (problem.transposed) {
-        int y = pixel.y + window.pad_begin[0] - tap.dy, x = pixel.x + window.pad_begin[1] - tap.dx;
-        if (y % window.stride[0] != 0 || x % window.stride[1] != 0)
-          return 0;
-        pixel = {pixel.image, y / window.stride[0], x / window.stride[1]};
-      } else {
-        pixel = conv.corner_of (pixel);
-        pixel.y += tap.dy;
-        pixel.x += tap.dx;
-      }
-      if (!conv.input.contains (pixel.y, pixel.x))
-        return 0;
-      return conv.input.get (conv.input.offset_of (pixel) +
-                             (group * conv.inputs.value + tap.channel) * conv.input.channel_stride);
+      tap.channel += group * conv.inputs.value;
+      conv.load_input (conv.corner_of (conv.output.find (row)), tap, x);
+      return x[0];
     }
 
     __device__ __forceinline__ float
     right (int k, int column) const
     {
-      return problem.conv
-          .bias[(problem.conv.packing.groups + group * problem.depth + k) * problem.columns +
-                column];
+      return ((const float *)
+                  problem.conv.weights)[(group * problem.depth + k) * problem.columns + column];
     }
 
     __device__ __forceinline__ void
     store (int row, int column, float sum) const
     {
       int channel = group * problem.columns + column;
-      float x[] = {sum + problem.conv.bias[channel]};
+      float x[] = {sum + problem.conv.biases.get (channel)};
       problem.conv.finish (problem.conv.output.find (row), channel, x);
     }
   };
@@ -139,8 +126,7 @@ convolve_plainly (ClikaCudaQueue *queue, const ClikaCudaConvolution *convolution
 {
   Convolution conv (queue, *convolution);
   launch_product (queue,
-                  PlainConvolution{conv, convolution->transposed, conv.output.count_pixels (),
-                                   conv.outputs, conv.depth},
+                  PlainConvolution{conv, conv.output.count_pixels (), conv.outputs, conv.depth},
                   conv.packing.groups);
 }
 
@@ -151,63 +137,61 @@ struct BatchedProduct {
     RIGHT
   };
   Walk<3> batches;
-  Elements elements[3];
   int row_strides[3], column_strides[3];
   int rows, columns, depth;
   int *overflowed;
 
   struct Matrix {
     const BatchedProduct &problem;
-    int starts[3];
+    Walk<3>::Offsets starts;
 
     __device__
     Matrix (const BatchedProduct &problem_, int batch)
-        : problem (problem_)
+        : problem (problem_), starts (problem.batches.find (batch))
     {
-      problem.batches.find (batch, starts);
     }
 
     __device__ __forceinline__ int
     offset_of (int operand, int row, int column) const
     {
-      return starts[operand] + row * problem.row_strides[operand] +
+      return starts.of[operand] + row * problem.row_strides[operand] +
              column * problem.column_strides[operand];
     }
 
     __device__ __forceinline__ float
     left (int row, int k) const
     {
-      return problem.elements[LEFT].get (offset_of (LEFT, row, k));
+      return problem.batches.operands[LEFT].floats ().get (offset_of (LEFT, row, k));
     }
 
     __device__ __forceinline__ float
     right (int k, int column) const
     {
-      return problem.elements[RIGHT].get (offset_of (RIGHT, k, column));
+      return problem.batches.operands[RIGHT].floats ().get (offset_of (RIGHT, k, column));
     }
 
     __device__ __forceinline__ void
     store (int row, int column, float sum) const
     {
-      problem.elements[OUTPUT].set (offset_of (OUTPUT, row, column), sum, problem.overflowed);
+      problem.batches.operands[OUTPUT].floats ().set (offset_of (OUTPUT, row, column), sum,
+                                                      problem.overflowed);
     }
   };
 };
 
 void
-multiply (ClikaCudaQueue *queue, const ClikaCudaProduct *product)
+multiply_plainly (ClikaCudaQueue *queue, const ClikaCudaProduct *product)
 {
-  const ClikaCudaOperand *const operands[] = {&product->output, &product->a, &product->b};
-  int row_axis = product->shape.rank - 2;
-  BatchedProduct problem = {Walk<3> (row_axis, product->shape.sizes, operands)};
+  ClikaCudaLoops loops = product->loops;
+  int row_axis = loops.rank -= 2;
+  BatchedProduct problem = {Walk<3> (loops)};
 
   for (int i = 0; i < 3; i++) {
-    problem.elements[i] = {operands[i]->data, operands[i]->half};
-    problem.row_strides[i] = operands[i]->strides[row_axis];
-    problem.column_strides[i] = operands[i]->strides[row_axis + 1];
+    problem.row_strides[i] = loops.operands[i].strides[row_axis];
+    problem.column_strides[i] = loops.operands[i].strides[row_axis + 1];
   }
-  problem.rows = product->shape.sizes[row_axis];
-  problem.columns = product->shape.sizes[row_axis + 1];
+  problem.rows = loops.sizes[row_axis];
+  problem.columns = loops.sizes[row_axis + 1];
   problem.depth = product->depth;
   problem.overflowed = queue->overflowed;
   launch_product (queue, problem, problem.batches.count);

@@ -1,271 +1,248 @@
 /* Convolution on the tensor cores, as a matrix product whose left operand is never written out:
  * rows are output pixels, columns are output channels, and the sum runs over taps and inputs.
  *
- * A block computes one tile. Slices of both operands stream through a ring of stages in shared
+ * A block computes one tile. Slices of the operands stream through a ring of stages in shared
  * memory, and the sums go through it once more, so that each thread stores whole vectors. */
 #pragma once
 
-#include "kernels/cuda/convolution.cuh"
-#include "kernels/cuda/instructions.cuh"
+#include <tuple>
 
+#include "kernels/cuda/tensor-input.cuh"
+
+/* Each is named after its input. */
 enum Method {
-  COPIED,     /* the input is aligned float16, and is copied without passing through registers */
-  GATHERED,   /* it has any type and strides, and is read element by element */
+  COPIED,
   WARPGROUPS, /* as COPIED, multiplied by Hopper's wgmma */
-};
-
-struct TensorConvolution : Convolution {
-  using Convolution::Convolution;
-  Divisor column_tiles;
-  bool stores_vectors;
+  GATHERED,
+  HALO,
+  STEM,
 };
 
 /* The warps divide the tile's rows and columns. Where a layer has too few pixels to fill the GPU,
  * they divide the depth as well. */
-template <Method METHOD_, int ROWS_, int COLUMNS_, int DEPTH_, int WARP_ROWS, int WARP_COLUMNS,
-          int WARP_DEPTHS, int STAGES_>
-struct Tile {
-  static constexpr Method METHOD = METHOD_;
+template <int ROWS_, int COLUMNS_, int DEPTH_, int WARP_ROWS_, int WARP_COLUMNS_, int WARP_DEPTHS_,
+          int STAGES_>
+struct Shape {
   static constexpr int ROWS = ROWS_, COLUMNS = COLUMNS_, DEPTH = DEPTH_, STAGES = STAGES_;
+  static constexpr int WARP_ROWS = WARP_ROWS_, WARP_COLUMNS = WARP_COLUMNS_;
+  static constexpr int WARP_DEPTHS = WARP_DEPTHS_;
   static constexpr int THREADS = 32 * WARP_ROWS * WARP_COLUMNS * WARP_DEPTHS;
-  static constexpr int STAGE_BYTES = (ROWS + COLUMNS) * DEPTH * sizeof (__half);
-  static constexpr int SUMS_PITCH = COLUMNS + 8;
-  static constexpr int SUMS_BYTES = WARP_DEPTHS * ROWS * SUMS_PITCH * sizeof (float);
 
   /* A thread always fetches the same vector of a row, in every ROWS_AT_ONCE-th row. */
-  static constexpr int VECTORS = DEPTH / VECTOR, ROWS_AT_ONCE = THREADS / VECTORS;
-  static constexpr int INPUT_PASSES = ROWS / ROWS_AT_ONCE;
-  static constexpr int WEIGHT_PASSES = divide_up (COLUMNS, ROWS_AT_ONCE);
-  static_assert (ROWS % ROWS_AT_ONCE == 0 && ROWS_AT_ONCE % 8 == 0 && DEPTH % PANEL == 0);
+  static constexpr int ROWS_AT_ONCE = THREADS / (DEPTH / VECTOR);
+  static_assert (ROWS_AT_ONCE % 8 == 0 && DEPTH % PANEL == 0);
 
-  /* A warp holds BANDS bands of 16 rows, WARP_ROWS bands apart, each WARP_WIDTH wide. */
+  static __device__ __forceinline__ int
+  fetched_vector ()
+  {
+    return threadIdx.x % (DEPTH / VECTOR);
+  }
+
+  static __device__ __forceinline__ int
+  fetched_row (int pass)
+  {
+    return threadIdx.x / (DEPTH / VECTOR) + pass * ROWS_AT_ONCE;
+  }
+
+  /* A warp holds BANDS bands of 16 rows, each WARP_WIDTH wide, and one part of the depth. */
   static constexpr int BANDS = ROWS / 16 / WARP_ROWS, WARP_WIDTH = COLUMNS / WARP_COLUMNS;
-  static constexpr int WARP_STEPS = DEPTH / 16 / WARP_DEPTHS;
+
+  static __device__ __forceinline__ int
+  first_row_of (int band)
+  {
+    return (band * WARP_ROWS + threadIdx.x / 32 % WARP_ROWS) * 16;
+  }
+
+  static __device__ __forceinline__ int
+  warp_column ()
+  {
+    return threadIdx.x / 32 / WARP_ROWS % WARP_COLUMNS * WARP_WIDTH;
+  }
+
+  static __device__ __forceinline__ int
+  warp_part ()
+  {
+    return threadIdx.x / 32 / WARP_ROWS / WARP_COLUMNS % WARP_DEPTHS;
+  }
+};
+
+template <Method METHOD_, typename S> struct Tile {
+  using Input =
+      std::tuple_element_t<METHOD_, std::tuple<CopiedInput<S>, CopiedInput<S>, GatheredInput<S>,
+                                               HaloInput<S>, StemInput<S>>>;
+  static constexpr Method METHOD = METHOD_;
+  static constexpr int STAGE_BYTES = Input::STAGE_BYTES + S::COLUMNS * S::DEPTH * sizeof (__half);
+  static constexpr int SUMS_PITCH = S::COLUMNS + 8;
+  static constexpr int SUMS_BYTES = S::WARP_DEPTHS * S::ROWS * SUMS_PITCH * sizeof (float);
+  /* A tile this wide has its multiprocessor to itself. To keep the tensor cores busy over the
+   * barrier, one slice's products stay in flight, and their stage is refilled a turn later. */
+  static constexpr int IN_FLIGHT = METHOD == WARPGROUPS && S::COLUMNS > 128;
+  static constexpr int LEAD = S::STAGES - 1 - IN_FLIGHT;
 
   const TensorConvolution &args;
-  unsigned shared;
-  int first_row, first_column, group;
-  int vector, row;                       /* that this thread fetches */
-  int warp_row, warp_column, warp_depth; /* of this thread's warp */
-  int corner_offset[INPUT_PASSES], corner_y[INPUT_PASSES], corner_x[INPUT_PASSES];
-  float sums[BANDS][WARP_WIDTH / 2];
+  float *table;
+  int first_column;
+  Input input;
+  float sums[S::BANDS][S::WARP_WIDTH / 2];
 
   __device__ __forceinline__
-  Tile (const TensorConvolution &args_, unsigned shared_)
-      : args (args_), shared (shared_), group (blockIdx.y), vector (threadIdx.x % VECTORS),
-        row (threadIdx.x / VECTORS), sums{}
+  Tile (const TensorConvolution &args_, float *table_, int index)
+      : args (args_), table (table_), first_column (args.column_tiles.peel (index) * S::COLUMNS),
+        input (args, index, table), sums{}
   {
-    int tile = blockIdx.x, warp = threadIdx.x / 32;
-    first_column = args.column_tiles.peel (tile) * COLUMNS;
-    first_row = tile * ROWS;
-    warp_row = warp % WARP_ROWS;
-    warp_column = warp / WARP_ROWS % WARP_COLUMNS;
-    warp_depth = warp / WARP_ROWS / WARP_COLUMNS;
-
-#pragma unroll
-    for (int pass = 0; pass < INPUT_PASSES; pass++) {
-      /* Rows past the last repeat it, and are not stored. */
-      int index = min (first_row + row + pass * ROWS_AT_ONCE, args.output.count_pixels () - 1);
-      Pixel corner = args.corner_of (args.output.find (index));
-      corner_offset[pass] =
-          args.input.offset_of (corner) + group * args.inputs.value * args.input.channel_stride;
-      corner_y[pass] = corner.y;
-      corner_x[pass] = corner.x;
-    }
-  }
-
-  /* Panels of 128 bytes a row, swizzled so that a column of vectors lies in different banks. */
-  static __device__ __forceinline__ unsigned
-  locate (int n_rows, int at_row, int at_vector)
-  {
-    return (at_vector / 8 * n_rows + at_row) * 128 + (at_vector % 8 ^ at_row % 8) * 16;
   }
 
   __device__ __forceinline__ unsigned
-  input_stage (int stage) const
+  inputs_of (int stage) const
   {
-    return shared + stage * STAGE_BYTES;
+    return __cvta_generic_to_shared (table) + stage * STAGE_BYTES;
   }
 
-  __device__ __forceinline__ unsigned
-  weight_stage (int stage) const
+  __device__ __forceinline__ Panels
+  weights_of (int stage) const
   {
-    return input_stage (stage) + ROWS * DEPTH * sizeof (__half);
+    return {inputs_of (stage) + Input::STAGE_BYTES, S::COLUMNS};
   }
 
   __device__ __forceinline__ void
   fetch_weights (int slice, int stage) const
   {
     const Packing &packing = args.packing;
-    const __half *weights = (const __half *) (args.bias + 2 * packing.groups * packing.outputs);
-    int k = slice * DEPTH + vector * VECTOR;
-    unsigned to = weight_stage (stage) + locate (COLUMNS, row, vector);
+    int k = slice * S::DEPTH + S::fetched_vector () * VECTOR;
+    unsigned to = weights_of (stage).locate (S::fetched_row (0), S::fetched_vector ());
 
 #pragma unroll
-    for (int pass = 0; pass < WEIGHT_PASSES; pass++) {
-      if (COLUMNS % ROWS_AT_ONCE != 0 && row + pass * ROWS_AT_ONCE >= COLUMNS)
+    for (int pass = 0; pass < divide_up (S::COLUMNS, S::ROWS_AT_ONCE); pass++) {
+      if (S::COLUMNS % S::ROWS_AT_ONCE != 0 && S::fetched_row (pass) >= S::COLUMNS)
         break;
-      int column = min (first_column + row + pass * ROWS_AT_ONCE, packing.outputs - 1);
-      bool wanted = DEPTH == PANEL || k < packing.depth;
-      copy_async (to + pass * ROWS_AT_ONCE * 128,
-                  weights + ((group * packing.outputs + column) * packing.depth + (wanted ? k : 0)),
-                  wanted);
-    }
-  }
-
-  __device__ __forceinline__ int
-  offset_of (Convolution::Tap tap) const
-  {
-    return args.input.offset_of ({0, tap.dy, tap.dx}) + tap.channel * args.input.channel_stride;
-  }
-
-  __device__ __forceinline__ bool
-  sees (int pass, Convolution::Tap tap) const
-  {
-    return args.input.contains (corner_y[pass] + tap.dy, corner_x[pass] + tap.dx);
-  }
-
-  __device__ __forceinline__ void
-  fetch_input (int slice, int stage) const
-  {
-    int k = slice * DEPTH + vector * VECTOR;
-    unsigned to = input_stage (stage) + locate (ROWS, row, vector);
-
-    if constexpr (METHOD == GATHERED) {
-      float x[INPUT_PASSES][VECTOR];
-#pragma unroll
-      for (int i = 0; i < VECTOR; i++) {
-        Convolution::Tap tap = args.find_tap (k + i);
-#pragma unroll
-        for (int pass = 0; pass < INPUT_PASSES; pass++)
-          x[pass][i] = k + i < args.depth && sees (pass, tap)
-                           ? args.input.get (corner_offset[pass] + offset_of (tap))
-                           : 0;
-      }
-#pragma unroll
-      for (int pass = 0; pass < INPUT_PASSES; pass++) {
-        Elements::note_overflow (x[pass], args.overflowed);
-        store_shared (to + pass * ROWS_AT_ONCE * 128, Elements::narrow (x[pass]));
-      }
-    } else {
-      Convolution::Tap tap = args.find_tap (k);
-      int offset = offset_of (tap);
-#pragma unroll
-      for (int pass = 0; pass < INPUT_PASSES; pass++) {
-        bool wanted = k < args.depth && sees (pass, tap);
-        copy_async (to + pass * ROWS_AT_ONCE * 128,
-                    (const __half *) args.input.data + (wanted ? corner_offset[pass] + offset : 0),
-                    wanted);
-      }
+      int row = blockIdx.y * packing.outputs +
+                min (first_column + S::fetched_row (pass), packing.outputs - 1);
+      bool wanted = S::DEPTH == PANEL || k < packing.depth;
+      copy_async (to + pass * S::ROWS_AT_ONCE * 128,
+                  (const __half *) args.weights + (row * packing.depth + (wanted ? k : 0)), wanted);
     }
   }
 
   __device__ __forceinline__ void
-  start_multiplying (int slice, int stage)
+  start_warpgroups (int stage)
   {
-    if constexpr (METHOD == WARPGROUPS) {
-      static_assert (DEPTH == PANEL && WARP_ROWS % 4 == 0 && WARP_COLUMNS * WARP_DEPTHS == 1);
-      begin_warpgroup_products ();
+    static_assert (S::DEPTH == PANEL && S::WARP_ROWS % 4 == 0 && S::WARP_WIDTH == S::COLUMNS &&
+                   S::WARP_DEPTHS == 1 && STAGE_BYTES % 1024 == 0);
+    begin_warpgroup_products (sums);
 #pragma unroll
-      for (int step = 0; step < WARP_STEPS; step++)
+    for (int step = 0; step < PANEL / 16; step++)
 #pragma unroll
-        for (int band = 0; band < BANDS; band++)
-          multiply_by_warpgroup<COLUMNS> (
-              sums[band],
-              input_stage (stage) + (band * WARP_ROWS + warp_row / 4 * 4) * 16 * 128 + step * 32,
-              weight_stage (stage) + step * 32);
-      commit_warpgroup_products ();
-    } else {
-      int lane = threadIdx.x % 32;
+      for (int band = 0; band < S::BANDS; band++)
+        multiply_by_warpgroup<S::COLUMNS> (
+            sums[band], inputs_of (stage) + S::first_row_of (band) / 64 * 64 * 128 + step * 32,
+            weights_of (stage).address + step * 32);
+    commit_warpgroup_products ();
+  }
+
+  __device__ __forceinline__ void
+  multiply_by_warps (int slice, int stage)
+  {
 #pragma unroll
-      for (int i = 0; i < WARP_STEPS; i++) {
-        int step = i * WARP_DEPTHS + warp_depth;
-        if (slice * DEPTH + step * 16 >= args.depth)
-          break;
-        unsigned a[BANDS][4], b[4];
+    for (int i = 0; i < S::DEPTH / 16; i += S::WARP_DEPTHS) {
+      int step = i + S::warp_part (), k = slice * S::DEPTH + step * 16;
+      if (k >= args.depth)
+        break;
+      unsigned left[S::BANDS][4], right[4];
+      input.load (left, inputs_of (stage), k, step);
 #pragma unroll
-        for (int band = 0; band < BANDS; band++)
-          load_matrices (a[band], input_stage (stage) +
-                                      locate (ROWS, (band * WARP_ROWS + warp_row) * 16 + lane % 16,
-                                              2 * step + lane / 16));
+      for (int column = 0; column < S::WARP_WIDTH; column += 16) {
+        weights_of (stage).load_right (right, S::warp_column () + column, step);
 #pragma unroll
-        for (int column = 0; column < WARP_WIDTH; column += 16) {
-          load_matrices (
-              b, weight_stage (stage) +
-                     locate (COLUMNS, warp_column * WARP_WIDTH + column + lane / 16 * 8 + lane % 8,
-                             2 * step + lane / 8 % 2));
-#pragma unroll
-          for (int band = 0; band < BANDS; band++) {
-            multiply_by_warp (&sums[band][column / 2], a[band], b[0], b[1]);
-            multiply_by_warp (&sums[band][column / 2 + 4], a[band], b[2], b[3]);
-          }
-        }
+        for (int band = 0; band < S::BANDS; band++)
+          multiply_squares (&sums[band][column / 2], left[band], right);
       }
     }
   }
 
+  /* If the compiler sees a way around the products, ptxas runs them one at a time. So the loop says
+   * that there is a first slice. */
+  __device__ __forceinline__ void
+  stream_to_warpgroups (int n_slices, auto fetch)
+  {
+#pragma unroll 1
+    for (int slice = 0; slice < LEAD; slice++) {
+      if (slice < n_slices)
+        fetch (slice, slice);
+      commit_copies ();
+    }
+#pragma unroll 1
+    for (int slice = 0; slice == 0 || slice < n_slices; slice++) {
+      await_copies<LEAD - 1> ();
+      publish_to_warpgroups ();
+      __syncthreads ();
+      start_warpgroups (slice % S::STAGES);
+      if (slice + LEAD < n_slices)
+        fetch (slice + LEAD, (slice + LEAD) % S::STAGES);
+      commit_copies ();
+      await_warpgroup_products<IN_FLIGHT> (sums);
+    }
+    await_warpgroup_products<0> (sums);
+    __syncthreads ();
+  }
+
+  /* The first weights set out before the inputs are there. */
   __device__ __forceinline__ void
   sum_products ()
   {
-    int n_slices = divide_up (args.depth, DEPTH);
+    int n_slices = divide_up (args.depth, S::DEPTH);
+    auto fetch = [&] (int slice, int stage) {
+      if (slice >= LEAD)
+        fetch_weights (slice, stage);
+      input.fetch (slice, inputs_of (stage));
+    };
 
-    for (int slice = 0; slice < min (STAGES - 1, n_slices); slice++)
+#pragma unroll 1
+    for (int slice = 0; slice < min (LEAD, n_slices); slice++)
       fetch_weights (slice, slice);
     await_inputs ();
-#pragma unroll 1
-    for (int slice = 0; slice < STAGES - 1; slice++) {
-      if (slice < n_slices)
-        fetch_input (slice, slice);
-      commit_copies ();
-    }
-
-#pragma unroll 1
-    for (int slice = 0; slice < n_slices; slice++) {
-      int ahead = slice + STAGES - 1;
-      await_copies<STAGES - 2> ();
-      if constexpr (METHOD == WARPGROUPS)
-        publish_to_warpgroups ();
-      __syncthreads ();
-      if constexpr (METHOD == WARPGROUPS)
-        start_multiplying (slice, slice % STAGES);
-      if (ahead < n_slices) {
-        fetch_weights (ahead, ahead % STAGES);
-        fetch_input (ahead, ahead % STAGES);
-      }
-      commit_copies ();
-      if constexpr (METHOD == WARPGROUPS)
-        await_warpgroup_products (sums);
-      else
-        start_multiplying (slice, slice % STAGES);
-    }
-    __syncthreads ();
+    input.begin ();
+    if constexpr (METHOD == WARPGROUPS)
+      stream_to_warpgroups (n_slices, fetch);
+    else
+      stream_slices<S::STAGES> (n_slices, fetch,
+                                [&] (int slice, int stage) { multiply_by_warps (slice, stage); });
   }
 
   __device__ __forceinline__ void
-  share_sums (float *table) const
+  share_sums () const
   {
-    int lane = threadIdx.x % 32;
-    table += (warp_depth * ROWS + warp_row * 16 + lane / 4) * SUMS_PITCH +
-             warp_column * WARP_WIDTH + lane % 4 * 2;
+    float *corner = table + S::warp_part () * S::ROWS * SUMS_PITCH + S::warp_column ();
 #pragma unroll
-    for (int band = 0; band < BANDS; band++)
+    for (int band = 0; band < S::BANDS; band++)
 #pragma unroll
-      for (int i = 0; i < WARP_WIDTH / 2; i += 2)
-        *(float2 *) &table[(band * WARP_ROWS * 16 + i / 2 % 2 * 8) * SUMS_PITCH + i / 4 * 8] = {
-            sums[band][i], sums[band][i + 1]};
+      for (int i = 0; i < S::WARP_WIDTH / 2; i += 2)
+        *(float2 *) &corner[(S::first_row_of (band) + row_of_sum (i)) * SUMS_PITCH +
+                            column_of_sum (i)] = {sums[band][i], sums[band][i + 1]};
     __syncthreads ();
   }
 
-  /* A thread stores the same vector of channels, in every STORED_AT_ONCE-th row. */
-  static constexpr int STORED_VECTORS = COLUMNS / VECTOR;
-  static constexpr int STORED_AT_ONCE = THREADS / STORED_VECTORS;
-  static constexpr int STORE_PASSES = divide_up (ROWS, STORED_AT_ONCE);
-  /* Residuals are read this many rows ahead, which hides their latency. */
-  static constexpr int BATCH = STORE_PASSES < 2 ? 1 : 2;
+  /* Adds up the warps' parts, and the @biases. */
+  template <int N>
+  __device__ __forceinline__ void
+  collect (int row, int column, const float (&biases)[N], float (&x)[N]) const
+  {
+    Elements shared = {table, false};
 
-  struct Affine {
-    float bias[VECTOR], gain[VECTOR];
-  };
+    shared.load (row * SUMS_PITCH + column, x);
+#pragma unroll
+    for (int part = 1; part < S::WARP_DEPTHS; part++) {
+      float more[N];
+      shared.load ((part * S::ROWS + row) * SUMS_PITCH + column, more);
+      combine (CLIKA_BINARY_ADD, x, more);
+    }
+#pragma unroll
+    for (int i = 0; i < N; i++)
+      x[i] = x[i] * args.unit + biases[i];
+  }
+
+  /* A thread stores the same vector of channels, in every STORED_AT_ONCE-th row. */
+  static constexpr int STORED_VECTORS = S::COLUMNS / VECTOR;
+  static constexpr int STORED_AT_ONCE = S::THREADS / STORED_VECTORS;
 
   __device__ __forceinline__ int
   stored_column () const
@@ -273,103 +250,84 @@ struct Tile {
     return threadIdx.x % STORED_VECTORS * VECTOR;
   }
 
-  __device__ __forceinline__ Affine
-  load_affine () const
+  template <int N>
+  __device__ __forceinline__ void
+  load_biases (int column, float (&biases)[N]) const
   {
-    const Packing &packing = args.packing;
-    Elements packed = {const_cast<float *> (args.bias), false};
-    int at =
-        group * packing.outputs + min (first_column + stored_column (), packing.outputs - VECTOR);
-    Affine affine;
-    packed.load (at, affine.bias);
-    packed.load (at + packing.groups * packing.outputs, affine.gain);
-    return affine;
+    int outputs = args.packing.outputs;
+    args.biases.load (blockIdx.y * outputs + min (first_column + column, outputs - N), biases);
   }
 
+  /* A residual is read a row ahead, which hides its latency. */
   __device__ __forceinline__ void
-  collect (float *table, int at_row, const Affine &affine, float (&x)[VECTOR]) const
+  store_vectors (const float (&biases)[VECTOR]) const
   {
-    Elements shared_sums = {table, false};
-    shared_sums.load (at_row * SUMS_PITCH + stored_column (), x);
-#pragma unroll
-    for (int part = 1; part < WARP_DEPTHS; part++) {
-      float more[VECTOR];
-      shared_sums.load ((part * ROWS + at_row) * SUMS_PITCH + stored_column (), more);
-      Convolution::add (x, more);
-    }
-#pragma unroll
-    for (int i = 0; i < VECTOR; i++)
-      x[i] = x[i] * affine.gain[i] + affine.bias[i];
-  }
+    int column = first_column + stored_column (), channel = blockIdx.y * args.outputs + column;
+    int row = threadIdx.x / STORED_VECTORS;
+    float next_residuals[VECTOR] = {};
+    Pixel next;
 
-  __device__ __forceinline__ void
-  store_vectors (float *table, const Affine &affine) const
-  {
-    int column = first_column + stored_column (), channel = group * args.outputs + column;
-    int n_rows = min (ROWS, args.output.count_pixels () - first_row);
-
-    if (column >= args.outputs || threadIdx.x >= STORED_AT_ONCE * STORED_VECTORS)
+    if (column >= args.outputs || row >= STORED_AT_ONCE)
       return;
+    bool has_next = input.find_pixel (row, next);
+    args.load_residual (next, channel, next_residuals);
 #pragma unroll 1
-    for (int at = threadIdx.x / STORED_VECTORS; at < n_rows; at += BATCH * STORED_AT_ONCE) {
-      Pixel pixels[BATCH];
-      float residuals[BATCH][VECTOR] = {}, x[VECTOR];
-#pragma unroll
-      for (int i = 0; i < BATCH; i++) {
-        pixels[i] = args.output.find (first_row + min (at + i * STORED_AT_ONCE, n_rows - 1));
-        args.load_residual (pixels[i], channel, residuals[i]);
+    for (; row < S::ROWS; row += STORED_AT_ONCE) {
+      float residuals[VECTOR], x[VECTOR];
+      Pixel pixel = next;
+      bool is_stored = has_next;
+
+      memcpy (residuals, next_residuals, sizeof residuals);
+      if (row + STORED_AT_ONCE < S::ROWS) {
+        has_next = input.find_pixel (row + STORED_AT_ONCE, next);
+        args.load_residual (next, channel, next_residuals);
       }
-#pragma unroll
-      for (int i = 0; i < BATCH && at + i * STORED_AT_ONCE < n_rows; i++) {
-        collect (table, at + i * STORED_AT_ONCE, affine, x);
-        args.finish (pixels[i], channel, x, residuals[i]);
-      }
+      collect (row, stored_column (), biases, x);
+      if (is_stored)
+        args.finish (pixel, channel, x, residuals);
     }
   }
 
   __device__ __forceinline__ void
-  store_elements (const float *table) const
+  store_elements () const
   {
-    const Packing &packing = args.packing;
-    int n_rows = min (ROWS, args.output.count_pixels () - first_row);
-
 #pragma unroll 1
-    for (int i = threadIdx.x; i < n_rows * COLUMNS; i += THREADS) {
-      int at_row = i / COLUMNS, column = first_column + i % COLUMNS;
-      if (column >= args.outputs)
+    for (int i = threadIdx.x; i < S::ROWS * S::COLUMNS; i += S::THREADS) {
+      int row = i / S::COLUMNS, column = i % S::COLUMNS;
+      float bias[1], x[1];
+      Pixel pixel;
+
+      if (first_column + column >= args.outputs || !input.find_pixel (row, pixel))
         continue;
-      const float *bias = args.bias + group * packing.outputs + column;
-      float x[] = {0};
-      for (int part = 0; part < WARP_DEPTHS; part++)
-        x[0] += table[(part * ROWS + at_row) * SUMS_PITCH + i % COLUMNS];
-      x[0] = x[0] * bias[packing.groups * packing.outputs] + *bias;
-      args.finish (args.output.find (first_row + at_row), group * args.outputs + column, x);
+      load_biases (column, bias);
+      collect (row, column, bias, x);
+      args.finish (pixel, blockIdx.y * args.outputs + first_column + column, x);
     }
   }
 };
 
-template <typename T>
+/* Where the code has no wgmma, a kernel that needs it says that it takes too few threads. */
+template <Method METHOD, typename S>
 __global__ void
-__launch_bounds__ (T::THREADS) convolve_tile (const __grid_constant__ TensorConvolution args)
+__launch_bounds__ (METHOD == WARPGROUPS && !HAS_WARPGROUPS ? 32 : S::THREADS)
+    convolve_tile (const __grid_constant__ TensorConvolution args)
 {
   extern __shared__ __align__ (1024) float table[];
-  if constexpr (T::METHOD == WARPGROUPS && !HAS_WARPGROUPS) {
-    __trap ();
-  } else {
+  if constexpr (METHOD != WARPGROUPS || HAS_WARPGROUPS) {
     /* A small tile has registers to spare, and cannot afford the latency later. */
-    constexpr bool SMALL = T::BANDS * T::WARP_WIDTH <= 64;
-    T tile (args, __cvta_generic_to_shared (table));
-    typename T::Affine affine;
+    constexpr bool SMALL = S::BANDS * S::WARP_WIDTH <= 64;
+    Tile<METHOD, S> tile (args, table, blockIdx.x);
+    float biases[VECTOR];
 
     if constexpr (SMALL)
-      affine = tile.load_affine ();
+      tile.load_biases (tile.stored_column (), biases);
     tile.sum_products ();
     if constexpr (!SMALL)
-      affine = tile.load_affine ();
-    tile.share_sums (table);
+      tile.load_biases (tile.stored_column (), biases);
+    tile.share_sums ();
     if (args.stores_vectors)
-      tile.store_vectors (table, affine);
+      tile.store_vectors (biases);
     else
-      tile.store_elements (table);
+      tile.store_elements ();
   }
 }

@@ -1,5 +1,5 @@
-/* Pooling and resizing: each output pixel from a few input pixels, channel by channel. */
-#include "kernels/cuda/elements.cuh"
+/* Pooling, resizing and sampling: each output pixel from a few input pixels, channel by channel. */
+#include "kernels/cuda/lanes.cuh"
 
 struct Pair {
   Image input, output;
@@ -16,23 +16,45 @@ struct Pair {
         overflowed (queue->overflowed)
   {
   }
+
+  __device__ __forceinline__ Pixel
+  find (int index, int &channel) const
+  {
+    channel = vectors.peel (index) * width;
+    return output.find (index);
+  }
+
+  /* A pixel with no share is not read, so that it cannot bring in a NaN. */
+  template <int N>
+  __device__ __forceinline__ void
+  add_share (Pixel pixel, int channel, float weight, float (&sums)[N]) const
+  {
+    float values[N];
+
+    if (weight == 0)
+      return;
+    input.load (input.offset_of (pixel) + channel, values);
+#pragma unroll
+    for (int c = 0; c < N; c++)
+      sums[c] += weight * values[c];
+  }
 };
 
 struct Pooling : Pair {
   ClikaCudaWindow window;
   bool average, count_pads;
-  int lanes; /* the threads that share a window: a power of two, up to a warp */
+  Divisor kernel_width;
+  Lanes lanes;
 };
 
 template <int N>
 static __global__ void
-pool_window (const __grid_constant__ Pooling args)
+__launch_bounds__ (MAX_LANES) pool_window (const __grid_constant__ Pooling args)
 {
   const ClikaCudaWindow &window = args.window;
-  size_t wanted = global_thread () / args.lanes;
-  int index = min (wanted, (size_t) args.count - 1), lane = threadIdx.x % args.lanes;
-  int channel = args.vectors.peel (index) * N;
-  Pixel pixel = args.output.find (index);
+  const Lanes &lanes = args.lanes;
+  int channel;
+  Pixel pixel = args.find (lanes.item (), channel);
   int top = pixel.y * window.stride[0] - window.pad_begin[0];
   int left = pixel.x * window.stride[1] - window.pad_begin[1];
   float results[N], counted = 0;
@@ -43,9 +65,9 @@ pool_window (const __grid_constant__ Pooling args)
   await_inputs ();
 
 #pragma unroll 4
-  for (int tap = lane; tap < window.kernel[0] * window.kernel[1]; tap += args.lanes) {
-    int y = top + tap / window.kernel[1] * window.dilation[0];
-    int x = left + tap % window.kernel[1] * window.dilation[1];
+  for (int tap = lanes.lane (); tap < window.kernel[0] * window.kernel[1]; tap += lanes.count) {
+    int row = tap, x = left + args.kernel_width.peel (row) * window.dilation[1];
+    int y = top + row * window.dilation[0];
     if (args.input.contains (y, x)) {
       float values[N];
       args.input.load (args.input.offset_of ({pixel.image, y, x}) + channel, values);
@@ -59,76 +81,119 @@ pool_window (const __grid_constant__ Pooling args)
     }
   }
 
-  for (int distance = args.lanes / 2; distance > 0; distance /= 2) {
-    counted += __shfl_xor_sync (~0U, counted, distance);
+  counted = lanes.sum (counted);
 #pragma unroll
-    for (int c = 0; c < N; c++) {
-      float other = __shfl_xor_sync (~0U, results[c], distance);
-      results[c] = args.average ? results[c] + other : maximum (results[c], other);
-    }
-  }
-#pragma unroll
-  for (int c = 0; c < N && args.average; c++)
-    results[c] /= counted;
-  if (wanted < args.count && lane == 0)
+  for (int c = 0; c < N; c++)
+    results[c] = args.average ? lanes.sum (results[c]) / counted : lanes.largest (results[c]);
+  if (lanes.has_item () && lanes.lane () == 0)
     args.output.store (args.output.offset_of (pixel) + channel, results, args.overflowed);
 }
 
 void
 pool (ClikaCudaQueue *queue, const ClikaCudaPooling *pooling)
 {
-  Pooling args = {{queue, pooling->input, pooling->output},
-                  pooling->window,
-                  pooling->average,
-                  pooling->count_pads,
-                  1};
-  int taps = args.window.kernel[0] * args.window.kernel[1];
+  const ClikaCudaWindow &window = pooling->window;
+  Pair pair (queue, pooling->input, pooling->output);
+  /* A lane should have a few taps, to repay combining each channel. */
+  Lanes lanes (queue, pair.count, window.kernel[0] * window.kernel[1] / 4, false);
 
-  while (args.lanes < 32 && 4 * args.lanes <= taps &&
-         args.count < 512 * queue->multiprocessors / args.lanes)
-    args.lanes *= 2;
-  launch_threads (queue, args.width == 1 ? pool_window<1> : pool_window<VECTOR>,
-                  (size_t) args.count * args.lanes, args);
+  lanes.launch (
+      queue, pair.width == 1 ? pool_window<1> : pool_window<VECTOR>,
+      Pooling{pair, window, pooling->average, pooling->count_pads, window.kernel[1], lanes});
 }
 
 struct Resize : Pair {
-  const ClikaResizeTaps *rows, *columns;
-  bool nearest;
+  const ClikaBlendShare *rows, *columns;
+  int n_rows, n_columns;
 };
 
 template <int N>
 static __global__ void
 resize_pixel (const __grid_constant__ Resize args)
 {
-  int index = min (global_thread (), (size_t) args.count - 1);
-  int channel = args.vectors.peel (index) * N;
-  Pixel pixel = args.output.find (index);
-  ClikaResizeTaps down = args.rows[pixel.y], across = args.columns[pixel.x];
-  auto load = [&] (int y, int x, float (&values)[N]) {
-    args.input.load (args.input.offset_of ({pixel.image, y, x}) + channel, values);
-  };
-  float corners[4][N];
+  int channel;
+  Pixel pixel = args.find (clamp_thread (args.count), channel);
+  const ClikaBlendShare *rows = args.rows + (size_t) pixel.y * args.n_rows;
+  const ClikaBlendShare *columns = args.columns + (size_t) pixel.x * args.n_columns;
+  float sums[N] = {};
 
   await_inputs ();
   if (global_thread () >= args.count)
     return;
-  load (down.first, across.first, corners[0]);
-  if (!args.nearest) {
-    load (down.first, across.second, corners[1]);
-    load (down.second, across.first, corners[2]);
-    load (down.second, across.second, corners[3]);
-#pragma unroll
-    for (int c = 0; c < N; c++)
-      corners[0][c] = blend (blend (corners[0][c], corners[1][c], across.weight),
-                             blend (corners[2][c], corners[3][c], across.weight), down.weight);
-  }
-  args.output.store (args.output.offset_of (pixel) + channel, corners[0], args.overflowed);
+#pragma unroll 1
+  for (int i = 0; i < args.n_rows; i++)
+#pragma unroll 2
+    for (int j = 0; j < args.n_columns; j++)
+      args.add_share ({pixel.image, (int) rows[i].offset, (int) columns[j].offset}, channel,
+                      rows[i].weight * columns[j].weight, sums);
+  args.output.store (args.output.offset_of (pixel) + channel, sums, args.overflowed);
 }
 
 void
 resize (ClikaCudaQueue *queue, const ClikaCudaResize *from)
 {
-  Resize args = {{queue, from->input, from->output}, from->rows, from->columns, from->nearest};
+  Resize args = {{queue, from->input, from->output},
+                 from->shares[0],
+                 from->shares[1],
+                 from->n_shares[0],
+                 from->n_shares[1]};
   launch_threads (queue, args.width == 1 ? resize_pixel<1> : resize_pixel<VECTOR>, args.count,
+                  args);
+}
+
+struct GridSampling : Pair {
+  ClikaCudaOperand grid;
+  bool nearest, repeats_border, align_corners;
+
+  /* Along @axis, x first: the pixel at or before the sample, and the share of the next. */
+  __device__ __forceinline__ int
+  find_source (Pixel pixel, int axis, float &share) const
+  {
+    const int *strides = grid.strides;
+    float size = (axis ? input.height : input.width).value;
+    float from_edge = 1 + Elements{grid.data, grid.type == CLIKA_CUDA_FLOAT16}.get (
+                              pixel.image * strides[0] + pixel.y * strides[1] +
+                              pixel.x * strides[2] + axis * strides[3]);
+    float position = align_corners ? from_edge / 2 * (size - 1) : (from_edge * size - 1) / 2;
+
+    /* This also takes NaN to the lower bound. */
+    position =
+        repeats_border ? fminf (fmaxf (position, 0), size - 1) : fminf (fmaxf (position, -1), size);
+    position = nearest ? rintf (position) : position;
+    share = position - floorf (position);
+    return floorf (position);
+  }
+};
+
+template <int N>
+static __global__ void
+sample_pixel (const __grid_constant__ GridSampling args)
+{
+  int channel;
+  Pixel pixel = args.find (clamp_thread (args.count), channel);
+  float sums[N] = {}, across, down;
+
+  await_inputs ();
+  if (global_thread () >= args.count)
+    return;
+
+  int left = args.find_source (pixel, 0, across), top = args.find_source (pixel, 1, down);
+#pragma unroll
+  for (int i = 0; i < 4; i++)
+    if (args.input.contains (top + i / 2, left + i % 2))
+      args.add_share ({pixel.image, top + i / 2, left + i % 2}, channel,
+                      (i / 2 ? down : 1 - down) * (i % 2 ? across : 1 - across), sums);
+  args.output.store (args.output.offset_of (pixel) + channel, sums, args.overflowed);
+}
+
+void
+sample_grid (ClikaCudaQueue *queue, const ClikaCudaGridSampling *from)
+{
+  GridSampling args = {{queue, from->input, from->output},
+                       from->grid,
+                       from->nearest,
+                       from->repeats_border,
+                       from->align_corners};
+  launch_threads (queue, args.width == 1 ? sample_pixel<1> : sample_pixel<VECTOR>, args.count,
                   args);
 }

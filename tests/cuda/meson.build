@@ -4,7 +4,7 @@ if cuda_objects.length() > 0
     run_command('realpath', nvcc.full_path(), check: true).stdout().strip()))
   cxx = find_program('c++')
   emulated_objects = []
-  foreach source : cuda_sources + files('runtime.cu', 'threads.cu')
+  foreach source : cuda_sources + files('cublas.cu', 'runtime.cu', 'threads.cu')
     emulated_objects += custom_target(input: source, output: '@BASENAME@.o',
       depfile: '@BASENAME@.d',
       command: [cxx, '-std=c++20', '-O2', '-fPIC', '-fvisibility=hidden', '-fno-strict-aliasing',
@@ -14,7 +14,8 @@ if cuda_objects.length() > 0
         '-isystem', toolkit / 'include', '-include', files('threads.cuh'),
         '-MD', '-MF', '@DEPFILE@', '-x', 'c++', '-c', '@INPUT@', '-o', '@OUTPUT@'])
   endforeach
-  custom_target(input: emulated_objects, output: 'libclika-cuda.so',
-    command: [cxx, '-shared', '-Wl,--no-undefined', '@INPUT@', '-o', '@OUTPUT@'],
-    build_by_default: true)
+  emulator = custom_target(input: emulated_objects, output: 'libclika-cuda.so',
+    command: [cxx, '-shared', '-Wl,--no-undefined', '@INPUT@', '-o', '@OUTPUT@'])
+  custom_target(input: emulator, output: 'libcublasLt.so.' + nvcc_release.split('.')[0],
+    command: ['ln', '-sf', 'libclika-cuda.so', '@OUTPUT@'], build_by_default: true)
 endif

@@ -260,6 +260,7 @@ cudaError_t
 cudaFuncGetAttributes (cudaFuncAttributes *attributes, const void *)
 {
   attributes->ptxVersion = 90;
+  attributes->maxThreadsPerBlock = 256;
   return cudaSuccess;
 }
 

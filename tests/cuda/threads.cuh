@@ -21,7 +21,6 @@
 #define __grid_constant__
 #define __noinline__
 #define __expf expf
-#define __trap abort
 
 using std::min;
 
@@ -48,6 +47,20 @@ __shfl_xor_sync (unsigned, float value, int distance)
   return __builtin_bit_cast(float, all[threadIdx.x % 32 ^ distance][0]);
 }
 
+inline unsigned long long
+__shfl_xor_sync (unsigned, unsigned long long value, int distance)
+{
+  const WarpWords &all = exchange_in_warp ({(uint32_t) value, (uint32_t) (value >> 32)});
+  const uint32_t *other = all[threadIdx.x % 32 ^ distance];
+  return (unsigned long long) other[1] << 32 | other[0];
+}
+
+inline unsigned
+__float_as_uint (float x)
+{
+  return __builtin_bit_cast(unsigned, x);
+}
+
 inline unsigned
 __umulhi (unsigned a, unsigned b)
 {
@@ -70,4 +83,10 @@ inline unsigned
 __cvta_generic_to_shared (const void *pointer)
 {
   return (const char *) pointer - (const char *) table;
+}
+
+inline int
+atomicAdd (int *sum, int term)
+{
+  return (*sum += term) - term;
 }

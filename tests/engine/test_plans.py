@@ -99,10 +99,10 @@ def test_cuda_keeps_a_spelled_out_normalisation_in_float32(open_model):
 def test_cuda_leaves_the_cpu_only_what_it_lacks(open_model):
     net = Network((8, 8, 3))
     picture = net.node("Transpose", "input", perm=[0, 3, 1, 2], channels=3)
-    model = net.finish(net.conv(net.node("Softsign", net.conv(picture, 16, 3)), 8))
+    model = net.finish(net.conv(net.node("Sinh", net.conv(picture, 16, 3)), 8))
     with open_model(model, "cuda", "auto") as session:
         check(session, model, noise(net), reference.BOUNDS["cuda", "auto"])
-        assert [step.op for step in session.steps() if step.device == b"cpu"] == [b"Softsign"]
+        assert [step.op for step in session.steps() if step.device == b"cpu"] == [b"Sinh"]
 
 
 def test_epilogues_concatenations_and_splits_cost_no_step(open_model):

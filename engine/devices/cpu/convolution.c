@@ -89,19 +89,9 @@ static gboolean
 prepare (ClikaKernelSetup *setup, GError **error)
 {
   ClikaConv conv = clika_cpu_describe_convolution (setup->call);
-  ptrdiff_t n_taps = conv.y.kernel * conv.x.kernel;
-  ptrdiff_t inputs = conv.input.channels / conv.groups,
-            outputs = conv.output.channels / conv.groups;
 
   conv.transposed = clika_node_is_transposed_convolution (setup->node);
-  ClikaConvWeights weights = {
-      .data = setup->call->inputs[CLIKA_CONV_WEIGHTS].data,
-      .group_stride = outputs * inputs * n_taps,
-      .output_stride = conv.transposed ? n_taps : inputs * n_taps,
-      .input_stride = conv.transposed ? outputs * n_taps : n_taps,
-      .y_stride = conv.x.kernel,
-      .x_stride = 1,
-  };
+  ClikaConvWeights weights = clika_convolution_get_weights (setup->call, conv.transposed);
   if (!clika_layer_prepare (setup, &conv, &weights, error))
     return FALSE;
   setup->takes_rows = weights.data && !conv.transposed && !conv.is_gated;

@@ -1,61 +1,58 @@
-/* Arithmetic on two operands, activations, copies, and Pad, which is copies. */
+/* Element-wise formulas, copies, and Pad, which is copies. */
 #include "engine/devices/cuda/cuda.h"
 #include "engine/devices/operands.h"
+#include "engine/operators/formula.h"
 #include "engine/operators/match.h"
 #include "engine/operators/pad.h"
 
-/* Fills in the operands of @map, which has its function. @b may be NULL. */
 static void
-launch (const ClikaCall *call, ClikaCudaMap map, const ClikaView *output, const ClikaView *a,
-        const ClikaView *b)
+map (const ClikaCall *call, const ClikaFormula *formula, const ClikaView *output,
+     const ClikaView *inputs, guint n_inputs)
 {
-  ClikaView views[] = {*output, clika_view_broadcast (a, output),
-                       clika_view_broadcast (b ? b : &(ClikaView){0}, output)};
+  ClikaView views[CLIKA_CUDA_MAX_OPERANDS] = {*output};
 
   if (clika_view_count (output) == 0)
     return;
-  clika_views_simplify (views, G_N_ELEMENTS (views));
-  map.shape = clika_cuda_shape (&views[0]);
-  map.output = clika_cuda_operand (&views[0]);
-  map.a = clika_cuda_operand (&views[1]);
-  map.b = clika_cuda_operand (&views[2]);
-  clika_cuda->operators->map (call->queue, &map);
+  for (guint i = 0; i < n_inputs; i++)
+    views[1 + i] = clika_view_broadcast (&inputs[i], output);
+
+  ClikaCudaLoops loops = clika_cuda_simplest_loops (views, 1 + n_inputs);
+  clika_cuda->operators->map (call->queue, &loops, formula);
 }
 
 static gboolean
-find_function (const ClikaNode *node, ClikaCudaMap *map)
+supports_formula (const ClikaNode *node)
 {
-  return clika_node_as_activation (node, &map->activation) ||
-         clika_node_as_binary (node, &map->binary);
-}
+  const guint numbers = 1U << CLIKA_NUMBER_FLOAT32 | 1U << CLIKA_NUMBER_INT32 |
+                        1U << CLIKA_NUMBER_INT64 | 1U << CLIKA_NUMBER_UINT8 |
+                        1U << CLIKA_NUMBER_BOOL;
+  ClikaFormula formula;
 
-static gboolean
-supports_function (const ClikaNode *node)
-{
-  return find_function (node, &(ClikaCudaMap){0});
-}
-
-static gboolean
-prepare_function (ClikaKernelSetup *setup, G_GNUC_UNUSED GError **error)
-{
-  find_function (setup->node, setup->prepared = g_new0 (ClikaCudaMap, 1));
+  if (!clika_node_as_formula (node, &formula))
+    return FALSE;
+  for (int i = 0; i < formula.n_terms; i++)
+    if (!(numbers >> formula.terms[i].result_type & 1))
+      return FALSE;
   return TRUE;
 }
 
 static gboolean
-run_function (const ClikaCall *call, G_GNUC_UNUSED GError **error)
+prepare_formula (ClikaKernelSetup *setup, G_GNUC_UNUSED GError **error)
 {
-  const ClikaCudaMap *map = call->prepared;
+  return clika_node_as_formula (setup->node, setup->prepared = g_new0 (ClikaFormula, 1));
+}
 
-  launch (call, *map, &call->outputs[0], &call->inputs[0],
-          map->activation.kind ? NULL : clika_call_input (call, 1));
+static gboolean
+run_formula (const ClikaCall *call, G_GNUC_UNUSED GError **error)
+{
+  map (call, call->prepared, call->outputs, call->inputs, call->n_inputs);
   return TRUE;
 }
 
 static void
 copy_view (const ClikaCall *call, const ClikaView *to, const ClikaView *from)
 {
-  launch (call, (ClikaCudaMap){0}, to, from, NULL);
+  map (call, &(ClikaFormula){0}, to, from, 1);
 }
 
 static gboolean
@@ -63,6 +60,13 @@ run_copy (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 {
   copy_view (call, &call->outputs[0], &call->inputs[0]);
   return TRUE;
+}
+
+static gboolean
+widens (const ClikaNode *node)
+{
+  return node->inputs[0]->type == CLIKA_TYPE_FLOAT16 &&
+         node->outputs[0]->type == CLIKA_TYPE_FLOAT32;
 }
 
 static void
@@ -91,20 +95,37 @@ run_pad (const ClikaCall *call, G_GNUC_UNUSED GError **error)
   return TRUE;
 }
 
-#define ANY_STRIDES .input_rule = clika_inputs_any, .output_rule = CLIKA_LAYOUT_ANY
+static gboolean
+pads_from_inside (const ClikaNode *node)
+{
+  return ((const ClikaPadParams *) node->params)->mode != CLIKA_PAD_CONSTANT;
+}
+
+static gboolean
+run_pad_from_inside (const ClikaCall *call, G_GNUC_UNUSED GError **error)
+{
+  clika_pad_from_inside (call, copy_view);
+  return TRUE;
+}
 
 const ClikaKernel clika_cuda_elementwise_kernels[] = {
-    {.op = "clika.Copy", .label = "copy", ANY_STRIDES, .run = run_copy},
+    {.op = "clika.Copy", .label = "copy", CLIKA_CUDA_ANY_STRIDES, .run = run_copy},
+    {.op = "Cast", .label = "copy", .supports = widens, CLIKA_CUDA_ANY_STRIDES, .run = run_copy},
     {.op = "Pad",
      .label = "pad",
      .supports = clika_node_is_constant_pad,
-     ANY_STRIDES,
+     CLIKA_CUDA_ANY_STRIDES,
      .prepare = prepare_pad,
      .run = run_pad},
-    {.label = "elementwise",
-     .supports = supports_function,
-     ANY_STRIDES,
-     .prepare = prepare_function,
-     .run = run_function},
+    {.op = "Pad",
+     .label = "pad",
+     .supports = pads_from_inside,
+     CLIKA_CUDA_ANY_STRIDES,
+     .run = run_pad_from_inside},
+    {.label = "formula",
+     .supports = supports_formula,
+     CLIKA_CUDA_ANY_STRIDES,
+     .prepare = prepare_formula,
+     .run = run_formula},
     {0},
 };

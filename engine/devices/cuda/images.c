@@ -1,12 +1,11 @@
-/* Pooling and resizing. */
+/* Pooling, resizing and sampling. */
 #include <string.h>
 
 #include "engine/devices/cuda/cuda.h"
-#include "engine/devices/operands.h"
 #include "engine/operators/match.h"
 #include "engine/operators/pooling.h"
 #include "engine/operators/reduce.h"
-#include "engine/operators/resize.h"
+#include "engine/operators/sample.h"
 
 static gboolean
 supports_pool (const ClikaNode *node)
@@ -65,16 +64,52 @@ run_global_pool (const ClikaCall *call, G_GNUC_UNUSED GError **error)
   return TRUE;
 }
 
+static gboolean
+supports_resize (const ClikaNode *node)
+{
+  return clika_node_resizes_space (node) && node->inputs[0]->shape.rank <= 4;
+}
+
 typedef struct {
-  const ClikaResizeTaps *taps; /* of the rows, and then of the columns */
+  const ClikaBlendShare *shares; /* of the rows, and then of the columns */
+  int n_shares[2];
   gsize size;
 } ResizeTables;
 
+static gboolean
+takes_nearest (const ClikaCall *call)
+{
+  return ((const ClikaResizeParams *) call->params)->interpolation == CLIKA_INTERPOLATION_NEAREST;
+}
+
+/* Axis 1 stands for the one row of a signal. */
+static int
+count_shares (const ClikaCall *call, guint axis)
+{
+  return axis == 1 || takes_nearest (call) ? 1 : (int) clika_resize_count_taps (call, axis);
+}
+
+/* Returns their end. */
+static ClikaBlendShare *
+list_shares (const ClikaCall *call, guint axis, ClikaBlendShare *shares)
+{
+  gint64 from = call->inputs->shape[axis], to = axis == 1 ? 1 : call->outputs->shape[axis];
+
+  for (gint64 i = 0; i < to; i++, shares += count_shares (call, axis)) {
+    shares->weight = 1;
+    if (axis > 1 && takes_nearest (call))
+      shares->offset = clika_resize_nearest (call->params, axis, from, to, i);
+    else if (axis > 1)
+      clika_resize_list_shares (call, axis, i, 1, shares);
+  }
+  return shares;
+}
+
 static void
-copy_taps (const ClikaKernelSetup *setup, gpointer packed)
+copy_shares (const ClikaKernelSetup *setup, gpointer packed)
 {
   const ResizeTables *tables = setup->prepared;
-  memcpy (packed, tables->taps, tables->size);
+  memcpy (packed, tables->shares, tables->size);
 }
 
 /* The tables lie on the device, so they tie the plan to the picture's size. */
@@ -83,27 +118,29 @@ prepare_resize (ClikaKernelSetup *setup, GError **error)
 {
   const ClikaCall *call = setup->call;
   ClikaImage output = clika_view_to_image (&call->outputs[0]);
-  guint rank = call->inputs[0].rank;
+  guint last = call->inputs[0].rank - 1;
+  ResizeTables *tables = setup->prepared = g_new (ResizeTables, 1);
 
-  for (guint axis = 2; axis < rank; axis++) {
+  for (guint axis = 2; axis <= last; axis++) {
     clika_dim_fix (setup->node->inputs[0]->shape.dims[axis]);
     clika_dim_fix (setup->node->outputs[0]->shape.dims[axis]);
   }
+  *tables = (ResizeTables){.n_shares = {count_shares (call, last - 1), count_shares (call, last)}};
+  tables->size = (output.height * tables->n_shares[0] + output.width * tables->n_shares[1]) *
+                 sizeof (ClikaBlendShare);
 
-  gsize size = (output.height + output.width) * sizeof (ClikaResizeTaps);
   g_autoptr (ClikaTensor) buffer =
-      clika_tensor_new (CLIKA_TYPE_UINT8, 1, (gint64[]){(gint64) size}, error);
+      clika_tensor_new (CLIKA_TYPE_UINT8, 1, (gint64[]){(gint64) tables->size}, error);
   if (!buffer)
     return FALSE;
-  ClikaResizeTaps *taps = memset (clika_tensor_get_data (buffer), 0, size);
-  if (rank == 4)
-    clika_resize_fill_taps (taps, call, 2);
-  clika_resize_fill_taps (taps + output.height, call, rank - 1);
+  ClikaBlendShare *shares = memset (clika_tensor_get_data (buffer), 0, tables->size);
+  list_shares (call, last, list_shares (call, last - 1, shares));
 
-  g_autofree char *format = g_compute_checksum_for_data (G_CHECKSUM_SHA256, (guchar *) taps, size);
-  ResizeTables *tables = setup->prepared = g_memdup2 (&(ResizeTables){taps, size}, sizeof *tables);
-  tables->taps = clika_kernel_pack (setup, format, size, copy_taps, error);
-  return tables->taps != NULL;
+  g_autofree char *format =
+      g_compute_checksum_for_data (G_CHECKSUM_SHA256, (guchar *) shares, tables->size);
+  tables->shares = shares;
+  tables->shares = clika_kernel_pack (setup, format, tables->size, copy_shares, error);
+  return tables->shares != NULL;
 }
 
 static gboolean
@@ -112,17 +149,48 @@ run_resize (const ClikaCall *call, G_GNUC_UNUSED GError **error)
   const ResizeTables *tables = call->prepared;
   ClikaCudaImage output = clika_cuda_image (&call->outputs[0]);
   ClikaCudaResize resize = {
-      clika_cuda_image (&call->inputs[0]), output, tables->taps, tables->taps + output.image.height,
-      ((const ClikaResizeParams *) call->params)->interpolation == CLIKA_INTERPOLATION_NEAREST};
+      clika_cuda_image (&call->inputs[0]),
+      output,
+      {tables->shares, tables->shares + output.image.height * tables->n_shares[0]},
+      {tables->n_shares[0], tables->n_shares[1]}};
 
   clika_cuda->operators->resize (call->queue, &resize);
   return TRUE;
 }
 
+static gboolean
+supports_grid (const ClikaNode *node)
+{
+  const ClikaGridParams *params = node->params;
+
+  return clika_node_takes_floats (node) && node->inputs[0]->shape.rank == 4 &&
+         params->interpolation != CLIKA_INTERPOLATION_CUBIC &&
+         params->outside != CLIKA_OUTSIDE_REFLECTION;
+}
+
+static ClikaLayoutRule
+get_grid_rule (G_GNUC_UNUSED const ClikaNode *node, guint index)
+{
+  return index == 0 ? CLIKA_LAYOUT_PIXELS : CLIKA_LAYOUT_ANY;
+}
+
+static gboolean
+run_grid (const ClikaCall *call, G_GNUC_UNUSED GError **error)
+{
+  const ClikaGridParams *params = call->params;
+  ClikaCudaGridSampling sampling = {
+      clika_cuda_image (&call->inputs[0]),     clika_cuda_image (&call->outputs[0]),
+      clika_cuda_operand (&call->inputs[1]),   params->interpolation == CLIKA_INTERPOLATION_NEAREST,
+      params->outside == CLIKA_OUTSIDE_BORDER, params->align_corners};
+
+  clika_cuda->operators->sample_grid (call->queue, &sampling);
+  return TRUE;
+}
+
 #define CHANNELS_LAST .input_rule = clika_inputs_pixels, .output_rule = CLIKA_LAYOUT_PIXELS
-#define RESIZES                                                             \
-  .label = "resize", .supports = clika_node_is_plain_resize, CHANNELS_LAST, \
-  .prepare = prepare_resize, .run = run_resize
+#define RESIZES                                                                             \
+  .label = "resize", .supports = supports_resize, CHANNELS_LAST, .prepare = prepare_resize, \
+  .run = run_resize
 
 const ClikaKernel clika_cuda_image_kernels[] = {
     {.op = "MaxPool",
@@ -141,5 +209,11 @@ const ClikaKernel clika_cuda_image_kernels[] = {
      .run = run_global_pool},
     {.op = "Resize", RESIZES},
     {.op = "Upsample", RESIZES},
+    {.op = "GridSample",
+     .label = "sample",
+     .supports = supports_grid,
+     .input_rule = get_grid_rule,
+     .output_rule = CLIKA_LAYOUT_PIXELS,
+     .run = run_grid},
     {0},
 };

@@ -10,22 +10,52 @@ clika_cuda_image (const ClikaView *view)
   return (ClikaCudaImage){clika_view_to_image (view), view->type == CLIKA_TYPE_FLOAT16};
 }
 
+gboolean
+clika_cuda_find_type (ClikaType type, ClikaCudaType *found)
+{
+  static const ClikaType types[] = {
+      [CLIKA_CUDA_FLOAT32] = CLIKA_TYPE_FLOAT32, [CLIKA_CUDA_FLOAT16] = CLIKA_TYPE_FLOAT16,
+      [CLIKA_CUDA_INT32] = CLIKA_TYPE_INT32,     [CLIKA_CUDA_INT64] = CLIKA_TYPE_INT64,
+      [CLIKA_CUDA_INT8] = CLIKA_TYPE_INT8,       [CLIKA_CUDA_UINT8] = CLIKA_TYPE_UINT8};
+
+  for (gsize i = 0; i < G_N_ELEMENTS (types); i++)
+    if (types[i] == (type == CLIKA_TYPE_BOOL ? CLIKA_TYPE_UINT8 : type)) {
+      *found = i;
+      return TRUE;
+    }
+  return FALSE;
+}
+
 ClikaCudaOperand
 clika_cuda_operand (const ClikaView *view)
 {
-  ClikaCudaOperand operand = {.data = view->data, .half = view->type == CLIKA_TYPE_FLOAT16};
+  ClikaCudaOperand operand = {0};
+
+  if (!view || !clika_cuda_find_type (view->type, &operand.type))
+    return operand;
+  operand.data = view->data;
   for (guint axis = 0; axis < view->rank; axis++)
     operand.strides[axis] = view->shape[axis] > 1 ? (int) view->strides[axis] : 0;
   return operand;
 }
 
-ClikaCudaShape
-clika_cuda_shape (const ClikaView *view)
+ClikaCudaLoops
+clika_cuda_loops (const ClikaView *views, guint n_views)
 {
-  ClikaCudaShape shape = {.rank = (int) view->rank};
-  for (guint axis = 0; axis < view->rank; axis++)
-    shape.sizes[axis] = (int) view->shape[axis];
-  return shape;
+  ClikaCudaLoops loops = {.rank = (int) views->rank};
+
+  for (guint axis = 0; axis < views->rank; axis++)
+    loops.sizes[axis] = (int) views->shape[axis];
+  for (guint i = 0; i < n_views; i++)
+    loops.operands[i] = clika_cuda_operand (&views[i]);
+  return loops;
+}
+
+ClikaCudaLoops
+clika_cuda_simplest_loops (ClikaView *views, guint n_views)
+{
+  clika_views_simplify (views, n_views);
+  return clika_cuda_loops (views, n_views);
 }
 
 ClikaCudaWindow

@@ -2,6 +2,8 @@
  * would round them anyway. What only leads to the outputs, as box decoding does, stays float32. */
 #include "engine/devices/cuda/cuda.h"
 #include "engine/graph/layout.h"
+#include "engine/operators/attention.h"
+#include "engine/operators/formula.h"
 #include "engine/operators/match.h"
 #include "engine/operators/operator.h"
 
@@ -11,14 +13,45 @@ typedef enum {
   READ_BY_HOST = 1 << 2,
 } Fate;
 
-/* A normalisation that is spelled out passes through squares and differences that do not fit. */
+static gboolean
+is_sensitive_term (const ClikaTerm *term)
+{
+  if (term->kind == CLIKA_TERM_ACTIVATION)
+    return term->activation.kind == CLIKA_ACTIVATION_EXP ||
+           term->activation.kind == CLIKA_ACTIVATION_SQRT;
+  if (term->kind != CLIKA_TERM_BINARY)
+    return term->kind == CLIKA_TERM_CHOOSE || term->kind == CLIKA_TERM_RECIPROCAL;
+  return term->binary == CLIKA_BINARY_SUBTRACT || term->binary == CLIKA_BINARY_DIVIDE ||
+         term->binary == CLIKA_BINARY_POWER || term->operands[0] == term->operands[1];
+}
+
+/* A normalisation that is spelled out passes through squares and differences that do not fit, and
+ * a mask chooses a number that does not. */
 static gboolean
 is_sensitive (const ClikaNode *node)
 {
-  static const char *const ops[] = {"Div",       "Exp",  "Pow", "ReduceMean",
-                                    "ReduceSum", "Sqrt", "Sub", NULL};
-  return g_strv_contains (ops, node->op->name) ||
-         (node->n_inputs == 2 && node->inputs[0] == node->inputs[1]);
+  ClikaFormula formula;
+
+  if (!clika_node_as_formula (node, &formula))
+    return g_str_has_prefix (node->op->name, "Reduce") || clika_node_is (node, "CumSum");
+  for (int i = 0; i < formula.n_terms; i++)
+    if (is_sensitive_term (&formula.terms[i]))
+      return TRUE;
+  return node->n_inputs == 2 && node->inputs[0] == node->inputs[1];
+}
+
+static gboolean
+is_wide (const ClikaNode *node)
+{
+  return clika_cuda_is_wide_product (node) || clika_cuda_is_wide_attention (node);
+}
+
+/* Masks and coordinates need their range or their digits, wherever they lead. */
+static gboolean
+needs_float32 (const ClikaNode *node, guint index)
+{
+  return (clika_node_is (node, "clika.Attention") && index == CLIKA_ATTENTION_MASK) ||
+         (clika_node_is (node, "GridSample") && index == 1);
 }
 
 static Fate
@@ -40,7 +73,7 @@ pass_back (GHashTable *fates, const ClikaNode *node)
     return fate;
   if (node->side == CLIKA_ON_HOST)
     return READ_BY_HOST;
-  if (clika_cuda_is_wide_product (node))
+  if (is_wide (node))
     return LEADS_TO_PRODUCT | READ_BY_PRODUCT;
   return fate & LEADS_TO_PRODUCT;
 }
@@ -50,13 +83,13 @@ fits_half (const ClikaNode *node, Fate fate)
 {
   if (fate & READ_BY_HOST || !(fate & LEADS_TO_PRODUCT))
     return FALSE;
-  if (fate & READ_BY_PRODUCT)
+  if (fate & READ_BY_PRODUCT || is_wide (node))
     return TRUE;
-  for (guint i = 0; i < node->n_inputs && !clika_cuda_is_wide_product (node); i++)
+  for (guint i = 0; i < node->n_inputs; i++)
     if (clika_node_reads (node, i) && node->inputs[i]->narrowed)
       return !is_sensitive (node);
   /* A chain that has gone to float32 stays there until a product needs it. */
-  return clika_cuda_is_wide_product (node);
+  return FALSE;
 }
 
 void
@@ -68,7 +101,8 @@ clika_cuda_narrow (ClikaGraph *graph)
     const ClikaNode *node = link->data;
     Fate fate = pass_back (fates, node);
     for (guint i = 0; i < node->n_inputs; i++)
-      if (clika_node_reads (node, i))
+      if (clika_node_reads (node, i) && node->inputs[i]->type == CLIKA_TYPE_FLOAT32 &&
+          !needs_float32 (node, i))
         g_hash_table_insert (fates, node->inputs[i],
                              GUINT_TO_POINTER (get_fate (fates, node->inputs[i]) | fate));
   }

@@ -2,15 +2,22 @@
  * convolution over the left one's rows. */
 #include "engine/devices/context.h"
 #include "engine/devices/cuda/cuda.h"
+#include "engine/devices/operands.h"
 #include "engine/devices/stacks.h"
 #include "engine/operators/convolution.h"
 #include "engine/operators/match.h"
 
 /* With fewer outputs the tensor cores save nothing, and such layers tend to decode boxes. */
 #define MIN_WIDE_OUTPUTS 8
+/* A shorter product of two run-time operands tends to transform coordinates. */
+#define MIN_WIDE_DEPTH 16
 /* With fewer inputs, a picture is read as it lies and not turned channels-last first. */
 #define MIN_CHANNELS_LAST 8
 #define MAX_GROUPS 65535
+
+static const char *const labels[] = {[CLIKA_CUDA_TENSOR_CORES] = "tensor cores",
+                                     [CLIKA_CUDA_DEPTHWISE] = "depthwise",
+                                     [CLIKA_CUDA_PLAIN] = "float32 product"};
 
 typedef struct {
   ClikaCudaFilter filter;
@@ -32,14 +39,33 @@ static gint64
 count_outputs (const ClikaNode *node)
 {
   const ClikaShape *shape = &node->outputs[0]->shape;
-  return shape->dims[clika_node_is_convolution (node) ? 1 : shape->rank - 1].hint;
+  return shape->rank == 0
+             ? 1
+             : shape->dims[clika_node_is_convolution (node) ? 1 : shape->rank - 1].hint;
+}
+
+static gint64
+count_depth (const ClikaNode *node)
+{
+  const ClikaShape *left = &node->inputs[CLIKA_PRODUCT_LEFT]->shape;
+  return left->dims[clika_product_get_params (node->params)->transpose_a ? 0 : left->rank - 1].hint;
 }
 
 gboolean
 clika_cuda_is_wide_product (const ClikaNode *node)
 {
-  return (clika_node_is_convolution (node) || has_constant_matrix (node)) &&
-         count_outputs (node) >= MIN_WIDE_OUTPUTS;
+  gboolean is_product = clika_node_is_convolution (node) || has_constant_matrix (node) ||
+                        ((clika_node_is (node, "Gemm") || clika_node_is (node, "MatMul")) &&
+                         count_depth (node) >= MIN_WIDE_DEPTH);
+
+  return is_product && count_outputs (node) >= MIN_WIDE_OUTPUTS;
+}
+
+static gboolean
+wants_tensor_cores (const ClikaKernelSetup *setup)
+{
+  return setup->context->precision == CLIKA_PRECISION_AUTO &&
+         clika_cuda_is_wide_product (setup->node);
 }
 
 static void
@@ -52,25 +78,24 @@ pack (const ClikaKernelSetup *setup, gpointer packed)
 static gboolean
 prepare_layer (ClikaKernelSetup *setup, Layer *layer, GError **error)
 {
-  static const char *const labels[] = {[CLIKA_CUDA_TENSOR_CORES] = "tensor cores",
-                                       [CLIKA_CUDA_DEPTHWISE] = "depthwise",
-                                       [CLIKA_CUDA_PLAIN] = "float32 product"};
   ClikaCudaFilter *filter = &layer->filter;
   const ClikaCudaWeights *weights = &layer->weights;
 
   filter->algorithm = CLIKA_CUDA_PLAIN;
   if (!layer->transposed && filter->inputs == 1 && filter->outputs == 1)
     filter->algorithm = CLIKA_CUDA_DEPTHWISE;
-  else if (!layer->transposed && setup->context->precision == CLIKA_PRECISION_AUTO &&
-           clika_cuda_is_wide_product (setup->node) && filter->groups <= MAX_GROUPS &&
+  else if (wants_tensor_cores (setup) && filter->groups <= MAX_GROUPS &&
            (gint64) filter->groups * (filter->outputs + 8) *
                    (filter->inputs * filter->kernel[0] * filter->kernel[1] + 64) <
                G_MAXINT32)
     filter->algorithm = CLIKA_CUDA_TENSOR_CORES;
+  if (filter->algorithm == CLIKA_CUDA_TENSOR_CORES)
+    filter->unit = clika_cuda->operators->find_unit (filter, weights);
 
-  g_autofree char *format = g_strdup_printf (
-      "cuda %d %d %td %td %a %a", filter->algorithm, filter->groups, weights->output_stride,
-      weights->input_stride, weights->gain, weights->bias_gain);
+  g_autofree char *format =
+      g_strdup_printf ("cuda %d %d %td %td %a %a", filter->algorithm, filter->groups,
+                       weights->elements.output_stride, weights->elements.input_stride,
+                       weights->gain, weights->bias_gain);
   Layer *kept = setup->prepared = g_memdup2 (layer, sizeof *layer);
   setup->label = labels[filter->algorithm];
   kept->packed = clika_kernel_pack (setup, format, clika_cuda->operators->get_packed_size (filter),
@@ -81,7 +106,7 @@ prepare_layer (ClikaKernelSetup *setup, Layer *layer, GError **error)
 static gboolean
 supports_convolution (const ClikaNode *node)
 {
-  if (!clika_node_is_convolution (node))
+  if (!clika_node_is_convolution (node) || !clika_node_takes_floats (node))
     return FALSE;
 
   const ClikaConvParams *params = node->params;
@@ -107,7 +132,6 @@ prepare_convolution (ClikaKernelSetup *setup, GError **error)
   const ClikaConvParams *params = call->params;
   const ClikaView *bias = clika_call_input (call, CLIKA_CONV_BIAS);
   ClikaCudaWindow window = clika_cuda_window (&params->window, NULL);
-  ptrdiff_t n_taps = (ptrdiff_t) window.kernel[0] * window.kernel[1];
   ptrdiff_t inputs = call->inputs[CLIKA_CONV_INPUT].shape[1] / params->groups;
   ptrdiff_t outputs = call->outputs[0].shape[1] / params->groups;
   gboolean transposed = clika_node_is_transposed_convolution (setup->node);
@@ -116,11 +140,7 @@ prepare_convolution (ClikaKernelSetup *setup, GError **error)
                  .inputs = (int) inputs,
                  .outputs = (int) outputs,
                  .kernel = {window.kernel[0], window.kernel[1]}},
-      .weights = {.data = call->inputs[CLIKA_CONV_WEIGHTS].data,
-                  .group_stride = outputs * inputs * n_taps,
-                  .output_stride = transposed ? n_taps : inputs * n_taps,
-                  .input_stride = transposed ? outputs * n_taps : n_taps,
-                  .tap_stride = 1,
+      .weights = {.elements = clika_convolution_get_weights (call, transposed),
                   .gain = 1,
                   .bias = bias ? bias->data : NULL,
                   .bias_stride = 1,
@@ -157,7 +177,7 @@ supports_constant_matrix (const ClikaNode *node)
 {
   const ClikaValue *addend = clika_node_input (node, CLIKA_PRODUCT_ADDEND);
 
-  return has_constant_matrix (node) &&
+  return has_constant_matrix (node) && clika_node_takes_floats (node) &&
          (!addend ||
           (addend->constant && (addend->shape.rank < 2 || addend->shape.dims[0].hint == 1)));
 }
@@ -180,9 +200,9 @@ prepare_constant_matrix (ClikaKernelSetup *setup, GError **error)
                  .inputs = (int) stacks.depth,
                  .outputs = (int) stacks.columns,
                  .kernel = {1, 1}},
-      .weights = {.data = stacks.right.data,
-                  .output_stride = params->transpose_b ? stacks.depth : 1,
-                  .input_stride = params->transpose_b ? 1 : stacks.columns,
+      .weights = {.elements = {.data = stacks.right.data,
+                               .output_stride = params->transpose_b ? stacks.depth : 1,
+                               .input_stride = params->transpose_b ? 1 : stacks.columns},
                   .gain = params->alpha,
                   .bias = addend ? addend->data : NULL,
                   .bias_stride = addend && clika_view_count (addend) > 1,
@@ -233,9 +253,20 @@ run_constant_matrix (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 static gboolean
 supports_product (const ClikaNode *node)
 {
-  return clika_node_is (node, "MatMul") ||
-         (clika_node_is (node, "Gemm") && !clika_node_input (node, CLIKA_PRODUCT_ADDEND) &&
-          clika_product_get_params (node->params)->alpha == 1);
+  return (clika_node_is (node, "MatMul") ||
+          (clika_node_is (node, "Gemm") && !clika_node_input (node, CLIKA_PRODUCT_ADDEND) &&
+           clika_product_get_params (node->params)->alpha == 1)) &&
+         clika_node_takes_floats (node);
+}
+
+static gboolean
+prepare_product (ClikaKernelSetup *setup, G_GNUC_UNUSED GError **error)
+{
+  gboolean on_tensor_cores = wants_tensor_cores (setup);
+
+  setup->label = labels[on_tensor_cores ? CLIKA_CUDA_TENSOR_CORES : CLIKA_CUDA_PLAIN];
+  setup->prepared = g_memdup2 (&on_tensor_cores, sizeof on_tensor_cores);
+  return TRUE;
 }
 
 static gboolean
@@ -243,8 +274,8 @@ run_product (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 {
   ClikaStacks stacks = clika_product_get_stacks (call);
   ClikaCudaProduct product = {
-      clika_cuda_shape (&stacks.result), (int) stacks.depth, clika_cuda_operand (&stacks.result),
-      clika_cuda_operand (&stacks.left), clika_cuda_operand (&stacks.right)};
+      clika_cuda_loops ((ClikaView[]){stacks.result, stacks.left, stacks.right}, 3),
+      (int) stacks.depth, *(const gboolean *) call->prepared};
 
   clika_cuda->operators->multiply (call->queue, &product);
   return TRUE;
@@ -266,10 +297,10 @@ const ClikaKernel clika_cuda_product_kernels[] = {
         .run = run_constant_matrix,
     },
     {
-        .label = "float32 product",
         .supports = supports_product,
         .input_rule = clika_inputs_any,
         .output_rule = CLIKA_LAYOUT_ROWS,
+        .prepare = prepare_product,
         .run = run_product,
     },
     {0},

@@ -156,6 +156,7 @@ clika_pass_lower_quantised (ClikaGraph *graph, ClikaQuantisedForm form, GError *
       {leave_to_winograd, int8 && form.prefers_winograd},
       {clika_rewrite_int8_layer, int8},
       {fold_leftovers, TRUE},
+      {clika_rewrite_spell_rounding, !int8},
   };
   gboolean is_quantised = FALSE;
 

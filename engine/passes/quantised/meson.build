@@ -5,6 +5,7 @@ engine_sources += files(
   'layers.c',
   'lower.c',
   'skip-rounding.c',
+  'spell-rounding.c',
   'stay-in-bytes.c',
   'tables.c',
 )

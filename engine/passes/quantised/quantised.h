@@ -9,6 +9,7 @@
 gboolean clika_rewrite_integer_sums (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_skip_rounding (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_skip_fine_rounding (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_spell_rounding (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_merge_quantisers (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_stay_in_bytes (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_int8_layer (ClikaGraph *graph, ClikaNode *node, GError **error);

@@ -18,39 +18,54 @@ store_shared (unsigned to, uint4 bits)
   memcpy (find_shared (to), &bits, sizeof bits);
 }
 
+/* This thread's asynchronous work of one kind. The last group is still open. */
+template <typename Work>
+static inline std::deque<std::vector<Work>> &
+get_groups ()
+{
+  static std::vector<std::deque<std::vector<Work>>> groups (256, {{}});
+  return groups[threadIdx.x];
+}
+
+template <typename Work>
+static inline void
+complete_groups (size_t pending)
+{
+  for (auto &groups = get_groups<Work> (); groups.size () > pending + 1; groups.pop_front ())
+    for (Work work : groups.front ())
+      complete (work);
+}
+
 /* A copy spoils its destination at once, and arrives as late as it may. */
 struct Copy {
   unsigned to;
   uint4 bits;
 };
 
-static inline std::deque<std::vector<Copy>> &
-get_copy_groups ()
+static inline void
+complete (Copy copy)
 {
-  static std::vector<std::deque<std::vector<Copy>>> groups (256, {{}});
-  return groups[threadIdx.x];
+  store_shared (copy.to, copy.bits);
 }
 
 static inline void
 copy_async (unsigned to, const void *from, bool wanted)
 {
-  get_copy_groups ().back ().push_back ({to, wanted ? *(const uint4 *) from : uint4{}});
+  get_groups<Copy> ().back ().push_back ({to, wanted ? *(const uint4 *) from : uint4{}});
   store_shared (to, {~0U, ~0U, ~0U, ~0U});
 }
 
 static inline void
 commit_copies ()
 {
-  get_copy_groups ().emplace_back ();
+  get_groups<Copy> ().emplace_back ();
 }
 
 template <int PENDING>
 static inline void
 await_copies ()
 {
-  for (auto &groups = get_copy_groups (); groups.size () > PENDING + 1; groups.pop_front ())
-    for (Copy copy : groups.front ())
-      store_shared (copy.to, copy.bits);
+  complete_groups<Copy> (PENDING);
 }
 
 /* Lane i gives the address of row i % 8 of matrix i / 8, and gets a pair from row i / 4 of each. */
@@ -62,6 +77,18 @@ load_matrices (unsigned (&x)[4], unsigned from)
 
   for (int i = 0; i < 4; i++)
     memcpy (&x[i], find_shared (addresses[8 * i + lane / 4][0]) + lane % 4 * 4, 4);
+}
+
+/* The same addresses, and a pair from column i / 4. */
+static inline void
+load_transposed_matrices (unsigned (&x)[4], unsigned from)
+{
+  const WarpWords &addresses = exchange_in_warp ({from});
+  int lane = threadIdx.x % 32;
+
+  for (int i = 0; i < 8; i++)
+    memcpy ((char *) x + 2 * i,
+            find_shared (addresses[i / 2 * 8 + lane % 4 * 2 + i % 2][0]) + lane / 4 * 2, 2);
 }
 
 static inline float
@@ -93,9 +120,27 @@ multiply_by_warp (float *sums, const unsigned (&a)[4], unsigned b0, unsigned b1)
 constexpr bool HAS_WARPGROUPS = true;
 
 #define publish_to_warpgroups() ((void) 0)
-#define begin_warpgroup_products()
-#define commit_warpgroup_products()
-#define await_warpgroup_products(sums) ((void) 0)
+#define begin_warpgroup_products(sums) ((void) 0)
+
+/* A product reads its operands as late as it may. */
+struct WarpgroupProduct {
+  float *sums;
+  int columns;
+  unsigned a, b;
+};
+
+template <int N>
+static inline void
+multiply_by_warpgroup (float *sums, unsigned a, unsigned b)
+{
+  get_groups<WarpgroupProduct> ().back ().push_back ({sums, N, a, b});
+}
+
+static inline void
+commit_warpgroup_products ()
+{
+  get_groups<WarpgroupProduct> ().emplace_back ();
+}
 
 /* The 128-byte swizzle: bits 7 to 9 of an address flip bits 4 to 6. */
 static inline const char *
@@ -105,13 +150,13 @@ find_swizzled (unsigned tile, int row, int vector)
   return find_shared (address ^ (address >> 3 & 0x70));
 }
 
-template <int N>
 static inline void
-multiply_by_warpgroup (float *sums, unsigned a, unsigned b)
+complete (WarpgroupProduct product)
 {
+  auto [sums, columns, a, b] = product;
   int lane = threadIdx.x % 32, warp = threadIdx.x / 32 % 4;
 
-  for (int i = 0; i < N / 2; i++) {
+  for (int i = 0; i < columns / 2; i++) {
     int row = warp * 16 + lane / 4 + i / 2 % 2 * 8, column = i / 4 * 8 + lane % 4 * 2 + i % 2;
     for (int vector = 0; vector < 2; vector++) {
       const char *left = find_swizzled (a, row, vector), *right = find_swizzled (b, column, vector);
@@ -119,4 +164,11 @@ multiply_by_warpgroup (float *sums, unsigned a, unsigned b)
         sums[i] += read_half (left, k) * read_half (right, k);
     }
   }
+}
+
+template <int PENDING>
+static inline void
+await_warpgroup_products (auto &)
+{
+  complete_groups<WarpgroupProduct> (PENDING);
 }

@@ -1,0 +1,98 @@
+/* Activations, and arithmetic on two floats. */
+#pragma once
+
+#include "kernels/cuda/elements.cuh"
+
+/* That a standard normal variable is below @x, to within 3e-7: Abramowitz and Stegun, 26.2.17. */
+static __device__ __forceinline__ float
+normal_probability (float x)
+{
+  float t = __fdividef (1, 1 + 0.2316419f * fabsf (x));
+  float series =
+      t * (0.319381530f +
+           t * (-0.356563782f + t * (1.781477937f + t * (-1.821255978f + t * 1.330274429f))));
+  float tail = 0.39894228f * __expf (-0.5f * x * x) * series;
+  return x < 0 ? tail : 1 - tail;
+}
+
+/* Out of line, so that the common activations keep the kernels small. */
+static __device__ __noinline__ float
+activate_rarely (ClikaActivationKind kind, float alpha, float beta, float x)
+{
+  switch (kind) {
+  case CLIKA_ACTIVATION_LEAKY_RELU:
+    return x < 0 ? alpha * x : x;
+  case CLIKA_ACTIVATION_SIGMOID:
+    return sigmoid (x);
+  case CLIKA_ACTIVATION_HARD_SWISH:
+    return x * clip (alpha * x + beta, 0, 1);
+  case CLIKA_ACTIVATION_HARD_SIGMOID:
+    return clip (alpha * x + beta, 0, 1);
+  case CLIKA_ACTIVATION_TANH:
+    return tanhf (x);
+  case CLIKA_ACTIVATION_ELU:
+    return beta * (x < 0 ? alpha * expm1f (x) : x);
+  case CLIKA_ACTIVATION_MISH:
+    return x * tanhf (log1pf (expf (x)));
+  case CLIKA_ACTIVATION_ERF:
+    return erff (x);
+  case CLIKA_ACTIVATION_EXP:
+    return expf (x);
+  default:
+    return sqrtf (x);
+  }
+}
+
+template <int N>
+static __device__ __forceinline__ void
+activate (const ClikaActivation &activation, float (&x)[N])
+{
+  if (activation.kind == CLIKA_ACTIVATION_SILU) {
+#pragma unroll
+    for (int i = 0; i < N; i++)
+      x[i] *= sigmoid (x[i]);
+  } else if (activation.kind == CLIKA_ACTIVATION_CLIP) {
+#pragma unroll
+    for (int i = 0; i < N; i++)
+      x[i] = clip (x[i], activation.alpha, activation.beta);
+  } else if (activation.kind == CLIKA_ACTIVATION_GELU) {
+#pragma unroll
+    for (int i = 0; i < N; i++)
+      x[i] *= normal_probability (x[i]);
+  } else if (activation.kind != CLIKA_ACTIVATION_NONE) {
+#pragma unroll
+    for (int i = 0; i < N; i++)
+      x[i] = activate_rarely (activation.kind, activation.alpha, activation.beta, x[i]);
+  }
+}
+
+/* Any but a power. */
+static __device__ __forceinline__ float
+combine (ClikaBinary binary, float a, float b)
+{
+  switch (binary) {
+  case CLIKA_BINARY_ADD:
+    return a + b;
+  case CLIKA_BINARY_SUBTRACT:
+    return a - b;
+  case CLIKA_BINARY_MULTIPLY:
+    return a * b;
+  case CLIKA_BINARY_DIVIDE:
+    return a / b;
+  case CLIKA_BINARY_MAX:
+    return maximum (a, b);
+  case CLIKA_BINARY_MIN:
+    return -maximum (-a, -b);
+  default:
+    return a < 0 ? a * b : a;
+  }
+}
+
+template <int N>
+static __device__ __forceinline__ void
+combine (ClikaBinary binary, float (&a)[N], const float (&b)[N])
+{
+#pragma unroll
+  for (int i = 0; i < N; i++)
+    a[i] = combine (binary, a[i], b[i]);
+}
