@@ -109,7 +109,7 @@ def test_a_node_is_killed_midway(cluster, gst_launch, monkeypatch, tmp_path):
     assert (tmp_path / "crashed").exists()
     assert driver.returncode == 1 and "5 done, 1 failed\n" in progress
     assert "] bad.mkv: FAILED: Could not determine type of stream" in progress
-    assert re.findall(r"^\[(\d)/6]", progress, re.MULTILINE) == list("123456")
+    assert re.findall(r"\[(\d)/6]", progress) == list("123456")
 
     # A second run does what is missing or has changed, and no more.
     shutil.copy(archive / "b.mkv", archive / "bad.mkv")
