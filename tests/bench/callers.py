@@ -1,6 +1,6 @@
 """callers.py CALLER SECONDS ARGUMENT...
 
-The sweep's ways into Clika other than `feed`, with the same output. Their time is the clock's.
+The sweep's ways into Clika other than `feed` and `analyze`, with the same output.
 """
 
 import json
@@ -15,9 +15,13 @@ def count_childrens_peak():
     return resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
 
 
-def tool(seconds, model):
+def bench(seconds, model):
     report = call(TOOL, "bench", model, "--threads=1", f"--seconds={seconds}", "--json")
     return json.loads(report)["median_ms"], count_childrens_peak()
+
+
+def tool(seconds, *words):
+    return time_calls(lambda: call(TOOL, *words, "--threads=1"), seconds), count_childrens_peak()
 
 
 def launch(seconds, pipeline):
@@ -37,34 +41,33 @@ def api(seconds, model, side):
     return milliseconds, read_mebibytes("VmHWM") - before
 
 
-def python(seconds, pipeline, attributes, frames):
-    """Reads attributes of the results, of "new" frames or of the "same" one over and over."""
+def python(seconds, source, element, reading):
+    """`reading` is an expression of the results `r`. A source of pictures makes only one."""
     import gi
 
     gi.require_versions({"Gst": "1.0", "Clika": "1.0"})
     from gi.repository import Clika, Gst
 
     Gst.init(None)
-    before = restart_peak()
-    player = Gst.parse_launch(f"{pipeline} ! appsink name=sink sync=false max-buffers=1")
-    sink = player.get_by_name("sink")
+    is_sound, read = source.startswith("audio"), eval(f"lambda r: ({reading})")
+    source = source if is_sound else source.replace(" ", " num-buffers=1 ", 1) + " ! imagefreeze"
+    before, group = restart_peak(), 12
+    player = Gst.parse_launch(f"{source} ! {element} ! appsink name=sink sync=false max-buffers=1")
+    sink, find = player.get_by_name("sink"), Clika.Results
     player.set_state(Gst.State.PLAYING)
-    first, names, group = sink.emit("pull-sample"), attributes.split(), 6
 
-    def read():
-        for _ in range(group):
-            sample = sink.emit("pull-sample") if frames == "new" else first
-            results = Clika.Results.from_sample(sample)
-            for name in names:
-                getattr(results, name)
+    def pull():
+        for sample in (sink.emit("pull-sample") for _ in range(group)):
+            for results in find.from_sound(sample) if is_sound else [find.from_sample(sample)]:
+                read(results)
 
-    milliseconds = time_calls(read, seconds) / group
+    milliseconds = time_calls(pull, seconds) / group
     player.set_state(Gst.State.NULL)
     return milliseconds, read_mebibytes("VmHWM") - before
 
 
 def main(caller, seconds, *arguments):
-    callers = {each.__name__: each for each in [tool, launch, api, python]}
+    callers = {each.__name__: each for each in [bench, tool, launch, api, python]}
     milliseconds, peak = callers[caller](float(seconds), *arguments)
     print(json.dumps({"seconds": milliseconds / 1e3, "peak": peak, "gained": 0}))
 

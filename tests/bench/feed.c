@@ -6,36 +6,11 @@
  * clikainfer is named "decoder", that which it spends on decoding outputs. The memory is
  * what the process gained since before ELEMENTS were made. */
 #include <gst/app/app.h>
-#include <string.h>
 
-#include "tests/bench/timing.h"
-
-#define WARM_UP_BUFFERS 4
+#include "tests/bench/usage.h"
 
 static GstPadChainFunction timed_chain;
 static double timed_seconds;
-
-static void
-check (const GError *error)
-{
-  bench_require (!error, error ? error->message : NULL);
-}
-
-static double
-read_mebibytes (const char *field)
-{
-  g_autofree char *status = NULL;
-
-  g_file_get_contents ("/proc/self/status", &status, NULL, NULL);
-  return g_ascii_strtod (strstr (status, field) + strlen (field), NULL) / 1024;
-}
-
-static double
-restart_peak (void)
-{
-  g_file_set_contents_full ("/proc/self/clear_refs", "5", 1, G_FILE_SET_CONTENTS_NONE, 0, NULL);
-  return read_mebibytes ("VmRSS:");
-}
 
 static GstSample *
 take_first_sample (const char *source)
@@ -44,7 +19,7 @@ take_first_sample (const char *source)
   g_autofree char *description = g_strconcat (source, " ! appsink name=sink", NULL);
   g_autoptr (GstElement) pipeline = gst_parse_launch (description, &error);
 
-  check (error);
+  bench_check (error);
   g_autoptr (GstElement) sink = gst_bin_get_by_name (GST_BIN (pipeline), "sink");
   gst_element_set_state (pipeline, GST_STATE_PAUSED);
   GstSample *sample = gst_app_sink_try_pull_preroll (GST_APP_SINK (sink), 10 * GST_SECOND);
@@ -97,7 +72,7 @@ await_end (GstElement *pipeline, GstClockTime patience)
 
   if (message && GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR)
     gst_message_parse_error (message, &error, NULL);
-  check (error);
+  bench_check (error);
 }
 
 typedef struct {
@@ -116,7 +91,7 @@ start_feed (Feed *feed, GstSample *sample, const char *elements)
   GstSegment segment;
 
   feed->pipeline = gst_parse_launch (description, &error);
-  check (error);
+  bench_check (error);
   g_autoptr (GstElement) head = gst_bin_get_by_name (GST_BIN (feed->pipeline), "head");
   feed->pad = gst_pad_new ("src", GST_PAD_SRC);
   gst_pad_link (feed->pad, head->sinkpads->data);
@@ -166,17 +141,16 @@ main (int argc, char **argv)
   Feed feed = {.duration = GST_BUFFER_DURATION (content)};
 
   gst_buffer_map (content, &feed.content, GST_MAP_READWRITE);
-  const double before = restart_peak ();
+  const double before = bench_restart_peak ();
   start_feed (&feed, sample, argv[4]);
-  push_buffers (&feed, 0, WARM_UP_BUFFERS);
+  push_buffers (&feed, 0, BENCH_WARM_UP);
   push_buffers (&feed, seconds / 4, 0);
 
-  const double warm = read_mebibytes ("VmRSS:"), start = count_seconds (feed.pipeline);
+  const double warm = bench_read_mebibytes ("VmRSS:"), start = count_seconds (feed.pipeline);
   const guint64 count = push_buffers (&feed, seconds, g_ascii_strtoull (argv[2], NULL, 10));
   const double spent = count_seconds (feed.pipeline) - start;
 
-  printf ("{\"seconds\": %g, \"peak\": %.2f, \"gained\": %.2f}\n", spent / (double) count,
-          read_mebibytes ("VmHWM:") - before, read_mebibytes ("VmRSS:") - warm);
+  bench_print_usage (spent / (double) count, before, warm);
   gst_pad_push_event (feed.pad, gst_event_new_eos ());
   await_end (feed.pipeline, GST_CLOCK_TIME_NONE);
   gst_element_set_state (feed.pipeline, GST_STATE_NULL);

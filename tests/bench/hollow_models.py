@@ -9,9 +9,6 @@ from network import Network
 from sound_models import make_model
 
 SIDE = 640
-CLASSES = 80
-ROWS = 8400
-ROWS_PER_OBJECT = 10
 PROTOTYPES = 32
 # A 16:9 frame fills these rows of a square input.
 TOP, HEIGHT = 140, 360
@@ -34,9 +31,15 @@ def write(folder, nodes, inputs, outputs, constants, settings):
 
 def constant(folder, settings, *arrays, side=32):
     """It gives the arrays whatever the picture."""
-    values = {f"value{i}": np.asarray(array, np.float32) for i, array in enumerate(arrays)}
+    values = {
+        f"value{index}": array.astype(np.float32) if array.dtype == np.float64 else array
+        for index, array in enumerate(map(np.asarray, arrays))
+    }
     nodes = [("Identity", name, f"{name}_out") for name in values]
-    outputs = {f"{name}_out": list(array.shape) for name, array in values.items()}
+    outputs = {
+        f"{name}_out": (onnx.helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
+        for name, array in values.items()
+    }
     picture = {"x": [1, 3, side, side]}
     return write(folder, nodes, picture, outputs, values, f"normalize=unit {settings}")
 
@@ -50,11 +53,17 @@ def waves(height, width, period, phase=0):
     return np.sin(x * 2 * np.pi / period + phase) * np.cos(y * 2 * np.pi / period + 2 * phase)
 
 
-def glance(folder, settings="", side=SIDE):
+def glance(folder, settings="", side=SIDE, channels_last=False, takes_bytes=False):
     """It gives one pixel of a picture, all of which has to be prepared."""
-    nodes = [("Slice", "x starts ends axes", "corner"), ("Flatten", "corner", "y")]
-    constants = {"starts": [0, 0], "ends": [1, 1], "axes": [2, 3]}
-    picture, settings = {"x": ["n", 3, side, side]}, f"task=classify normalize=unit {settings}"
+    nodes = [
+        ("Slice", "x starts ends axes", "corner"),
+        ("Cast", "corner", "floats", {"to": onnx.TensorProto.FLOAT}),
+        ("Flatten", "floats", "y"),
+    ]
+    constants = {"starts": [0, 0], "ends": [1, 1], "axes": [1, 2] if channels_last else [2, 3]}
+    shape = ["n", side, side, 3] if channels_last else ["n", 3, side, side]
+    picture = {"x": (onnx.TensorProto.UINT8, shape) if takes_bytes else shape}
+    settings = f"task=classify normalize={'none' if takes_bytes else 'unit'} {settings}"
     return write(folder, nodes, picture, {"y": ["n", 3]}, constants, settings)
 
 
@@ -77,21 +86,6 @@ def describe_rows(task, corners, sizes):
         prototypes[0, 0] = 2 + 4 * waves(SIDE // 4, SIDE // 4, 25)
         return np.tile(np.eye(1, PROTOTYPES), (count, 1)), [prototypes]
     return np.full((count, int(task == "oriented")), 0.3), []
-
-
-def yolo(folder, task, count):
-    """YOLOv8's table. The objects fill a grid and overlap, and ten rows report each."""
-    random, columns = np.random.default_rng(0), int(np.ceil(np.sqrt(count * 16 / 9)))
-    step, objects = SIDE / columns, np.repeat(np.arange(count), ROWS_PER_OBJECT)
-    centres = np.column_stack([objects % columns + 0.5, objects // columns + 0.4]) * step + [0, TOP]
-    sizes = random.uniform(1.16, 1.24, centres.shape) * step
-    scores = np.eye(1, CLASSES) * random.uniform(0.3, 1, (len(objects), 1))
-    tails, more = describe_rows(task, centres - sizes / 2, sizes)
-    rows = np.hstack([centres, sizes, scores, tails])
-    table = np.zeros((ROWS, rows.shape[1]))
-    table[np.arange(len(rows)) * ROWS // len(rows)] = rows
-    settings = f"family=yolov8 task={task} top=10000"
-    return constant(folder, settings, table.T[None], *more, side=SIDE)
 
 
 def walkers(folder, task, count):
@@ -127,9 +121,14 @@ def walkers(folder, task, count):
     return write(folder, nodes, inputs, outputs, values, settings)
 
 
-def classes(folder, side):
-    scores = [waves(side, side, side / 2, phase) for phase in range(21)]
-    return constant(folder, "task=semantic", [scores], side=side)
+def classes(folder, side, form="planes"):
+    """Scores in planes, "last", or "coarse" by four; or class "numbers"."""
+    cells = side // 4 if form == "coarse" else side
+    scores = np.array([[waves(cells, cells, cells / 2, phase) for phase in range(21)]])
+    forms = {"last": scores.transpose(0, 2, 3, 1), "numbers": scores.argmax(1)}
+    (folder / "classes.txt").write_text("\n".join(f"class-{n}" for n in range(21)))
+    settings = f"task=semantic labels={folder}/classes.txt"
+    return constant(folder, settings, forms.get(form, scores), side=side)
 
 
 def matte(folder, side):
@@ -140,15 +139,6 @@ def matte(folder, side):
 def picture(folder, side, layout="picture"):
     planes = [0.5 + waves(side, side, 50) / 2] * (3 if layout == "picture" else 1)
     return constant(folder, f"task=image layout={layout}", [planes], side=side)
-
-
-def text_lines(folder, count):
-    cores, columns = np.zeros((SIDE, SIDE)), int(np.ceil(np.sqrt(count / 8)))
-    width, height = SIDE // columns, SIDE // -(-count // columns)
-    for line in range(count):
-        top, left = line // columns * height, line % columns * width
-        cores[top : top + height * 3 // 5, left : left + width * 4 // 5] = 0.9
-    return constant(folder, "layout=db", [[cores]], side=SIDE)
 
 
 def sound(folder, settings, shape, result=None):

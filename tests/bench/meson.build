@@ -1,5 +1,6 @@
 gst_app_dep = dependency('gstreamer-app-1.0')
 
+executable('analyze', 'analyze.c', include_directories: root_include, dependencies: clika_dep)
 executable('attention', 'attention.c', dependencies: cpu_kernels_dep)
 executable('convolution', 'convolution.c', dependencies: cpu_kernels_dep)
 executable('eager', 'eager.c', include_directories: root_include, dependencies: clika_dep)

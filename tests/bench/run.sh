@@ -36,7 +36,7 @@ whisper) program=whisper.py targets=(tests/engine/transcribe) ;;
 tracking) program=compare_tracking.py targets=(tests/bench/track) packages=(ultralytics lap trackeval) ;;
 numpy) program=compare_eager.py ;;
 gpu) program=compare_gpu.py targets=(tests/bench/replay) packages=(torch) ;;
-sweep) program=sweep.py targets=(tests/bench/feed) ;;
+sweep) program=sweep.py targets=(tests/bench/analyze tests/bench/feed) ;;
 streams) program=streams.py targets=(tests/elements/rtsp-camera) ;;
 graphs) program=large_graphs.py ;;
 live-sound | eager | convolution | attention | gemm) program='' targets=("tests/bench/$name") ;;

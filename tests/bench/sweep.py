@@ -1,7 +1,8 @@
 """Times every feature around models that do next to nothing, on small, usual and large inputs.
 
 Each figure is from a fresh process: CPU time, and the peak of the memory that Clika adds. With the
-tool and with `gst-launch-1.0`, it is the clock's time and all the memory.
+tool and with `gst-launch-1.0`, it is the clock's time and all the memory; in Python, the clock's.
+
 The last column flags a cost that grows faster than its input, a row that takes over three times
 the median of its part, and memory that is still growing after the warm-up.
 """
@@ -12,7 +13,9 @@ import re
 import statistics
 from pathlib import Path
 
-import sweep_cases
+import sweep_interfaces
+import sweep_pictures
+import sweep_sound
 from timing import call, join, print_row, print_titles, workspace
 
 MOST_GROWTH = 1.5
@@ -60,7 +63,8 @@ def sweep(part, options):
 
 
 def main():
-    parts = {part.__name__: part for part in sweep_cases.PARTS}
+    modules = sweep_pictures, sweep_sound, sweep_interfaces
+    parts = {part.__name__: part for module in modules for part in module.PARTS}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))
     parser.add_argument("--rows", default="", help="a regular expression for their names")
