@@ -4,6 +4,10 @@ import numpy as np
 from onnx import TensorProto, ValueInfoProto, helper, numpy_helper
 
 
+def pick(random, *choices):
+    return choices[random.integers(len(choices))]
+
+
 class Network:
     """Values are named by strings. The input is "input", with an open batch."""
 
@@ -12,6 +16,9 @@ class Network:
         self.shape = shape
         self.nodes, self.weights = [], []
         self.channels = {"input": shape[0]}
+
+    def pick(self, *choices):
+        return pick(self.random, *choices)
 
     def constant(self, array, dtype=np.float32):
         name = f"weight{len(self.weights)}"

@@ -1,6 +1,7 @@
 """ONNX Runtime in float32 as the reference, for the tests and the benchmarks."""
 
 import os
+import wave
 from pathlib import Path
 
 import numpy as np
@@ -109,3 +110,9 @@ def worst_error(outputs, expected):
         for pair in zip(outputs, expected, strict=True)
         for parts in zip(*map(split_boxes, pair), strict=True)
     )
+
+
+def read_sound(path):
+    """A WAV file of 16 bits, as floats."""
+    with wave.open(str(path)) as file:
+        return np.frombuffer(file.readframes(file.getnframes()), np.int16) / np.float32(32768)

@@ -1,4 +1,4 @@
-"""Running one request on a series of inputs "x", through run-series.c."""
+"""Fixtures that the tests of the engine share."""
 
 import subprocess
 
@@ -8,9 +8,14 @@ from onnx_models import assert_same
 from reference import run_onnxruntime
 
 
+@pytest.fixture(scope="session")
+def instruction_sets(clika):
+    return clika("info").split("instruction sets ")[1].splitlines()[0].split()
+
+
 @pytest.fixture
 def run_series(build_dir, tmp_path):
-    """Returns run-series' line and the outputs for each array."""
+    """Runs one request on each array as "x". Returns run-series' line and the outputs for each."""
 
     def run(model, device, arrays):
         (tmp_path / "model.onnx").write_bytes(model.SerializeToString())

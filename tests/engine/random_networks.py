@@ -9,14 +9,7 @@ class RandomNetwork(Network):
 
     def __init__(self, seed):
         sizes = np.random.default_rng(seed).integers(4, 24, 2) * 2
-        super().__init__((self.choose(seed, 1, 3, 3, 16), *map(int, sizes)), seed)
-
-    @staticmethod
-    def choose(seed, *choices):
-        return choices[seed % len(choices)]
-
-    def pick(self, *choices):
-        return choices[self.random.integers(len(choices))]
+        super().__init__(((1, 3, 3, 16)[seed % 4], *map(int, sizes)), seed)
 
     def width(self):
         return self.pick(1, 5, 8, 16, 24, 32, 40, 64, 85, 136)

@@ -7,6 +7,7 @@ very bytes that the reference kernels do.
 from dataclasses import dataclass, replace
 
 import numpy as np
+from network import pick
 from onnx_models import build, floats, ints, node
 
 
@@ -25,7 +26,7 @@ class Generator:
         self.dtype = self.pick(np.uint8, np.int8)
 
     def pick(self, *choices):
-        return choices[self.random.integers(len(choices))]
+        return pick(self.random, *choices)
 
     def constant(self, array):
         self.constants[name := f"c{len(self.constants)}"] = array

@@ -30,17 +30,12 @@ class RandomViews(Network):
 
     def __init__(self, seed):
         super().__init__([1], seed)
-        self.declared = [
-            self.pick([None, None, 1, 2, 4, 6]) for _ in range(self.pick([2, 3, 4, 4]))
-        ]
+        self.declared = [self.pick(None, None, 1, 2, 4, 6) for _ in range(self.pick(2, 3, 4, 4))]
         open_sizes = [1, 1, 2, 2, 3, 4, 6] + [0] * (seed % 4 == 0)
         self.input_shapes = [
-            tuple(size or self.pick(open_sizes) for size in self.declared) for _ in range(N_SHAPES)
+            tuple(size or self.pick(*open_sizes) for size in self.declared) for _ in range(N_SHAPES)
         ]
         self.values = [Value("input", self.input_shapes)]
-
-    def pick(self, choices):
-        return choices[self.random.integers(len(choices))]
 
     def axis(self, x):
         return int(self.random.integers(x.rank))
@@ -54,7 +49,7 @@ class RandomViews(Network):
     def size(self, x, axis):
         """The size of an axis as the graph computes it."""
         shape = self.node("Shape", x.name, channels=1)
-        if self.pick([True, False]):
+        if self.pick(True, False):
             return self.node("Gather", shape, self.ints(axis))
         return self.node("Slice", shape, self.ints(axis), self.ints(axis + 1))
 
@@ -67,13 +62,13 @@ class RandomViews(Network):
         return self.add("Transpose", [x.name], shapes, perm=order)
 
     def rule_slice(self, x):
-        axis, step = self.axis(x), self.pick([1, 1, 2, 3, -1, -1, -2])
+        axis, step = self.axis(x), self.pick(1, 1, 2, 3, -1, -1, -2)
         if step > 0:
-            start, end = self.pick([0, 0, 1, -2]), self.pick([FAR, FAR, -1, 3])
+            start, end = self.pick(0, 0, 1, -2), self.pick(FAR, FAR, -1, 3)
         else:
-            start, end = self.pick([-1, FAR, 2]), self.pick([-FAR, -FAR, 0])
+            start, end = self.pick(-1, FAR, 2), self.pick(-FAR, -FAR, 0)
         ends, end_name = [end] * N_SHAPES, self.ints(end)
-        if self.pick([True, False, False]):
+        if self.pick(True, False, False):
             ends = [size // 2 for size in x.sizes(axis)]
             end_name = self.node("Div", self.size(x, axis), self.ints(2))
         shapes = [
@@ -84,7 +79,7 @@ class RandomViews(Network):
         return self.add("Slice", [x.name, *operands], shapes)
 
     def rule_split(self, x):
-        axis, first = self.axis(x), self.pick([1, 1, 2])
+        axis, first = self.axis(x), self.pick(1, 1, 2)
         if min(x.sizes(axis)) < first:
             return None
         rest = self.node("Sub", self.size(x, axis), self.ints(first))
@@ -93,20 +88,20 @@ class RandomViews(Network):
         self.nodes.append(helper.make_node("Split", [x.name, sizes], names, axis=axis))
         head = Value(names[0], [(*s[:axis], first, *s[axis + 1 :]) for s in x.shapes])
         tail = Value(names[1], [(*s[:axis], s[axis] - first, *s[axis + 1 :]) for s in x.shapes])
-        if self.pick([True, False]):
+        if self.pick(True, False):
             return [head, tail, *self.add("Concat", names, x.shapes, axis=axis)]
         return [head, tail]
 
     def rule_reshape(self, x):
         """Groups the sizes anew, in their own order or in another."""
-        order = self.pick([np.arange(x.rank), self.random.permutation(x.rank)])
+        order = self.pick(np.arange(x.rank), self.random.permutation(x.rank))
         cuts = np.sort(self.random.integers(0, x.rank + 1, self.random.integers(4)))
         groups, sizes = np.split(order, cuts), []
         for group in groups:
             sizes.append(self.ints(1))
             for axis in group:
                 sizes[-1] = self.node("Mul", self.size(x, axis), sizes[-1])
-        if all(np.prod(shape) for shape in x.shapes) and self.pick([True, False]):
+        if all(np.prod(shape) for shape in x.shapes) and self.pick(True, False):
             sizes[self.random.integers(len(sizes))] = self.ints(-1)
         shapes = [tuple(int(np.prod(np.take(s, group))) for group in groups) for s in x.shapes]
         return self.add("Reshape", [x.name, self.join_sizes(sizes)], shapes, allowzero=1)
@@ -120,7 +115,7 @@ class RandomViews(Network):
         axes = [axis for axis in range(x.rank) if set(x.sizes(axis)) == {1}]
         if not axes or x.rank == 1:
             return None
-        axis = self.pick(axes)
+        axis = self.pick(*axes)
         shapes = [s[:axis] + s[axis + 1 :] for s in x.shapes]
         return self.add("Squeeze", [x.name, self.ints(axis)], shapes)
 
@@ -130,13 +125,13 @@ class RandomViews(Network):
         return self.add("Unsqueeze", [x.name, self.ints(axis)], shapes)
 
     def rule_expand(self, x):
-        sizes = [self.pick([2, 3]) if set(x.sizes(axis)) == {1} else 1 for axis in range(x.rank)]
-        sizes = self.pick([[], [2]]) + sizes
+        sizes = [self.pick(2, 3) if set(x.sizes(axis)) == {1} else 1 for axis in range(x.rank)]
+        sizes = self.pick([], [2]) + sizes
         shapes = [np.broadcast_shapes(shape, sizes) for shape in x.shapes]
         return self.add("Expand", [x.name, self.ints(*sizes)], shapes)
 
     def rule_expand_constant(self, x):
-        constant = self.noise([self.pick([1, min(x.sizes(-1))]) if len({*x.sizes(-1)}) == 1 else 1])
+        constant = self.noise([self.pick(1, min(x.sizes(-1))) if len({*x.sizes(-1)}) == 1 else 1])
         return self.add("Expand", [constant, self.node("Shape", x.name, channels=1)], x.shapes)
 
     def rule_constant(self, x):
@@ -149,14 +144,14 @@ class RandomViews(Network):
             return value.rank, [s[:axis] + s[axis + 1 :] for s in value.shapes]
 
         fitting = [value for value in self.values if others(value) == others(x)]
-        parts = [x, *(self.pick(fitting) for _ in range(self.pick([0, 1, 1, 2, 3])))]
+        parts = [x, *(self.pick(*fitting) for _ in range(self.pick(0, 1, 1, 2, 3)))]
         parts = [parts[index] for index in self.random.permutation(len(parts))]
         totals = np.sum([part.sizes(axis) for part in parts], axis=0).tolist()
         shapes = [(*s[:axis], n, *s[axis + 1 :]) for s, n in zip(x.shapes, totals, strict=True)]
         return self.add("Concat", [part.name for part in parts], shapes, axis=axis)
 
     def rule_unary(self, x):
-        return self.like(x, self.pick(["Identity", "Relu", "Neg", "Tanh", "Sin"]))
+        return self.like(x, self.pick("Identity", "Relu", "Neg", "Tanh", "Sin"))
 
     def rule_binary(self, x):
         fitting = []
@@ -165,24 +160,24 @@ class RandomViews(Network):
                 fitting.append((value, list(map(np.broadcast_shapes, x.shapes, value.shapes))))
             except ValueError:
                 continue
-        other, shapes = self.pick(fitting)
-        return self.add(self.pick(["Add", "Sub", "Mul"]), [x.name, other.name], shapes)
+        other, shapes = self.pick(*fitting)
+        return self.add(self.pick("Add", "Sub", "Mul"), [x.name, other.name], shapes)
 
     def rule_other_type(self, x):
         """A view of elements that have another size. Signs survive any rounding of the input."""
-        to = self.pick([TensorProto.INT8, TensorProto.INT64, TensorProto.DOUBLE, TensorProto.BOOL])
+        to = self.pick(TensorProto.INT8, TensorProto.INT64, TensorProto.DOUBLE, TensorProto.BOOL)
         (sign,) = self.like(self.values[0], "Sign")
         (y,) = self.like(sign, "Cast", to=to)
         for _ in range(2):
-            y = self.pick([self.rule_transpose, self.rule_slice, self.rule_reshape])(y)[0]
-            if self.pick([True, False]):
+            y = self.pick(self.rule_transpose, self.rule_slice, self.rule_reshape)(y)[0]
+            if self.pick(True, False):
                 shapes = [(2 * s[0], *s[1:]) for s in y.shapes]
                 (y,) = self.add("Concat", [y.name] * 2, shapes, axis=0)
         return self.like(y, "Cast", to=TensorProto.FLOAT)
 
     def rule_size_as_data(self, x):
         size = self.node("Cast", self.size(x, self.axis(x)), to=TensorProto.FLOAT)
-        return self.pick([[Value(size, [(1,)] * N_SHAPES)], self.like(x, "Add", size)])
+        return self.pick([Value(size, [(1,)] * N_SHAPES)], self.like(x, "Add", size))
 
     def rule_kernel(self, x):
         """The tuned kernels meet whatever strides their layout rules allow."""
@@ -192,7 +187,7 @@ class RandomViews(Network):
         choices += ["MatMul"] * (len({*x.sizes(-1)}) == 1)
         choices += ["MaxPool", "Resize"] * 2 * (x.rank == 4)
         choices += ["Conv"] * 6 * (x.rank == 4 and len({*x.sizes(1)}) == 1)
-        match op := self.pick(choices):
+        match op := self.pick(*choices):
             case "Softmax":
                 return self.like(x, op, axis=self.axis(x))
             case "ReduceMean":
@@ -210,8 +205,8 @@ class RandomViews(Network):
             case "Resize":
                 shapes = [(n, c, 2 * h, 2 * w) for n, c, h, w in x.shapes]
                 return self.add(op, [x.name, "", self.constant([1, 1, 2, 2])], shapes)
-        channels, kernel = x.shapes[0][1], self.pick([1, 3])
-        groups = self.pick([1, channels])
+        channels, kernel = x.shapes[0][1], self.pick(1, 3)
+        groups = self.pick(1, channels)
         weights = self.noise((channels, channels // groups, kernel, kernel), 0.2)
         return self.like(x, op, weights, group=groups, pads=[kernel // 2] * 4)
 
@@ -219,13 +214,13 @@ class RandomViews(Network):
         rules = [getattr(self, name) for name in dir(self) if name.startswith("rule_")]
         rules += [self.rule_concat, self.rule_kernel] * 3 + [self.rule_unary, self.rule_transpose]
         for _ in range(self.random.integers(3, 30)):
-            x = self.pick(self.pick([self.values, self.values[-3:], self.values[-1:]]))
+            x = self.pick(*self.pick(self.values, self.values[-3:], self.values[-1:]))
             self.values += [
                 value
-                for value in self.pick(rules)(x) or []
+                for value in self.pick(*rules)(x) or []
                 if value.rank <= MAX_RANK and max(map(np.prod, value.shapes)) <= MAX_COUNT
             ]
-        outputs = [self.values[-1], *(self.pick(self.values) for _ in range(self.pick([0, 2, 5])))]
+        outputs = [self.values[-1], *(self.pick(*self.values) for _ in range(self.pick(0, 2, 5)))]
         model = self.finish(*(value.name for value in outputs))
         model.graph.input[0].CopyFrom(
             helper.make_tensor_value_info("input", TensorProto.FLOAT, self.declared)

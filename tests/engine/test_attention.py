@@ -1,7 +1,8 @@
 """Attention as exporters spell it, and ONNX Runtime's transformer operators."""
 
+import ast
+
 import numpy as np
-import onnx
 import pytest
 from onnx_models import DEVICES, assert_same, build, ints, node
 from reference import BOUNDS, relative_error, run_onnxruntime
@@ -21,7 +22,7 @@ def parse(lines):
     for line in lines.replace(";", "\n").strip().splitlines():
         outputs, _, op, inputs, *attributes = line.split()
         pairs = (attribute.split("=") for attribute in attributes)
-        yield node(op, inputs, outputs, **{name: eval(value) for name, value in pairs})
+        yield node(op, inputs, outputs, **{name: ast.literal_eval(value) for name, value in pairs})
 
 
 SEEN = random.random((BATCH, 1, QUERIES, KEYS)) < 0.8
@@ -231,7 +232,6 @@ def build_runtime_node(line, **replaced):
     operator.domain = "com.microsoft"
     inputs = {name: (OPERANDS | replaced)[name] for name in operator.input if name}
     model = build([operator], inputs, outputs=",".join(filter(None, operator.output)))
-    model.opset_import.append(onnx.helper.make_opsetid("com.microsoft", 1))
     return model, inputs
 
 

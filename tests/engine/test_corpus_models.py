@@ -94,8 +94,7 @@ def test_reference_device(check, case):
 @pytest.mark.parametrize("precision", ["exact", "auto"])
 @pytest.mark.parametrize("threads", [1, 2])
 @each_case
-def test_every_instruction_set(check, clika, case, threads, precision):
-    instruction_sets = clika("info").split("instruction sets ")[1].splitlines()[0].split()
+def test_every_instruction_set(check, instruction_sets, case, threads, precision):
     assert "baseline" in instruction_sets
     for name in instruction_sets:
         check(case, "--threads", threads, precision=precision, env={"CLIKA_ISA": name})

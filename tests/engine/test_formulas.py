@@ -35,9 +35,8 @@ SPECIALS = [0, -0.0, 0.5, 1.5, -2.5, 1e-42, 2**23 + 1, 3e38, -3e38, np.inf, np.n
 
 
 @pytest.fixture(scope="module")
-def compare(clika):
+def compare(clika, instruction_sets):
     """Returns the plan, as text."""
-    instruction_sets = clika("info").split("instruction sets ")[1].splitlines()[0].split()
 
     def run(model, inputs, rtol=1e-5, atol=1e-5):
         expected = clika.run(model, inputs, "--device", "reference")

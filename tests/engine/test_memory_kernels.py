@@ -8,14 +8,11 @@ import re
 
 import numpy as np
 import pytest
-from onnx import TensorProto, helper, numpy_helper
+from network import pick
+from onnx_models import build, node
 from reference import run_onnxruntime
 
 SEEDS = range(25)
-
-
-def pick(rng, *choices):
-    return choices[rng.integers(len(choices))]
 
 
 def random_shape(rng, rank):
@@ -29,7 +26,7 @@ class Case:
 
     def __init__(self, seed):
         self.rng = np.random.default_rng(seed)
-        self.nodes, self.feeds, self.constants = [], {}, []
+        self.nodes, self.feeds, self.constants = [], {}, {}
 
     def input(self, shape):
         name = f"x{len(self.feeds)}"
@@ -37,28 +34,17 @@ class Case:
         values = self.rng.standard_normal(shape, np.float32)
         self.feeds[name] = np.ascontiguousarray(values.transpose(order))
         back = np.argsort(order).tolist()
-        self.nodes.append(helper.make_node("Transpose", [name], [f"{name}t"], perm=back))
+        self.nodes.append(node("Transpose", name, f"{name}t", perm=back))
         return f"{name}t"
 
     def constant(self, values, dtype=np.float32):
         name = f"c{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.asarray(values, dtype), name))
+        self.constants[name] = np.asarray(values, dtype)
         return name
 
     def model(self, op, inputs, opset=19, **attributes):
-        graph = helper.make_graph(
-            [*self.nodes, helper.make_node(op, inputs, ["y"], **attributes)],
-            op,
-            [
-                helper.make_tensor_value_info(name, TensorProto.FLOAT, array.shape)
-                for name, array in self.feeds.items()
-            ],
-            [helper.make_tensor_value_info("y", TensorProto.FLOAT, None)],
-            self.constants,
-        )
-        return helper.make_model(
-            graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=9
-        )
+        nodes = [*self.nodes, node(op, ",".join(inputs), **attributes)]
+        return build(nodes, self.feeds, self.constants, opset=opset)
 
 
 def binary(case, rng):
@@ -166,11 +152,11 @@ BUILDERS += [pad, pad_from_inside, instance_norm, selection]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("build", BUILDERS)
-def test_agrees_with_onnxruntime(clika, tmp_path, build, seed):
+@pytest.mark.parametrize("make", BUILDERS)
+def test_agrees_with_onnxruntime(clika, tmp_path, make, seed):
     case = Case(seed)
     path = tmp_path / "model.onnx"
-    model = build(case, case.rng)
+    model = make(case, case.rng)
     path.write_bytes(model.SerializeToString())
 
     [expected] = run_onnxruntime(model, case.feeds)

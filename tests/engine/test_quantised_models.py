@@ -14,11 +14,6 @@ from reference import make_inputs, relative_error, run_onnxruntime
 SEEDS = int(os.environ.get("CLIKA_TEST_SEEDS", 100))
 
 
-@pytest.fixture(scope="module")
-def instruction_sets(clika):
-    return clika("info").split("instruction sets ")[1].splitlines()[0].split()
-
-
 def list_kernels(clika, path, *options):
     """The second table of a profile ends each line with a kernel."""
     totals = clika("profile", path, "--seconds=0.001", *options).split("\n\n")[2].splitlines()[1:-1]

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from onnx import helper
 from onnx_models import DEVICES, build, node
 from reference import run_onnxruntime
 
@@ -168,7 +167,6 @@ def build_case(op, operands, n_outputs, attributes, n_fed):
     domain, _, name = op.rpartition(".")
     nodes = [node(name, ",".join(names), outputs, domain=domain, **attributes)]
     model = build(nodes, dict(arrays[:n_fed]), dict(arrays[n_fed:]), outputs, opset=21)
-    model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
     return model, dict(arrays[:n_fed])
 
 

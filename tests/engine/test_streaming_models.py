@@ -1,17 +1,10 @@
 """The corpus's audio models against ONNX Runtime, each runtime carrying its own state."""
 
-import wave
-
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from reference import BOUNDS, EXACT, relative_error, run_onnxruntime
-
-
-def read_sound(path):
-    with wave.open(str(path)) as file:
-        return np.frombuffer(file.readframes(file.getnframes()), np.int16) / np.float32(32768)
+from reference import BOUNDS, EXACT, read_sound, relative_error, run_onnxruntime
 
 
 def follow(clika, path, windows, state, fixed):

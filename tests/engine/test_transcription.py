@@ -10,6 +10,7 @@ import numpy as np
 import onnx
 import pytest
 from process import Refusal, run
+from reference import read_sound
 
 RATE = 16000
 # What transformers' Whisper gives with time stamps, and its wav2vec2.
@@ -35,11 +36,6 @@ def speak(text, voice="en-us", speed=150):
 
 def noise(seconds, level):
     return np.random.default_rng(0).normal(0, level, int(seconds * RATE))
-
-
-def read_clip(corpus, name):
-    with wave.open(str(corpus / f"media/{name}.wav")) as clip:
-        return np.frombuffer(clip.readframes(clip.getnframes()), np.int16) / 32768
 
 
 def join(phrases):
@@ -98,7 +94,10 @@ def replace(path, text):
 
 @pytest.mark.parametrize(("model", "clip"), TEXTS)
 def test_the_text_is_the_reference_implementations(transcribe, speech_model, corpus, model, clip):
-    assert join(transcribe(speech_model(model), read_clip(corpus, clip))) == TEXTS[model, clip]
+    assert (
+        join(transcribe(speech_model(model), read_sound(corpus / f"media/{clip}.wav")))
+        == TEXTS[model, clip]
+    )
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -130,7 +129,10 @@ def test_counted_numbers_come_once_each(transcribe, speech_model, lead):
 
 
 def test_ctc_words_come_once_each_at_their_times(transcribe, speech_model, corpus):
-    clip, text = read_clip(corpus, "librivox"), TEXTS["wav2vec2-base-960h", "librivox"].split()
+    clip, text = (
+        read_sound(corpus / "media/librivox.wav"),
+        TEXTS["wav2vec2-base-960h", "librivox"].split(),
+    )
     phrases = transcribe(speech_model("wav2vec2-base-960h"), np.tile(clip, 4))
     timed = [word for phrase in phrases for word in phrase["words"]]
     assert [word["text"] for word in timed] == text * 4
