@@ -167,7 +167,7 @@ import_tracks (GstBuffer *buffer, ClikaResults *results)
   return clika_results_add_tracks (results, tracks);
 }
 
-/* Fills @regions with those that are new.  */
+/* Fills @regions with those that are new. */
 static ClikaResults *
 read_new_regions (GstBuffer *buffer, int width, int height, GPtrArray *regions)
 {

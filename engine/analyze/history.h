@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/analyze/job.h"
+#include "engine/describe/state.h"
 
 /* Returns whether it is the job's turn at once. */
 gboolean clika_history_queue (ClikaHistory *history, ClikaJob *job);

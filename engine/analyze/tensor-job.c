@@ -2,7 +2,7 @@
 
 #include "engine/core/error.h"
 #include "engine/describe/description.h"
-#include "engine/describe/wiring.h"
+#include "engine/describe/state.h"
 #include "engine/results/builder.h"
 
 struct ClikaTensorJob {

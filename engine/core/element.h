@@ -6,6 +6,13 @@
 
 gboolean clika_type_is_float (ClikaType type);
 
+/* What a model computes with in place of @type. */
+static inline ClikaType
+clika_type_widen (ClikaType type)
+{
+  return type == CLIKA_TYPE_FLOAT16 ? CLIKA_TYPE_FLOAT32 : type;
+}
+
 double clika_element_get_float (ClikaType type, gconstpointer data, gint64 index);
 gint64 clika_element_get_int (ClikaType type, gconstpointer data, gint64 index);
 /* A float goes to an integer type towards zero and saturates at the limits of 64 bits; an integer

@@ -7,12 +7,12 @@
 #include "engine/core/error.h"
 #include "engine/core/tensor.h"
 #include "engine/core/text.h"
-#include "engine/describe/pairing.h"
+#include "engine/describe/ports.h"
 
 static ClikaType
 choose_type (const ClikaPort *port)
 {
-  return port->type && port->type != CLIKA_TYPE_FLOAT16 ? port->type : CLIKA_TYPE_FLOAT32;
+  return port->type ? clika_type_widen (port->type) : CLIKA_TYPE_FLOAT32;
 }
 
 static ClikaTensor *

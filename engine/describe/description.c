@@ -225,8 +225,7 @@ clika_description_change (const ClikaDescription *description, const char *name,
   if (changed->details)
     g_atomic_rc_box_acquire (changed->details);
   changed->decoder.wanted = NULL;
-  if (changed->decoder.anchors)
-    clika_tensor_ref (changed->decoder.anchors);
+  clika_tensor_ref (changed->decoder.anchors);
   if (changed->decoder.labels)
     clika_labels_ref (changed->decoder.labels);
   if (!clika_setting_stack_set (&changed->settings, CLIKA_SOURCE_CALLER, key, value, error) ||

@@ -3,7 +3,7 @@
 #include "engine/core/text.h"
 #include "engine/describe/builtin.h"
 #include "engine/describe/description.h"
-#include "engine/describe/text.h"
+#include "engine/describe/ports.h"
 
 /* Returns whether the names in @text were all found, and are as many as the layout reads. */
 static gboolean
@@ -205,7 +205,6 @@ clika_description_recognise (ClikaDescription *description, GPtrArray *possible)
   }
   if (n_best == 1) {
     clika_description_take_family (description, best);
-    clika_setting_stack_set (&description->settings, CLIKA_SOURCE_MODEL, CLIKA_KEY_FAMILY,
-                             clika_builtin_families[best].name, NULL);
+    clika_description_reveal (description, CLIKA_KEY_FAMILY, clika_builtin_families[best].name);
   }
 }

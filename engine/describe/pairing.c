@@ -1,5 +1,7 @@
 #include "engine/describe/pairing.h"
 
+#include "engine/describe/ports.h"
+
 /* Pairing compares every input with every output. */
 #define MAX_PORTS 1024
 
@@ -10,27 +12,6 @@ typedef struct {
 } End;
 
 typedef gboolean (*Match) (const End *input, const End *output);
-
-static ClikaType
-widen (ClikaType type)
-{
-  return type == CLIKA_TYPE_FLOAT16 ? CLIKA_TYPE_FLOAT32 : type;
-}
-
-gboolean
-clika_ports_agree (const ClikaPort *input, const ClikaPort *output)
-{
-  if (input->is_sequence || output->is_sequence || output->is_optional ||
-      (input->type && output->type && widen (input->type) != widen (output->type)))
-    return FALSE;
-  if (input->rank < 0 || output->rank < 0)
-    return TRUE;
-  for (int axis = 0; axis < MIN (input->rank, output->rank); axis++)
-    if (MIN (input->shape[axis], output->shape[axis]) >= 0 &&
-        input->shape[axis] != output->shape[axis])
-      return FALSE;
-  return input->rank == output->rank;
-}
 
 /* The name without the words that say which end it is: "cache" of "new_cache" and "cache_in". */
 static char *
@@ -125,7 +106,7 @@ clear_end (gpointer end)
 }
 
 static GArray *
-list_ends (const ClikaModel *model, const ClikaPort *(*get_port) (const ClikaModel *, guint))
+list_ends (const ClikaModel *model, ClikaGetPort get_port)
 {
   GArray *ends = g_array_new (FALSE, FALSE, sizeof (End));
 

@@ -1,4 +1,5 @@
 /* Describing a model that takes pictures. */
+#include "engine/core/element.h"
 #include "engine/core/error.h"
 #include "engine/describe/description.h"
 
@@ -28,8 +29,7 @@ measure_outputs (ClikaDescription *description, ClikaModel *model, GError **erro
   for (guint slot = 0; slot < clika_model_get_n_outputs (model); slot++) {
     ClikaPort port = *clika_model_get_output (model, slot);
 
-    if (port.type == CLIKA_TYPE_FLOAT16)
-      port.type = CLIKA_TYPE_FLOAT32;
+    port.type = clika_type_widen (port.type);
     open |= is_open (&port);
     g_array_append_val (description->outputs, port);
   }

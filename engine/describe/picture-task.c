@@ -1,7 +1,7 @@
 /* What the outputs of a picture model mean: its task, and the layout that reads them. */
 #include "engine/core/error.h"
 #include "engine/describe/description.h"
-#include "engine/describe/text.h"
+#include "engine/describe/ports.h"
 
 #define IMAGENET_CLASSES 1000
 
@@ -123,7 +123,7 @@ choose_layout (ClikaDescription *description, ClikaModel *model, ClikaTaskKind t
 static char *
 list_fitting_tasks (ClikaDescription *description)
 {
-  GPtrArray *names = g_ptr_array_new ();
+  g_autoptr (GPtrArray) names = g_ptr_array_new ();
   guint tasks = 0;
 
   for (guint i = 0; i < clika_layout_count_built_in (); i++)
@@ -132,7 +132,7 @@ list_fitting_tasks (ClikaDescription *description)
   for (guint task = 0; task <= CLIKA_TASK_TEXT; task++)
     if (tasks & 1U << task)
       g_ptr_array_add (names, (gpointer) clika_key_get_choice (CLIKA_KEY_TASK, task));
-  return names->len > 0 ? clika_text_list_choices (names) : (g_ptr_array_unref (names), NULL);
+  return names->len > 0 ? clika_join_choices (g_steal_pointer (&names)) : NULL;
 }
 
 static char *
@@ -143,7 +143,7 @@ list_detector_layouts (void)
   for (guint i = 0; clika_layout_get (i); i++)
     if (clika_layout_get (i)->yields == CLIKA_RESULTS_OBJECTS)
       g_ptr_array_add (names, (gpointer) clika_layout_get (i)->name);
-  return clika_text_list_choices (names);
+  return clika_join_choices (names);
 }
 
 static void
@@ -151,7 +151,7 @@ ask_about_outputs (ClikaDescription *description, GPtrArray *possible, GPtrArray
 {
   const GArray *ports = description->outputs;
   g_autofree char *outputs = clika_text_list_ports ((ClikaPort *) ports->data, ports->len);
-  g_autofree char *families = clika_text_list_choices (g_ptr_array_ref (possible));
+  g_autofree char *families = clika_join_choices (g_ptr_array_ref (possible));
   g_autofree char *tasks =
       clika_description_get (description, CLIKA_KEY_TASK) ? NULL : list_fitting_tasks (description);
   g_autofree char *layouts = list_detector_layouts ();

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "engine/core/error.h"
-#include "engine/describe/text.h"
+#include "engine/describe/ports.h"
 
 #define UNBATCHED_RANK 3
 #define PICTURE_RANK 4
@@ -82,14 +82,12 @@ rate_input (const ClikaPort *port)
 gboolean
 clika_picture_find_input (const ClikaModel *model, guint *slot, GError **error)
 {
-  g_autoptr (GArray) inputs = g_array_new (FALSE, FALSE, sizeof (ClikaPort));
   int best = 0;
 
   for (guint i = 0; i < clika_model_get_n_inputs (model); i++) {
     const ClikaPort *port = clika_model_get_input (model, i);
 
-    g_array_append_vals (inputs, port, 1);
-    if (i < 64 && rate_input (port) > best) {
+    if (i < CLIKA_MAX_FED_INPUTS && rate_input (port) > best) {
       best = rate_input (port);
       *slot = i;
     }
@@ -97,11 +95,11 @@ clika_picture_find_input (const ClikaModel *model, guint *slot, GError **error)
   if (best > 0)
     return TRUE;
 
-  g_autofree char *list = clika_text_list_ports ((ClikaPort *) inputs->data, inputs->len);
+  g_autofree char *list = clika_text_list_all_ports (model, clika_model_get_input);
   return CLIKA_FAIL (error, UNSUPPORTED,
                      "the model does not take pictures: it takes %s, and a picture is [N,C,H,W] "
                      "or [N,H,W,C] with 1 or 3 channels, [3,H,W] or [H,W,3]",
-                     inputs->len ? list : "nothing");
+                     *list ? list : "nothing");
 }
 
 static void

@@ -5,9 +5,7 @@
 #include "engine/core/text.h"
 #include "engine/describe/builtin.h"
 #include "engine/describe/description.h"
-#include "engine/describe/text.h"
-
-typedef const ClikaPort *(*GetPort) (const ClikaModel *model, guint slot);
+#include "engine/describe/ports.h"
 
 static gboolean
 port_matches (const ClikaPort *port, const char *pattern)
@@ -27,7 +25,7 @@ port_matches (const ClikaPort *port, const char *pattern)
 }
 
 static gboolean
-ports_match (const ClikaModel *model, GetPort get_port, const char *text)
+ports_match (const ClikaModel *model, ClikaGetPort get_port, const char *text)
 {
   g_auto (GStrv) patterns = clika_text_split (text, " ");
   guint count = 0;

@@ -1,45 +1,16 @@
 #include "engine/describe/wiring.h"
 
-#include <math.h>
-
 #include "engine/core/error.h"
 #include "engine/describe/constant.h"
 #include "engine/describe/pairing.h"
-#include "engine/describe/text.h"
-
-struct ClikaWiring {
-  guint n_inputs;
-  /* For each input: */
-  int *sources;         /* the output that it is carried from, or CLIKA_UNPAIRED */
-  ClikaTensor **values; /* a constant, or the state's first value; NULL if the caller feeds it */
-  char *state_text;
-};
-
-struct ClikaState {
-  ClikaWiring *wiring;
-  ClikaTensor **values; /* as the wiring's, with what the last run gave */
-};
-
-typedef const ClikaPort *(*GetPort) (const ClikaModel *model, guint slot);
-
-static int
-find_port (const ClikaModel *model, GetPort get_port, const char *name)
-{
-  for (guint slot = 0; get_port (model, slot); slot++)
-    if (g_str_equal (get_port (model, slot)->name, name))
-      return (int) slot;
-  return -1;
-}
+#include "engine/describe/ports.h"
 
 static gboolean
-refuse_name (const ClikaModel *model, GetPort get_port, const char *setting, const char *name,
+refuse_name (const ClikaModel *model, ClikaGetPort get_port, const char *setting, const char *name,
              GError **error)
 {
-  g_autoptr (GArray) ports = g_array_new (FALSE, FALSE, sizeof (ClikaPort));
+  g_autofree char *list = clika_text_list_all_ports (model, get_port);
 
-  while (get_port (model, ports->len))
-    g_array_append_vals (ports, get_port (model, ports->len), 1);
-  g_autofree char *list = clika_text_list_ports ((ClikaPort *) ports->data, ports->len);
   return CLIKA_FAIL (error, INVALID_ARGUMENT, "%s names '%s', but the model's %s are %s", setting,
                      name, get_port == clika_model_get_input ? "inputs" : "outputs", list);
 }
@@ -62,7 +33,7 @@ read_pairs (const ClikaModel *model, const char *text, const char *setting, GPtr
                          "%s takes pairs such as a=b, separated by commas, not '%s'", setting,
                          text);
 
-    const int slot = find_port (model, clika_model_get_input, g_strstrip (sides[0]));
+    const int slot = clika_model_find_input (model, g_strstrip (sides[0]), NULL);
     if (slot < 0 && setting)
       return refuse_name (model, clika_model_get_input, setting, sides[0], error);
     if (slot >= 0 && !values->pdata[slot])
@@ -81,7 +52,7 @@ static gboolean
 take_pair (ClikaWiring *wiring, const ClikaModel *model, guint slot, const char *name,
            GError **error)
 {
-  const int source = find_port (model, clika_model_get_output, name);
+  const int source = clika_model_find_output (model, name, NULL);
 
   if (source < 0)
     return refuse_name (model, clika_model_get_output, "state", name, error);
@@ -219,84 +190,10 @@ clika_wiring_describe_state (const ClikaWiring *wiring)
   return wiring->state_text;
 }
 
-static void
-feed_values (ClikaRequest *request, ClikaTensor *const *values, guint n_inputs)
-{
-  for (guint slot = 0; slot < n_inputs; slot++)
-    if (values[slot])
-      clika_request_set_input (request, slot, values[slot], NULL);
-}
-
 void
 clika_wiring_feed (const ClikaWiring *wiring, ClikaRequest *request)
 {
-  feed_values (request, wiring->values, wiring->n_inputs);
-}
-
-ClikaState *
-clika_state_new (ClikaWiring *wiring)
-{
-  ClikaState *state = g_new (ClikaState, 1);
-
-  *state = (ClikaState){clika_wiring_ref (wiring), g_new0 (ClikaTensor *, wiring->n_inputs)};
-  clika_state_reset (state);
-  return state;
-}
-
-void
-clika_state_free (ClikaState *state)
-{
-  for (guint slot = 0; slot < state->wiring->n_inputs; slot++)
-    clika_tensor_unref (state->values[slot]);
-  g_free (state->values);
-  clika_wiring_unref (state->wiring);
-  g_free (state);
-}
-
-static void
-set_value (ClikaState *state, guint slot, ClikaTensor *value)
-{
-  ClikaTensor *old = state->values[slot];
-
-  state->values[slot] = value ? clika_tensor_ref (value) : NULL;
-  clika_tensor_unref (old);
-}
-
-void
-clika_state_reset (ClikaState *state)
-{
-  for (guint slot = 0; slot < state->wiring->n_inputs; slot++)
-    set_value (state, slot, state->wiring->values[slot]);
-}
-
-void
-clika_state_feed (const ClikaState *state, ClikaRequest *request)
-{
-  feed_values (request, state->values, state->wiring->n_inputs);
-}
-
-/* A NaN spreads through a recurrence at once, so the two ends of a tensor tell. */
-static gboolean
-is_spoilt (const ClikaTensor *tensor)
-{
-  const gint64 count = clika_tensor_get_count (tensor);
-  const float *values = clika_tensor_get_data (tensor);
-
-  return clika_tensor_get_element_type (tensor) == CLIKA_TYPE_FLOAT32 && count > 0 &&
-         (isnan (values[0]) || isnan (values[count - 1]));
-}
-
-void
-clika_state_keep (ClikaState *state, const ClikaRequest *request)
-{
-  const ClikaWiring *wiring = state->wiring;
-  gboolean spoilt = FALSE;
-
   for (guint slot = 0; slot < wiring->n_inputs; slot++)
-    if (wiring->sources[slot] != CLIKA_UNPAIRED) {
-      set_value (state, slot, clika_request_get_output (request, wiring->sources[slot]));
-      spoilt |= is_spoilt (state->values[slot]);
-    }
-  if (spoilt)
-    clika_state_reset (state);
+    if (wiring->values[slot])
+      clika_request_set_input (request, slot, wiring->values[slot], NULL);
 }

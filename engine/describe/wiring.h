@@ -16,7 +16,13 @@ typedef struct {
 } ClikaWiringOptions;
 
 /* Immutable and reference-counted. */
-typedef struct ClikaWiring ClikaWiring;
+typedef struct {
+  guint n_inputs;
+  /* For each input: */
+  int *sources;         /* the output that it is carried from, or CLIKA_UNPAIRED */
+  ClikaTensor **values; /* a constant, or the state's first value; NULL if the caller feeds it */
+  char *state_text;
+} ClikaWiring;
 
 /* Fails if the options do not fit the model. The inputs that nothing fills are asked for in
  * @missing, as by clika_description_ask_for(), and the wiring must then not be fed. */
@@ -33,16 +39,4 @@ const char *clika_wiring_describe_state (const ClikaWiring *wiring);
 /* Gives @request the constants and the state's first values. */
 void clika_wiring_feed (const ClikaWiring *wiring, ClikaRequest *request);
 
-/* The state of one stream. It allocates nothing from run to run. */
-typedef struct ClikaState ClikaState;
-
-ClikaState *clika_state_new (ClikaWiring *wiring);
-void clika_state_free (ClikaState *state);
-void clika_state_reset (ClikaState *state);
-/* Before a run: gives @request the constants and the state. */
-void clika_state_feed (const ClikaState *state, ClikaRequest *request);
-/* After it: takes the new state. A NaN would stay in it for ever, so that resets it. */
-void clika_state_keep (ClikaState *state, const ClikaRequest *request);
-
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (ClikaWiring, clika_wiring_unref)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (ClikaState, clika_state_free)

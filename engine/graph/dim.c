@@ -15,12 +15,6 @@ struct ClikaSymbols {
   GHashTable *interned;   /* so that equal expressions are one pointer */
 };
 
-static gboolean
-is_constant (ClikaDim dim, gint64 value)
-{
-  return !dim.expression && dim.hint == value;
-}
-
 gboolean
 clika_dim_same (ClikaDim a, ClikaDim b)
 {
@@ -125,7 +119,7 @@ accumulate (ClikaDimOperation operation, ClikaDim a, ClikaDim b, gint64 neutral)
     right.hint = compute (operation, left.expression->b.hint, right.hint);
     left = left.expression->a;
   }
-  return is_constant (right, neutral) ? left : combine (operation, left, right);
+  return clika_dim_is (right, neutral) ? left : combine (operation, left, right);
 }
 
 ClikaDim
@@ -153,13 +147,13 @@ clika_dim_floor_div (ClikaDim a, ClikaDim b)
   if (!b.expression && b.hint > 0 && ends_in_constant (a, CLIKA_DIM_MUL) &&
       a.expression->b.hint % b.hint == 0)
     return clika_dim_mul (a.expression->a, clika_dim_floor_div (a.expression->b, b));
-  return is_constant (b, 1) ? a : combine (CLIKA_DIM_FLOOR_DIV, a, b);
+  return clika_dim_is (b, 1) ? a : combine (CLIKA_DIM_FLOOR_DIV, a, b);
 }
 
 ClikaDim
 clika_dim_ceil_div (ClikaDim a, ClikaDim b)
 {
-  if (is_constant (b, 1))
+  if (clika_dim_is (b, 1))
     return a;
   return clika_dim_sub (clika_dim (0), clika_dim_floor_div (clika_dim_sub (clika_dim (0), a), b));
 }

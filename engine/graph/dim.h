@@ -33,6 +33,13 @@ clika_dim (gint64 constant)
   return (ClikaDim){constant, NULL};
 }
 
+/* Whether @dim is @constant for every input. Records no guard. */
+static inline gboolean
+clika_dim_is (ClikaDim dim, gint64 constant)
+{
+  return !dim.expression && dim.hint == constant;
+}
+
 ClikaDim clika_dim_add (ClikaDim a, ClikaDim b);
 ClikaDim clika_dim_sub (ClikaDim a, ClikaDim b);
 ClikaDim clika_dim_mul (ClikaDim a, ClikaDim b);

@@ -154,7 +154,7 @@ hand_over_inputs (ClikaRequest *request, GError **error)
     if (!check_input (clika_model_get_input (request->model, slot), request->inputs[slot], error))
       return FALSE;
   for (guint slot = 0; slot < n_inputs; slot++)
-    request->runner->registers[slot] = clika_optional_ref (request->inputs[slot]);
+    request->runner->registers[slot] = clika_tensor_ref (request->inputs[slot]);
   return TRUE;
 }
 

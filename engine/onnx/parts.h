@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "engine/core/element.h"
 #include "engine/core/error.h"
 #include "engine/onnx/onnx.pb-c.h"
 #include "engine/onnx/reader.h"
@@ -46,12 +47,6 @@ static inline const char *
 clika_onnx_text (const char *text)
 {
   return text ? text : "";
-}
-
-static inline ClikaType
-clika_onnx_widen (ClikaType type)
-{
-  return type == CLIKA_TYPE_FLOAT16 ? CLIKA_TYPE_FLOAT32 : type;
 }
 
 /* A table keyed by strings that it does not own. Unlike with g_str_hash(), names that are alike

@@ -149,7 +149,7 @@ define_inputs (ClikaOnnxScope *scope, const Clika__Onnx__Graph *graph, GError **
     value = define (scope, name, error);
     if (!value)
       return FALSE;
-    value->type = clika_onnx_widen (clika_onnx_read_inner_port (graph->input[i]).type);
+    value->type = clika_type_widen (clika_onnx_read_inner_port (graph->input[i]).type);
     g_ptr_array_add (scope->graph->inputs, value);
   }
   scope->graph->n_declared = scope->graph->inputs->len;
@@ -274,7 +274,7 @@ clika_onnx_read_body (ClikaOnnxScope *scope, ClikaNode *node,
   body->output_ports = g_array_new (FALSE, FALSE, sizeof (ClikaPort));
   for (gsize i = 0; i < graph->n_output; i++) {
     ClikaPort port = clika_onnx_read_inner_port (graph->output[i]);
-    port.type = clika_onnx_widen (port.type);
+    port.type = clika_type_widen (port.type);
     g_array_append_val (body->output_ports, port);
   }
   gboolean read = define_initializers (&inner, graph, error) && read_flow (&inner, graph, error);

@@ -69,7 +69,7 @@ clika_onnx_defer_tensor (const Clika__Onnx__Tensor *tensor, ClikaOnnxFile *file,
                          gsize size, GError **error)
 {
   guint64 file_size = clika_onnx_file_get_size (file);
-  ClikaType type = clika_onnx_widen (tensor->data_type);
+  ClikaType type = clika_type_widen (tensor->data_type);
 
   if (offset > file_size || size > file_size - offset) {
     (void) CLIKA_FAIL (error, INVALID_MODEL,

@@ -117,6 +117,6 @@ clika_onnx_read_tensor (ClikaOnnxReader *reader, const Clika__Onnx__Tensor *tens
     return clika_onnx_defer_tensor (tensor, reader->file, tensor->left_offset, size, error);
 
   g_autoptr (ClikaTensor) stored = read_as_stored (tensor, size, error);
-  return stored ? clika_tensor_cast_plainly (stored, clika_onnx_widen (tensor->data_type), error)
+  return stored ? clika_tensor_cast_plainly (stored, clika_type_widen (tensor->data_type), error)
                 : NULL;
 }

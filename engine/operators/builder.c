@@ -246,3 +246,21 @@ clika_build_by (ClikaBuilder *builder, const char *op_name, ClikaValue *value, C
 {
   return clika_build (builder, op_name, value, clika_build_scalar (builder, type, number));
 }
+
+ClikaValue *
+clika_build_reduce (ClikaBuilder *builder, const char *op_name, ClikaValue *value,
+                    const ClikaDimList *axes)
+{
+  return clika_build (builder, op_name, value,
+                      clika_build_dims (builder, axes->items, axes->count));
+}
+
+ClikaMoments
+clika_build_moments (ClikaBuilder *builder, ClikaValue *value, const ClikaDimList *axes)
+{
+  ClikaValue *mean = clika_build_reduce (builder, "ReduceMean", value, axes);
+  ClikaValue *centred = clika_build (builder, "Sub", value, mean);
+  ClikaValue *squares = clika_build (builder, "Mul", centred, centred);
+
+  return (ClikaMoments){mean, centred, clika_build_reduce (builder, "ReduceMean", squares, axes)};
+}

@@ -78,3 +78,13 @@ ClikaValue *clika_build_column (ClikaBuilder *builder, ClikaValue *vector, guint
 /* A binary operator whose second operand is @number, as @type. */
 ClikaValue *clika_build_by (ClikaBuilder *builder, const char *op_name, ClikaValue *value,
                             ClikaType type, double number);
+
+typedef struct {
+  ClikaValue *mean, *centred, *variance; /* the second is the value less its mean */
+} ClikaMoments;
+
+/* The @axes stay, with size 1. */
+ClikaValue *clika_build_reduce (ClikaBuilder *builder, const char *op_name, ClikaValue *value,
+                                const ClikaDimList *axes);
+ClikaMoments clika_build_moments (ClikaBuilder *builder, ClikaValue *value,
+                                  const ClikaDimList *axes);

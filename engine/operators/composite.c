@@ -1,30 +1,11 @@
 /* Standard operators that are small graphs of others, and so run on their tuned kernels. */
-#include "engine/operators/composite.h"
-
-static ClikaValue *
-reduce (ClikaBuilder *builder, const char *op_name, ClikaValue *value, const ClikaDimList *axes)
-{
-  return clika_build (builder, op_name, value,
-                      clika_build_dims (builder, axes->items, axes->count));
-}
-
-/* Gives the mean, the input less the mean, and the variance. */
-static void
-measure (ClikaBuilder *builder, ClikaValue *input, const ClikaDimList *axes, ClikaValue **mean,
-         ClikaValue **centred, ClikaValue **variance)
-{
-  *mean = reduce (builder, "ReduceMean", input, axes);
-  *centred = clika_build (builder, "Sub", input, *mean);
-  *variance =
-      reduce (builder, "ReduceMean", clika_build (builder, "Mul", *centred, *centred), axes);
-}
+#include "engine/operators/builder.h"
 
 static gboolean
 expand_mean_variance (ClikaBuilder *builder, ClikaNode *node, GError **error)
 {
   ClikaType type = node->inputs[0]->type;
   ClikaType wide = type == CLIKA_TYPE_BFLOAT16 ? CLIKA_TYPE_FLOAT32 : type;
-  ClikaValue *mean, *result, *variance;
   ClikaDimList axes;
 
   if (!clika_rule_attribute_list (node, "axes", &axes, error))
@@ -34,12 +15,15 @@ expand_mean_variance (ClikaBuilder *builder, ClikaNode *node, GError **error)
     axes = (ClikaDimList){TRUE,
                           clika_attribute_int (node, "across_channels", 0) ? 4 : 3,
                           {clika_dim (0), clika_dim (2), clika_dim (3), clika_dim (1)}};
-  measure (builder, clika_build_cast (builder, node->inputs[0], wide), &axes, &mean, &result,
-           &variance);
+
+  ClikaMoments moments =
+      clika_build_moments (builder, clika_build_cast (builder, node->inputs[0], wide), &axes);
+  ClikaValue *result = moments.centred;
   if (clika_attribute_int (node, "normalize_variance", 1))
     result = clika_build (builder, "Div", result,
-                          clika_build_by (builder, "Add", clika_build (builder, "Sqrt", variance),
-                                          wide, clika_attribute_float (node, "epsilon", 1e-9F)));
+                          clika_build_by (builder, "Add",
+                                          clika_build (builder, "Sqrt", moments.variance), wide,
+                                          clika_attribute_float (node, "epsilon", 1e-9F)));
   clika_build_output (builder, 0, clika_build_cast (builder, result, type));
   return TRUE;
 }
@@ -54,7 +38,7 @@ expand_lp_normalization (ClikaBuilder *builder, ClikaNode *node, GError **error)
   if (p != 1 && p != 2)
     return CLIKA_FAIL (error, INVALID_MODEL, "p must be 1 or 2");
 
-  ClikaValue *norm = reduce (builder, p == 1 ? "ReduceL1" : "ReduceL2", input, &axes);
+  ClikaValue *norm = clika_build_reduce (builder, p == 1 ? "ReduceL1" : "ReduceL2", input, &axes);
   /* Zeros stay zeros. */
   ClikaValue *is_zero = clika_build_by (builder, "Equal", norm, input->type, 0);
   norm = clika_build (builder, "Add", norm, clika_build_cast (builder, is_zero, input->type));
@@ -77,7 +61,8 @@ expand_global_lp_pool (ClikaBuilder *builder, ClikaNode *node, GError **error)
   ClikaValue *powers =
       clika_build_by (builder, "Pow", clika_build (builder, "Abs", input), input->type, p);
   clika_build_output (builder, 0,
-                      clika_build_by (builder, "Pow", reduce (builder, "ReduceSum", powers, &axes),
+                      clika_build_by (builder, "Pow",
+                                      clika_build_reduce (builder, "ReduceSum", powers, &axes),
                                       CLIKA_TYPE_FLOAT64, 1 / p));
   return TRUE;
 }
@@ -203,136 +188,6 @@ expand_cross_entropy (ClikaBuilder *builder, ClikaNode *node, GError **error G_G
                       clika_build_like (builder, "NegativeLogLikelihoodLoss", logarithms,
                                         node->inputs[1], clika_node_input (node, 2)));
   clika_build_output (builder, 1, logarithms);
-  return TRUE;
-}
-
-gboolean
-clika_gemm_is_rare (ClikaNode *node)
-{
-  const ClikaValue *a = clika_node_input (node, 0);
-
-  return a && (!clika_type_is_float (a->type) || (node->opset >= 29 && a->shape.rank != 2));
-}
-
-static ClikaValue *
-scale (ClikaBuilder *builder, ClikaValue *value, ClikaType type, float factor)
-{
-  return factor == 1 ? value : clika_build_by (builder, "Mul", value, type, factor);
-}
-
-gboolean
-clika_gemm_expand (ClikaBuilder *builder, ClikaNode *node, GError **error)
-{
-  ClikaValue *a = node->inputs[0], *b = node->inputs[1], *c = clika_node_input (node, 2);
-  float beta = clika_attribute_float (node, "beta", 1);
-  gboolean swaps_a = clika_attribute_int (node, "transA", 0) && a->shape.rank > 1;
-  gboolean swaps_b = clika_attribute_int (node, "transB", 0) != 0;
-  ClikaShape shape = a->shape;
-
-  if (!clika_rule_check_rank (a, 1, CLIKA_MAX_RANK, error) ||
-      !clika_rule_check_rank (b, 2, 2, error))
-    return FALSE;
-  if (swaps_a)
-    shape.dims[shape.rank - 2] = shape.dims[shape.rank - 1];
-  shape.dims[shape.rank - 1] = b->shape.dims[!swaps_b];
-
-  ClikaValue *result =
-      clika_build (builder, "MatMul", swaps_a ? clika_build_swap (builder, a, a->shape.rank) : a,
-                   swaps_b ? clika_build_swap (builder, b, 2) : b);
-  result = scale (builder, result, a->type, clika_attribute_float (node, "alpha", 1));
-  if (c && beta != 0)
-    result = clika_build (builder, "Add", result, scale (builder, c, a->type, beta));
-  clika_build_output (builder, 0, result);
-  return !c || clika_rule_check_broadcasts_to (c, &shape, error);
-}
-
-gboolean
-clika_batch_norm_is_rare (ClikaNode *node)
-{
-  const ClikaValue *scales = clika_node_input (node, 1);
-
-  return clika_attribute_int (node, "training_mode", 0) ||
-         (!clika_attribute_int (node, "spatial", 1) && scales && scales->shape.rank > 1);
-}
-
-/* Blends the batch's statistic into the running one of input @index. */
-static void
-update_running (ClikaBuilder *builder, guint index, ClikaValue *statistic)
-{
-  ClikaValue *old = builder->node->inputs[index];
-  float momentum = clika_attribute_float (builder->node, "momentum", 0.9F);
-
-  statistic =
-      clika_build_reshape (builder, clika_build_cast (builder, statistic, old->type), &old->shape);
-  clika_build_output (builder, index - 2,
-                      clika_build (builder, "Add", scale (builder, old, old->type, momentum),
-                                   scale (builder, statistic, old->type, 1 - momentum)));
-}
-
-gboolean
-clika_batch_norm_expand (ClikaBuilder *builder, ClikaNode *node, GError **error)
-{
-  ClikaValue *input = node->inputs[0], *operands[5], *centred;
-  gboolean training = clika_attribute_int (node, "training_mode", 0) != 0;
-  ClikaDimList axes = {0};
-
-  if (!clika_rule_check_rank (input, 2, CLIKA_MAX_RANK, error))
-    return FALSE;
-  if (node->n_outputs > (training ? 3 : 1))
-    return CLIKA_FAIL (error, INVALID_MODEL, "it has too many outputs");
-  for (guint i = 1; i < 5; i++) {
-    operands[i] = clika_build_cast (builder, node->inputs[i], input->type);
-    if (training)
-      operands[i] = clika_build_column (builder, operands[i], input->shape.rank - 1);
-  }
-  for (guint axis = 0; axis < input->shape.rank; axis++)
-    if (axis != 1)
-      axes.items[axes.count++] = clika_dim (axis);
-  if (training) {
-    measure (builder, input, &axes, &operands[3], &centred, &operands[4]);
-    update_running (builder, 3, operands[3]);
-    update_running (builder, 4, operands[4]);
-  } else {
-    centred = clika_build (builder, "Sub", input, operands[3]);
-  }
-
-  ClikaValue *deviation =
-      clika_build (builder, "Sqrt",
-                   clika_build_by (builder, "Add", operands[4], input->type,
-                                   clika_attribute_float (node, "epsilon", 1e-5F)));
-  ClikaValue *scaled =
-      clika_build (builder, "Mul", centred, clika_build (builder, "Div", operands[1], deviation));
-  clika_build_output (builder, 0, clika_build (builder, "Add", scaled, operands[2]));
-  return TRUE;
-}
-
-gboolean
-clika_dropout_is_rare (ClikaNode *node)
-{
-  const ClikaValue *training = clika_node_input (node, 2);
-
-  return training && clika_rule_check_scalar (training, NULL) &&
-         clika_value_float_element (training, 0) != 0;
-}
-
-gboolean
-clika_dropout_expand (ClikaBuilder *builder, ClikaNode *node, GError **error)
-{
-  ClikaValue *input = node->inputs[0], *given = clika_node_input (node, 1);
-
-  if (given && !clika_rule_check_scalar (given, error))
-    return FALSE;
-
-  double ratio = given ? clika_value_float_element (given, 0) : 0.5;
-  ClikaValue *draws = clika_build (builder, "RandomUniformLike", input);
-  if (clika_attribute_present (node, "seed"))
-    clika_build_with_float (builder, draws, "seed", (float) clika_attribute_int (node, "seed", 0));
-
-  ClikaValue *mask = clika_build_by (builder, "GreaterOrEqual", draws, input->type, ratio);
-  ClikaValue *kept =
-      clika_build (builder, "Mul", input, clika_build_cast (builder, mask, input->type));
-  clika_build_output (builder, 0, clika_build_by (builder, "Div", kept, input->type, 1 - ratio));
-  clika_build_output (builder, 1, mask);
   return TRUE;
 }
 

@@ -177,17 +177,18 @@ count_transposed (const ClikaCall *call)
   return count_for (call, call->inputs);
 }
 
-#define ENTRY(op_name, most, op_tags, kind)                                                \
-  {                                                                                        \
-    CLIKA_SCHEMA (op_name, 2, most, 1),                                                    \
-        .tags = (op_tags), .params_size = sizeof (ClikaConvParams), .infer = infer_##kind, \
-        .reference = run_##kind, .count_operations = count_##kind,                         \
+#define ENTRY(op_name, most, op_tags, rule, kernel, count)                                        \
+  {                                                                                               \
+    CLIKA_SCHEMA (op_name, 2, most, 1), .tags = (op_tags),                                        \
+                                        .params_size = sizeof (ClikaConvParams), .infer = (rule), \
+                                        .reference = (kernel), .count_operations = (count),       \
   }
 
 const ClikaOperator clika_convolution_operators[] = {
-    ENTRY ("Conv", 3, 0, conv),
-    ENTRY ("ConvTranspose", 3, 0, transposed),
-    ENTRY ("clika.FusedConv", 5, CLIKA_OPERATOR_INTERNAL, conv),
-    ENTRY ("clika.FusedConvTranspose", 4, CLIKA_OPERATOR_INTERNAL, transposed),
+    ENTRY ("Conv", 3, 0, infer_conv, run_conv, count_conv),
+    ENTRY ("ConvTranspose", 3, 0, infer_transposed, run_transposed, count_transposed),
+    ENTRY ("clika.FusedConv", 5, CLIKA_OPERATOR_INTERNAL, infer_conv, run_conv, count_conv),
+    ENTRY ("clika.FusedConvTranspose", 4, CLIKA_OPERATOR_INTERNAL, infer_transposed, run_transposed,
+           count_transposed),
     {0},
 };

@@ -32,12 +32,6 @@ clika_interpreter_input (const ClikaInterpreter *interpreter, guint index)
   return index < interpreter->n_inputs ? interpreter->inputs[index] : NULL;
 }
 
-static inline ClikaTensor *
-clika_optional_ref (ClikaTensor *value)
-{
-  return value ? clika_tensor_ref (value) : NULL;
-}
-
 /* Fails once the run is cancelled or past its limit. */
 gboolean clika_interpreter_count_trip (ClikaInterpreter *interpreter, GError **error);
 
@@ -51,7 +45,7 @@ gboolean clika_expect_integer (const ClikaTensor *value, const char *role, gint6
 gboolean clika_store_part (const ClikaView *place, const ClikaTensor *tensor, const char *role,
                            GError **error);
 
-/* The node's "body", which must have these numbers of inputs and outputs. */
+/* The graph in attribute @name, which must have these numbers of inputs and outputs. */
 const ClikaGraph *clika_rule_body (ClikaNode *node, const char *name, guint n_inputs,
                                    guint n_outputs, GError **error);
 

@@ -104,7 +104,7 @@ interpret_loop (ClikaInterpreter *interpreter, GError **error)
        !clika_expect_integer (inputs[CONDITION], "the condition", &goes_on, error)))
     return FALSE;
   for (guint i = 0; i < params->n_carried; i++)
-    interpreter->outputs[i] = clika_optional_ref (inputs[FIRST_CARRIED + i]);
+    interpreter->outputs[i] = clika_tensor_ref (inputs[FIRST_CARRIED + i]);
   for (; trip < n_trips && goes_on; trip++)
     if (!run_trip (interpreter, trip, &goes_on, error))
       return FALSE;

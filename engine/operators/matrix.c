@@ -1,7 +1,7 @@
 #include "engine/operators/matrix.h"
-#include "engine/operators/composite.h"
 #include "engine/operators/elementwise.h"
 #include "engine/operators/plain.h"
+#include "engine/operators/rare-forms.h"
 #include "engine/operators/rule.h"
 
 static gboolean

@@ -40,6 +40,7 @@ engine_sources += files(
   'quantise.c',
   'quantised.c',
   'random.c',
+  'rare-forms.c',
   'recurrent.c',
   'reduce.c',
   'region.c',

@@ -1,8 +1,8 @@
 #include <math.h>
 
-#include "engine/operators/composite.h"
 #include "engine/operators/normalization.h"
 #include "engine/operators/plain.h"
+#include "engine/operators/rare-forms.h"
 #include "engine/operators/rule.h"
 
 typedef struct {

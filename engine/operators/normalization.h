@@ -1,4 +1,4 @@
-/* BatchNormalization, LayerNormalization, InstanceNormalization and GroupNormalization. */
+/* The inputs and params of the normalisations. */
 #pragma once
 
 #include "engine/graph/graph.h"

@@ -4,7 +4,7 @@
 static gboolean
 interpret_optional (ClikaInterpreter *interpreter, GError **error G_GNUC_UNUSED)
 {
-  interpreter->outputs[0] = clika_optional_ref (clika_interpreter_input (interpreter, 0));
+  interpreter->outputs[0] = clika_tensor_ref (clika_interpreter_input (interpreter, 0));
   return TRUE;
 }
 

@@ -349,35 +349,35 @@ expand_n_bits (ClikaBuilder *builder, ClikaNode *node, GError **error)
                            clika_build_transpose (builder, weights, "10"), 5);
 }
 
-#define ENTRY(op_name, least, most, kind, float_op)                                        \
-  {                                                                                        \
-    CLIKA_SCHEMA (op_name, least, most, 1), .expand = expand_##kind, .variant = (float_op) \
+#define ENTRY(op_name, least, most, function, float_op)                                 \
+  {                                                                                     \
+    CLIKA_SCHEMA (op_name, least, most, 1), .expand = (function), .variant = (float_op) \
   }
 #define CONTRIB(op_name, ...) ENTRY ("com.microsoft." op_name, __VA_ARGS__)
 
 const ClikaOperator clika_quantised_operators[] = {
-    ENTRY ("ConvInteger", 2, 4, integer, "Conv"),
-    ENTRY ("MatMulInteger", 2, 4, integer, "MatMul"),
-    ENTRY ("QLinearConv", 8, 9, conv, "Conv"),
-    ENTRY ("QLinearMatMul", 8, 8, binary, "MatMul"),
-    CONTRIB ("DequantizeLinear", 2, 3, renamed, "DequantizeLinear"),
-    CONTRIB ("DynamicQuantizeMatMul", 3, 5, dynamic_matmul, NULL),
-    CONTRIB ("MatMulIntegerToFloat", 4, 7, integer_to_float, NULL),
-    CONTRIB ("MatMulNBits", 3, 6, n_bits, NULL),
-    CONTRIB ("NhwcMaxPool", 1, 1, max_pool, "MaxPool"),
-    CONTRIB ("QGemm", 6, 9, gemm, "Gemm"),
-    CONTRIB ("QLinearAdd", 2, 8, binary, "Add"),
-    CONTRIB ("QLinearAveragePool", 2, 5, unary, "AveragePool"),
-    CONTRIB ("QLinearConcat", 5, CLIKA_ANY_NUMBER, concat, "Concat"),
-    CONTRIB ("QLinearConv", 8, 9, conv, "Conv"),
-    CONTRIB ("QLinearGlobalAveragePool", 5, 5, unary, "GlobalAveragePool"),
-    CONTRIB ("QLinearLeakyRelu", 2, 5, unary, "LeakyRelu"),
-    CONTRIB ("QLinearMul", 2, 8, binary, "Mul"),
-    CONTRIB ("QLinearReduceMean", 2, 5, unary, "ReduceMean"),
-    CONTRIB ("QLinearSigmoid", 2, 5, unary, "Sigmoid"),
-    CONTRIB ("QLinearSoftmax", 2, 5, unary, "Softmax"),
-    CONTRIB ("QLinearWhere", 9, 9, where, NULL),
-    CONTRIB ("QuantizeLinear", 2, 3, renamed, "QuantizeLinear"),
+    ENTRY ("ConvInteger", 2, 4, expand_integer, "Conv"),
+    ENTRY ("MatMulInteger", 2, 4, expand_integer, "MatMul"),
+    ENTRY ("QLinearConv", 8, 9, expand_conv, "Conv"),
+    ENTRY ("QLinearMatMul", 8, 8, expand_binary, "MatMul"),
+    CONTRIB ("DequantizeLinear", 2, 3, expand_renamed, "DequantizeLinear"),
+    CONTRIB ("DynamicQuantizeMatMul", 3, 5, expand_dynamic_matmul, NULL),
+    CONTRIB ("MatMulIntegerToFloat", 4, 7, expand_integer_to_float, NULL),
+    CONTRIB ("MatMulNBits", 3, 6, expand_n_bits, NULL),
+    CONTRIB ("NhwcMaxPool", 1, 1, expand_max_pool, "MaxPool"),
+    CONTRIB ("QGemm", 6, 9, expand_gemm, "Gemm"),
+    CONTRIB ("QLinearAdd", 2, 8, expand_binary, "Add"),
+    CONTRIB ("QLinearAveragePool", 2, 5, expand_unary, "AveragePool"),
+    CONTRIB ("QLinearConcat", 5, CLIKA_ANY_NUMBER, expand_concat, "Concat"),
+    CONTRIB ("QLinearConv", 8, 9, expand_conv, "Conv"),
+    CONTRIB ("QLinearGlobalAveragePool", 5, 5, expand_unary, "GlobalAveragePool"),
+    CONTRIB ("QLinearLeakyRelu", 2, 5, expand_unary, "LeakyRelu"),
+    CONTRIB ("QLinearMul", 2, 8, expand_binary, "Mul"),
+    CONTRIB ("QLinearReduceMean", 2, 5, expand_unary, "ReduceMean"),
+    CONTRIB ("QLinearSigmoid", 2, 5, expand_unary, "Sigmoid"),
+    CONTRIB ("QLinearSoftmax", 2, 5, expand_unary, "Softmax"),
+    CONTRIB ("QLinearWhere", 9, 9, expand_where, NULL),
+    CONTRIB ("QuantizeLinear", 2, 3, expand_renamed, "QuantizeLinear"),
     {CLIKA_SCHEMA ("com.microsoft.DynamicQuantizeLSTM", 3, 12, 3), .expand = expand_lstm,
      .variant = "LSTM"},
     {CLIKA_SCHEMA ("com.microsoft.QAttention", 5, 9, 2), .expand = expand_attention,

@@ -140,19 +140,20 @@ run_multinomial (const ClikaCall *call, GError **error G_GNUC_UNUSED)
   return TRUE;
 }
 
-#define ENTRY(op_name, inputs, kind, distribution)                                            \
+#define ENTRY(op_name, inputs, distribution)                                                  \
   {                                                                                           \
     CLIKA_SCHEMA (op_name, inputs, inputs, 1),                                                \
-        .tags = CLIKA_OPERATOR_RANDOM, .params_size = sizeof (Params), .infer = infer_##kind, \
-        .reference = run_##kind, .variant = &(const Distribution){distribution},              \
+        .tags = CLIKA_OPERATOR_RANDOM, .params_size = sizeof (Params), .infer = infer_random, \
+        .reference = run_random, .variant = &(const Distribution){distribution},              \
   }
 
 const ClikaOperator clika_random_operators[] = {
-    ENTRY ("RandomUniform", 0, random, UNIFORM),
-    ENTRY ("RandomUniformLike", 1, random, UNIFORM),
-    ENTRY ("RandomNormal", 0, random, NORMAL),
-    ENTRY ("RandomNormalLike", 1, random, NORMAL),
-    ENTRY ("Bernoulli", 1, random, BERNOULLI),
-    ENTRY ("Multinomial", 1, multinomial, UNIFORM),
+    ENTRY ("RandomUniform", 0, UNIFORM),
+    ENTRY ("RandomUniformLike", 1, UNIFORM),
+    ENTRY ("RandomNormal", 0, NORMAL),
+    ENTRY ("RandomNormalLike", 1, NORMAL),
+    ENTRY ("Bernoulli", 1, BERNOULLI),
+    {CLIKA_SCHEMA ("Multinomial", 1, 1, 1), .tags = CLIKA_OPERATOR_RANDOM,
+     .params_size = sizeof (Params), .infer = infer_multinomial, .reference = run_multinomial},
     {0},
 };

@@ -1,5 +1,5 @@
 /* Operators that keep the elements and their order. */
-#include "engine/operators/composite.h"
+#include "engine/operators/rare-forms.h"
 #include "engine/operators/rule.h"
 
 static gboolean

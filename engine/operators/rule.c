@@ -191,7 +191,7 @@ clika_rule_type_attribute (ClikaNode *node, const char *name, ClikaType fallback
     return CLIKA_FAIL (error, INVALID_MODEL, "\"%s\" is missing or is not an element type", name);
   if (clika_type_size (number) == 0)
     return CLIKA_FAIL (error, UNSUPPORTED, "ONNX element type %d is not supported", (int) number);
-  *type = number == CLIKA_TYPE_FLOAT16 ? CLIKA_TYPE_FLOAT32 : number;
+  *type = clika_type_widen (number);
   return TRUE;
 }
 

@@ -83,8 +83,9 @@ gboolean clika_shape_append (ClikaShape *shape, const ClikaShape *source, guint 
 /* Whether the elements are known to the shape rule, as a constant or as dims. */
 gboolean clika_value_is_known (const ClikaValue *value);
 gboolean clika_rule_check_known (const ClikaValue *value, GError **error);
-/* These three are for a value that is known. The last records a guard. */
+/* The number of elements, under a guard. */
 gint64 clika_value_count (const ClikaValue *value);
+/* These two are for a value that is known. The second records a guard. */
 ClikaDim clika_value_element (const ClikaValue *value, gint64 index);
 double clika_value_float_element (const ClikaValue *value, gint64 index);
 /* Checks that the value is known and has one element. */
@@ -120,13 +121,6 @@ void clika_rule_view_dims (ClikaNode *node, guint index);
 
 /* Whether @dim can be an element of dims of that type: it is valid, and does not wrap. */
 gboolean clika_dim_fits (ClikaDim dim, ClikaType type);
-
-/* Whether @dim is @constant for every input. Records no guard. */
-static inline gboolean
-clika_dim_is (ClikaDim dim, gint64 constant)
-{
-  return !dim.expression && dim.hint == constant;
-}
 
 /* Widens @shape by NumPy's rule so that @other broadcasts to it. */
 gboolean clika_rule_broadcast (ClikaShape *shape, const ClikaShape *other, GError **error);

@@ -190,17 +190,16 @@ run_cache (const ClikaCall *call, GError **error)
   return TRUE;
 }
 
-#define ENTRY(op_name, kind)                                                         \
-  {                                                                                  \
-    CLIKA_SCHEMA (op_name, 3, 3, 1), .params_size = sizeof (ClikaScatterParams),     \
-                                     .infer = infer_##kind, .reference = run_##kind, \
-                                     .scratch_size = size_tallies,                   \
+#define ENTRY(op_name, rule, kernel)                                                              \
+  {                                                                                               \
+    CLIKA_SCHEMA (op_name, 3, 3, 1), .params_size = sizeof (ClikaScatterParams), .infer = (rule), \
+                                     .reference = (kernel), .scratch_size = size_tallies,         \
   }
 
 const ClikaOperator clika_scatter_operators[] = {
-    ENTRY ("Scatter", elements),
-    ENTRY ("ScatterElements", elements),
-    ENTRY ("ScatterND", slices),
+    ENTRY ("Scatter", infer_elements, run_elements),
+    ENTRY ("ScatterElements", infer_elements, run_elements),
+    ENTRY ("ScatterND", infer_slices, run_slices),
     {CLIKA_SCHEMA ("TensorScatter", 2, 3, 1), .params_size = sizeof (CacheParams),
      .infer = infer_cache, .reference = run_cache},
     {0},

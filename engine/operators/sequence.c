@@ -260,7 +260,7 @@ give_items (ClikaInterpreter *interpreter, gint64 position, GError **error)
         return CLIKA_FAIL (error, SHAPE_MISMATCH, "the sequences differ in length");
       input = clika_tensor_get_item (input, position);
     }
-    interpreter->arguments[i] = clika_optional_ref (input);
+    interpreter->arguments[i] = clika_tensor_ref (input);
   }
   return TRUE;
 }

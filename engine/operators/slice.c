@@ -72,9 +72,6 @@ infer_slice (ClikaNode *node, GError **error)
   }
   clika_rule_set_output (node, 0, input->type, &shape);
 
-  for (gint64 i = 0, count = shape.rank == 1 ? clika_rule_begin_dims (node) : 0; i < count; i++)
-    node->outputs[0]->dims[i] =
-        clika_value_element (input, clika_dim_fix (params->start[0]) + i * params->step[0]);
   return TRUE;
 }
 

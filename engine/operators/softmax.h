@@ -1,4 +1,4 @@
-/* Softmax and LogSoftmax. */
+/* Softmax, LogSoftmax and Hardmax. */
 #pragma once
 
 #include "engine/graph/graph.h"

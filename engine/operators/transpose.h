@@ -1,4 +1,4 @@
-/* Transpose. */
+/* Transpose, DepthToSpace and SpaceToDepth. */
 #pragma once
 
 #include "engine/graph/graph.h"

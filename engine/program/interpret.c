@@ -34,12 +34,12 @@ run_body (ClikaInterpreter *interpreter, const ClikaGraph *body, GError **error)
     runner->registers[i] =
         i < body->n_declared
             ? g_steal_pointer (&interpreter->arguments[i])
-            : clika_optional_ref (interpreter->inputs[body->first_capture + i - body->n_declared]);
+            : clika_tensor_ref (interpreter->inputs[body->first_capture + i - body->n_declared]);
   return clika_runner_run (runner, call->run, interpreter->results, error);
 }
 
 gboolean
-clika_state_interpret (ClikaStageState *state, ClikaProgramRun *run, GError **error)
+clika_stage_state_interpret (ClikaStageState *state, ClikaProgramRun *run, GError **error)
 {
   const ClikaNode *node = state->stage->node;
   Call call = {{.node = node,

@@ -8,7 +8,7 @@
 #include "engine/program/runner.h"
 
 void
-clika_state_drop_plan (ClikaStageState *state)
+clika_stage_state_drop_plan (ClikaStageState *state)
 {
   if (state->plan)
     clika_plan_remove_request (state->plan);
@@ -50,7 +50,7 @@ find_plan (ClikaStageState *state, ClikaContext *context, GError **error)
        clika_plan_serves (plan, state->feeds, state->inputs, state->dim_values)))
     return TRUE;
 
-  clika_state_drop_plan (state);
+  clika_stage_state_drop_plan (state);
   state->plan = clika_stage_get_plan (state->stage, context, state->feeds, state->inputs,
                                       state->dim_values, error);
   return state->plan &&
@@ -58,8 +58,8 @@ find_plan (ClikaStageState *state, ClikaContext *context, GError **error)
 }
 
 gboolean
-clika_state_prepare_plan (ClikaStageState *state, const ClikaRunner *runner, ClikaContext *context,
-                          GError **error)
+clika_stage_state_prepare_plan (ClikaStageState *state, const ClikaRunner *runner,
+                                ClikaContext *context, GError **error)
 {
   for (guint slot = 0; slot < state->stage->inputs->len; slot++)
     if (!update_feed (state, runner, slot, error))
@@ -98,7 +98,7 @@ cut_to_size (ClikaTensor *const *outputs, const ClikaBoundedOutput *bounded)
 }
 
 gboolean
-clika_state_run_plan (ClikaStageState *state, ClikaProgramRun *run, GError **error)
+clika_stage_state_run_plan (ClikaStageState *state, ClikaProgramRun *run, GError **error)
 {
   const GArray *bounded = state->plan->bounded_outputs;
 

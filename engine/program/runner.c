@@ -37,7 +37,7 @@ state_clear (ClikaStageState *state)
 {
   const ClikaStage *stage = state->stage;
 
-  clika_state_drop_plan (state);
+  clika_stage_state_drop_plan (state);
   for (guint i = 0; i < stage->bodies->len; i++)
     g_clear_pointer (&state->bodies[i], clika_runner_free);
   for (guint i = 0; i < stage->outputs->len + stage->inputs->len; i++)
@@ -125,7 +125,7 @@ finish (ClikaRunner *runner, gboolean succeeded, ClikaTensor **outputs)
   const ClikaProgram *program = runner->program;
 
   for (guint i = 0; succeeded && i < program->outputs->len; i++)
-    outputs[i] = clika_optional_ref (read_register (runner, program->outputs, i));
+    outputs[i] = clika_tensor_ref (read_register (runner, program->outputs, i));
   clika_tensors_clear (runner->registers, program->registers->len);
   return succeeded;
 }
@@ -146,7 +146,7 @@ clika_runner_prepare (ClikaRunner *runner, ClikaContext *context, ClikaTensor **
   if (starts_with_plan (runner)) {
     ClikaStageState *state = enter_stage (runner, 0);
 
-    prepared = clika_state_prepare_plan (state, runner, context, error);
+    prepared = clika_stage_state_prepare_plan (state, runner, context, error);
     for (guint i = 0; prepared && i < state->plan->bounded_outputs->len; i++)
       clika_tensors_clear (
           &state->outputs[g_array_index (state->plan->bounded_outputs, ClikaBoundedOutput, i).slot],
@@ -165,9 +165,10 @@ clika_runner_run (ClikaRunner *runner, ClikaProgramRun *run, ClikaTensor **outpu
   for (guint i = 0; done && i < runner->program->stages->len; i++) {
     ClikaStageState *state = enter_stage (runner, i);
 
-    done = state->stage->node ? clika_state_interpret (state, run, error)
-                              : clika_state_prepare_plan (state, runner, run->context, error) &&
-                                    clika_state_run_plan (state, run, error);
+    done = state->stage->node
+               ? clika_stage_state_interpret (state, run, error)
+               : clika_stage_state_prepare_plan (state, runner, run->context, error) &&
+                     clika_stage_state_run_plan (state, run, error);
     leave_stage (runner, state);
   }
   return finish (runner, done, outputs);

@@ -69,11 +69,11 @@ gboolean clika_runner_wants_team (const ClikaRunner *runner);
 void clika_runner_list_states (ClikaRunner *runner, GPtrArray *states);
 
 /* For the runner itself. These take the state's inputs, and fill its outputs. */
-gboolean clika_state_prepare_plan (ClikaStageState *state, const ClikaRunner *runner,
-                                   ClikaContext *context, GError **error);
-gboolean clika_state_run_plan (ClikaStageState *state, ClikaProgramRun *run, GError **error);
-void clika_state_drop_plan (ClikaStageState *state);
-gboolean clika_state_interpret (ClikaStageState *state, ClikaProgramRun *run, GError **error);
+gboolean clika_stage_state_prepare_plan (ClikaStageState *state, const ClikaRunner *runner,
+                                         ClikaContext *context, GError **error);
+gboolean clika_stage_state_run_plan (ClikaStageState *state, ClikaProgramRun *run, GError **error);
+void clika_stage_state_drop_plan (ClikaStageState *state);
+gboolean clika_stage_state_interpret (ClikaStageState *state, ClikaProgramRun *run, GError **error);
 
 /* Drops @count references, and leaves NULL in their place. */
 void clika_tensors_clear (ClikaTensor **tensors, guint count);

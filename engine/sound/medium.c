@@ -1,6 +1,6 @@
 /* Describing a model that takes sound. */
 #include "engine/core/error.h"
-#include "engine/describe/text.h"
+#include "engine/describe/ports.h"
 #include "engine/sound/setup.h"
 
 #define SEGMENT_DEFAULTS(more) \

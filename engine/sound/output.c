@@ -1,6 +1,6 @@
 /* Describing the output of a model of sound, from what it gives for a window of silence. */
 #include "engine/core/error.h"
-#include "engine/describe/text.h"
+#include "engine/describe/ports.h"
 #include "engine/model/request.h"
 #include "engine/sound/clock.h"
 #include "engine/sound/feeder.h"
@@ -43,8 +43,7 @@ clika_description_make_sound_inputs (const ClikaDescription *description, ClikaM
       request ? g_ptr_array_new_with_free_func ((GDestroyNotify) clika_tensor_unref) : NULL;
 
   for (guint slot = 0; inputs && slot < clika_model_get_n_inputs (model); slot++)
-    g_ptr_array_add (inputs,
-                     request->inputs[slot] ? clika_tensor_ref (request->inputs[slot]) : NULL);
+    g_ptr_array_add (inputs, clika_tensor_ref (request->inputs[slot]));
   return inputs;
 }
 

@@ -1,6 +1,7 @@
 /* The hearing of every task but transcription: one run of the model for each window. */
 #include "engine/core/error.h"
 #include "engine/core/memory.h"
+#include "engine/describe/state.h"
 #include "engine/sound/reader.h"
 
 typedef struct {
