@@ -1,4 +1,5 @@
 engine_sources += files(
+  'activity.c',
   'arrangement.c',
   'background.c',
   'cmvn.c',

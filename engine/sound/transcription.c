@@ -2,9 +2,9 @@
 #include <clika/transcriber.h>
 
 #include "engine/core/error.h"
+#include "engine/sound/activity.h"
 #include "engine/sound/fifo.h"
 #include "engine/sound/hearing.h"
-#include "engine/transcribe/activity.h"
 
 /* Live captions cannot wait for a whole span. Speech that goes on for this long is cut at the
  * longest pause of its later half. */

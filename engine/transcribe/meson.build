@@ -1,5 +1,4 @@
 engine_sources += files(
-  'activity.c',
   'ctc.c',
   'transcriber.c',
   'vocabulary.c',

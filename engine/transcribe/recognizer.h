@@ -5,7 +5,7 @@
 #include <clika/transcriber.h>
 
 #include "engine/model/hub.h"
-#include "engine/transcribe/activity.h"
+#include "engine/sound/activity.h"
 
 /* Samples that are all the recognizer's to transcribe, though it may leave some for the next. */
 typedef struct {

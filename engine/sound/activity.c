@@ -1,4 +1,4 @@
-#include "engine/transcribe/activity.h"
+#include "engine/sound/activity.h"
 
 #include <math.h>
 
