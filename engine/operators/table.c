@@ -24,7 +24,8 @@
   X (formula, "Functions")                               \
   X (compare, "Comparison and choice")                   \
   X (reduce, "Reduction and ranking")                    \
-  X (scan, "Reduction and ranking")                      \
+  X (ranking, "Reduction and ranking")                   \
+  X (cumulative, "Reduction and ranking")                \
   X (loss, "Reduction and ranking")                      \
   X (suppress, "Reduction and ranking")                  \
   X (resize, "Resampling")                               \
@@ -48,7 +49,7 @@
   X (random, "Random numbers")                           \
   X (branch, "Control flow")                             \
   X (loop, "Control flow")                               \
-  X (scan_loop, "Control flow")                          \
+  X (scan, "Control flow")                               \
   X (sequence, "Sequences and optionals")                \
   X (optional, "Sequences and optionals")                \
   X (nonzero, "Sizes that depend on data")               \

@@ -3,10 +3,11 @@
 
 #include "engine/devices/cpu/cpu.h"
 #include "engine/devices/cpu/operands.h"
+#include "engine/operators/cumulative.h"
 #include "engine/operators/heap.h"
 #include "engine/operators/operator.h"
+#include "engine/operators/ranking.h"
 #include "engine/operators/reduce.h"
-#include "engine/operators/scan.h"
 #include "kernels/cpu/share.h"
 
 static gboolean

@@ -1,9 +1,10 @@
 /* Operators that work along some axes: softmax, normalisations, reductions, ranking and CumSum. */
 #include "engine/devices/cuda/cuda.h"
+#include "engine/operators/cumulative.h"
 #include "engine/operators/match.h"
 #include "engine/operators/normalization.h"
+#include "engine/operators/ranking.h"
 #include "engine/operators/reduce.h"
-#include "engine/operators/scan.h"
 #include "engine/operators/softmax.h"
 
 #define MAX_VIEWS 4

@@ -1,13 +1,7 @@
-/* ArgMax, ArgMin and TopK; CumSum, CumProd and LogCumSumExp. */
+/* CumSum, CumProd and LogCumSumExp. */
 #pragma once
 
-#include "engine/operators/plain.h"
-
-typedef struct {
-  guint axis;
-  ClikaOrder wins; /* NaN is greater than any number */
-  gboolean last_wins_ties;
-} ClikaRankParams;
+#include <glib.h>
 
 typedef enum {
   CLIKA_ACCUMULATE_SUM,
