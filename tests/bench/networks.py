@@ -93,6 +93,67 @@ def shufflenet_v2():
     return classify(net, net.relu(net.conv(shuffle_stages(net, (58, 116, 232))[-1], 1024)))
 
 
+def yolo_maps(net):
+    """YOLOv8n's three feature maps."""
+
+    def layer(x, channels, kernel=1, stride=1):
+        return silu(net, net.conv(x, channels, kernel, stride))
+
+    def stage(x, channels, depth=1, adds=False):
+        half = channels // 2
+        parts = net.split(layer(x, channels), half, half)
+        for _ in range(depth):
+            y = layer(layer(parts[-1], half, 3), half, 3)
+            parts.append(net.node("Add", parts[-1], y) if adds else y)
+        return layer(net.concat(*parts), channels)
+
+    def enlarge(x):
+        nearest = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+        return net.node("Resize", x, "", net.constant([1, 1, 2, 2]), **nearest)
+
+    maps = [layer("input", 16, 3, 2)]
+    for channels, depth in [(32, 1), (64, 2), (128, 2), (256, 1)]:
+        maps.append(stage(layer(maps[-1], channels, 3, 2), channels, depth, adds=True))
+    pools = [layer(maps[4], 128)]
+    for _ in range(3):
+        window = {"kernel_shape": [5, 5], "strides": [1, 1], "pads": [2] * 4}
+        pools.append(net.node("MaxPool", pools[-1], **window))
+    coarse = layer(net.concat(*pools), 256)
+    middle = stage(net.concat(enlarge(coarse), maps[3]), 128)
+    fine = stage(net.concat(enlarge(middle), maps[2]), 64)
+    middle = stage(net.concat(layer(fine, 64, 3, 2), middle), 128)
+    return fine, middle, stage(net.concat(layer(middle, 128, 3, 2), coarse), 256)
+
+
+def yolov8n():
+    """With its head spelled as Ultralytics exports it. It is not among MAKERS, since a detector's
+    time on the CPU depends on its scores."""
+    net = Network((3, 640, 640))
+    strides = np.concatenate([np.full((640 // stride) ** 2, stride) for stride in (8, 16, 32)])
+    centres = [np.indices((640 // stride,) * 2)[::-1].reshape(2, -1) for stride in (8, 16, 32)]
+    anchors = net.constant(np.hstack(centres)[None] + 0.5)
+
+    def branch(x, channels):
+        for _ in range(2):
+            x = silu(net, net.conv(x, channels, 3))
+        return net.conv(x, channels)
+
+    heads = [net.concat(branch(x, 64), branch(x, 80)) for x in yolo_maps(net)]
+    rows = [net.node("Reshape", head, net.ints(0, 144, -1)) for head in heads]
+    bins, scores = net.split(net.node("Concat", *rows, axis=2), 64, 80)
+    bins = net.node(
+        "Transpose", net.node("Reshape", bins, net.ints(0, 4, 16, -1)), perm=[0, 2, 1, 3]
+    )
+    steps = net.constant(np.arange(16).reshape(1, 16, 1, 1))
+    sides = net.node("Conv", net.node("Softmax", bins, axis=1), steps)
+    before, after = net.split(net.node("Reshape", sides, net.ints(0, 4, -1)), 2, 2)
+    low, high = net.node("Sub", anchors, before), net.node("Add", anchors, after)
+    centre = net.node("Div", net.node("Add", low, high), net.constant(2))
+    box = net.concat(centre, net.node("Sub", high, low))
+    box = net.node("Mul", box, net.constant(strides[None]))
+    return net.finish(net.concat(box, net.node("Sigmoid", scores)))
+
+
 def linear(net, x, outputs):
     weights = net.noise((net.channels[x], outputs), net.channels[x] ** -0.5)
     product = net.node("MatMul", x, weights, channels=outputs)
@@ -137,9 +198,9 @@ def vit_small():
         return (net.node("Gather", x, net.constant(i, np.int64)) for i in range(3))
 
     x = net.node("Reshape", net.conv("input", width, 16, 16, pad=0), net.ints(0, width, -1))
-    x = net.node(
-        "Concat", net.noise((1, 1, width)), net.node("Transpose", x, perm=[0, 2, 1]), axis=1
-    )
+    sizes = net.node("Concat", net.node("Shape", "input", end=1), net.ints(1, 1), axis=0)
+    token = net.node("Expand", net.noise((1, 1, width)), sizes, channels=width)
+    x = net.node("Concat", token, net.node("Transpose", x, perm=[0, 2, 1]), axis=1)
     x = transformer(net, x, tokens, 12, project)
     x = net.node("Gather", x, net.constant(0, np.int64), axis=1)
     weights = net.noise((1000, width), 0.03)
