@@ -97,8 +97,13 @@ run_form (ClikaContext *context, gpointer data, ClikaTensor *const *tensors, Cli
     inputs[form->operands == SCALAR_SECOND] = &scalar.tensor;
   }
 
+  /* Only float32 has a kernel for powers. */
+  gboolean squares = form->operands == SCALAR_SECOND && form->scalar == 2 &&
+                     form->op == arithmetic[CLIKA_POWER].op;
+  inputs[1] = squares ? inputs[0] : inputs[1];
+
   ClikaOperation operation = {
-      form->op,
+      squares ? clika_named_get (&arithmetic[CLIKA_MULTIPLY]) : form->op,
       {inputs, form->operands == ONE_TENSOR ? 1 : 2, .opset = CLIKA_NEWEST_OPSET},
       1,
       form->takes ? tensors[0] : NULL};

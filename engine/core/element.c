@@ -31,6 +31,11 @@ typedef union {
   guint32 bits;
 } FloatBits;
 
+typedef union {
+  double value;
+  guint64 bits;
+} DoubleBits;
+
 gsize
 clika_type_size (ClikaType type)
 {
@@ -64,20 +69,17 @@ half_to_float (guint16 half)
   return result.value;
 }
 
-static guint16
+/* To the nearest, and a tie to the even one. A sum rounds a subnormal, since its last place is the
+ * subnormals' unit. */
+static inline guint16
 float_to_half (double value)
 {
-  guint16 sign = signbit (value) ? 0x8000 : 0;
-  double magnitude = fabs (value);
-  int exponent;
+  DoubleBits size = {fabs (value)}, rounder = {0x1p28}, sum = {size.value + rounder.value};
+  guint64 rebased = size.bits - ((guint64) (1023 - 15) << 52);
+  guint64 normal = (rebased + ((guint64) 1 << 41) - 1 + (rebased >> 42 & 1)) >> 42;
+  guint64 half = size.value < 0x1p-14 ? sum.bits - rounder.bits : MIN (normal, 0x7c00);
 
-  if (isnan (value))
-    return sign | 0x7e00;
-  if (magnitude >= 65520)
-    return sign | 0x7c00;
-  frexp (MAX (magnitude, 0x1p-14), &exponent);
-  /* The leading 1 of the rounded significand carries into the exponent's field. */
-  return sign | (((exponent + 13) << 10) + (int) nearbyint (ldexp (magnitude, 11 - exponent)));
+  return (isnan (value) ? 0x7e00 : half) | (signbit (value) ? 0x8000 : 0);
 }
 
 static guint16
@@ -196,6 +198,9 @@ clika_elements_convert (ClikaType to_type, gpointer to, ClikaType from_type, gco
   } else if (to_type == CLIKA_TYPE_FLOAT32 && from_type == CLIKA_TYPE_FLOAT16) {
     for (gint64 i = 0; i < count; i++)
       ((float *) to)[i] = half_to_float (((const guint16 *) from)[i]);
+  } else if (to_type == CLIKA_TYPE_FLOAT16 && from_type == CLIKA_TYPE_FLOAT32) {
+    for (gint64 i = 0; i < count; i++)
+      ((guint16 *) to)[i] = float_to_half (((const float *) from)[i]);
   } else if (clika_type_is_float (to_type) || clika_type_is_float (from_type)) {
     for (gint64 i = 0; i < count; i++)
       clika_element_set_float (to_type, to, i, clika_element_get_float (from_type, from, i));

@@ -41,6 +41,7 @@ static const Spelling spellings[] = {
     {"CastLike", ANY, .kind = CLIKA_TERM_CAST},
     {"Neg", ANY, .kind = CLIKA_TERM_NEGATE},
     {"Abs", ANY, .kind = CLIKA_TERM_ABS},
+    {"Relu", ANY, .kind = CLIKA_TERM_RELU}, /* of float32 it is an activation */
     {"And", ANY, .kind = CLIKA_TERM_AND},
     {"Or", ANY, .kind = CLIKA_TERM_OR},
     {"Xor", ANY, .kind = CLIKA_TERM_XOR},
@@ -62,18 +63,6 @@ static const Spelling spellings[] = {
     {"Swish", PARAMETRIC, .kind = CLIKA_TERM_SWISH},
     {"ThresholdedRelu", PARAMETRIC, .kind = CLIKA_TERM_THRESHOLD},
 };
-
-static gboolean
-find_number (const ClikaValue *value, ClikaNumber *number)
-{
-  static const ClikaType types[] = {CLIKA_TYPE_FLOAT32, CLIKA_TYPE_FLOAT64, CLIKA_TYPE_INT32,
-                                    CLIKA_TYPE_INT64,   CLIKA_TYPE_UINT8,   CLIKA_TYPE_BOOL};
-
-  for (*number = 0; *number < G_N_ELEMENTS (types); (*number)++)
-    if (types[*number] == value->type)
-      return TRUE;
-  return FALSE;
-}
 
 /* The one element of a constant, or NaN. */
 static double
@@ -103,7 +92,8 @@ spell (const ClikaNode *node, const Spelling *spelling, ClikaTerm term, ClikaFor
       continue_with (formula, term, spelling->binary, (int) i);
     return formula->n_terms > 0;
   }
-  if (spelling->form >= FLOAT && !clika_node_takes_floats (node))
+  if (spelling->form >= FLOAT && !clika_node_takes_floats (node) &&
+      !(spelling->kind == CLIKA_TERM_LOG && term.type == CLIKA_NUMBER_FLOAT64))
     return FALSE;
 
   term.kind = spelling->kind;
@@ -111,7 +101,7 @@ spell (const ClikaNode *node, const Spelling *spelling, ClikaTerm term, ClikaFor
   term.n_operands = term.kind == CLIKA_TERM_CAST ? 1 : (int) node->n_inputs;
   for (int i = 0; i < term.n_operands; i++)
     term.operands[i] = (i + (spelling->form == SWAPPED)) % term.n_operands;
-  find_number (node->inputs[term.operands[0]], &term.type);
+  clika_type_as_number (node->inputs[term.operands[0]]->type, &term.type);
   if (spelling->form == PARAMETRIC)
     term.activation = ((const ClikaFunction *) node->params)->activation;
   if (term.binary == CLIKA_BINARY_POWER) {
@@ -125,13 +115,23 @@ spell (const ClikaNode *node, const Spelling *spelling, ClikaTerm term, ClikaFor
                          .activation.kind = CLIKA_ACTIVATION_SQRT};
   }
   formula->terms[formula->n_terms++] = term;
-  /* The plain kernel reports an integer that is divided by zero. */
-  return term.binary != CLIKA_BINARY_DIVIDE || clika_type_is_float (node->inputs[1]->type) ||
-         get_scalar (node->inputs[1]) > 0;
+  return TRUE;
+}
+
+static gboolean
+is_wide_activation (const ClikaNode *node, ClikaActivation *activation)
+{
+  ClikaFunction function;
+
+  if (node->inputs[0]->type != CLIKA_TYPE_FLOAT64 ||
+      !clika_function_find (node->op->name, &function, NULL))
+    return FALSE;
+  *activation = ((const ClikaFunction *) node->params)->activation;
+  return clika_activation_takes_float64 (activation->kind);
 }
 
 gboolean
-clika_node_as_formula (const ClikaNode *node, ClikaFormula *formula)
+clika_node_as_fallible_formula (const ClikaNode *node, ClikaFormula *formula)
 {
   ClikaTerm term = {.kind = CLIKA_TERM_ACTIVATION, .n_operands = 1};
 
@@ -140,15 +140,16 @@ clika_node_as_formula (const ClikaNode *node, ClikaFormula *formula)
     return TRUE;
   }
   if (!(node->op->tags & CLIKA_OPERATOR_ELEMENTWISE) || node->n_inputs > CLIKA_FORMULA_MAX_INPUTS ||
-      !find_number (node->outputs[0], &term.result_type))
+      !clika_type_as_number (node->outputs[0]->type, &term.result_type))
     return FALSE;
   for (guint i = node->n_inputs; i-- > 0;)
-    if (node->inputs[i] && (!find_number (node->inputs[i], &term.type) ||
+    if (node->inputs[i] && (!clika_type_as_number (node->inputs[i]->type, &term.type) ||
                             node->inputs[i]->shape.rank > node->outputs[0]->shape.rank))
       return FALSE;
 
   formula->n_terms = 0;
-  if (clika_node_as_activation (node, &term.activation)) {
+  if (clika_node_as_activation (node, &term.activation) ||
+      is_wide_activation (node, &term.activation)) {
     formula->terms[formula->n_terms++] = term;
     return TRUE;
   }
@@ -159,6 +160,14 @@ clika_node_as_formula (const ClikaNode *node, ClikaFormula *formula)
     if (node->inputs[i])
       continue_with (formula, term, i == 1 ? CLIKA_BINARY_MAX : CLIKA_BINARY_MIN, (int) i);
   return formula->n_terms > 0;
+}
+
+gboolean
+clika_node_as_formula (const ClikaNode *node, ClikaFormula *formula)
+{
+  return clika_node_as_fallible_formula (node, formula) &&
+         (!clika_node_is (node, "Div") || clika_type_is_float (node->inputs[1]->type) ||
+          get_scalar (node->inputs[1]) > 0);
 }
 
 const ClikaOperator clika_formula_operators[] = {

@@ -1,23 +1,17 @@
 /* A formula is a short list of element-wise operations that one pass over memory carries out. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "kernels/common/activation.h"
 #include "kernels/common/binary.h"
+#include "kernels/common/number.h"
 
 #define CLIKA_FORMULA_MAX_INPUTS 7
 #define CLIKA_FORMULA_MAX_TERMS 24
 
 typedef enum {
-  CLIKA_NUMBER_FLOAT32,
-  CLIKA_NUMBER_FLOAT64,
-  CLIKA_NUMBER_INT32,
-  CLIKA_NUMBER_INT64,
-  CLIKA_NUMBER_UINT8,
-  CLIKA_NUMBER_BOOL,
-} ClikaNumber;
-
-typedef enum {
-  /* Of any type. Integers wrap, and a divisor of theirs is positive. */
+  /* Of any type. Integers wrap, and are divided towards zero. */
   CLIKA_TERM_BINARY, /* a power or a PRelu only of float32 */
   CLIKA_TERM_EQUAL,
   CLIKA_TERM_LESS,
@@ -26,12 +20,14 @@ typedef enum {
   CLIKA_TERM_CAST,
   CLIKA_TERM_NEGATE,
   CLIKA_TERM_ABS,
+  CLIKA_TERM_RELU,
   /* Of bools. */
   CLIKA_TERM_AND,
   CLIKA_TERM_OR,
   CLIKA_TERM_XOR,
   CLIKA_TERM_NOT,
-  /* Of one float32, with the activation's coefficients. */
+  /* Of one float32, with the activation's coefficients. The logarithm also takes a float64, and so
+   * do the activations for which clika_activation_takes_float64(). */
   CLIKA_TERM_ACTIVATION,
   CLIKA_TERM_IS_NAN,
   CLIKA_TERM_RECIPROCAL,
@@ -66,3 +62,12 @@ typedef struct {
   int n_terms;
   ClikaTerm terms[CLIKA_FORMULA_MAX_TERMS];
 } ClikaFormula;
+
+static inline bool
+clika_activation_takes_float64 (ClikaActivationKind kind)
+{
+  return kind == CLIKA_ACTIVATION_LEAKY_RELU || kind == CLIKA_ACTIVATION_SIGMOID ||
+         kind == CLIKA_ACTIVATION_SILU || kind == CLIKA_ACTIVATION_HARD_SWISH ||
+         kind == CLIKA_ACTIVATION_TANH || kind == CLIKA_ACTIVATION_EXP ||
+         kind == CLIKA_ACTIVATION_SQRT;
+}

@@ -6,13 +6,14 @@
 #include "kernels/cpu/vector.h"
 
 /* The blocks do not overlap. An element has 1, 2, 4 or 8 bytes. */
-void CLIKA_PER_SET (clika_block_copy) (ClikaBlock to, ClikaBlock from, ptrdiff_t rows,
-                                       ptrdiff_t columns, size_t element_size);
+#define clika_block_copy CLIKA_PER_SET (clika_block_copy)
+void clika_block_copy (ClikaBlock to, ClikaBlock from, ptrdiff_t rows, ptrdiff_t columns,
+                       size_t element_size);
 
 static inline void
 block_copy_floats (ClikaBlock to, ClikaBlock from, ptrdiff_t rows, ptrdiff_t columns)
 {
-  CLIKA_PER_SET (clika_block_copy) (to, from, rows, columns, sizeof (float));
+  clika_block_copy (to, from, rows, columns, sizeof (float));
 }
 
 static inline float *

@@ -1,4 +1,4 @@
-/* Convolution and matrix product of float32 images. Nothing here allocates: packed weights and
+/* Convolution of float32 images. Nothing here allocates: packed weights and
  * scratch come from the caller, aligned to 64 bytes. No output may overlap an input. */
 #pragma once
 
@@ -44,19 +44,7 @@ typedef struct {
   const float *packed;
 } ClikaConv;
 
-typedef struct {
-  float *data;
-  ptrdiff_t batch_stride, row_stride, column_stride;
-} ClikaMatrices;
-
-/* c = a b for each of @batch pairs, of which neither is known in advance. Strides are free, but
- * for c's column stride, which is 1. No size is zero. */
-typedef struct {
-  ptrdiff_t batch, rows, depth, columns;
-  ClikaMatrices a, b, c;
-} ClikaMatMul;
-
-/* Only @run and @multiply look at the images' data and strides. Sizes are in bytes. */
+/* Only @run looks at the images' data and strides. Sizes are in bytes. */
 typedef struct {
   ClikaConvMethod (*choose) (const ClikaConv *conv);
   /* The methods that can compute a layer, for tests and benchmarks; false past the last. */
@@ -66,7 +54,4 @@ typedef struct {
   void (*pack) (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed);
   size_t (*scratch_size) (const ClikaConv *conv, int team_size);
   void (*run) (const ClikaConv *conv, void *scratch, ClikaTeam *team);
-
-  size_t (*multiply_scratch_size) (const ClikaMatMul *product, int team_size);
-  void (*multiply) (const ClikaMatMul *product, void *scratch, ClikaTeam *team);
 } ClikaConvKernels;

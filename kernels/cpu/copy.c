@@ -4,6 +4,7 @@
 #include "kernels/cpu/convolution/zip.h"
 #include "kernels/cpu/share.h"
 #include "kernels/cpu/vector-shuffle.h"
+#include "kernels/cpu/vector-wide.h"
 
 #define TILE_BYTES 32768
 /* From here on the C library's copy repays the call. */
@@ -68,15 +69,24 @@ copy_elements (ClikaBlock to, ClikaBlock from, ptrdiff_t rows, ptrdiff_t columns
   }
 }
 
-static void
-repeat_across (ClikaBlock to, ClikaBlock from, ptrdiff_t rows, ptrdiff_t columns)
+VEC_INLINE void
+repeat_across (ClikaBlock to, ClikaBlock from, ptrdiff_t rows, ptrdiff_t columns, ptrdiff_t size)
 {
-  for (ptrdiff_t row = 0; row < rows; row++) {
-    int32_t bits;
+  const uint64_t spread = size == 8 ? 1 : UINT64_MAX / ((1ULL << 8 * size % 64) - 1);
 
-    memcpy (&bits, block_row (from, row), sizeof bits);
-    for (ptrdiff_t i = 0; i < columns; i += VEC_LANES)
-      vec_store_part (block_row (to, row) + i, (Vec) (bits + (VecInt){0}), vec_count (columns - i));
+  for (ptrdiff_t row = 0; row < rows; row++) {
+    char *target = (char *) to.data + row * to.row_stride * size;
+    uint64_t element = 0;
+    ptrdiff_t i = 0;
+
+    memcpy (&element, (const char *) from.data + row * from.row_stride * size, size);
+
+    Vec repeated = (Vec) (element * spread + (WideBits){0});
+    for (; i + (ptrdiff_t) sizeof (Vec) <= columns * size; i += sizeof (Vec))
+      vec_store_bytes (target + i, repeated, sizeof (Vec));
+    vec_store_bytes (target + i, repeated, (int) (columns * size - i) & ~3);
+    for (i = columns * size & ~3; size < 4 && i < columns * size; i += size)
+      memcpy (target + i, &element, size);
   }
 }
 
@@ -183,8 +193,71 @@ try_transpose (ClikaBlock to, ClikaBlock from, ptrdiff_t rows, ptrdiff_t columns
   return true;
 }
 
+typedef uint8_t Sixteen __attribute__ ((vector_size (16)));
+
+#define ZIP_BYTE(byte, size, half) \
+  ((half) *8 + (byte) / (2 * (size)) * (size) + (byte) % (size) + (byte) / (size) % 2 * 16)
+#define ZIP_FOUR(byte, size, half)                                \
+  ZIP_BYTE (byte, size, half), ZIP_BYTE ((byte) + 1, size, half), \
+      ZIP_BYTE ((byte) + 2, size, half), ZIP_BYTE ((byte) + 3, size, half)
+#define ZIP_AS(a, b, size, half)                                                     \
+  __builtin_shufflevector (a, b, ZIP_FOUR (0, size, half), ZIP_FOUR (4, size, half), \
+                           ZIP_FOUR (8, size, half), ZIP_FOUR (12, size, half))
+#define ZIP_SIXTEEN(a, b, size, half)     \
+  ((size) == 1   ? ZIP_AS (a, b, 1, half) \
+   : (size) == 2 ? ZIP_AS (a, b, 2, half) \
+                 : ZIP_AS (a, b, 8, half))
+
+/* As transpose_block(), for elements of other sizes, in squares whose side is 16 bytes. */
+VEC_INLINE void
+transpose_squares (ClikaBlock to, ClikaBlock from, ptrdiff_t rows, ptrdiff_t columns, int size)
+{
+  const ptrdiff_t side = 16 / size;
+
+  for (ptrdiff_t next_column = 0; next_column < columns; next_column += side)
+    for (ptrdiff_t next_row = 0; next_row < rows; next_row += side) {
+      ptrdiff_t row = clika_min (next_row, rows - side),
+                column = clika_min (next_column, columns - side);
+      const char *source = (const char *) from.data + (column * from.column_stride + row) * size;
+      char *target = (char *) to.data + (row * to.row_stride + column) * size;
+      Sixteen square[16], zipped[16];
+
+      VEC_UNROLL
+      for (ptrdiff_t i = 0; i < side; i++)
+        memcpy (&square[i], source + i * from.column_stride * size, 16);
+      VEC_UNROLL
+      for (int round = 1; round < side; round *= 2) {
+        VEC_UNROLL
+        for (ptrdiff_t i = 0; i < side / 2; i++) {
+          zipped[2 * i] = ZIP_SIXTEEN (square[i], square[i + side / 2], size, 0);
+          zipped[2 * i + 1] = ZIP_SIXTEEN (square[i], square[i + side / 2], size, 1);
+        }
+        VEC_UNROLL
+        for (ptrdiff_t i = 0; i < side; i++)
+          square[i] = zipped[i];
+      }
+      VEC_UNROLL
+      for (ptrdiff_t i = 0; i < side; i++)
+        memcpy (target + i * to.row_stride * size, &square[i], 16);
+    }
+}
+
+/* With a constant @step and @size, compilers turn this into the set's own shuffles. */
+VEC_INLINE void
+gather_rows (ClikaBlock to, ClikaBlock from, ptrdiff_t rows, ptrdiff_t columns, ptrdiff_t step,
+             ptrdiff_t size)
+{
+  for (ptrdiff_t row = 0; row < rows; row++) {
+    char *restrict target = (char *) to.data + row * to.row_stride * size;
+    const char *restrict source = (const char *) from.data + row * from.row_stride * size;
+
+    for (ptrdiff_t i = 0; i < columns; i++)
+      memcpy (target + i * size, source + i * step * size, size);
+  }
+}
+
 /* Takes the layouts that can be written a row at a time in more than single elements. */
-static bool
+VEC_INLINE bool
 try_rows (ClikaBlock to, ClikaBlock from, ptrdiff_t rows, ptrdiff_t columns, ptrdiff_t size)
 {
   if (to.column_stride != 1 || columns == 1)
@@ -194,46 +267,66 @@ try_rows (ClikaBlock to, ClikaBlock from, ptrdiff_t rows, ptrdiff_t columns, ptr
                columns * size);
     return true;
   }
-  if (size == sizeof (float) && from.column_stride == 0) {
-    repeat_across (to, from, rows, columns);
+  if (from.column_stride == 0) {
+    repeat_across (to, from, rows, columns, size);
     return true;
   }
   if (size == sizeof (float) && from.row_stride == 1)
     return try_transpose (to, from, rows, columns);
-  if (size == sizeof (float) && from.column_stride == 2 && columns >= 4) {
+  if (size == sizeof (float) && from.column_stride == 2 && columns >= 4)
     take_every_other (to, from, rows, columns);
-    return true;
-  }
-  return false;
+  else if (size != sizeof (float) && from.row_stride == 1 && clika_min (rows, columns) * size >= 16)
+    transpose_squares (to, from, rows, columns, (int) size);
+  else if (columns >= CLIKA_TILE_STEP && from.column_stride == -1)
+    gather_rows (to, from, rows, columns, -1, size);
+  else if (columns >= CLIKA_TILE_STEP && from.column_stride == 2)
+    gather_rows (to, from, rows, columns, 2, size);
+  else if (columns >= CLIKA_TILE_STEP && from.column_stride == 3)
+    gather_rows (to, from, rows, columns, 3, size);
+  else
+    return false;
+  return true;
 }
 
-static void
-copy_any (ClikaBlock to, ClikaBlock from, ptrdiff_t rows, ptrdiff_t columns, size_t size)
+VEC_INLINE void
+copy_block (ClikaBlock to, ClikaBlock from, ptrdiff_t rows, ptrdiff_t columns, ptrdiff_t size)
 {
-  if (size == 1)
-    copy_elements (to, from, rows, columns, 1);
-  else if (size == 2)
-    copy_elements (to, from, rows, columns, 2);
-  else if (size == 4)
-    copy_elements (to, from, rows, columns, 4);
-  else
-    copy_elements (to, from, rows, columns, 8);
+  /* Rows are tried as they are, and then turned. Single elements go along the longer side. */
+#pragma GCC unroll 1
+  for (int turns = 0; turns < 3; turns++) {
+    ptrdiff_t turned_rows = columns;
+
+    if (turns < 2 && try_rows (to, from, rows, columns, size))
+      return;
+    if (turns == 2 && !(columns < CLIKA_TILE_STEP && columns < rows))
+      break;
+    to = clika_block_transposed (to);
+    from = clika_block_transposed (from);
+    columns = rows;
+    rows = turned_rows;
+  }
+  copy_elements (to, from, rows, columns, size);
 }
+
+#define DEFINE_SIZE(size)                                                                \
+  static __attribute__ ((noinline)) void copy_##size (ClikaBlock to, ClikaBlock from,    \
+                                                      ptrdiff_t rows, ptrdiff_t columns) \
+  {                                                                                      \
+    copy_block (to, from, rows, columns, size);                                          \
+  }
+DEFINE_SIZE (1)
+DEFINE_SIZE (2)
+DEFINE_SIZE (4)
+DEFINE_SIZE (8)
 
 void
-CLIKA_PER_SET (clika_block_copy) (ClikaBlock to, ClikaBlock from, ptrdiff_t rows, ptrdiff_t columns,
-                                  size_t element_size)
+clika_block_copy (ClikaBlock to, ClikaBlock from, ptrdiff_t rows, ptrdiff_t columns,
+                  size_t element_size)
 {
-  ClikaBlock turned_to = clika_block_transposed (to), turned_from = clika_block_transposed (from);
-  ptrdiff_t turned_rows = columns, turned_columns = rows, size = (ptrdiff_t) element_size;
-
-  if (try_rows (to, from, rows, columns, size) ||
-      try_rows (turned_to, turned_from, turned_rows, turned_columns, size))
-    return;
-  if (columns < CLIKA_TILE_STEP && columns < rows)
-    copy_any (turned_to, turned_from, turned_rows, turned_columns, element_size);
-  else
-    copy_any (to, from, rows, columns, element_size);
+  (element_size == 4   ? copy_4
+   : element_size == 8 ? copy_8
+   : element_size == 2 ? copy_2
+                       : copy_1) (to, from, rows, columns);
 }
 
 static void
@@ -242,8 +335,7 @@ copy_tile (const void *args, const ClikaTile *tile, int member)
   const size_t *element_size = args;
 
   (void) member;
-  CLIKA_PER_SET (clika_block_copy)
-  (tile->blocks[0], tile->blocks[1], tile->rows, tile->columns, *element_size);
+  clika_block_copy (tile->blocks[0], tile->blocks[1], tile->rows, tile->columns, *element_size);
 }
 
 /* Each element of the tile stands for two in the output, whose sources are *@args apart. */

@@ -9,6 +9,7 @@
 #include "kernels/cpu/vector-functions.h"
 
 #define TILE_ELEMENTS 2048
+#define FEW_ROWS 8
 
 typedef struct {
   int n_operands; /* 2 for an activation */
@@ -179,15 +180,26 @@ is_usable (ClikaBlock block, const ClikaTile *tile, bool is_input, bool as_one_r
 }
 
 static void
+run_in_place (const void *args, const ClikaTile *tile, int member)
+{
+  const Job *job = args;
+
+  (void) member;
+  if (job->n_operands == 2)
+    clika_tile_activate (tile, job->activation);
+  else
+    clika_tile_combine (tile, job->binary, job->whole_exponent);
+}
+
+static void
 run_tile (const void *args, const ClikaTile *tile, int member)
 {
   const Job *job = args;
   /* Rows that would leave most lanes idle are joined into one. */
-  bool as_one_row = tile->rows > 1 && tile->columns <= VEC_LANES / 2;
+  bool as_one_row = tile->rows > FEW_ROWS && tile->columns <= VEC_LANES / 2;
   _Alignas(Vec) float buffers[3][TILE_ELEMENTS];
   ClikaTile staged = *tile;
 
-  (void) member;
   for (int i = 0; i < job->n_operands; i++) {
     if (is_usable (tile->blocks[i], tile, i > 0, as_one_row))
       continue;
@@ -199,10 +211,7 @@ run_tile (const void *args, const ClikaTile *tile, int member)
     staged.rows = 1;
     staged.columns *= tile->rows;
   }
-  if (job->n_operands == 2)
-    clika_tile_activate (&staged, job->activation);
-  else
-    clika_tile_combine (&staged, job->binary, job->whole_exponent);
+  run_in_place (job, &staged, member);
   if (staged.blocks[0].data != tile->blocks[0].data)
     block_copy_floats (tile->blocks[0], staged.blocks[0], tile->rows, tile->columns);
 }
@@ -210,11 +219,12 @@ run_tile (const void *args, const ClikaTile *tile, int member)
 static void
 run_job (const ClikaLoops *loops, const Job *job, ClikaTeam *team)
 {
+  ptrdiff_t capacity = clika_loops_find_unbuffered_capacity (loops, VEC_LANES / 2 + 1, team);
   ClikaTileWork work = {
-      .func = run_tile,
+      .func = capacity ? run_in_place : run_tile,
       .args = job,
       .element_size = sizeof (float),
-      .capacity = TILE_ELEMENTS,
+      .capacity = capacity ? capacity : TILE_ELEMENTS,
       .element_cost = 3,
   };
 

@@ -7,6 +7,7 @@
 
 typedef struct {
   size_t (*scratch_size) (int team_size);
-  void (*run) (const ClikaFormula *formula, const ClikaLoops *loops, void *scratch,
+  /* False if an integer is divided by zero. */
+  bool (*run) (const ClikaFormula *formula, const ClikaLoops *loops, void *scratch,
                ClikaTeam *team);
 } ClikaFormulaKernels;

@@ -10,6 +10,7 @@
 #include "kernels/cpu/frame.h"
 #include "kernels/cpu/instance-norm.h"
 #include "kernels/cpu/int8.h"
+#include "kernels/cpu/matmul.h"
 #include "kernels/cpu/pool.h"
 #include "kernels/cpu/recurrent.h"
 #include "kernels/cpu/reduction.h"
@@ -33,6 +34,7 @@ typedef struct {
   const ClikaFrameKernels *frame;
   const ClikaInstanceNormKernels *instance_norm;
   const ClikaInt8Kernels *int8;
+  const ClikaMatMulKernels *matmul;
   const ClikaPoolKernels *pool;
   const ClikaRecurrentKernels *recurrent;
   const ClikaReductionKernels *reduction;

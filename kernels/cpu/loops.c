@@ -9,6 +9,8 @@
 /* A transposing tile takes the whole of an axis up to this long, so that it leaves no cache line
  * half used. */
 #define SHORT_AXIS 128
+#define LEAST_CAPACITY 2048
+#define TILES_PER_MEMBER 16L
 
 typedef struct {
   const ClikaLoops *loops;
@@ -135,18 +137,45 @@ run_tiles (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
   }
 }
 
+ptrdiff_t
+clika_loops_find_unbuffered_capacity (const ClikaLoops *loops, ptrdiff_t min_columns,
+                                      const ClikaTeam *team)
+{
+  int last = loops->rank - 1;
+  ptrdiff_t n_elements = 1;
+
+  if (loops->shape[last] < min_columns || loops->operands[0].strides[last] != 1)
+    return 0;
+  for (int i = 1; i < loops->n_operands; i++)
+    if (loops->operands[i].strides[last] != 0 && loops->operands[i].strides[last] != 1)
+      return 0;
+  for (int axis = 0; axis <= last; axis++)
+    n_elements *= loops->shape[axis];
+  /* A tile is a multiple of a cache line, and a member has enough of them for even shares. */
+  if (team->size > 1)
+    n_elements = n_elements / (TILES_PER_MEMBER * team->size) / 64 * 64;
+  return clika_max (n_elements, LEAST_CAPACITY);
+}
+
 void
 clika_loops_run (const ClikaLoops *loops, const ClikaTileWork *work, ClikaTeam *team)
 {
-  /* One short row takes less time than cutting it into tiles. */
-  if (loops->rank == 1 && loops->shape[0] > 0 && loops->shape[0] <= work->capacity) {
+  int last = loops->rank - 1;
+  ptrdiff_t rows = last > 0 ? loops->shape[0] : 1;
+
+  /* What fits one tile takes less time than cutting it up. */
+  if (last < 2 && rows * loops->shape[last] <= work->capacity) {
     ClikaTile tile;
 
-    tile.rows = 1;
-    tile.columns = loops->shape[0];
-    for (int i = 0; i < loops->n_operands; i++)
-      tile.blocks[i] = (ClikaBlock){loops->operands[i].data, 0, loops->operands[i].strides[0]};
-    work->func (work->args, &tile, 0);
+    tile.rows = rows;
+    tile.columns = loops->shape[last];
+    for (int i = 0; i < loops->n_operands; i++) {
+      const ptrdiff_t *strides = loops->operands[i].strides;
+
+      tile.blocks[i] = (ClikaBlock){loops->operands[i].data, last ? strides[0] : 0, strides[last]};
+    }
+    if (rows * tile.columns > 0)
+      work->func (work->args, &tile, 0);
     return;
   }
 

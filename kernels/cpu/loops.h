@@ -1,6 +1,8 @@
 /* Walking operands of one shape and any strides, in two-dimensional tiles that suit the cache. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "kernels/common/team.h"
 
 #define CLIKA_LOOPS_MAX_RANK 8
@@ -47,6 +49,12 @@ typedef struct {
 } ClikaTileWork;
 
 void clika_loops_run (const ClikaLoops *loops, const ClikaTileWork *work, ClikaTeam *team);
+
+/* The capacity for element-wise work that needs no buffer, or 0 if it does need one: if a row is
+ * shorter than @min_columns, or is not contiguous in the output and contiguous or constant in
+ * each input. */
+ptrdiff_t clika_loops_find_unbuffered_capacity (const ClikaLoops *loops, ptrdiff_t min_columns,
+                                                const ClikaTeam *team);
 
 static inline ClikaBlock
 clika_block_transposed (ClikaBlock block)

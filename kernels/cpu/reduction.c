@@ -2,8 +2,10 @@
  * the end. Otherwise each lane has an output of its own. */
 #include "kernels/cpu/reduction.h"
 
+#include "kernels/cpu/fold.h"
 #include "kernels/cpu/share.h"
 #include "kernels/cpu/vector-functions.h"
+#include "kernels/cpu/vector-shuffle.h"
 
 #define CHAINS 4
 /* A sum starts afresh after this many vectors, which bounds its rounding error. */
@@ -21,27 +23,6 @@ typedef struct {
   ptrdiff_t lane_stride; /* from the elements of one to those of the next */
 } Group;
 
-/* The place of item @index among the first @rank axes. */
-static ptrdiff_t
-find_offset (const ClikaLoops *loops, int operand, int rank, ptrdiff_t index)
-{
-  ptrdiff_t offset = 0;
-
-  for (int axis = rank - 1; axis > 0; index /= loops->shape[axis--])
-    offset += index % loops->shape[axis] * loops->operands[operand].strides[axis];
-  return offset + index * loops->operands[operand].strides[0];
-}
-
-static ptrdiff_t
-count_items (const ClikaLoops *loops, int rank)
-{
-  ptrdiff_t count = 1;
-
-  for (int axis = 0; axis < rank; axis++)
-    count *= loops->shape[axis];
-  return count;
-}
-
 VEC_INLINE Vec
 load_lanes (const float *first, ptrdiff_t stride, int lanes)
 {
@@ -58,10 +39,7 @@ load_lanes (const float *first, ptrdiff_t stride, int lanes)
 VEC_INLINE Vec
 get_neutral (ClikaFoldKind kind)
 {
-  return vec_splat (kind == CLIKA_FOLD_PRODUCT ? 1
-                    : kind == CLIKA_FOLD_MAX   ? -INFINITY
-                    : kind == CLIKA_FOLD_MIN   ? INFINITY
-                                               : 0);
+  return vec_splat (clika_fold_get_neutral (kind));
 }
 
 VEC_INLINE Vec
@@ -109,15 +87,11 @@ fold_run (ClikaFoldKind kind, const float *first, ptrdiff_t step, ptrdiff_t coun
 VEC_INLINE Vec
 fold_lanes (ClikaFoldKind kind, Vec x)
 {
-  float twice[2 * VEC_LANES];
-
   if (kind != CLIKA_FOLD_PRODUCT && kind != CLIKA_FOLD_MAX && kind != CLIKA_FOLD_MIN)
     return vec_splat (vec_sum (x));
-  for (int shift = VEC_LANES / 2; shift > 0; shift /= 2) {
-    vec_store (twice, x);
-    vec_store (twice + VEC_LANES, x);
-    x = join (kind, x, vec_load (twice + shift));
-  }
+  VEC_UNROLL
+  for (int distance = VEC_LANES / 2; distance > 0; distance /= 2)
+    x = join (kind, x, vec_permute (x, vec_lane_numbers () ^ distance));
   return x;
 }
 
@@ -343,6 +317,10 @@ run (const ClikaFold *fold, ClikaTeam *team)
 {
   ptrdiff_t length = count_items (&fold->reduced, fold->reduced.rank);
 
+  if (fold->type != CLIKA_NUMBER_FLOAT32) {
+    clika_fold_typed (fold, team);
+    return;
+  }
   clika_share (team, needs_bands (fold) ? run_bands : run_groups, fold,
                count_items (&fold->kept, fold->kept.rank - 1) * count_groups (fold),
                length * (runs_along (fold) ? 1 : VEC_LANES));

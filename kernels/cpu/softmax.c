@@ -3,6 +3,7 @@
 #include "kernels/cpu/softmax.h"
 
 #include "kernels/cpu/block.h"
+#include "kernels/cpu/doubles.h"
 #include "kernels/cpu/share.h"
 #include "kernels/cpu/vector-functions.h"
 
@@ -20,7 +21,9 @@ softmax_row (float *output, const float *input, ptrdiff_t length)
 {
   ptrdiff_t whole = length - length % VEC_LANES;
   int rest = (int) (length - whole);
-  Vec peaks = vec_load (input + length - VEC_LANES), sums = vec_zero ();
+  Vec peaks = vec_select (vec_lane_numbers () < rest, vec_load_part (input + whole, rest),
+                          vec_splat (-INFINITY));
+  Vec sums = vec_zero ();
 
   for (ptrdiff_t i = 0; i < whole; i += VEC_LANES)
     peaks = vec_max (peaks, vec_load (input + i));
@@ -135,11 +138,12 @@ run_side_by_side (const void *args, const ClikaTile *tile, int member)
 
 /* 0 for rows that need no buffer. */
 static ptrdiff_t
-count_buffer_floats (const ClikaLoops *loops)
+count_buffer_floats (const ClikaLoops *loops, bool is_log)
 {
   int last = loops->rank - 1;
+  bool are_few = !is_log && last < 2 && loops->shape[0] <= VEC_LANES / 2;
 
-  if (loops->shape[last] >= LONG_ROW && loops->operands[0].strides[last] == 1 &&
+  if ((loops->shape[last] >= LONG_ROW || are_few) && loops->operands[0].strides[last] == 1 &&
       loops->operands[1].strides[last] == 1)
     return 0;
   return clika_max (TILE_ELEMENTS, loops->shape[last] * CLIKA_TILE_STEP);
@@ -148,13 +152,13 @@ count_buffer_floats (const ClikaLoops *loops)
 static size_t
 scratch_size (const ClikaLoops *loops, int team_size)
 {
-  return count_buffer_floats (loops) * sizeof (float) * team_size;
+  return count_buffer_floats (loops, true) * sizeof (float) * team_size;
 }
 
 static void
 run_job (const ClikaLoops *loops, bool is_log, void *scratch, ClikaTeam *team)
 {
-  Job job = {scratch, count_buffer_floats (loops), is_log};
+  Job job = {scratch, count_buffer_floats (loops, is_log), is_log};
   ClikaTileWork work = {
       .func = job.member_floats ? run_side_by_side : run_long_rows,
       .args = &job,
@@ -179,4 +183,28 @@ run_log (const ClikaLoops *loops, void *scratch, ClikaTeam *team)
   run_job (loops, true, scratch, team);
 }
 
-const ClikaSoftmaxKernels CLIKA_PER_SET (clika_softmax_kernels) = {scratch_size, run, run_log};
+static void
+run_rows_of_doubles (const void *args, const ClikaTile *tile, int member)
+{
+  (void) args;
+  (void) member;
+  for (ptrdiff_t row = 0; row < tile->rows; row++)
+    clika_doubles_softmax ((double *) tile->blocks[0].data + row * tile->blocks[0].row_stride,
+                           (double *) tile->blocks[1].data + row * tile->blocks[1].row_stride,
+                           tile->columns);
+}
+
+static void
+run_doubles (const ClikaLoops *loops, ClikaTeam *team)
+{
+  ClikaTileWork work = {.func = run_rows_of_doubles,
+                        .element_size = sizeof (double),
+                        .capacity = TILE_ELEMENTS,
+                        .whole_rows = 1,
+                        .element_cost = 12};
+
+  clika_loops_run (loops, &work, team);
+}
+
+const ClikaSoftmaxKernels CLIKA_PER_SET (clika_softmax_kernels) = {scratch_size, run, run_log,
+                                                                   run_doubles};

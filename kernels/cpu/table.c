@@ -10,6 +10,7 @@ extern const ClikaFormulaKernels CLIKA_PER_SET (clika_formula_kernels);
 extern const ClikaFrameKernels CLIKA_PER_SET (clika_frame_kernels);
 extern const ClikaInstanceNormKernels CLIKA_PER_SET (clika_instance_norm_kernels);
 extern const ClikaInt8Kernels CLIKA_PER_SET (clika_int8_kernels);
+extern const ClikaMatMulKernels CLIKA_PER_SET (clika_matmul_kernels);
 extern const ClikaPoolKernels CLIKA_PER_SET (clika_pool_kernels);
 extern const ClikaRecurrentKernels CLIKA_PER_SET (clika_recurrent_kernels);
 extern const ClikaReductionKernels CLIKA_PER_SET (clika_reduction_kernels);
@@ -54,6 +55,7 @@ const ClikaCpuKernels CLIKA_PER_SET (clika_cpu_kernels) = {
     .frame = &CLIKA_PER_SET (clika_frame_kernels),
     .instance_norm = &CLIKA_PER_SET (clika_instance_norm_kernels),
     .int8 = &CLIKA_PER_SET (clika_int8_kernels),
+    .matmul = &CLIKA_PER_SET (clika_matmul_kernels),
     .pool = &CLIKA_PER_SET (clika_pool_kernels),
     .recurrent = &CLIKA_PER_SET (clika_recurrent_kernels),
     .reduction = &CLIKA_PER_SET (clika_reduction_kernels),

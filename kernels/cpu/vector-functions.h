@@ -30,23 +30,37 @@ vec_floor (Vec x)
   return vec_select (nearest > x, nearest - 1.0f, nearest);
 }
 
+/* Of 2^@n @m, for an @m from 0.7 to 1.5. */
 VEC_INLINE Vec
-vec_log (Vec x)
+vec_log_of_parts (Vec n, Vec m)
 {
-  VecInt is_tiny = x < 0x1p-126f;
-  VecBits bits = (VecBits) vec_select (is_tiny, x * 0x1p23f, x);
-  /* x is 2^n m, with m from the root of 1/2 to that of 2. */
-  VecInt n = (VecInt) (bits - 0x3f3504f3) >> 23;
-  Vec m = (Vec) (bits - ((VecBits) n << 23)), s = (m - 1.0f) / (m + 1.0f), square = s * s;
+  Vec s = (m - 1.0f) / (m + 1.0f), square = s * s;
   Vec p = vec_fma (square, vec_splat (2.0f / 9), vec_splat (2.0f / 7));
 
   p = vec_fma (p, square, vec_splat (2.0f / 5));
   p = vec_fma (p, square, vec_splat (2.0f / 3));
-  p = vec_fma (vec_from_int (n - (is_tiny & 23)), vec_splat (0.693147181f),
-               vec_fma (p, square, vec_splat (2)) * s);
+  return vec_fma (n, vec_splat (0.693147181f), vec_fma (p, square, vec_splat (2)) * s);
+}
+
+VEC_INLINE Vec
+vec_log (Vec x)
+{
+#if defined(CLIKA_SET_AVX512)
+  /* These two already give what zero, infinity and negative numbers need. */
+  Vec m = _mm512_getmant_ps (x, _MM_MANT_NORM_p75_1p5, _MM_MANT_SIGN_nan);
+
+  return vec_log_of_parts (_mm512_getexp_ps (x) - _mm512_getexp_ps (m), m);
+#else
+  VecInt is_tiny = x < 0x1p-126f;
+  VecBits bits = (VecBits) vec_select (is_tiny, x * 0x1p23f, x);
+  VecInt n = (VecInt) (bits - 0x3f3504f3) >> 23;
+  Vec usual =
+      vec_log_of_parts (vec_from_int (n - (is_tiny & 23)), (Vec) (bits - ((VecBits) n << 23)));
+
   return vec_select (
-      (x > 0.0f) & (x < INFINITY), p,
+      (x > 0.0f) & (x < INFINITY), usual,
       vec_select (x == 0.0f, vec_splat (-INFINITY), vec_select (x < 0.0f, vec_splat (NAN), x)));
+#endif
 }
 
 /* log (1 + x), for a finite x above -1. The quotient undoes the rounding of the sum. */

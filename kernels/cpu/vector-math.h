@@ -117,16 +117,25 @@ vec_with_sign (Vec magnitude, Vec x)
   return (Vec) ((VecInt) magnitude | ((VecInt) x & INT32_MIN));
 }
 
+/* With e^2x as 2^n (1 + q), whose q is exact near zero, nothing cancels there. */
 VEC_INLINE Vec
 vec_tanh (Vec x)
 {
-  Vec size = vec_abs (x), square = x * x;
-  Vec far = 1.0f - 2.0f / (vec_exp (size + size) + 1.0f);
-  /* Near zero that cancels, and the Taylor series is short. */
-  Vec p = vec_fma (square, vec_splat (62.0f / 2835), vec_splat (-17.0f / 315));
-  p = vec_fma (p, square, vec_splat (2.0f / 15));
-  p = vec_fma (p, square, vec_splat (-1.0f / 3));
-  return vec_select (size < 0.3f, vec_fma (p * square, x, x), vec_with_sign (far, x));
+  Vec t = vec_clip (x, -10.0f, 10.0f) * (2 * VEC_LOG2_E);
+#if defined(CLIKA_SET_AVX512)
+  Vec r = _mm512_reduce_ps (t, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+  Vec power = _mm512_scalef_ps (vec_splat (1), t - r);
+#else
+  Vec shifted = t + VEC_ROUNDER, r = t - (shifted - VEC_ROUNDER);
+  Vec power = vec_power_of_two (vec_rounded_bits (shifted));
+#endif
+  Vec q = vec_fma (r, vec_splat (0.000154614475f), vec_splat (0.00133908674f));
+
+  q = vec_fma (q, r, vec_splat (0.00961805667f));
+  q = vec_fma (q, r, vec_splat (0.055503571f));
+  q = vec_fma (q, r, vec_splat (0.240226509f));
+  q = vec_fma (q, r, vec_splat (0.693147188f)) * r;
+  return vec_fma (power, q, power - 1.0f) / vec_fma (power, q, power + 1.0f);
 }
 
 /* 1 - erf (size) for size >= 0, by Abramowitz and Stegun's formula 7.1.26. */

@@ -117,6 +117,8 @@ apply_to_integers (const ClikaTerm &term, int64_t a, int64_t b, int64_t c)
     return -(uint64_t) a;
   case CLIKA_TERM_ABS:
     return a < 0 ? -(uint64_t) a : a;
+  case CLIKA_TERM_RELU:
+    return a < 0 ? 0 : a;
   default:
     return a;
   }

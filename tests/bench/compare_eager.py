@@ -14,9 +14,10 @@ import timeit
 from ctypes import byref, c_double, c_int, c_void_p
 from functools import partial
 
+from timing import BUILD, print_row, print_titles
+
 TYPES = ["float32", "float64", "int64", "int32", "int16", "uint8"]
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("build_dir")
 parser.add_argument("--sizes", type=float, nargs="*", default=[1e3, 1e4, 1e5, 1e6, 1e7])
 parser.add_argument("--types", nargs="*", default=TYPES)
 parser.add_argument("--products", nargs="*", default=["float32", "float64"], help="their types")
@@ -129,9 +130,9 @@ def list_products(dtype):
 
 class Bench:
     def __init__(self):
-        self.api = Api(OPTIONS.build_dir)
+        self.api = Api(BUILD)
         self.context = self.api.context_new(byref(Options(b"cpu", 1, OPTIONS.threads)), None)
-        self.repeat = ctypes.CDLL(f"{OPTIONS.build_dir}/tests/bench/librepeat.so").repeat
+        self.repeat = ctypes.CDLL(BUILD / "tests/bench/librepeat.so").repeat
         self.repeat.restype = c_void_p
         self.repeat.argtypes = [c_void_p, c_int, c_int, c_void_p, c_void_p, c_double, c_int]
 
@@ -169,11 +170,12 @@ class Bench:
                     rows.setdefault(label, {})[dtype] = self.compare(*case)
         if not rows:
             return
-        print(f"\n| {heading} | {' | '.join(types)} |\n|---|{'--:|' * len(types)}")
+        print()
+        print_titles(heading, *types)
         for label, row in rows.items():
-            print(f"| {label} |", *(f"{row[t]:.2f} |" if t in row else "|" for t in types))
+            print_row(label, *(f"{row[t]:.2f}" if t in row else "" for t in types))
         columns = ([row[t] for row in rows.values() if t in row] or [1] for t in types)
-        print("| Geometric mean |", *(f"{np.exp(np.log(c).mean()):.2f} |" for c in columns))
+        print_row("Geometric mean", *(f"{np.exp(np.log(c).mean()):.2f}" for c in columns))
 
 
 def main():

@@ -10,7 +10,7 @@ usage: $0 NAME [ARGUMENT...]
 
 Beside other runtimes:  models, loading, pipeline, windows, whisper, tracking, numpy, gpu
 Clika alone:            sweep, streams, live-sound, graphs, eager
-Kernels:                convolution, attention, gemm
+Kernels:                convolution, attention
 
 Each is described at the top of its program in tests/bench. Most take --help.
 END
@@ -34,12 +34,12 @@ pipeline) program=compare_pipeline.py packages=("$openvino" opencv-python-headle
 windows) program=windows.py packages=("$openvino") ;;
 whisper) program=whisper.py targets=(tests/engine/transcribe) ;;
 tracking) program=compare_tracking.py targets=(tests/bench/track) packages=(ultralytics lap trackeval) ;;
-numpy) program=compare_eager.py ;;
+numpy) program=compare_eager.py targets=(tests/bench/librepeat.so) ;;
 gpu) program=compare_gpu.py targets=(tests/bench/replay) packages=(torch) ;;
 sweep) program=sweep.py targets=(tests/bench/analyze tests/bench/feed) ;;
 streams) program=streams.py targets=(tests/elements/rtsp-camera) ;;
 graphs) program=large_graphs.py ;;
-live-sound | eager | convolution | attention | gemm) program='' targets=("tests/bench/$name") ;;
+live-sound | eager | convolution | attention) program='' targets=("tests/bench/$name") ;;
 *) usage ;;
 esac
 

@@ -166,7 +166,7 @@ def test_making_the_elements_starts_nothing(installed_env):
     state = output_of(sys.executable, "-c", LOAD_EVERYTHING, *ELEMENTS, env=installed_env)
     assert state.split()[0] == "1"
     assert f"{installed_env['GST_PLUGIN_PATH']}/libgstclika.so" in state
-    assert not re.search("libclika-cuda|libopenblas|libmosquitto", state)
+    assert not re.search("libclika-cuda|libmosquitto", state)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ kernel_tests = [
   'frame',
   'instance-norm',
   'int8',
+  'matmul',
   'pool',
   'recurrent',
   'resize',

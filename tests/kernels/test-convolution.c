@@ -444,57 +444,6 @@ test_subnormals (const ClikaCpuKernels *kernels)
   TEST_CHECK (tiny * large > 0);
 }
 
-static ClikaMatrices
-random_matrices (ptrdiff_t batch, ptrdiff_t rows, ptrdiff_t columns)
-{
-  ptrdiff_t step = test_random_int (0, 3) ? 1 : 2, size = rows * columns * step;
-  ClikaMatrices matrices = {test_random_floats (batch * size), test_random_int (0, 3) ? size : 0,
-                            columns * step, step};
-
-  if (test_random_int (0, 1)) {
-    matrices.row_stride = step;
-    matrices.column_stride = rows * step;
-  }
-  return matrices;
-}
-
-static double
-matrix_at (const ClikaMatrices *matrices, ptrdiff_t n, ptrdiff_t row, ptrdiff_t column)
-{
-  return matrices->data[n * matrices->batch_stride + row * matrices->row_stride +
-                        column * matrices->column_stride];
-}
-
-static void
-test_matmul (const ClikaCpuKernels *kernels)
-{
-  ClikaMatMul product = {.batch = test_random_int (1, 3),
-                         .rows = test_random_int (0, 2) ? test_random_int (2, 140) : 1,
-                         .depth = test_random_int (1, 40),
-                         .columns = test_random_int (1, 140)};
-  ClikaImage result = test_image_new (product.batch, 1, product.rows, product.columns);
-  ClikaTeam *team = test_team ();
-
-  product.a = random_matrices (product.batch, product.rows, product.depth);
-  product.b = random_matrices (product.batch, product.depth, product.columns);
-  product.c = (ClikaMatrices){result.data, result.batch_stride, result.pixel_stride, 1};
-  kernels->convolution->multiply (
-      &product,
-      test_alloc_aligned (kernels->convolution->multiply_scratch_size (&product, team->size)),
-      team);
-
-  test_image_check_canaries (&result);
-  for (ptrdiff_t i = 0; i < product.batch * product.rows; i++) {
-    ptrdiff_t n = i / product.rows, row = i % product.rows;
-    for (ptrdiff_t column = 0; column < product.columns; column++) {
-      double sum = 0;
-      for (ptrdiff_t k = 0; k < product.depth; k++)
-        sum += matrix_at (&product.a, n, row, k) * matrix_at (&product.b, n, k, column);
-      test_check_close (matrix_at (&product.c, n, row, column), sum, 1e-5);
-    }
-  }
-}
-
 int
 main (void)
 {
@@ -513,6 +462,5 @@ main (void)
   test_run ("aligned", test_aligned, 60);
   test_run ("lone peaks", test_lone_peaks, 10);
   test_run ("subnormals", test_subnormals, 1);
-  test_run ("matmul", test_matmul, 100);
   return 0;
 }

@@ -3,18 +3,11 @@
 #include "engine/operators/matrix.h"
 
 #include "engine/core/element.h"
-#include "engine/devices/cpu/blas.h"
 #include "engine/devices/cpu/layer.h"
 #include "engine/devices/cpu/operands.h"
 #include "engine/devices/stacks.h"
+#include "engine/operators/formula.h"
 #include "engine/operators/operator.h"
-
-static ClikaMatrices
-get_matrices (const ClikaView *stack)
-{
-  const gint64 *strides = stack->strides + stack->rank - 3;
-  return (ClikaMatrices){stack->data, strides[0], strides[1], strides[2]};
-}
 
 /* Gemm's alpha and addend, where the product could not apply them itself. */
 static void
@@ -146,99 +139,80 @@ run_constant (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 
 /* With two operands that arrive at run time. */
 
-static ClikaMatrices
-transpose (ClikaMatrices matrices)
+static gboolean
+supports_product (const ClikaNode *node)
 {
-  return (ClikaMatrices){matrices.data, matrices.batch_stride, matrices.column_stride,
-                         matrices.row_stride};
+  ClikaNumber number;
+
+  /* Gemm's scaling passes through a double, which would round an integer. */
+  return clika_type_as_number (node->outputs[0]->type, &number) &&
+         clika_number_size (number) >= 4 && (number <= CLIKA_NUMBER_FLOAT64 || !node->params) &&
+         clika_value_has_elements (node->inputs[CLIKA_PRODUCT_RIGHT]);
+}
+
+/* The last two axes of @view, and the one before if there is one. */
+static ClikaMatrices
+get_matrices (const ClikaView *view)
+{
+  const gint64 *strides = view->strides + view->rank - 2;
+
+  return (ClikaMatrices){view->data, view->rank > 2 ? strides[-1] : 0, strides[0], strides[1]};
 }
 
 static ClikaMatMul
-describe_product (const ClikaStacks *stacks)
+describe_product (const ClikaView *left, const ClikaView *right, const ClikaView *result)
 {
-  ClikaMatrices left = get_matrices (&stacks->left), right = get_matrices (&stacks->right);
-  ClikaMatrices result = get_matrices (&stacks->result);
+  const gint64 *shape = result->shape + result->rank - 2;
+  ClikaMatMul product = {.batch = result->rank > 2 ? shape[-1] : 1,
+                         .rows = shape[0],
+                         .depth = left->shape[left->rank - 1],
+                         .columns = shape[1],
+                         .a = get_matrices (left),
+                         .b = get_matrices (right),
+                         .c = get_matrices (result)};
 
-  /* A single column would fill one lane. Transposed, it is a single row, which needs no packing. */
-  if (stacks->columns == 1 && result.row_stride == 1 && right.row_stride == 1)
-    return (ClikaMatMul){
-        stacks->batch,     1, stacks->depth, stacks->rows, transpose (right), transpose (left),
-        transpose (result)};
-  return (ClikaMatMul){stacks->batch, stacks->rows, stacks->depth, stacks->columns,
-                       left,          right,        result};
+  clika_type_as_number (result->type, &product.type);
+  return product;
 }
 
 static gsize
 get_product_scratch_size (const ClikaCall *call, int team_size)
 {
   ClikaStacks stacks = clika_product_get_stacks (call);
-  ClikaMatMul product = describe_product (&stacks);
+  ClikaMatMul product = describe_product (&stacks.left, &stacks.right, &stacks.result);
 
-  return clika_cpu_plain_kernels (call)->convolution->multiply_scratch_size (&product, team_size);
+  return clika_cpu_plain_kernels (call)->matmul->scratch_size (&product, team_size);
 }
 
 static void
-multiply_float32 (const ClikaCall *call, const ClikaStacks *stacks)
+multiply (const ClikaCall *call, const ClikaView *left, const ClikaView *right,
+          const ClikaView *result)
 {
-  ClikaMatMul product = describe_product (stacks);
+  ClikaMatMul product = describe_product (left, right, result);
 
-  clika_cpu_plain_kernels (call)->convolution->multiply (&product, call->scratch, call->team);
+  clika_cpu_plain_kernels (call)->matmul->run (&product, call->scratch, call->team);
+}
+
+static void
+multiply_stacks (const ClikaCall *call, const ClikaStacks *stacks)
+{
+  multiply (call, &stacks->left, &stacks->right, &stacks->result);
 }
 
 static gboolean
 run_product (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 {
+  const ClikaView *left = &call->inputs[CLIKA_PRODUCT_LEFT],
+                  *right = &call->inputs[CLIKA_PRODUCT_RIGHT];
+
+  /* Two small matrices take less time than stacking them. */
+  if (!call->params && left->rank == 2 && right->rank == 2) {
+    multiply (call, left, right, call->outputs);
+    return TRUE;
+  }
+
   ClikaStacks stacks = clika_product_get_stacks (call);
-
-  clika_stacks_for_each (call, &stacks, stacks.last_batch_axis, multiply_float32);
-  scale_and_add (call);
-  return TRUE;
-}
-
-/* In float64. */
-
-static gboolean
-supports_float64 (const ClikaNode *node)
-{
-  const ClikaValue *values[] = {node->inputs[CLIKA_PRODUCT_LEFT],
-                                node->inputs[CLIKA_PRODUCT_RIGHT]};
-
-  if (values[0]->type != CLIKA_TYPE_FLOAT64 || !clika_value_has_elements (values[1]))
-    return FALSE;
-  for (guint i = 0; i < G_N_ELEMENTS (values); i++)
-    for (guint axis = 0; axis < values[i]->shape.rank; axis++)
-      if (!clika_dim_less (values[i]->shape.dims[axis], clika_dim (G_MAXINT)))
-        return FALSE;
-  return clika_blas_open ();
-}
-
-static ClikaView
-get_top_matrix (const ClikaView *stack)
-{
-  guint axis = stack->rank - 2;
-
-  return (ClikaView){stack->data,
-                     stack->type,
-                     2,
-                     {stack->shape[axis], stack->shape[axis + 1]},
-                     {stack->strides[axis], stack->strides[axis + 1]}};
-}
-
-static void
-multiply_float64 (G_GNUC_UNUSED const ClikaCall *call, const ClikaStacks *stacks)
-{
-  ClikaView left = get_top_matrix (&stacks->left), right = get_top_matrix (&stacks->right);
-  ClikaView result = get_top_matrix (&stacks->result);
-
-  clika_blas_multiply (&left, &right, &result);
-}
-
-static gboolean
-run_float64 (const ClikaCall *call, G_GNUC_UNUSED GError **error)
-{
-  ClikaStacks stacks = clika_product_get_stacks (call);
-
-  clika_stacks_for_each (call, &stacks, stacks.last_batch_axis + 1, multiply_float64);
+  clika_stacks_for_each (call, &stacks, stacks.last_batch_axis, multiply_stacks);
   scale_and_add (call);
   return TRUE;
 }
@@ -250,19 +224,13 @@ run_float64 (const ClikaCall *call, G_GNUC_UNUSED GError **error)
     .prepare = prepare_constant, .scratch_size = get_constant_scratch_size, .run = run_constant, \
   }
 
-#define KERNELS(name)                                                                       \
-  CONSTANT_KERNEL (name),                                                                   \
-      {.op = (name),                                                                        \
-       .label = "matrix product",                                                           \
-       .supports = supports_float32,                                                        \
-       .input_rule = clika_inputs_any,                                                      \
-       .output_rule = CLIKA_LAYOUT_ROWS,                                                    \
-       .prepare = clika_cpu_prepare_plain,                                                  \
-       .scratch_size = get_product_scratch_size,                                            \
-       .run = run_product},                                                                 \
-  {                                                                                         \
-    .op = (name), .label = "OpenBLAS", .supports = supports_float64,                        \
-    .input_rule = clika_inputs_dense, .output_rule = CLIKA_LAYOUT_DENSE, .run = run_float64 \
+#define KERNELS(name)                                                             \
+  CONSTANT_KERNEL (name),                                                         \
+  {                                                                               \
+    .op = (name), .label = "matrix product", .supports = supports_product,        \
+    .input_rule = clika_inputs_any, .output_rule = CLIKA_LAYOUT_ROWS,             \
+    .prepare = clika_cpu_prepare_plain, .scratch_size = get_product_scratch_size, \
+    .run = run_product,                                                           \
   }
 
 const ClikaKernel clika_cpu_matrix_kernels[] = {

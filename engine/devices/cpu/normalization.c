@@ -42,6 +42,24 @@ run_log_softmax (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 }
 
 static gboolean
+supports_wide_softmax (const ClikaNode *node)
+{
+  const ClikaValue *input = node->inputs[0];
+
+  return input->type == CLIKA_TYPE_FLOAT64 && clika_value_has_elements (input) &&
+         ((const ClikaSoftmaxParams *) node->params)->end_axis == input->shape.rank;
+}
+
+static gboolean
+run_wide_softmax (const ClikaCall *call, G_GNUC_UNUSED GError **error)
+{
+  ClikaLoops loops = get_softmax_loops (call);
+
+  clika_cpu_plain_kernels (call)->softmax->run_doubles (&loops, call->team);
+  return TRUE;
+}
+
+static gboolean
 run_layer_norm (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 {
   const ClikaLayerNormParams *params = call->params;
@@ -117,6 +135,14 @@ run_instance_norm (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 const ClikaKernel clika_cpu_normalization_kernels[] = {
     SOFTMAXES ("Softmax", run_softmax),
     SOFTMAXES ("LogSoftmax", run_log_softmax),
+    {
+        .op = "Softmax",
+        .label = "softmax",
+        .supports = supports_wide_softmax,
+        .input_rule = clika_inputs_dense,
+        .prepare = clika_cpu_prepare_plain,
+        .run = run_wide_softmax,
+    },
     {
         .op = "LayerNormalization",
         .label = "layer norm",

@@ -37,11 +37,20 @@ clika_views_as_loops (const ClikaView *views, guint n_views)
   return loops;
 }
 
+void
+clika_views_fill_loops (ClikaView *views, guint n_views, ClikaLoops *loops)
+{
+  clika_views_simplify (views, n_views);
+  fill_loops (views, n_views, loops);
+}
+
 ClikaLoops
 clika_views_to_loops (ClikaView *views, guint n_views)
 {
-  clika_views_simplify (views, n_views);
-  return clika_views_as_loops (views, n_views);
+  ClikaLoops loops;
+
+  clika_views_fill_loops (views, n_views, &loops);
+  return loops;
 }
 
 /* The step with which @view follows a dense row of @count elements: 1, 0 for a single element, or
@@ -85,8 +94,7 @@ clika_call_fill_loops (const ClikaCall *call, guint n_inputs, ClikaLoops *loops)
   views[0] = call->outputs[0];
   for (guint i = 0; i < n_inputs; i++)
     clika_view_set_broadcast (&views[i + 1], &call->inputs[i], call->outputs);
-  clika_views_simplify (views, n_inputs + 1);
-  fill_loops (views, n_inputs + 1, loops);
+  clika_views_fill_loops (views, n_inputs + 1, loops);
 }
 
 ClikaLoops

@@ -21,6 +21,7 @@ ClikaLoops clika_views_as_loops (const ClikaView *views, guint n_views);
 
 /* The same, after simplifying the views. */
 ClikaLoops clika_views_to_loops (ClikaView *views, guint n_views);
+void clika_views_fill_loops (ClikaView *views, guint n_views, ClikaLoops *loops);
 
 /* Loops over output 0 and the first @n_inputs inputs, which broadcast to it. */
 ClikaLoops clika_call_to_loops (const ClikaCall *call, guint n_inputs);

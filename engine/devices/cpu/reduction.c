@@ -1,9 +1,10 @@
-/* Reductions, ArgMax, ArgMin, TopK and CumSum of float32, and the sums that count in int64. */
+/* Reductions, ArgMax and ArgMin; and TopK and CumSum of float32. */
 #include <math.h>
 
 #include "engine/devices/cpu/cpu.h"
 #include "engine/devices/cpu/operands.h"
 #include "engine/operators/cumulative.h"
+#include "engine/operators/formula.h"
 #include "engine/operators/heap.h"
 #include "engine/operators/operator.h"
 #include "engine/operators/ranking.h"
@@ -17,10 +18,23 @@ takes_floats (const ClikaNode *node)
 }
 
 static gboolean
+takes_numbers (const ClikaNode *node)
+{
+  ClikaNumber number;
+
+  return clika_type_as_number (node->inputs[0]->type, &number) && number != CLIKA_NUMBER_BOOL &&
+         clika_value_has_elements (node->inputs[0]);
+}
+
+static gboolean
 supports_reduction (const ClikaNode *node)
 {
-  return (g_str_has_prefix (node->op->name, "Reduce") || clika_node_reduces_range (node)) &&
-         takes_floats (node);
+  if (!g_str_has_prefix (node->op->name, "Reduce") && !clika_node_reduces_range (node))
+    return FALSE;
+
+  ClikaReduction reduction = ((const ClikaReduceParams *) node->params)->reduction;
+  return reduction == CLIKA_REDUCE_L1 || reduction >= CLIKA_REDUCE_LOG_SUM ? takes_floats (node)
+                                                                           : takes_numbers (node);
 }
 
 static gboolean
@@ -30,6 +44,14 @@ supports_ranking (const ClikaNode *node)
 
   return takes_floats (node) &&
          clika_dim_less (node->inputs[0]->shape.dims[axis], clika_dim (G_MAXINT32));
+}
+
+static gboolean
+supports_arg (const ClikaNode *node)
+{
+  return node->inputs[0]->type == CLIKA_TYPE_FLOAT32
+             ? supports_ranking (node)
+             : takes_numbers (node) && !((const ClikaRankParams *) node->params)->last_wins_ties;
 }
 
 /* @axes has a bit for each that is reduced. */
@@ -50,8 +72,9 @@ run_fold (const ClikaCall *call, ClikaFold *fold, guint axes)
     if (!is_reduced || output->rank == input->rank)
       kept[1].strides[axis] = output->strides[place++];
   }
-  fold->kept = clika_views_to_loops (kept, G_N_ELEMENTS (kept));
-  fold->reduced = clika_views_to_loops (&reduced, 1);
+  clika_views_fill_loops (kept, G_N_ELEMENTS (kept), &fold->kept);
+  clika_views_fill_loops (&reduced, 1, &fold->reduced);
+  clika_type_as_number (input->type, &fold->type);
   clika_cpu_plain_kernels (call)->reduction->run (fold, call->team);
   return TRUE;
 }
@@ -86,40 +109,12 @@ static gboolean
 run_arg (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 {
   const ClikaRankParams *params = call->params;
-  ClikaFold fold = {params->wins == CLIKA_ORDER_GREATER ? CLIKA_FOLD_ARG_MAX : CLIKA_FOLD_ARG_MIN,
-                    .last_wins_ties = params->last_wins_ties};
+  ClikaFold fold;
 
+  fold.kind = params->wins == CLIKA_ORDER_GREATER ? CLIKA_FOLD_ARG_MAX : CLIKA_FOLD_ARG_MIN;
+  fold.finish = CLIKA_FOLD_AS_IS;
+  fold.last_wins_ties = params->last_wins_ties;
   return run_fold (call, &fold, 1U << params->axis);
-}
-
-static gboolean
-supports_count (const ClikaNode *node)
-{
-  guint axes = ((const ClikaReduceParams *) node->params)->axes;
-
-  return node->inputs[0]->type == CLIKA_TYPE_INT64 && axes && (axes & (axes - 1)) == 0;
-}
-
-static gboolean
-run_count (const ClikaCall *call, G_GNUC_UNUSED GError **error)
-{
-  guint axis = g_bit_nth_lsf (((const ClikaReduceParams *) call->params)->axes, -1);
-  ClikaLanes lanes = clika_view_lanes (call->inputs, axis, axis + 1);
-  const guint64 *restrict input = call->inputs->data;
-
-  clika_clear_elements (call->outputs);
-  for (gint64 lane = 0; lane < lanes.count; lane += lanes.step) {
-    guint64 *restrict sums = (guint64 *) call->outputs->data + lane;
-
-    if (lanes.step == 1)
-      for (gint64 i = 0; i < lanes.length; i++)
-        *sums += *input++;
-    else
-      for (gint64 i = 0; i < lanes.length; i++)
-        for (gint64 j = 0; j < lanes.step; j++)
-          sums[j] += *input++;
-  }
-  return TRUE;
 }
 
 /* Its high half grows with the element's merit, and its low half falls with the position. */
@@ -229,15 +224,8 @@ run_cumulative_sum (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 
 const ClikaKernel clika_cpu_reduction_kernels[] = {
     FOLD (NULL, supports_reduction, run_reduction),
-    FOLD ("ArgMax", supports_ranking, run_arg),
-    FOLD ("ArgMin", supports_ranking, run_arg),
-    {
-        .op = "ReduceSum",
-        .label = "count",
-        .supports = supports_count,
-        .input_rule = clika_inputs_dense,
-        .run = run_count,
-    },
+    FOLD ("ArgMax", supports_arg, run_arg),
+    FOLD ("ArgMin", supports_arg, run_arg),
     {
         .op = "TopK",
         .label = "top",

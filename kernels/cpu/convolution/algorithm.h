@@ -25,17 +25,12 @@ struct ClikaConvAlgorithm {
 #define clika_conv_grouped CLIKA_PER_SET (clika_conv_grouped)
 #define clika_conv_transposed CLIKA_PER_SET (clika_conv_transposed)
 #define clika_conv_winograd CLIKA_PER_SET (clika_conv_winograd)
-#define clika_matmul_scratch_size CLIKA_PER_SET (clika_matmul_scratch_size)
-#define clika_matmul_run CLIKA_PER_SET (clika_matmul_run)
 
 #define N_WINOGRAD_VARIANTS 4
 
 extern const ClikaConvAlgorithm clika_conv_direct, clika_conv_narrow, clika_conv_across,
     clika_conv_stem, clika_conv_depthwise, clika_conv_grouped, clika_conv_transposed,
     clika_conv_winograd[N_WINOGRAD_VARIANTS];
-
-size_t clika_matmul_scratch_size (const ClikaMatMul *product, int team_size);
-void clika_matmul_run (const ClikaMatMul *product, void *scratch, ClikaTeam *team);
 
 #define CACHE_LINE 64
 

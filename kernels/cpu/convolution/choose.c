@@ -101,6 +101,5 @@ run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
 }
 
 const ClikaConvKernels CLIKA_PER_SET (clika_conv_kernels) = {
-    choose,           get_method, packed_size, pack, scratch_size, run, clika_matmul_scratch_size,
-    clika_matmul_run,
+    choose, get_method, packed_size, pack, scratch_size, run,
 };
