@@ -4,6 +4,7 @@
 
 typedef guint8 Bytes __attribute__ ((vector_size (CLIKA_RUN)));
 typedef guint16 Words __attribute__ ((vector_size (CLIKA_RUN)));
+typedef guint32 Quarters __attribute__ ((vector_size (CLIKA_RUN)));
 typedef guint64 Halves __attribute__ ((vector_size (CLIKA_RUN)));
 
 static ClikaSamples
@@ -13,14 +14,15 @@ locate_component (const ClikaPicture *picture, guint component, GstVideoRectangl
   const int shift_x = (int) frame->info.finfo->w_sub[component];
   const int shift_y = (int) frame->info.finfo->h_sub[component];
   const int column = area.x >> shift_x, row = area.y >> shift_y;
-  const int step = GST_VIDEO_FRAME_COMP_PSTRIDE (frame, component);
+  const int size = GST_VIDEO_FRAME_COMP_PSTRIDE (frame, component);
   const gssize stride = GST_VIDEO_FRAME_COMP_STRIDE (frame, component);
   guint8 *plane = frame->data[GST_VIDEO_FRAME_COMP_PLANE (frame, component)];
 
-  return (ClikaSamples){.first = plane + row * stride + (gssize) column * step,
+  return (ClikaSamples){.first = plane + row * stride + (gssize) column * size,
                         .stride = stride,
-                        .size = step,
-                        .step = step,
+                        .size = size,
+                        .woven = GST_VIDEO_INFO_IS_YUV (&frame->info) &&
+                                 GST_VIDEO_FRAME_N_PLANES (frame) == 1,
                         .columns = ((area.x + area.w - 1) >> shift_x) + 1 - column,
                         .rows = ((area.y + area.h - 1) >> shift_y) + 1 - row,
                         .room = ((picture->view.x + picture->view.w - 1) >> shift_x) + 1 - column,
@@ -39,45 +41,47 @@ clika_samples_find (const ClikaPicture *picture, GstVideoRectangle area,
   const int left = MAX (area.x, 0), width = MIN (area.x + area.w, view->w) - left;
   const int top = MAX (area.y, 0), height = MIN (area.y + area.h, view->h) - top;
   const GstVideoRectangle seen = {view->x + left, view->y + top, width, height};
-  /* As in YUY2, where luma and chroma share a plane at different rates. */
-  const gboolean woven = GST_VIDEO_FORMAT_INFO_IS_YUV (format) && format->n_planes == 1;
   const gboolean wide = format->depth[0] > 8;
   guint count = 0;
 
   for (guint i = 0; width > 0 && height > 0 && i < format->n_components; i++) {
-    if (i == 0 || woven || format->plane[i] != format->plane[i - 1]) {
+    if (i == 0 || format->plane[i] != format->plane[i - 1] ||
+        format->w_sub[i] != format->w_sub[i - 1]) {
       groups[count] = locate_component (picture, i, seen);
       memset (groups[count++].components, wide ? CLIKA_LOW_BYTE : GST_VIDEO_COMP_A,
               CLIKA_MAX_SAMPLE_SIZE);
     }
 
     ClikaSamples *group = &groups[count - 1];
-    if (woven) {
-      group->first += format->poffset[i];
-      group->size = 1;
-    }
     /* GStreamer puts the second chroma sample of P010 one byte after the first, not two. */
-    group->components[woven  ? 0
-                      : wide ? GST_ROUND_UP_2 (format->poffset[i]) + 1
-                             : format->poffset[i]] = i;
+    const guint place = wide ? GST_ROUND_UP_2 (format->poffset[i]) + 1 : format->poffset[i];
+    group->components[place] = i;
+    for (guint byte = place; byte < CLIKA_MAX_SAMPLE_SIZE; byte += group->size)
+      group->own[byte] = 255;
   }
   return count;
+}
+
+G_ALWAYS_INLINE static inline void
+write_rows (int size, gboolean woven, const ClikaSamples *samples, ClikaRows values)
+{
+  const ClikaSamples to = *samples;
+
+  for (int row = 0; row < to.rows; row++, values.first += values.stride) {
+    guint8 *restrict first = to.first + row * to.stride;
+
+    if (!woven)
+      memcpy (first, values.first, (gsize) to.columns * size);
+    else
+      for (gssize i = 0; i < to.columns; i++)
+        clika_sample_write (first + i * size, values.first + i * size, size, to.own);
+  }
 }
 
 void
 clika_samples_write (const ClikaSamples *samples, ClikaRows values)
 {
-  const ClikaSamples to = *samples;
-
-  for (int row = 0; row < to.rows; row++, values.first += values.stride) {
-    guint8 *first = to.first + row * to.stride;
-
-    if (to.step == to.size)
-      memcpy (first, values.first, (gsize) to.columns * to.size);
-    else
-      for (gssize i = 0; i < to.columns; i++)
-        first[i * to.step] = values.first[i];
-  }
+  CLIKA_FOR_FORM (write_rows, samples, values);
 }
 
 static inline Bytes
@@ -141,7 +145,7 @@ spread (Bytes coverage, int size, Bytes shares[CLIKA_MAX_SAMPLE_SIZE])
 }
 
 G_ALWAYS_INLINE static inline void
-blend_run (int size, guint8 *samples, const guint8 *values, Bytes coverage)
+blend_run (int size, Bytes own, guint8 *samples, const guint8 *values, Bytes coverage)
 {
   const guint64 first = ((Halves) coverage)[0], second = ((Halves) coverage)[1];
   Bytes shares[CLIKA_MAX_SAMPLE_SIZE] = {coverage, coverage, coverage};
@@ -152,30 +156,36 @@ blend_run (int size, guint8 *samples, const guint8 *values, Bytes coverage)
   if (size == 3 ? first != second || first << 8 != (first & ~(guint64) 255) : size > 1)
     spread (coverage, size, shares);
   for (gssize i = 0; i < size; i++)
-    blend_bytes (samples + i * CLIKA_RUN, values + i * CLIKA_RUN, shares[i]);
+    blend_bytes (samples + i * CLIKA_RUN, values + i * CLIKA_RUN, shares[i] & own);
 }
 
 /* A last, partial run takes in samples further right, if the view has them, with no coverage. */
 G_ALWAYS_INLINE static inline void
-blend_rows (int size, gssize step, const ClikaSamples *samples, ClikaRows values,
+blend_rows (int size, gboolean woven, const ClikaSamples *samples, ClikaRows values,
             ClikaRows coverage)
 {
   static const Bytes lanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   const ClikaSamples to = *samples;
-  const gssize whole = size == step ? to.columns / CLIKA_RUN * CLIKA_RUN : 0;
-  const gboolean has_part = size == step && whole < to.columns && whole + CLIKA_RUN <= to.room;
+  const gssize whole = (gssize) to.columns / CLIKA_RUN * CLIKA_RUN;
+  const gboolean has_part = whole < to.columns && whole + CLIKA_RUN <= to.room;
   const Bytes in_part = (Bytes) (lanes < (guint8) (to.columns % CLIKA_RUN));
+  guint32 four = G_MAXUINT32;
 
+  if (woven)
+    memcpy (&four, to.own, sizeof four);
+
+  const Bytes own = (Bytes) (Quarters){four, four, four, four};
   for (int row = 0; row < to.rows; row++) {
     guint8 *first = to.first + row * to.stride;
 
     for (gssize i = 0; i < whole; i += CLIKA_RUN)
-      blend_run (size, first + i * size, values.first + i * size, load (coverage.first + i));
+      blend_run (size, own, first + i * size, values.first + i * size, load (coverage.first + i));
     if (has_part)
-      blend_run (size, first + whole * size, values.first + whole * size,
+      blend_run (size, own, first + whole * size, values.first + whole * size,
                  load (coverage.first + whole) & in_part);
     for (gssize i = whole; !has_part && i < to.columns; i++)
-      clika_sample_blend (first + i * step, values.first + i * size, size, coverage.first[i]);
+      clika_sample_blend (first + i * size, values.first + i * size, size, woven ? to.own : NULL,
+                          coverage.first[i]);
     values.first += values.stride;
     coverage.first += coverage.stride;
   }

@@ -17,7 +17,7 @@ typedef struct {
 static void
 sum_rows (const ClikaSamples *strip, int skip, guint16 *restrict sums)
 {
-  const int n_bytes = (strip->columns - 1) * strip->step + strip->size;
+  const int n_bytes = strip->columns * strip->size;
 
   memset (sums, 0, n_bytes * sizeof *sums);
   for (int row = 0; row < strip->rows; row += skip) {
@@ -48,7 +48,7 @@ find_means (const ClikaSamples *band, int n_cells, guint8 means[][CLIKA_MAX_SAMP
       }
       /* Those past the sample's size are not used, and cost nothing in a vector. */
       for (int i = 0; i < CLIKA_MAX_SAMPLE_SIZE; i++)
-        totals[i] += sums[x % CLIKA_STRIP_WIDTH * band->step + i];
+        totals[i] += sums[x % CLIKA_STRIP_WIDTH * band->size + i];
     }
     for (int i = 0; i < band->size; i++)
       means[cell][i] =
@@ -109,7 +109,7 @@ smear_samples (const ClikaSamples *samples, GstVideoRectangle area, int cell,
                         .row_stride = sizeof grid.means[0],
                         .to_frame = {.xx = (float) samples->columns / (float) grid.width,
                                      .yy = (float) samples->rows / (float) grid.height}};
-  if (!where && samples->size == samples->step) {
+  if (!where && !samples->woven) {
     clika_map_sample_pixels (&map, 0, 0, samples->columns, samples->rows, samples->first,
                              samples->stride);
     return;

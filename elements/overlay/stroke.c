@@ -1,7 +1,6 @@
 /* Straight lines with smooth edges. Cairo would have to draw on a stencil as large as the line's
  * box, and this touches only the line. */
 #include <math.h>
-#include <string.h>
 
 #include "elements/overlay/canvas.h"
 
@@ -32,12 +31,13 @@ get_fraction (guint64 position)
 }
 
 G_ALWAYS_INLINE static inline void
-walk (int size, gssize step G_GNUC_UNUSED, const ClikaSamples *samples, Walk line,
-      const ClikaInk *ink)
+walk (int size, gboolean woven, const ClikaSamples *samples, Walk line, const ClikaInk *ink)
 {
   const int start = (int) CLAMP (line.from + 0.5f, 0, (float) line.length);
   const int end = (int) CLAMP (line.to + 0.5f, 0, (float) line.length);
   guint8 value[CLIKA_MAX_SAMPLE_SIZE], *row = samples->first + start * line.step_along;
+  const ClikaSamples to = *samples;
+  const guint8 *own = woven ? to.own : NULL;
   const gint64 width = to_fixed (2 * line.half_width), slope = to_fixed (line.slope);
   const gint64 limit = line.breadth * ONE - 1;
   gint64 edge =
@@ -50,11 +50,11 @@ walk (int size, gssize step G_GNUC_UNUSED, const ClikaSamples *samples, Walk lin
 
     if (low >= high)
       continue;
-    clika_sample_blend (row + near * line.step_across, value, size,
+    clika_sample_blend (row + near * line.step_across, value, size, own,
                         get_fraction (MIN (high, low | (ONE - 1)) - low));
     for (gint64 j = near + 1; j < far; j++)
-      memcpy (row + j * line.step_across, value, size);
-    clika_sample_blend (row + far * line.step_across, value, size,
+      clika_sample_write (row + j * line.step_across, value, size, own);
+    clika_sample_blend (row + far * line.step_across, value, size, own,
                         far > near ? get_fraction (high) : 0);
   }
 }
@@ -86,9 +86,9 @@ stroke_samples (const ClikaSamples *samples, ClikaPoint from, ClikaPoint to, flo
   Walk line;
 
   if (fabsf (dx) >= fabsf (dy))
-    line = (Walk){x, x + dx, y, dy / dx, 0, columns, rows, samples->step, samples->stride};
+    line = (Walk){x, x + dx, y, dy / dx, 0, columns, rows, samples->size, samples->stride};
   else
-    line = (Walk){y, y + dy, x, dx / dy, 0, rows, columns, samples->stride, samples->step};
+    line = (Walk){y, y + dy, x, dx / dy, 0, rows, columns, samples->stride, samples->size};
   if (settle (&line, area * per_x * per_y))
     CLIKA_FOR_FORM (walk, samples, line, ink);
 }
