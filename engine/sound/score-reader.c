@@ -57,12 +57,6 @@ get_duration (const ClikaDescription *description, ClikaKey key)
   return llround (clika_description_get (description, key)->number * 1e4) * (CLIKA_SECOND / 10000);
 }
 
-static gboolean
-is_wanted (const ClikaDecoder *decoder, guint index)
-{
-  return !decoder->wanted || decoder->wanted[index];
-}
-
 /* Returns whether all are finite. Those that are not become NaN, which passes no threshold. */
 static gboolean
 take_scores (ScoreReader *self, const ClikaDecoder *decoder, const float *row)
@@ -97,7 +91,8 @@ add_classes (ScoreReader *self, const ClikaDescription *description, ClikaResult
   GArray *best = g_array_set_size (self->best, 0);
 
   for (guint i = 0; i < self->n_classes; i++)
-    if (is_wanted (decoder, i) && self->scores[i] >= (lists_all ? -INFINITY : decoder->threshold))
+    if (clika_decoder_wants (decoder, i) &&
+        self->scores[i] >= (lists_all ? -INFINITY : decoder->threshold))
       g_array_append_vals (best, &(ClikaClass){decoder->labels->names[i], (int) i, self->scores[i]},
                            1);
   if (best->len > 1)
@@ -140,7 +135,7 @@ follow_segments (ScoreReader *self, const ClikaPassage *passage, ClikaResults *r
   ClikaSegment segment;
 
   for (guint i = 0; i < self->n_classes; i++) {
-    const float score = is_wanted (&description->decoder, i) ? self->scores[i] : NAN;
+    const float score = clika_decoder_wants (&description->decoder, i) ? self->scores[i] : NAN;
 
     if (clika_segmenter_step (&self->segmenters[i], &rules, self->last_span, score, &segment))
       add_segment (self, passage, results, i, &segment);

@@ -96,7 +96,7 @@ clika_candidates_offer (ClikaDecoding *decoding, const ClikaCandidate *candidate
   }
   if (clika_decoder_reports_boxes (decoder) && (box->width <= 0 || box->height <= 0))
     return;
-  if (decoder->wanted && !decoder->wanted[candidate->category])
+  if (!clika_decoder_wants (decoder, candidate->category))
     return;
 
   ClikaCandidate *candidates = clika_decoding_reserve (

@@ -15,10 +15,27 @@ clika_may_pass (float score, float threshold)
   return !(score < threshold);
 }
 
+/* It has no branch, so that it becomes vector code. */
+static inline gboolean
+clika_any_may_pass (const float *scores, guint count, float threshold)
+{
+  int n_passing = 0;
+
+  for (gsize i = 0; i < count; i++)
+    n_passing += clika_may_pass (scores[i], threshold);
+  return n_passing > 0;
+}
+
 static inline float
 clika_sigmoid (float logit)
 {
   return 1 / (1 + expf (-logit));
+}
+
+static inline gboolean
+clika_decoder_wants (const ClikaDecoder *decoder, guint category)
+{
+  return !decoder->wanted || decoder->wanted[category];
 }
 
 static inline gboolean

@@ -93,17 +93,21 @@ static void
 scan_corners (ClikaDecoding *decoding)
 {
   const ClikaDecoder *decoder = decoding->decoder;
-  const float least = find_least_logit (decoder);
+  const gboolean exclusive = decoder->scores == CLIKA_SCORES_LOGITS;
+  /* Nearly every row loses to its background by too much, which saves its softmax. */
+  const gboolean has_rival = exclusive && decoder->row_length > decoder->n_classes;
+  const float least = decoder->scores == CLIKA_SCORES_PROBABILITIES ? decoder->threshold
+                      : exclusive && !has_rival                     ? -INFINITY
+                                                                    : find_least_logit (decoder);
 
   for (gint64 row = 0; row < decoder->n_rows; row++) {
     const float *all = decoding->data[SCORES] + row * decoder->row_length;
     const float *scores = all + decoder->row_length - decoder->n_classes;
-    const guint best = clika_find_best (scores, decoder->n_classes, 1);
 
-    /* Nearly every row loses to its background by too much, which saves its softmax. */
-    if (decoder->scores == CLIKA_SCORES_LOGITS && scores > all && scores[best] - all[0] < least)
+    if (!clika_any_may_pass (scores, decoder->n_classes, least + (has_rival ? all[0] : 0)))
       continue;
 
+    const guint best = clika_find_best (scores, decoder->n_classes, 1);
     const ClikaScoreScale scale = clika_score_scale_new (decoder->scores, all, decoder->row_length);
     const float score = clika_score_scale_apply (&scale, scores[best]);
 
@@ -118,10 +122,15 @@ static void
 scan_detr (ClikaDecoding *decoding)
 {
   const ClikaDecoder *decoder = decoding->decoder;
+  const float least = find_least_logit (decoder);
 
   for (gint64 row = 0; row < decoder->n_rows; row++) {
     const float *logits = decoding->data[SCORES] + row * decoder->row_length;
     const float *box = decoding->data[BOXES] + row * 4;
+
+    if (!clika_any_may_pass (logits, decoder->n_classes, least + logits[decoder->n_classes]))
+      continue;
+
     const guint best = clika_find_best (logits, decoder->n_classes, 1);
     const float peak = MAX (logits[best], logits[decoder->n_classes]);
     const ClikaCandidate candidate = {

@@ -54,7 +54,7 @@ clika_semantic_add (ClikaResults *results, const ClikaDecoder *decoder, const Cl
       best = counts[k] > counts[best] ? k : best;
     if (counts[best] == 0)
       return;
-    if (!decoder->wanted || decoder->wanted[best])
+    if (clika_decoder_wants (decoder, best))
       clika_results_add_class (
           results,
           &(ClikaClass){decoder->labels->names[best], (int) best,

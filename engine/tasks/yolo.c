@@ -134,8 +134,9 @@ scan_yolov8 (ClikaDecoding *decoding)
   const gint64 n_rows = decoder->n_rows;
 
   if (!decoder->transposed) {
-    for (gint64 row = 0; row < n_rows; row++)
-      offer_yolov8_row (decoding, table + row * decoder->row_length, 1, row);
+    for (gint64 row = 0; row < n_rows; row++, table += decoder->row_length)
+      if (clika_any_may_pass (table + BOX_VALUES, decoder->n_classes, decoder->threshold))
+        offer_yolov8_row (decoding, table, 1, row);
     return;
   }
   for (gint64 first = 0; first < n_rows; first += BLOCK_ROWS) {
