@@ -52,7 +52,8 @@ char *
 clika_snapshot_save (const char *folder, const char *stream, guint64 frame, GstSample *sample,
                      GError **error)
 {
-  /* jpegenc would take video's own range and matrix for JPEG's. */
+  /* jpegenc would take video's own range and matrix for JPEG's, and from one YUV to another
+   * videoconvert leaves the range alone unless the matrix changes too. */
   g_autoptr (GstSample) rgb =
       convert (sample, "video/x-raw, format=RGB, pixel-aspect-ratio=1/1", error);
   g_autoptr (GstSample) jpeg = rgb ? convert (rgb, "image/jpeg", error) : NULL;

@@ -270,7 +270,7 @@ add_phrases (Ctc *self, gint64 end)
 }
 
 static gint64
-recognize (gpointer recognizer, const ClikaPassage *passage, GError **error)
+recognize (gpointer recognizer, const ClikaSpeech *passage, GError **error)
 {
   Ctc *self = recognizer;
   gint64 n_context = (gint64) (CONTEXT_SECONDS * self->rate), end = passage->n_samples;

@@ -14,7 +14,7 @@ typedef struct {
   gboolean is_complete;          /* no speech runs on past them */
   gboolean follows_last;         /* they start where the last passage was left */
   const ClikaActivity *activity; /* of the samples */
-} ClikaPassage;
+} ClikaSpeech;
 
 typedef struct {
   int span_seconds;
@@ -25,7 +25,7 @@ typedef struct {
                     GError **error);
   GDestroyNotify free;
   /* Returns how many samples it is done with, at least one, or -1. */
-  gint64 (*recognize) (gpointer recognizer, const ClikaPassage *passage, GError **error);
+  gint64 (*recognize) (gpointer recognizer, const ClikaSpeech *passage, GError **error);
   void (*reset) (gpointer recognizer);
 } ClikaRecognizerClass;
 

@@ -190,7 +190,7 @@ clika_transcriber_add_phrase (ClikaTranscriber *transcriber, ClikaPhrase phrase)
 
 /* Returns how many samples from the start of the passage it is done with, or -1. */
 static gint64
-run_passage (ClikaTranscriber *transcriber, ClikaPassage passage, GError **error)
+run_passage (ClikaTranscriber *transcriber, ClikaSpeech passage, GError **error)
 {
   gint64 first, last, n_samples = passage.n_samples;
   gint64 lead = (gint64) (LEAD_SECONDS * transcriber->rate),
@@ -230,9 +230,9 @@ clika_transcriber_run (ClikaTranscriber *transcriber, const float *samples, gint
     transcriber->samples[i] = fabsf (samples[i]) <= MAX_SAMPLE ? samples[i] : 0;
 
   for (transcriber->passage_start = 0; transcriber->passage_start < (is_complete ? count : 1);) {
-    ClikaPassage passage = {transcriber->samples + transcriber->passage_start,
-                            count - transcriber->passage_start, is_complete,
-                            transcriber->follows_last, transcriber->activity};
+    ClikaSpeech passage = {transcriber->samples + transcriber->passage_start,
+                           count - transcriber->passage_start, is_complete,
+                           transcriber->follows_last, transcriber->activity};
     gint64 n_done =
         check_cancelled (transcriber, error) ? run_passage (transcriber, passage, error) : -1;
 

@@ -124,10 +124,11 @@ static gboolean
 find_present (const ClikaModel *model, const char *past, guint *slot, GError **error)
 {
   g_autofree char *name = g_strconcat (PRESENT_PREFIX, past + strlen (PAST_PREFIX), NULL);
+  const int found = clika_model_find_output (model, name, NULL);
 
-  for (*slot = 0; *slot < clika_model_get_n_outputs (model); ++*slot)
-    if (g_str_equal (clika_model_get_output (model, *slot)->name, name))
-      return TRUE;
+  *slot = found;
+  if (found >= 0)
+    return TRUE;
   return CLIKA_FAIL (error, INVALID_MODEL, "its decoder has the input \"%s\", and no output \"%s\"",
                      past, name);
 }
@@ -184,29 +185,26 @@ static gboolean
 feed_number (const Phase *phase, const char *name, gint64 number, GError **error)
 {
   static const gint64 ones[] = {1, 1};
+  const int slot = clika_model_find_input (phase->model, name, NULL);
 
-  for (guint slot = 0; slot < clika_model_get_n_inputs (phase->model); slot++) {
-    const ClikaPort *port = clika_model_get_input (phase->model, slot);
-    if (!g_str_equal (port->name, name))
-      continue;
+  if (slot < 0)
+    return TRUE;
 
-    g_autoptr (ClikaTensor) tensor =
-        clika_tensor_new (port->type, port->rank == 1 ? 1 : 2, ones, error);
-    if (!tensor)
-      return FALSE;
-    clika_element_set_int (port->type, clika_tensor_get_data (tensor), 0, number);
-    return clika_request_set_input (phase->request, slot, tensor, error);
-  }
-  return TRUE;
+  const ClikaPort *port = clika_model_get_input (phase->model, slot);
+  g_autoptr (ClikaTensor) tensor =
+      clika_tensor_new (port->type, port->rank == 1 ? 1 : 2, ones, error);
+  if (!tensor)
+    return FALSE;
+  clika_element_set_int (port->type, clika_tensor_get_data (tensor), 0, number);
+  return clika_request_set_input (phase->request, slot, tensor, error);
 }
 
 static gboolean
 feed_encoded (const Phase *phase, ClikaTensor *encoded, GError **error)
 {
-  for (guint slot = 0; slot < clika_model_get_n_inputs (phase->model); slot++)
-    if (g_str_equal (clika_model_get_input (phase->model, slot)->name, ENCODED_INPUT))
-      return clika_request_set_input (phase->request, slot, encoded, error);
-  return TRUE;
+  const int slot = clika_model_find_input (phase->model, ENCODED_INPUT, NULL);
+
+  return slot < 0 || clika_request_set_input (phase->request, slot, encoded, error);
 }
 
 static gboolean

@@ -226,7 +226,7 @@ has_lost_its_place (const ClikaWhisperText *text, gint64 n_samples)
 }
 
 static gint64
-recognize (gpointer recognizer, const ClikaPassage *passage, GError **error)
+recognize (gpointer recognizer, const ClikaSpeech *passage, GError **error)
 {
   Whisper *self = recognizer;
   gint64 n_samples = passage->is_complete

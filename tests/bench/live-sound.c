@@ -7,7 +7,7 @@
 #include <gst/app/app.h>
 #include <gst/base/base.h>
 
-#include "tests/bench/timing.h"
+#include "tests/bench/usage.h"
 
 #define RATE 16000
 #define CAPS "audio/x-raw,format=F32LE,channels=1,rate=16000"
@@ -31,7 +31,7 @@ parse (const char *description)
   g_autoptr (GError) error = NULL;
   GstElement *pipeline = gst_parse_launch (description, &error);
 
-  bench_require (!error, error ? error->message : NULL);
+  bench_check (error);
   return pipeline;
 }
 

@@ -1,4 +1,4 @@
-/* How the sweep's programs in C measure memory, and report to sweep.py. */
+/* For the benchmarks that use GLib: errors, memory, and the report that sweep.py reads. */
 #pragma once
 
 #include <glib.h>

@@ -17,20 +17,8 @@ from pathlib import Path
 import numpy as np
 import onnx
 import peers
+from sound_models import whisper_log_mel
 from timing import BUILD, call, print_row, print_titles, take_turns
-
-
-def log_mel(samples, bins):
-    """Slaney's scale is linear up to 1 kHz, which is mel 15."""
-    mels = np.linspace(0, 15 + 27 * np.log(8) / np.log(6.4), bins + 2)
-    edges = np.where(mels < 15, mels * 200 / 3, 1000 * 6.4 ** ((mels - 15) / 27))
-    triangles = [edges[band : band + 3] for band in range(bins)]
-    bank = [np.interp(np.arange(201) * 40, t, [0, 2 / (t[2] - t[0]), 0]) for t in triangles]
-    padded = np.pad(np.pad(samples, (0, 480000 - len(samples))), 200, "reflect")
-    frames = np.lib.stride_tricks.sliding_window_view(padded, 400)[:-1:160]
-    powers = np.abs(np.fft.rfft(frames * np.hanning(401)[:-1])) ** 2
-    levels = np.log10(np.maximum(bank @ powers.T, 1e-10))
-    return (np.maximum(levels, levels.max() - 8) / 4 + 1)[None].astype(np.float32)
 
 
 def open_onnxruntime(encoder_path, samples, threads):
@@ -47,7 +35,8 @@ def open_onnxruntime(encoder_path, samples, threads):
     end, first_time = config["eos_token_id"], config["no_timestamps_token_id"] + 1
     prompt = [config["decoder_start_token_id"], config["lang_to_id"]["<|en|>"]]
     prompt += [config["task_to_id"]["transcribe"], first_time]
-    features = log_mel(samples, read("config.json")["num_mel_bins"])
+    mels = whisper_log_mel(samples, read("config.json")["num_mel_bins"], 3000)
+    features = mels[None].astype(np.float32)
     pasts = [port for port in decoder.get_inputs() if port.name.startswith("past")]
     empty = {p.name: np.zeros((1, p.shape[1], 0, p.shape[3]), np.float32) for p in pasts}
 

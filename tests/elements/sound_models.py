@@ -108,3 +108,18 @@ def segments(lines, label=None):
 
 def scores(lines):
     return np.array([line["classes"][0]["score"] for line in lines if "classes" in line])
+
+
+def whisper_log_mel(samples, bins, n_frames):
+    """As Whisper's paper and librosa define it."""
+    padded = np.pad(np.pad(samples, (0, n_frames * 160 - len(samples))), 200, "reflect")
+    frames = np.lib.stride_tricks.sliding_window_view(padded, 400)[::160][:n_frames]
+    power = np.abs(np.fft.rfft(frames * np.hanning(401)[:400])) ** 2
+    mels = np.linspace(0, 15 + 27 * np.log(8) / np.log(6.4), bins + 2)
+    corners = np.where(mels < 15, mels * 200 / 3, 1000 * 6.4 ** ((mels - 15) / 27))
+    filters = [
+        np.interp(np.arange(201) * 40, corners[i : i + 3], [0, 2 / np.ptp(corners[i : i + 3]), 0])
+        for i in range(bins)
+    ]
+    bels = np.log10(np.maximum(filters @ power.T, 1e-10))
+    return (np.maximum(bels, bels.max() - 8) + 4) / 4

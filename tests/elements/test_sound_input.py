@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto
-from sound_models import RATE, identity, make_model, noise, source, tensors
+from sound_models import RATE, identity, make_model, noise, source, tensors, whisper_log_mel
 
 RAW = ["task=raw", f"rate={RATE}"]
 
@@ -97,21 +97,6 @@ def test_cmvn(infer, tmp_path, form):
     (ours,) = tensors(infer(model, *RAW, source=source(tmp_path, samples)))
     expected = (frames - frames.mean(0)) / (1 if form == "mean" else frames.std(0))
     np.testing.assert_allclose(ours[0], expected, atol=3e-3)
-
-
-def whisper_log_mel(samples, bins, n_frames):
-    """As Whisper's paper and librosa define it."""
-    padded = np.pad(np.pad(samples, (0, n_frames * 160 - len(samples))), 200, "reflect")
-    frames = np.lib.stride_tricks.sliding_window_view(padded, 400)[::160][:n_frames]
-    power = np.abs(np.fft.rfft(frames * np.hanning(401)[:400])) ** 2
-    mels = np.linspace(0, 15 + 27 * np.log(8) / np.log(6.4), bins + 2)
-    corners = np.where(mels < 15, mels * 200 / 3, 1000 * 6.4 ** ((mels - 15) / 27))
-    filters = [
-        np.interp(np.arange(201) * 40, corners[i : i + 3], [0, 2 / np.ptp(corners[i : i + 3]), 0])
-        for i in range(bins)
-    ]
-    bels = np.log10(np.maximum(filters @ power.T, 1e-10))
-    return (np.maximum(bels, bels.max() - 8) + 4) / 4
 
 
 @pytest.mark.parametrize("bins, count", [(80, 48000), (80, 20011), (128, 47900), (80, 90)])
