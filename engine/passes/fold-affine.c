@@ -17,20 +17,36 @@ G_STATIC_ASSERT ((int) CLIKA_PRODUCT_RIGHT == CLIKA_CONV_WEIGHTS &&
 static gboolean
 has_channels_last (const ClikaNode *node)
 {
-  if (clika_node_is (node, "clika.FusedMatMul"))
-    return !clika_node_input (node, CLIKA_PRODUCT_RESIDUAL) &&
-           ((const ClikaGemmParams *) node->params)->epilogue.activation.kind ==
-               CLIKA_ACTIVATION_NONE;
+  /* No layer has an epilogue yet. */
+  if (clika_node_is_linear (node))
+    return TRUE;
   return (clika_node_is (node, "LayerNormalization") || clika_node_is (node, "RMSNormalization")) &&
          clika_node_is_plain_layer_norm (node) && node->inputs[CLIKA_NORM_SCALE]->shape.rank == 1 &&
          ((const ClikaLayerNormParams *) node->params)->axis == node->outputs[0]->shape.rank - 1;
+}
+
+/* The same rows as in @value, from before a reshape that only regrouped them; or NULL. */
+static const ClikaValue *
+match_regrouped_rows (const ClikaValue *value)
+{
+  if (!value->producer || !(value->producer->op->tags & CLIKA_OPERATOR_RESHAPES) ||
+      !clika_value_sole_user (value))
+    return NULL;
+
+  const ClikaValue *rows = value->producer->inputs[0];
+  return value->shape.rank > 0 && rows->shape.rank > 0 && has_channels_last (rows->producer) &&
+                 clika_dim_same (value->shape.dims[value->shape.rank - 1],
+                                 rows->shape.dims[rows->shape.rank - 1])
+             ? rows
+             : NULL;
 }
 
 /* The layer that gives @value to one user alone, or NULL. Its channels lie along @axis. */
 static ClikaNode *
 match_layer (const ClikaValue *value, guint *axis)
 {
-  ClikaNode *layer = value->producer;
+  const ClikaValue *rows = match_regrouped_rows (value);
+  ClikaNode *layer = (rows ? rows : value)->producer;
 
   if (clika_node_is (layer, "Conv") || clika_node_is (layer, "ConvTranspose") ||
       clika_node_is (layer, "clika.Int8Conv") ||
@@ -42,7 +58,7 @@ match_layer (const ClikaValue *value, guint *axis)
     return NULL;
 
   const ClikaValue *bias = clika_node_input (layer, CLIKA_CONV_BIAS);
-  return clika_value_sole_user (value) && value->type == CLIKA_TYPE_FLOAT32 &&
+  return clika_value_sole_user (layer->outputs[0]) && value->type == CLIKA_TYPE_FLOAT32 &&
                  layer->inputs[CLIKA_CONV_WEIGHTS]->constant && (!bias || bias->constant)
              ? layer
              : NULL;
@@ -120,7 +136,7 @@ scale_weights (ClikaGraph *graph, ClikaNode *layer, const ClikaTensor *factors, 
 
   /* Weights are [out, ...], ConvTranspose's [in, out / groups, ...], a product's [in, out]. */
   const ClikaShape *shape = &layer->inputs[index]->shape;
-  gboolean is_product = clika_node_is (layer, "clika.FusedMatMul");
+  gboolean is_product = clika_node_is_linear (layer);
   gboolean transposed = is_product || clika_node_is (layer, "ConvTranspose");
   gint64 rows = shape->dims[0].hint, columns = transposed ? shape->dims[1].hint : 1;
   gint64 length = clika_shape_product (shape, transposed ? 2 : 1, shape->rank).hint;
@@ -163,6 +179,9 @@ clika_rewrite_fold_affine (ClikaGraph *graph, ClikaNode *node, GError **error)
   if (!layer || !is_per_channel (operand, result->shape.rank, axis, divides) ||
       !clika_keeps_shape (node, result))
     return TRUE;
+
+  if (clika_node_is_linear (layer))
+    clika_layer_make_fused (layer);
 
   gint64 channels = result->shape.dims[axis].hint;
   float *bias = get_writable_bias (graph, layer, channels, error);

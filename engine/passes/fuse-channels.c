@@ -26,7 +26,7 @@ fuse_slopes (ClikaGraph *graph, ClikaNode *prelu, GError **error)
   slopes = clika_graph_add_reshaped (graph, slopes, 1, &count, error);
   if (!slopes)
     return FALSE;
-  clika_convolution_make_fused (conv);
+  clika_layer_make_fused (conv);
   *epilogue = (ClikaEpilogue){.has_slopes = TRUE};
   clika_node_set_input (conv, CLIKA_CONV_RESIDUAL, slopes);
   clika_graph_bypass (graph, prelu, sums);
@@ -52,7 +52,7 @@ fuse_gate (ClikaNode *conv)
   for (guint side = 0; mul && side < 2; side++) {
     if (is_gate (mul->inputs[side], mul->inputs[1 - side]) &&
         clika_node_only_mixes_channels (conv)) {
-      clika_convolution_make_fused (conv);
+      clika_layer_make_fused (conv);
       clika_node_set_input (conv, CLIKA_CONV_GATE, mul->inputs[side]);
       clika_node_set_input (conv, CLIKA_CONV_INPUT, mul->inputs[1 - side]);
       return;

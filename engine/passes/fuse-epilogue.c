@@ -3,31 +3,22 @@
  */
 #include "engine/operators/int8.h"
 #include "engine/operators/matrix.h"
+#include "engine/operators/transpose.h"
 #include "engine/passes/rewrite.h"
 
-/* How many reshapes, transposes and concatenations an activation is moved through. */
+/* How many reshapes, transposes and concatenations an activation or a sum is moved through. */
 #define MAX_DEPTH 4
 
 #define RESIDUAL CLIKA_CONV_RESIDUAL
 G_STATIC_ASSERT ((int) CLIKA_PRODUCT_RESIDUAL == RESIDUAL);
-
-static gboolean
-is_product (const ClikaNode *node)
-{
-  if (!clika_node_is (node, "MatMul"))
-    return clika_node_is (node, "clika.FusedMatMul");
-
-  const ClikaValue *right = node->inputs[CLIKA_PRODUCT_RIGHT];
-  return right->constant && right->shape.rank == 2 && clika_value_has_elements (right);
-}
 
 /* The layer that gives @value to one user alone, or NULL. */
 static ClikaNode *
 match_layer (const ClikaValue *value)
 {
   ClikaNode *node = value->producer;
-  gboolean is_layer =
-      clika_node_is_convolution (node) || is_product (node) || clika_node_is_int8_layer (node);
+  gboolean is_layer = clika_node_is_convolution (node) || clika_node_is_linear (node) ||
+                      clika_node_is_int8_layer (node);
   return is_layer && clika_value_sole_user (value) && value->type == CLIKA_TYPE_FLOAT32 ? node
                                                                                         : NULL;
 }
@@ -36,19 +27,15 @@ match_layer (const ClikaValue *value)
 static ClikaEpilogue *
 get_epilogue (const ClikaNode *layer)
 {
-  return is_product (layer) ? &((ClikaGemmParams *) layer->params)->epilogue
-                            : &((ClikaConvParams *) layer->params)->epilogue;
+  return clika_node_is_linear (layer) ? &((ClikaGemmParams *) layer->params)->epilogue
+                                      : &((ClikaConvParams *) layer->params)->epilogue;
 }
 
-static void
-make_fused (ClikaNode *layer)
+/* Whether @node, which may be NULL, shows all of its input in another shape or order. */
+static gboolean
+rearranges (const ClikaNode *node)
 {
-  if (clika_node_is (layer, "MatMul")) {
-    clika_node_become (layer, "clika.FusedMatMul");
-    layer->params = g_memdup2 (&(ClikaGemmParams){.alpha = 1, .beta = 1}, sizeof (ClikaGemmParams));
-  } else if (clika_node_is_convolution (layer)) {
-    clika_convolution_make_fused (layer);
-  }
+  return node && ((node->op->tags & CLIKA_OPERATOR_RESHAPES) || clika_node_is (node, "Transpose"));
 }
 
 /* Whether every element of @value comes straight from layers with no activation yet. If
@@ -63,7 +50,7 @@ reach_layers (const ClikaValue *value, guint depth, const ClikaActivation *activ
         get_epilogue (node)->activation.kind != CLIKA_ACTIVATION_NONE)
       return FALSE;
     if (activation) {
-      make_fused (node);
+      clika_layer_make_fused (node);
       *get_epilogue (node) = (ClikaEpilogue){*activation, .residual_first = TRUE};
     }
     return TRUE;
@@ -72,7 +59,7 @@ reach_layers (const ClikaValue *value, guint depth, const ClikaActivation *activ
   node = value->producer;
   if (!node || depth == MAX_DEPTH || !clika_value_sole_user (value))
     return FALSE;
-  if ((node->op->tags & CLIKA_OPERATOR_RESHAPES) || clika_node_is (node, "Transpose"))
+  if (rearranges (node))
     return reach_layers (node->inputs[0], depth + 1, activation);
   if (!clika_node_is (node, "Concat"))
     return FALSE;
@@ -99,43 +86,77 @@ fuse_bias (ClikaGraph *graph, ClikaNode *add)
 
   if (!bias || !is_bare_product (layer))
     return FALSE;
-  make_fused (layer);
+  clika_layer_make_fused (layer);
   clika_node_set_input (layer, CLIKA_PRODUCT_ADDEND, bias);
   clika_graph_bypass (graph, add, sum);
   return TRUE;
 }
 
+/* Whether @sum is the result of a layer with no residual, but for up to @n_views rearrangements. */
+static gboolean
+can_take_residual (const ClikaValue *sum, guint n_views)
+{
+  const ClikaNode *layer = match_layer (sum);
+
+  if (layer)
+    return !clika_node_input (layer, RESIDUAL);
+  return n_views > 0 && clika_value_sole_user (sum) && rearranges (sum->producer) &&
+         can_take_residual (sum->producer->inputs[0], n_views - 1);
+}
+
+/* Shows @value, which has the shape of @view's output, as @view's input is. */
+static ClikaValue *
+undo_view (ClikaGraph *graph, ClikaNode *next, const ClikaNode *view, ClikaValue *value)
+{
+  gboolean transposes = clika_node_is (view, "Transpose");
+  ClikaNode *inverse = clika_graph_insert (
+      graph, next, view->name, transposes ? "Transpose" : "Reshape", value, NULL, view->inputs[0]);
+
+  for (guint axis = 0; transposes && axis < value->shape.rank; axis++)
+    ((ClikaTransposeParams *) inverse->params)
+        ->source[((const ClikaTransposeParams *) view->params)->source[axis]] = axis;
+  return inverse->outputs[0];
+}
+
 static void
-fuse_residual (ClikaGraph *graph, ClikaNode *add)
+give_residual (ClikaGraph *graph, ClikaNode *add, ClikaNode *node, ClikaValue *residual)
+{
+  if (rearranges (node)) {
+    give_residual (graph, add, node->inputs[0]->producer, undo_view (graph, add, node, residual));
+  } else {
+    clika_layer_make_fused (node);
+    get_epilogue (node)->residual_first = FALSE;
+    clika_node_set_input (node, RESIDUAL, residual);
+  }
+  /* The residual may be computed later than the layer was. */
+  clika_graph_move_node (graph, node, add);
+}
+
+static gboolean
+fuse_residual (ClikaGraph *graph, ClikaNode *add, guint n_views)
 {
   for (guint side = 0; side < 2; side++) {
     ClikaValue *sum = add->inputs[side], *residual = add->inputs[1 - side];
-    ClikaNode *layer = match_layer (sum);
-    if (!layer || clika_node_input (layer, RESIDUAL) ||
-        !clika_shape_equal (&sum->shape, &residual->shape))
-      continue;
 
-    make_fused (layer);
-    get_epilogue (layer)->residual_first = FALSE;
-    clika_node_set_input (layer, RESIDUAL, residual);
-    /* The residual may be computed later than the layer was. */
-    clika_graph_move_node (graph, layer, add);
-    clika_graph_bypass (graph, add, sum);
-    return;
+    /* A rearranged constant would be kept twice. */
+    if (can_take_residual (sum, residual->constant ? 0 : n_views) &&
+        clika_shape_equal (&sum->shape, &residual->shape)) {
+      give_residual (graph, add, sum->producer, residual);
+      clika_graph_bypass (graph, add, sum);
+      return TRUE;
+    }
   }
+  return FALSE;
 }
 
 gboolean
-clika_rewrite_fuse_epilogue (ClikaGraph *graph, ClikaNode *node, GError **error)
+clika_rewrite_fuse_epilogue (ClikaGraph *graph, ClikaNode *node, G_GNUC_UNUSED GError **error)
 {
   ClikaActivation activation;
 
-  /* A product's scale can be folded only now that it has its bias. */
-  if (clika_node_is (node, "Mul"))
-    return clika_rewrite_fold_affine (graph, node, error);
   if (clika_node_is (node, "Add")) {
-    if (!fuse_bias (graph, node))
-      fuse_residual (graph, node);
+    if (!fuse_bias (graph, node) && !fuse_residual (graph, node, 0))
+      fuse_residual (graph, node, MAX_DEPTH);
   } else if (clika_node_as_activation (node, &activation) &&
              reach_layers (node->inputs[0], 0, NULL)) {
     reach_layers (node->inputs[0], 0, &activation);

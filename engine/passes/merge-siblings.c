@@ -185,7 +185,7 @@ merge (ClikaGraph *graph, const Siblings *siblings, ClikaValue *map, gboolean is
     sizes[i] = sums->shape.dims[1];
   }
   if (is_activated) {
-    clika_convolution_make_fused (merged);
+    clika_layer_make_fused (merged);
     match_activation (first, &((ClikaConvParams *) merged->params)->epilogue.activation);
   }
 

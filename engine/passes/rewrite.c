@@ -4,6 +4,7 @@
 
 #include "engine/operators/builder.h"
 #include "engine/operators/convolution.h"
+#include "engine/operators/matrix.h"
 #include "engine/operators/slice.h"
 
 ClikaNode *
@@ -88,11 +89,27 @@ clika_node_remove_inputs (ClikaNode *node, guint first, guint count)
   node->n_inputs -= count;
 }
 
-void
-clika_convolution_make_fused (ClikaNode *conv)
+gboolean
+clika_node_is_linear (const ClikaNode *node)
 {
-  clika_node_become (conv, clika_node_is_transposed_convolution (conv) ? "clika.FusedConvTranspose"
-                                                                       : "clika.FusedConv");
+  if (!clika_node_is (node, "MatMul"))
+    return clika_node_is (node, "clika.FusedMatMul");
+
+  const ClikaValue *right = node->inputs[CLIKA_PRODUCT_RIGHT];
+  return right->constant && right->shape.rank == 2 && clika_value_has_elements (right);
+}
+
+void
+clika_layer_make_fused (ClikaNode *layer)
+{
+  if (clika_node_is (layer, "MatMul")) {
+    clika_node_become (layer, "clika.FusedMatMul");
+    layer->params = g_memdup2 (&(ClikaGemmParams){.alpha = 1, .beta = 1}, sizeof (ClikaGemmParams));
+  } else if (clika_node_is_transposed_convolution (layer)) {
+    clika_node_become (layer, "clika.FusedConvTranspose");
+  } else if (clika_node_is_convolution (layer)) {
+    clika_node_become (layer, "clika.FusedConv");
+  }
 }
 
 void

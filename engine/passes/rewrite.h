@@ -29,8 +29,11 @@ gboolean clika_node_only_mixes_channels (const ClikaNode *conv);
 /* The later inputs move up. */
 void clika_node_remove_inputs (ClikaNode *node, guint first, guint count);
 
-/* Makes a convolution one that can have an epilogue. */
-void clika_convolution_make_fused (ClikaNode *conv);
+/* Whether @node, which may be NULL, multiplies rows by a constant matrix. */
+gboolean clika_node_is_linear (const ClikaNode *node);
+
+/* Makes a convolution or a linear layer one that can have an epilogue. */
+void clika_layer_make_fused (ClikaNode *layer);
 
 /* Makes @node another operator, keeping its operands and params. */
 void clika_node_become (ClikaNode *node, const char *op_name);

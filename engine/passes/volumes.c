@@ -139,6 +139,50 @@ lower_convolution (ClikaBuilder *builder, ClikaNode *node, GError **error)
   return to_volume (builder, sum, &node->outputs[0]->shape, depth);
 }
 
+static gboolean
+works_only_in_depth (const ClikaWindow *window)
+{
+  for (guint axis = 1; axis < window->rank; axis++)
+    if (window->kernel[axis] != 1 || window->stride[axis] != 1 ||
+        !clika_dim_is (window->pad_begin[axis], 0) || !clika_dim_is (window->pad_end[axis], 0))
+      return FALSE;
+  return window->kernel[0] > 1;
+}
+
+/* From [N,C,D,H,W] to [N,C,D,H*W]. */
+static ClikaValue *
+to_columns (ClikaBuilder *builder, ClikaValue *volume, const ClikaShape *shape, ClikaDim depth)
+{
+  return clika_build_reshape (builder, volume,
+                              &(ClikaShape){4,
+                                            {shape->dims[BATCH], shape->dims[CHANNELS], depth,
+                                             clika_shape_product (shape, HEIGHT, 5)}});
+}
+
+static ClikaValue *
+lower_in_depth (ClikaBuilder *builder, ClikaNode *node, GError **error)
+{
+  const ClikaShape *shape = &node->outputs[0]->shape;
+  ClikaValue *operands[2], *bias = clika_node_input (node, CLIKA_CONV_BIAS);
+
+  for (guint i = 0; i < 2; i++)
+    operands[i] = to_columns (builder, node->inputs[i], &node->inputs[i]->shape,
+                              node->inputs[i]->shape.dims[DEPTH]);
+
+  ClikaNode *conv = add_like (builder, operands[0], operands[1],
+                              (ClikaDim[]){shape->dims[CHANNELS], shape->dims[DEPTH],
+                                           clika_shape_product (shape, HEIGHT, 5)},
+                              error);
+  if (!conv)
+    return NULL;
+
+  ClikaWindow *window = &((ClikaConvParams *) conv->params)->window;
+  *window = take_two_axes (*window, 0, 1);
+  if (bias)
+    clika_node_set_input (conv, CLIKA_CONV_BIAS, bias);
+  return clika_build_reshape (builder, conv->outputs[0], shape);
+}
+
 /* The outputs whose depths differ by whole strides are a phase, and each tap adds to one. */
 static ClikaValue *
 lower_transposed (ClikaBuilder *builder, ClikaNode *node, GError **error)
@@ -214,8 +258,7 @@ lower_separable (ClikaBuilder *builder, ClikaNode *node, GError **error)
     return NULL;
 
   ClikaValue *columns =
-      clika_build_reshape (builder, to_volume (builder, across->outputs[0], shape, depth),
-                           &(ClikaShape){4, {shape->dims[BATCH], channels, depth, area}});
+      to_columns (builder, to_volume (builder, across->outputs[0], shape, depth), shape, depth);
   ClikaNode *down =
       add_like (builder, columns, NULL, (ClikaDim[]){channels, shape->dims[DEPTH], area}, error);
   if (!down)
@@ -253,7 +296,9 @@ clika_rewrite_volumes (ClikaGraph *graph, ClikaNode *node, GError **error)
   if (clika_node_is (node, "Conv") || clika_node_is (node, "ConvTranspose")) {
     const ClikaWindow *window = &((const ClikaConvParams *) node->params)->window;
 
-    if (MAX (window->kernel[0], window->stride[0]) <= MAX_TAPS)
+    if (clika_node_is (node, "Conv") && works_only_in_depth (window))
+      lower = lower_in_depth;
+    else if (MAX (window->kernel[0], window->stride[0]) <= MAX_TAPS)
       lower = clika_node_is (node, "Conv") ? lower_convolution : lower_transposed;
   } else if (((clika_node_is (node, "MaxPool") || clika_node_is (node, "AveragePool")) &&
               node->n_outputs == 1) ||

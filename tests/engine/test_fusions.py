@@ -64,7 +64,27 @@ def no_softmax(net, x):
     return net.node("Div", powers, total), ["ReduceMax", "Exp", "ReduceSum", "Div"]
 
 
+def transposed_residual(net, x):
+    rows = net.node("MatMul", net.node("Transpose", x, perm=[0, 2, 3, 1]), net.noise((32, 32), 0.2))
+    return net.relu(net.node("Add", x, net.node("Transpose", rows, perm=[0, 3, 1, 2]))), ["MatMul"]
+
+
+def normalised_rows(net, x):
+    rows = net.node("MatMul", net.node("Transpose", x, perm=[0, 2, 3, 1]), net.noise((32, 8), 0.2))
+    statistics = (net.noise(8, 0.1, 1) for _ in range(4))
+    rows = net.node("BatchNormalization", net.node("Flatten", rows, axis=3), *statistics)
+    pixels = net.relu(net.node("Reshape", rows, net.ints(-1, SIDE, SIDE, 8)))
+    return net.node("Transpose", pixels, perm=[0, 3, 1, 2]), ["MatMul"]
+
+
+def temporal(net, x):
+    clip = net.node("Reshape", x, net.ints(0, 32, 4, 3, SIDE))
+    y = net.node("Conv", clip, net.noise((32, 32, 3, 1, 1), 0.1), pads=[1, 0, 0] * 2)
+    return net.node("Reshape", net.node("Add", y, clip), net.ints(0, 32, SIDE, SIDE)), ["Conv"]
+
+
 BLOCKS = [heads, activated_siblings, excitation, slopes, dense_block, shuffle]
+BLOCKS += [transposed_residual, normalised_rows, temporal]
 
 
 @pytest.mark.parametrize("block", [*BLOCKS, softmax, log_softmax, no_softmax])
