@@ -1,9 +1,10 @@
 /* Folds arithmetic with a constant for each channel into the weights and bias of the convolution,
- * product or normalisation before it. */
+ * product or normalisation before it, or into those of several whose results were concatenated. */
 #include <math.h>
 
 #include "engine/core/tensor.h"
 #include "engine/operators/int8.h"
+#include "engine/operators/join.h"
 #include "engine/operators/matrix.h"
 #include "engine/operators/normalization.h"
 #include "engine/passes/rewrite.h"
@@ -64,12 +65,12 @@ match_layer (const ClikaValue *value, guint *axis)
              : NULL;
 }
 
-/* Whether @value is a constant that, broadcast to @rank axes, varies along @axis at most. It must
+/* Whether constant @value, broadcast to @rank axes, varies along @axis at most. It must
  * be fit to multiply and divide by: inside a sum, an infinity would give other NaNs. */
 static gboolean
 is_per_channel (const ClikaValue *value, guint rank, guint axis, gboolean divides)
 {
-  if (!value->constant || !clika_value_varies_along (value, rank, axis))
+  if (!clika_value_varies_along (value, rank, axis))
     return FALSE;
 
   const float *elements = clika_tensor_get_data (value->constant);
@@ -79,12 +80,12 @@ is_per_channel (const ClikaValue *value, guint rank, guint axis, gboolean divide
   return TRUE;
 }
 
-static float
-of_channel (const ClikaTensor *tensor, gint64 channel)
-{
-  const float *elements = clika_tensor_get_data (tensor);
-  return elements[clika_tensor_get_count (tensor) == 1 ? 0 : channel];
-}
+/* The arithmetic, as one layer sees it. */
+typedef struct {
+  gboolean adds, subtracts, multiplies, divides;
+  const float *operands;
+  gint64 step; /* from one channel's to the next's: 0 or 1 */
+} Affine;
 
 /* The elements of one of the layer's constants, copied first if anyone else sees them. */
 static float *
@@ -126,8 +127,7 @@ get_writable_bias (ClikaGraph *graph, ClikaNode *layer, gint64 channels, GError 
 }
 
 static gboolean
-scale_weights (ClikaGraph *graph, ClikaNode *layer, const ClikaTensor *factors, gboolean divides,
-               GError **error)
+scale_weights (ClikaGraph *graph, ClikaNode *layer, const Affine *affine, GError **error)
 {
   guint index = clika_node_is_int8_layer (layer) ? CLIKA_INT8_WEIGHT_SCALES : CLIKA_CONV_WEIGHTS;
   float *weights = make_writable (graph, layer, index, error);
@@ -144,8 +144,8 @@ scale_weights (ClikaGraph *graph, ClikaNode *layer, const ClikaTensor *factors, 
                          : transposed ? rows / ((const ClikaConvParams *) layer->params)->groups
                                       : 1;
 
-  if (is_product && !divides && clika_tensor_get_count (factors) == columns) {
-    const float *each = clika_tensor_get_data (factors);
+  if (is_product && affine->multiplies && affine->step == 1) {
+    const float *each = affine->operands;
 
     /* The same as below, in a form that the compiler vectorises. */
     for (gint64 row = 0; row < rows; row++, weights += columns)
@@ -155,42 +155,76 @@ scale_weights (ClikaGraph *graph, ClikaNode *layer, const ClikaTensor *factors, 
   }
   for (gint64 row = 0; row < rows; row++)
     for (gint64 column = 0; column < columns; column++, weights += length) {
-      float factor = of_channel (factors, row / rows_in_group * columns + column);
-      factor = divides ? 1 / factor : factor;
+      float factor = affine->operands[(row / rows_in_group * columns + column) * affine->step];
+      factor = affine->divides ? 1 / factor : factor;
       for (gint64 i = 0; i < length; i++)
         weights[i] *= factor;
     }
   return TRUE;
 }
 
-gboolean
-clika_rewrite_fold_affine (ClikaGraph *graph, ClikaNode *node, GError **error)
+static gboolean
+fold_into (ClikaGraph *graph, ClikaNode *layer, gint64 channels, const Affine *affine,
+           GError **error)
 {
-  gboolean adds = clika_node_is (node, "Add"), subtracts = clika_node_is (node, "Sub");
-  gboolean multiplies = clika_node_is (node, "Mul"), divides = clika_node_is (node, "Div");
-  if (!adds && !subtracts && !multiplies && !divides)
-    return TRUE;
-
-  guint side = (adds || multiplies) && node->inputs[0]->constant;
-  ClikaValue *result = node->inputs[side];
-  const ClikaValue *operand = node->inputs[1 - side];
-  guint axis = 0;
-  ClikaNode *layer = match_layer (result, &axis);
-  if (!layer || !is_per_channel (operand, result->shape.rank, axis, divides) ||
-      !clika_keeps_shape (node, result))
-    return TRUE;
-
   if (clika_node_is_linear (layer))
     clika_layer_make_fused (layer);
 
-  gint64 channels = result->shape.dims[axis].hint;
   float *bias = get_writable_bias (graph, layer, channels, error);
   if (!bias ||
-      ((multiplies || divides) && !scale_weights (graph, layer, operand->constant, divides, error)))
+      ((affine->multiplies || affine->divides) && !scale_weights (graph, layer, affine, error)))
     return FALSE;
   for (gint64 c = 0; c < channels; c++) {
-    float x = of_channel (operand->constant, c);
-    bias[c] = adds ? bias[c] + x : subtracts ? bias[c] - x : multiplies ? bias[c] * x : bias[c] / x;
+    float x = affine->operands[c * affine->step];
+
+    bias[c] = affine->adds         ? bias[c] + x
+              : affine->subtracts  ? bias[c] - x
+              : affine->multiplies ? bias[c] * x
+                                   : bias[c] / x;
+  }
+  return TRUE;
+}
+
+/* Whether layers give all the channels of @concat, which may be NULL. They lie along @axis. */
+static gboolean
+joins_layers (const ClikaNode *concat, guint *axis)
+{
+  for (guint i = 0; concat && i < concat->n_inputs; i++)
+    if (!match_layer (concat->inputs[i], axis) ||
+        *axis != ((const ClikaAxisParams *) concat->params)->axis)
+      return FALSE;
+  return concat != NULL;
+}
+
+gboolean
+clika_rewrite_fold_affine (ClikaGraph *graph, ClikaNode *node, GError **error)
+{
+  Affine affine = {.adds = clika_node_is (node, "Add"),
+                   .subtracts = clika_node_is (node, "Sub"),
+                   .multiplies = clika_node_is (node, "Mul"),
+                   .divides = clika_node_is (node, "Div")};
+  if (!affine.adds && !affine.subtracts && !affine.multiplies && !affine.divides)
+    return TRUE;
+
+  guint side = (affine.adds || affine.multiplies) && node->inputs[0]->constant, axis = 0;
+  ClikaValue *result = node->inputs[side];
+  const ClikaValue *operand = node->inputs[1 - side];
+  const ClikaNode *concat = clika_match_private (result, "Concat");
+  if (!operand->constant || !(joins_layers (concat, &axis) || match_layer (result, &axis)) ||
+      !is_per_channel (operand, result->shape.rank, axis, affine.divides) ||
+      !clika_keeps_shape (node, result))
+    return TRUE;
+
+  affine.operands = clika_tensor_get_data (operand->constant);
+  affine.step = clika_tensor_get_count (operand->constant) != 1;
+  for (guint i = 0; i < (concat ? concat->n_inputs : 1); i++) {
+    const ClikaValue *part = concat ? concat->inputs[i] : result;
+    ClikaNode *layer = match_layer (part, &axis);
+    gint64 channels = part->shape.dims[axis].hint;
+
+    if (!fold_into (graph, layer, channels, &affine, error))
+      return FALSE;
+    affine.operands += channels * affine.step;
   }
   clika_graph_bypass (graph, node, result);
   return TRUE;
