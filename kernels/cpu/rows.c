@@ -3,10 +3,14 @@
 #include <math.h>
 #include <stdatomic.h>
 
+#include "kernels/cpu/convolution/zip.h"
 #include "kernels/cpu/share.h"
 #include "kernels/cpu/vector-reduce.h"
 
 #define CHAINS 4
+/* Short rows are measured so many at a time, which share their sums across lanes and their root. */
+#define GROUP_ROWS (VEC_LANES == 4 ? 4 : 8)
+#define MAX_SHORT_LENGTH 512
 
 typedef struct {
   const ClikaRows *rows;
@@ -40,28 +44,73 @@ sum_row (const float *row, ptrdiff_t length, float center, bool squared)
   return vec_sum ((sums[0] + sums[1]) + (sums[2] + sums[3]));
 }
 
+/* The same for a group of rows, with a lane for each. */
+VEC_INLINE Vec
+sum_group (const float *rows, ptrdiff_t length, const float *centers, bool squared)
+{
+  Vec sums[VEC_LANES] = {0};
+
+  for (ptrdiff_t i = 0; i < length; i += VEC_LANES) {
+    int count = vec_count (length - i);
+
+    VEC_UNROLL
+    for (int r = 0; r < GROUP_ROWS; r++) {
+      Vec x = vec_load_part (rows + r * length + i, count);
+
+      if (squared)
+        x = vec_keep (x - centers[r], count);
+      sums[r] = squared ? vec_fma (x, x, sums[r]) : sums[r] + x;
+    }
+  }
+  return sum_each (sums, GROUP_ROWS);
+}
+
+VEC_INLINE void
+write_rows (const Job *job, ptrdiff_t first, int n_rows, const float *means, const float *gains)
+{
+  const float *scale = job->scale, *bias = job->bias;
+  ptrdiff_t length = job->rows->length;
+  const float *input = job->rows->input + first * length;
+  float *output = job->rows->output + first * length;
+
+  for (ptrdiff_t i = 0; i < length; i += VEC_LANES) {
+    int count = vec_count (length - i);
+    Vec factor = vec_load_part (scale + i, count);
+    Vec shift = bias ? vec_load_part (bias + i, count) : vec_zero ();
+
+    VEC_UNROLL
+    for (int r = 0; r < n_rows; r++) {
+      Vec x = (vec_load_part (input + r * length + i, count) - means[r]) * gains[r];
+
+      vec_store_part (output + r * length + i, vec_fma (x, factor, shift), count);
+    }
+  }
+}
+
+/* Two passes measure a row, since the mean of the squares cancels for values far from zero. */
 static void
-normalize_rows (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
+normalize_rows (const void *args, ptrdiff_t row, ptrdiff_t end, int member)
 {
   const Job *job = args;
-  const float *scale = job->scale, *bias = job->bias;
   ptrdiff_t length = job->rows->length;
 
   (void) member;
-  for (ptrdiff_t row = begin; row < end; row++) {
+  for (; length <= MAX_SHORT_LENGTH && row + GROUP_ROWS <= end; row += GROUP_ROWS) {
     const float *input = job->rows->input + row * length;
-    float *output = job->rows->output + row * length;
-    /* Two passes, since the mean of the squares cancels for values far from zero. */
+    float means[VEC_LANES], gains[VEC_LANES];
+
+    vec_store (means, job->keeps_mean ? vec_zero ()
+                                      : sum_group (input, length, NULL, false) / (float) length);
+    vec_store (gains, 1 / vec_sqrt (sum_group (input, length, means, true) / (float) length +
+                                    job->epsilon));
+    write_rows (job, row, GROUP_ROWS, means, gains);
+  }
+  for (; row < end; row++) {
+    const float *input = job->rows->input + row * length;
     float mean = job->keeps_mean ? 0 : sum_row (input, length, 0, false) / (float) length;
     float gain = 1 / sqrtf (sum_row (input, length, mean, true) / (float) length + job->epsilon);
 
-    for (ptrdiff_t i = 0; i < length; i += VEC_LANES) {
-      int count = vec_count (length - i);
-      Vec x = (vec_load_part (input + i, count) - mean) * gain;
-      Vec shift = bias ? vec_load_part (bias + i, count) : vec_zero ();
-
-      vec_store_part (output + i, vec_fma (x, vec_load_part (scale + i, count), shift), count);
-    }
+    write_rows (job, row, 1, &mean, &gain);
   }
 }
 
