@@ -97,7 +97,7 @@ time_layer (const ClikaConvKernels *kernels, const char *layer)
 
   printf ("%-20s", layer);
   for (int i = 0; kernels->get_method (&conv, i, &conv.method); i++)
-    if (conv.groups == 1 || i == 0)
+    if (conv.groups < field[OUTPUTS] || i == 0)
       time_method (kernels, conv, &weights, 2.0 * (double) (depth * conv.output.batch_stride));
   putchar ('\n');
   free (conv.input.data);

@@ -5,7 +5,9 @@
  * its products go to slot p, whose inputs have just been used: that halves the block, and the
  * stores find their lines in the nearest cache.
  *
- * In int16, a point's inputs are rounded just before their product, with a scale for each tile. */
+ * In int16, a point's inputs are rounded just before their product, with a scale for each tile.
+ *
+ * Each group is a layer of its own. A task takes its tiles through several of them in turn. */
 #include "kernels/cpu/convolution/winograd.h"
 
 #include <math.h>
@@ -17,11 +19,12 @@
 #define MAX_BLOCK_TILES 64
 
 typedef struct {
-  const ClikaConv *conv;
+  const ClikaConv *whole;
+  ClikaConv conv; /* one group of it */
   const WinogradVariant *variant;
   ptrdiff_t tiles_down, tiles_across;
   ptrdiff_t n_points, n_slots, tile_vectors;
-  ptrdiff_t panel_channels;
+  ptrdiff_t panel_channels, panels_per_group;
   PackedLayout packed;
   ClikaSplit split;
   void *scratch;
@@ -61,18 +64,49 @@ get_packed_layout (const ClikaConv *conv)
                          1);
 }
 
-static size_t
-packed_size (const ClikaConv *conv)
+static const float *
+skip_floats (const void *data, ptrdiff_t count)
 {
-  return get_packed_layout (conv).end * sizeof (float);
+  return data ? (const float *) data + count : NULL;
+}
+
+static ClikaConv
+get_group (const ClikaConv *whole, ptrdiff_t group)
+{
+  ClikaConv conv = *whole;
+
+  conv.groups = 1;
+  conv.input.channels /= whole->groups;
+  conv.output.channels /= whole->groups;
+  conv.residual.channels /= whole->groups;
+  if (group > 0) {
+    ptrdiff_t output = group * conv.output.channels;
+
+    conv.input.data = (float *) conv.input.data + group * conv.input.channels;
+    conv.output.data = (float *) conv.output.data + output;
+    conv.residual.data = (float *) skip_floats (conv.residual.data, output);
+    conv.bias = skip_floats (conv.bias, output);
+    conv.packed += group * get_packed_layout (&conv).end;
+  }
+  return conv;
+}
+
+static size_t
+packed_size (const ClikaConv *whole)
+{
+  ClikaConv conv = get_group (whole, 0);
+
+  return whole->groups * get_packed_layout (&conv).end * sizeof (float);
 }
 
 static Winograd
-lay_out (const ClikaConv *conv)
+lay_out (const ClikaConv *whole)
 {
+  const ClikaConv group = get_group (whole, 0), *conv = &group;
   const WinogradVariant *variant = conv->method.algorithm->variant;
   Winograd winograd = {
-      .conv = conv,
+      .whole = whole,
+      .conv = group,
       .variant = variant,
       .tiles_down = count_tiles (conv->output.height, variant->outputs, conv->y.dilation),
       .tiles_across = count_tiles (conv->output.width, variant->outputs, conv->x.dilation),
@@ -82,6 +116,7 @@ lay_out (const ClikaConv *conv)
   };
   ptrdiff_t tile_rows = count_tile_rows (conv);
 
+  winograd.panels_per_group = clika_ceil_div (conv->output.channels, winograd.panel_channels);
   /* An odd number, so that a point's vectors spread over the sets of the cache. */
   winograd.n_slots = (winograd.n_points + 1) | 1;
   winograd.tile_vectors =
@@ -92,35 +127,36 @@ lay_out (const ClikaConv *conv)
    * for each block, which should then be large. */
   ptrdiff_t cache_size = conv->method.cache_size;
   ptrdiff_t tile_size = winograd.tile_vectors * (ptrdiff_t) sizeof (Vec);
-  ptrdiff_t max_tiles = (ptrdiff_t) packed_size (conv) < cache_size * 5 / 8
+  ptrdiff_t max_tiles = (ptrdiff_t) packed_size (whole) < cache_size * 5 / 8
                             ? (conv->method.is_int16 ? 24 : 16)
                             : clamp (cache_size / 2 / tile_size, 24, MAX_BLOCK_TILES - tile_rows);
   winograd.split = (ClikaSplit){
       .n_rows = conv->output.batch * winograd.tiles_down * winograd.tiles_across,
-      .n_panels = clika_ceil_div (conv->output.channels, winograd.panel_channels),
+      .n_panels = whole->groups * winograd.panels_per_group,
       .max_rows = round_up (max_tiles, tile_rows),
       .granule = count_granule_rows (conv),
-      .rows_per_panel = (double) winograd.panel_channels / 2,
+      .rows_per_panel = (double) winograd.panel_channels / 2 / (double) whole->groups,
   };
   return winograd;
 }
 
 static double
-estimate (const ClikaConv *conv)
+estimate (const ClikaConv *whole)
 {
+  const ClikaConv group = get_group (whole, 0), *conv = &group;
   const WinogradVariant *variant = conv->method.algorithm->variant;
 
-  if (conv->transposed || conv->groups != 1 || conv->y.kernel != 3 || conv->x.kernel != 3 ||
+  if (conv->transposed || conv->y.kernel != 3 || conv->x.kernel != 3 ||
       conv->y.stride != variant->stride || conv->x.stride != variant->stride ||
       conv->input.channels <= CLIKA_CONV_STRIDED_CHANNELS)
     return INFINITY;
 
-  Winograd winograd = lay_out (conv);
-  double n_tiles = (double) winograd.split.n_rows;
+  Winograd winograd = lay_out (whole);
+  double n_tiles = (double) (whole->groups * winograd.split.n_rows);
   ptrdiff_t n_transforms = clika_ceil_div (conv->input.channels, VEC_LANES) +
                            clika_ceil_div (conv->output.channels, VEC_LANES);
-  double point_cycles = 3 * (double) n_transforms;
-  size_t size = winograd.packed.equalisers * sizeof (float);
+  double point_cycles = 3 * (double) n_transforms + (whole->groups > 1 ? 2 : 0);
+  size_t size = whole->groups * winograd.packed.equalisers * sizeof (float);
 
   if (conv->method.is_int16)
     point_cycles += estimate_scaling (1, conv->input.channels, conv->output.channels);
@@ -135,7 +171,7 @@ estimate (const ClikaConv *conv)
 static ptrdiff_t
 panel_offset (const Winograd *winograd, ptrdiff_t point, ptrdiff_t first_channel)
 {
-  return find_column (winograd->conv, point, first_channel) * winograd->packed.panel_depth;
+  return find_column (&winograd->conv, point, first_channel) * winograd->packed.panel_depth;
 }
 
 typedef enum {
@@ -150,7 +186,7 @@ VEC_INLINE void
 pass_over_kernels (const Winograd *winograd, const PanelSource *source, ptrdiff_t output,
                    PackingPass pass, Int16Columns *columns, float *packed)
 {
-  ptrdiff_t inputs = winograd->conv->input.channels;
+  ptrdiff_t inputs = winograd->conv.input.channels;
   ptrdiff_t first = output / winograd->panel_channels * winograd->panel_channels;
   ptrdiff_t width =
       round_up (clika_min (winograd->panel_channels, source->n_channels - first), VEC_LANES);
@@ -183,12 +219,11 @@ pass_over_kernels (const Winograd *winograd, const PanelSource *source, ptrdiff_
 }
 
 static void
-pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
+pack_group (const ClikaConv *conv, const float *weights, ptrdiff_t output_stride, float *packed)
 {
   Winograd winograd = lay_out (conv);
-  PanelSource source = {
-      weights->data, conv->output.channels, 9 * conv->input.channels, weights->output_stride, 1,
-      NULL};
+  PanelSource source = {weights, conv->output.channels, 9 * conv->input.channels, output_stride, 1,
+                        NULL};
 
   if (!conv->method.is_int16) {
     for (ptrdiff_t output = 0; output < conv->output.channels; output += VEC_LANES)
@@ -209,6 +244,16 @@ pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
   }
 }
 
+static void
+pack (const ClikaConv *whole, const ClikaConvWeights *weights, float *packed)
+{
+  ClikaConv conv = get_group (whole, 0);
+
+  for (ptrdiff_t group = 0; group < whole->groups; group++)
+    pack_group (&conv, weights->data + group * weights->group_stride, weights->output_stride,
+                packed + group * get_packed_layout (&conv).end);
+}
+
 static ptrdiff_t
 tables_size (const ClikaConv *conv)
 {
@@ -220,7 +265,7 @@ tables_size (const ClikaConv *conv)
 static ptrdiff_t
 block_vectors (const Winograd *winograd)
 {
-  ptrdiff_t row_vectors = winograd->conv->method.is_int16
+  ptrdiff_t row_vectors = winograd->conv.method.is_int16
                               ? int16_row_stride (winograd->packed.form.depth) / VEC_LANES
                               : 0;
 
@@ -231,7 +276,7 @@ block_vectors (const Winograd *winograd)
 static ptrdiff_t
 member_scratch_size (const Winograd *winograd)
 {
-  return tables_size (winograd->conv) + block_vectors (winograd) * (ptrdiff_t) sizeof (Vec);
+  return tables_size (&winograd->conv) + block_vectors (winograd) * (ptrdiff_t) sizeof (Vec);
 }
 
 static size_t
@@ -245,7 +290,7 @@ scratch_size (const ClikaConv *conv, int team_size)
 static void
 list_tiles (const Winograd *winograd, const ClikaShare *share, WinogradTile *tiles)
 {
-  const ClikaConv *conv = winograd->conv;
+  const ClikaConv *conv = &winograd->conv;
   ptrdiff_t column = share->first_row % winograd->tiles_across;
   ptrdiff_t row = share->first_row / winograd->tiles_across % winograd->tiles_down;
   ptrdiff_t n = share->first_row / winograd->tiles_across / winograd->tiles_down;
@@ -269,7 +314,7 @@ multiply_points (const Winograd *winograd, Vec *block, ptrdiff_t n_tiles, ptrdif
                  ptrdiff_t end, Fetcher *fetcher)
 {
   static const ClikaEpilogue plain;
-  const ClikaConv *conv = winograd->conv;
+  const ClikaConv *conv = &winograd->conv;
   float scales[MAX_BLOCK_TILES];
   uint32_t excesses[MAX_BLOCK_TILES];
   Int16Rows int16_rows = {winograd->packed.form,
@@ -317,7 +362,7 @@ static Winograd
 set_up_member (const Winograd *shared, int member)
 {
   Winograd winograd = *shared;
-  const ClikaConv *conv = winograd.conv;
+  const ClikaConv *conv = &winograd.conv;
 
   winograd.rows =
       clika_scratch_of_member (winograd.scratch, member_scratch_size (&winograd), member);
@@ -334,31 +379,46 @@ set_up_member (const Winograd *shared, int member)
   return winograd;
 }
 
+/* Computes @tiles for output channels @first to @end. */
+static void
+compute_block (const Winograd *winograd, const WinogradTile *tiles, ptrdiff_t n_tiles,
+               ptrdiff_t first, ptrdiff_t end, Fetcher *fetcher)
+{
+  const ClikaConv *conv = &winograd->conv;
+  Vec *block = (Vec *) ((char *) winograd->rows + tables_size (conv));
+
+  for (ptrdiff_t i = 0; i < n_tiles; i++)
+    winograd->variant->transform_input (conv, &tiles[i], block + i * winograd->tile_vectors + 1,
+                                        winograd->n_slots);
+  multiply_points (winograd, block, n_tiles, first, end, fetcher);
+  for (ptrdiff_t i = 0; i < n_tiles; i++)
+    winograd->variant->transform_output (conv, &tiles[i], &winograd->pixels,
+                                         block + i * winograd->tile_vectors, winograd->n_slots,
+                                         first, end);
+}
+
 static void
 run_task (const void *args, ptrdiff_t task, int member)
 {
-  const Winograd own = set_up_member (args, member), *winograd = &own;
-  const ClikaConv *conv = winograd->conv;
-  ClikaShare share = clika_split_get_share (&winograd->split, task);
-  ptrdiff_t first = share.first_panel * winograd->panel_channels;
-  ptrdiff_t end = clika_min (share.end_panel * winograd->panel_channels, conv->output.channels);
-  Vec *block = (Vec *) ((char *) winograd->rows + tables_size (conv));
+  Winograd winograd = set_up_member (args, member);
+  const ClikaConv *whole = winograd.whole;
+  ClikaShare share = clika_split_get_share (&winograd.split, task);
   WinogradTile tiles[MAX_BLOCK_TILES];
   Fetcher fetcher;
 
   clika_fetcher_init (
-      &fetcher, conv, &winograd->split, &share, winograd->variant->outputs * conv->y.dilation,
-      share.n_rows / count_tile_rows (conv) * winograd->split.n_panels * winograd->n_points);
-
-  list_tiles (winograd, &share, tiles);
-  for (ptrdiff_t i = 0; i < share.n_rows; i++)
-    winograd->variant->transform_input (conv, &tiles[i], block + i * winograd->tile_vectors + 1,
-                                        winograd->n_slots);
-  multiply_points (winograd, block, share.n_rows, first, end, &fetcher);
-  for (ptrdiff_t i = 0; i < share.n_rows; i++)
-    winograd->variant->transform_output (conv, &tiles[i], &winograd->pixels,
-                                         block + i * winograd->tile_vectors, winograd->n_slots,
-                                         first, end);
+      &fetcher, whole, &winograd.split, &share, winograd.variant->outputs * whole->y.dilation,
+      share.n_rows / count_tile_rows (whole) * winograd.split.n_panels * winograd.n_points);
+  list_tiles (&winograd, &share, tiles);
+  for (ptrdiff_t group = share.first_panel / winograd.panels_per_group, skipped;
+       (skipped = group * winograd.panels_per_group) < share.end_panel; group++) {
+    winograd.conv = get_group (whole, group);
+    compute_block (&winograd, tiles, share.n_rows,
+                   clika_max (share.first_panel - skipped, 0) * winograd.panel_channels,
+                   clika_min ((share.end_panel - skipped) * winograd.panel_channels,
+                              winograd.conv.output.channels),
+                   &fetcher);
+  }
 }
 
 static void
