@@ -1,12 +1,14 @@
 #include "engine/operators/match.h"
 
 #include "engine/graph/layout.h"
+#include "engine/operators/convolution.h"
 #include "engine/operators/normalization.h"
 #include "engine/operators/operator.h"
 #include "engine/operators/pad.h"
 #include "engine/operators/pooling.h"
 #include "engine/operators/reduce.h"
 #include "engine/operators/resize.h"
+#include "engine/operators/rule.h"
 #include "engine/operators/softmax.h"
 
 gboolean
@@ -20,6 +22,18 @@ clika_node_is_convolution (const ClikaNode *node)
 {
   return clika_node_is (node, "Conv") || clika_node_is (node, "clika.FusedConv") ||
          clika_node_is_transposed_convolution (node);
+}
+
+gboolean
+clika_node_filters_volume (const ClikaNode *node)
+{
+  if (!clika_node_is_convolution (node) || clika_node_is_transposed_convolution (node))
+    return FALSE;
+
+  const ClikaConvParams *params = node->params;
+  return params->window.rank == 3 &&
+         clika_dim_is (node->inputs[CLIKA_CONV_INPUT]->shape.dims[1], params->groups) &&
+         clika_dim_is (node->outputs[0]->shape.dims[1], params->groups);
 }
 
 gboolean

@@ -22,6 +22,7 @@ engine_sources += files(
   'phase.c',
   'rejoin-split.c',
   'remove-dead.c',
+  'resize-planes.c',
   'rewrite.c',
   'scatter-concat.c',
   'screen-branches.c',

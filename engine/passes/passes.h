@@ -56,6 +56,8 @@ gboolean clika_rewrite_gather_slice (ClikaGraph *graph, ClikaNode *node, GError 
 gboolean clika_rewrite_scatter_concat (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_lower (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_volumes (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_volumes_on_host (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_resize_planes (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_fuse_formula (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_trim_taps (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_batch_norm (ClikaGraph *graph, ClikaNode *node, GError **error);

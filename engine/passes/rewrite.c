@@ -25,30 +25,17 @@ clika_match_scalar (const ClikaValue *value, float *scalar)
 }
 
 ClikaValue *
-clika_match_trailing_constant (const ClikaNode *node, ClikaValue **rows)
+clika_match_column_constant (const ClikaNode *node, ClikaValue **rows)
 {
   guint side = node->inputs[0]->constant != NULL;
   ClikaValue *operand = node->inputs[1 - side];
   const ClikaShape *shape = &node->inputs[side]->shape;
-  guint rank = operand->shape.rank;
 
   *rows = node->inputs[side];
-  if (!operand->constant || rank == 0 || rank > shape->rank)
-    return NULL;
-  for (guint axis = 0; axis < rank; axis++)
-    if (!clika_dim_equal (operand->shape.dims[axis], shape->dims[shape->rank - rank + axis]))
-      return NULL;
-  return operand;
-}
-
-ClikaValue *
-clika_match_column_constant (const ClikaNode *node, ClikaValue **rows)
-{
-  guint side = node->inputs[0]->constant != NULL;
-
-  *rows = node->inputs[side];
-  return node->inputs[1 - side]->shape.rank == 1 ? clika_match_trailing_constant (node, rows)
-                                                 : NULL;
+  return operand->constant && operand->shape.rank == 1 && shape->rank > 0 &&
+                 clika_dim_equal (operand->shape.dims[0], shape->dims[shape->rank - 1])
+             ? operand
+             : NULL;
 }
 
 gboolean
@@ -156,6 +143,23 @@ clika_graph_bypass (ClikaGraph *graph, ClikaNode *node, ClikaValue *value)
 {
   clika_graph_replace_value (graph, node->outputs[0], value);
   clika_graph_remove_node (graph, node);
+}
+
+ClikaNode *
+clika_builder_add_like (ClikaBuilder *builder, ClikaValue *first, ClikaValue *second,
+                        const ClikaShape *shape, GError **error)
+{
+  ClikaNode *node = builder->node;
+
+  if (!clika_builder_infer (builder, error))
+    return NULL;
+
+  ClikaNode *added = clika_graph_insert (builder->graph, node, node->name, node->op->name, first,
+                                         second, node->outputs[0]);
+  added->outputs[0]->shape = *shape;
+  memcpy (added->params, node->params, node->op->params_size);
+  *builder = clika_builder_start (builder->graph, node);
+  return added;
 }
 
 gboolean

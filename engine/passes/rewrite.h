@@ -14,8 +14,6 @@ gboolean clika_match_scalar (const ClikaValue *value, float *scalar);
 /* The operand of binary @node that is a constant with an element for each column of the other, or
  * NULL. That other is given in @rows. */
 ClikaValue *clika_match_column_constant (const ClikaNode *node, ClikaValue **rows);
-/* The same for a constant with the shape of the other's last axes, however many. */
-ClikaValue *clika_match_trailing_constant (const ClikaNode *node, ClikaValue **rows);
 
 /* Whether broadcasting leaves @input of @node with the shape that it has. */
 gboolean clika_keeps_shape (const ClikaNode *node, const ClikaValue *input);
@@ -50,6 +48,11 @@ ClikaValue *clika_graph_insert_slice (ClikaGraph *graph, ClikaNode *next, ClikaV
 
 /* Removes @node, whose users take @value in place of its output. */
 void clika_graph_bypass (ClikaGraph *graph, ClikaNode *node, ClikaValue *value);
+
+/* Adds the builder's operator on other operands, with a copy of its params and a result of @shape,
+ * and goes on building after it. */
+ClikaNode *clika_builder_add_like (ClikaBuilder *builder, ClikaValue *first, ClikaValue *second,
+                                   const ClikaShape *shape, GError **error);
 
 /* Infers what @builder added, and bypasses its node with @result. Does nothing if that is NULL. */
 gboolean clika_builder_replace (ClikaBuilder *builder, ClikaValue *result, GError **error);

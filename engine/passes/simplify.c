@@ -1,43 +1,48 @@
 /* The order of the rewrites. */
 #include "engine/passes/passes.h"
 
-static const ClikaRewrite rewrites[] = {
-    clika_rewrite_identity,
-    clika_rewrite_rejoin_split,
-    clika_rewrite_nest_concats,
-    clika_rewrite_gather_slice,
-    clika_rewrite_scatter_concat,
-    clika_rewrite_batch_norm,
-    clika_rewrite_layer_norm,
-    clika_rewrite_root_mean_square,
-    clika_rewrite_softmax,
-    clika_rewrite_phase,
-    clika_rewrite_tied_weights,
-    /* Before folding, which would take the "+ 3" of a spelled-out hard sigmoid for a bias. */
-    clika_rewrite_activation,
-    clika_rewrite_select,
-    clika_rewrite_attention,
-    clika_rewrite_fold_affine,
-    clika_rewrite_fold_pad,
-    clika_rewrite_space_to_depth,
-    clika_rewrite_enlarge_last,
-    clika_rewrite_lower,
-    clika_rewrite_volumes,
-    clika_rewrite_trim_taps,
-    clika_rewrite_channel_affine,
-    clika_rewrite_merge_siblings,
-    clika_rewrite_fuse_epilogue,
-    clika_rewrite_fuse_channels,
-    clika_rewrite_share_tables,
-    clika_rewrite_fuse_rounding,
-    clika_rewrite_fuse_formula,
-};
+typedef enum {
+  HOST,
+  ACCELERATORS,
+  ALL,
+} Devices;
 
-static gboolean
-suits_only_host (ClikaRewrite rewrite)
-{
-  return rewrite == clika_rewrite_channel_affine || rewrite == clika_rewrite_fuse_channels;
-}
+static const struct {
+  ClikaRewrite apply;
+  Devices devices;
+} rewrites[] = {
+    {clika_rewrite_identity, ALL},
+    {clika_rewrite_rejoin_split, ALL},
+    {clika_rewrite_nest_concats, ALL},
+    {clika_rewrite_gather_slice, ALL},
+    {clika_rewrite_scatter_concat, ALL},
+    {clika_rewrite_batch_norm, ALL},
+    {clika_rewrite_layer_norm, ALL},
+    {clika_rewrite_root_mean_square, ALL},
+    {clika_rewrite_softmax, ALL},
+    {clika_rewrite_phase, ALL},
+    {clika_rewrite_tied_weights, ALL},
+    /* Before folding, which would take the "+ 3" of a spelled-out hard sigmoid for a bias. */
+    {clika_rewrite_activation, ALL},
+    {clika_rewrite_select, ALL},
+    {clika_rewrite_attention, ALL},
+    {clika_rewrite_fold_affine, ALL},
+    {clika_rewrite_fold_pad, ALL},
+    {clika_rewrite_space_to_depth, ALL},
+    {clika_rewrite_enlarge_last, ALL},
+    {clika_rewrite_lower, ALL},
+    {clika_rewrite_volumes, ACCELERATORS},
+    {clika_rewrite_volumes_on_host, HOST},
+    {clika_rewrite_resize_planes, HOST},
+    {clika_rewrite_trim_taps, ALL},
+    {clika_rewrite_channel_affine, HOST},
+    {clika_rewrite_merge_siblings, ALL},
+    {clika_rewrite_fuse_epilogue, ALL},
+    {clika_rewrite_fuse_channels, HOST},
+    {clika_rewrite_share_tables, ALL},
+    {clika_rewrite_fuse_rounding, ALL},
+    {clika_rewrite_fuse_formula, ALL},
+};
 
 gboolean
 clika_graph_rewrite (ClikaGraph *graph, ClikaRewrite rewrite, GError **error)
@@ -55,11 +60,11 @@ gboolean
 clika_pass_simplify (ClikaGraph *graph, gboolean for_host, ClikaScoreRange *scores, GError **error)
 {
   for (gsize i = 0; i < G_N_ELEMENTS (rewrites); i++) {
-    if (!for_host && suits_only_host (rewrites[i]))
+    if (rewrites[i].devices == (for_host ? ACCELERATORS : HOST))
       continue;
-    if (scores && rewrites[i] == clika_rewrite_merge_siblings)
+    if (scores && rewrites[i].apply == clika_rewrite_merge_siblings)
       clika_pass_screen_branches (graph, scores);
-    if (!clika_graph_rewrite (graph, rewrites[i], error))
+    if (!clika_graph_rewrite (graph, rewrites[i].apply, error))
       return FALSE;
   }
   return TRUE;

@@ -67,24 +67,17 @@ take_two_axes (ClikaWindow window, guint first, guint count)
   return result;
 }
 
-/* Adds the builder's operator on other operands, with a copy of its params, and goes on building
- * after it. Its result has the batch of @input and the other three of @sizes. */
+/* Its result has the batch of @input and the other three of @sizes. */
 static ClikaNode *
 add_like (ClikaBuilder *builder, ClikaValue *input, ClikaValue *weights, const ClikaDim sizes[3],
           GError **error)
 {
-  ClikaNode *node = builder->node;
+  ClikaNode *added = clika_builder_add_like (
+      builder, input, weights, &(ClikaShape){4, {clika_dim (1), sizes[0], sizes[1], sizes[2]}},
+      error);
 
-  if (!clika_builder_infer (builder, error))
-    return NULL;
-
-  ClikaValue like = *node->outputs[0];
-  like.shape = (ClikaShape){4, {input->shape.dims[BATCH], sizes[0], sizes[1], sizes[2]}};
-
-  ClikaNode *added =
-      clika_graph_insert (builder->graph, node, node->name, node->op->name, input, weights, &like);
-  memcpy (added->params, node->params, node->op->params_size);
-  *builder = clika_builder_start (builder->graph, node);
+  if (added)
+    added->outputs[0]->shape.dims[BATCH] = input->shape.dims[BATCH];
   return added;
 }
 
@@ -313,4 +306,13 @@ clika_rewrite_volumes (ClikaGraph *graph, ClikaNode *node, GError **error)
 
   ClikaValue *result = lower (&builder, node, error);
   return result && clika_builder_replace (&builder, result, error);
+}
+
+/* The host has a kernel for the depthwise layers, which would pass over memory for each tap. */
+gboolean
+clika_rewrite_volumes_on_host (ClikaGraph *graph, ClikaNode *node, GError **error)
+{
+  return (clika_node_filters_volume (node) &&
+          !works_only_in_depth (&((const ClikaConvParams *) node->params)->window)) ||
+         clika_rewrite_volumes (graph, node, error);
 }

@@ -29,6 +29,8 @@ typedef struct {
 /* No size is zero. */
 typedef struct {
   ClikaConvAxis y, x;
+  /* All zeros, unless the layer is depthwise and the batch holds the slices of one volume. */
+  ClikaConvAxis z;
   ptrdiff_t groups;
   bool transposed;
   bool allows_int16; /* when a method is chosen */

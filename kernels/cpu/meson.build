@@ -7,6 +7,7 @@ cpu_set_sources = files(
   'attention/few-queries.c',
   'convolution/across.c',
   'convolution/choose.c',
+  'convolution/depthwise-patch.c',
   'convolution/depthwise-slide.c',
   'convolution/depthwise.c',
   'convolution/direct.c',

@@ -3,10 +3,18 @@
 
 #include "kernels/cpu/prefetch.h"
 #include "kernels/cpu/share.h"
-#include "kernels/cpu/vector.h"
+#include "kernels/cpu/vector-shuffle.h"
+
+/* How a vector of outputs of one channel comes from the vector of inputs at @start. */
+typedef struct {
+  VecInt firsts, seconds;
+  Vec weights;
+  ptrdiff_t start;
+} Spread;
 
 typedef struct {
   const ClikaResizing *resizing;
+  const Spread *spreads; /* along a row, or NULL */
   float *scratch;
 } Job;
 
@@ -48,11 +56,33 @@ blend (float *output, const float *a, const float *b, float weight, ptrdiff_t le
 }
 
 static void
-stretch_row (const ClikaResizing *resizing, float *output, ptrdiff_t output_step,
-             const float *input)
+spread_row (const Job *job, float *output, const float *input)
 {
+  const ClikaResizing *resizing = job->resizing;
+  const Spread *spread = job->spreads;
+
+  for (ptrdiff_t x = 0; x < resizing->output.width; x += VEC_LANES, spread++) {
+    Vec near =
+        vec_load_part (input + spread->start, vec_count (resizing->input.width - spread->start));
+    Vec left = vec_permute (near, spread->firsts), right = vec_permute (near, spread->seconds);
+
+    vec_store_part (
+        output + x,
+        vec_select (spread->weights == 0.0f, left, vec_fma (right - left, spread->weights, left)),
+        vec_count (resizing->output.width - x));
+  }
+}
+
+static void
+stretch_row (const Job *job, float *output, ptrdiff_t output_step, const float *input)
+{
+  const ClikaResizing *resizing = job->resizing;
   ptrdiff_t channels = resizing->input.channels, step = resizing->input.pixel_stride;
 
+  if (job->spreads && output_step == 1) {
+    spread_row (job, output, input);
+    return;
+  }
   for (ptrdiff_t x = 0; x < resizing->output.width; x++) {
     ClikaResizeTaps taps = resizing->columns[x];
     const float *left = input + taps.first * step, *right = input + taps.second * step;
@@ -66,13 +96,12 @@ stretch_row (const ClikaResizing *resizing, float *output, ptrdiff_t output_step
 }
 
 static const float *
-get_stretched_row (const ClikaResizing *resizing, RowCache *cache, const float *picture,
-                   ptrdiff_t y)
+get_stretched_row (const Job *job, RowCache *cache, const float *picture, ptrdiff_t y)
 {
-  const float *source = picture + y * resizing->input.row_stride;
+  const float *source = picture + y * job->resizing->input.row_stride;
 
   if (cache->sources[y & 1] != source)
-    stretch_row (resizing, cache->values[y & 1], resizing->input.channels, source);
+    stretch_row (job, cache->values[y & 1], job->resizing->input.channels, source);
   cache->sources[y & 1] = source;
   return cache->values[y & 1];
 }
@@ -124,26 +153,58 @@ run_rows (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
     ClikaResizeTaps taps = resizing->rows[y];
 
     if (resizing->linear)
-      blend_rows (output, target, get_stretched_row (resizing, &cache, picture, taps.first),
-                  get_stretched_row (resizing, &cache, picture, taps.second), taps.weight);
+      blend_rows (output, target, get_stretched_row (job, &cache, picture, taps.first),
+                  get_stretched_row (job, &cache, picture, taps.second), taps.weight);
     else
-      stretch_row (resizing, target, output->pixel_stride,
-                   picture + taps.first * input->row_stride);
+      stretch_row (job, target, output->pixel_stride, picture + taps.first * input->row_stride);
   }
+}
+
+static ptrdiff_t
+spreads_size (const ClikaImage *output)
+{
+  /* In whole cache lines. */
+  ptrdiff_t size = clika_ceil_div (output->width, VEC_LANES) * (ptrdiff_t) sizeof (Spread);
+
+  return output->channels == 1 ? clika_ceil_div (size, 64) * 64 : 0;
+}
+
+/* Fails unless each vector of outputs finds its inputs in one, as when a plane is enlarged. */
+static bool
+fill_spreads (const ClikaResizing *resizing, Spread *spreads)
+{
+  if (resizing->input.channels > 1 || resizing->input.pixel_stride != 1)
+    return false;
+  for (ptrdiff_t x = 0; x < resizing->output.width; x++) {
+    ClikaResizeTaps taps = resizing->columns[x];
+    Spread *spread = &spreads[x / VEC_LANES];
+
+    if (x % VEC_LANES == 0)
+      *spread = (Spread){.start = taps.first};
+    if (taps.first < spread->start || taps.second >= spread->start + VEC_LANES)
+      return false;
+    spread->firsts[x % VEC_LANES] = (int32_t) (taps.first - spread->start);
+    spread->seconds[x % VEC_LANES] = (int32_t) (taps.second - spread->start);
+    spread->weights[x % VEC_LANES] = resizing->linear ? taps.weight : 0;
+  }
+  return true;
 }
 
 static size_t
 scratch_size (const ClikaResizing *resizing, int team_size)
 {
-  return clika_scratch_for_team (member_scratch_size (resizing), team_size);
+  return spreads_size (&resizing->output) +
+         clika_scratch_for_team (member_scratch_size (resizing), team_size);
 }
 
 static void
 run (const ClikaResizing *resizing, void *scratch, ClikaTeam *team)
 {
   const ClikaImage *output = &resizing->output;
+  Job job = {resizing, fill_spreads (resizing, scratch) ? scratch : NULL,
+             (float *) ((char *) scratch + spreads_size (output))};
 
-  clika_share (team, run_rows, &(Job){resizing, scratch}, output->batch * output->height,
+  clika_share (team, run_rows, &job, output->batch * output->height,
                2 * output->width * output->channels);
 }
 

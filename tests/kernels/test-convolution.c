@@ -242,6 +242,17 @@ test_3x3 (const ClikaCpuKernels *kernels)
                                  is_wide ? 10 : 30, false});
 }
 
+/* Groups that Winograd takes. */
+static void
+test_wide_groups (const ClikaCpuKernels *kernels)
+{
+  int stride = test_random_int (1, 2);
+
+  check_layer (kernels,
+               &(Layer){random_axis (3, stride), random_axis (3, stride), test_random_int (2, 3),
+                        test_random_int (8, 32), test_random_int (8, 100), 10, false});
+}
+
 static void
 test_stem (const ClikaCpuKernels *kernels)
 {
@@ -264,6 +275,8 @@ test_grouped (const ClikaCpuKernels *kernels)
 {
   check_layer (kernels, &(Layer){any_axis (), any_axis (), test_random_int (1, 4),
                                  test_random_int (1, 18), test_random_int (1, 40), 12, false});
+  check_layer (kernels, &(Layer){any_axis (), any_axis (), test_random_int (2, 20),
+                                 test_random_int (1, 6), test_random_int (1, 3), 20, false});
 }
 
 static void
@@ -326,7 +339,7 @@ test_small_pixels (const ClikaCpuKernels *kernels)
 {
   ClikaConvAxis x = random_axis (test_random_int (1, 5), 1);
 
-  check_layer (kernels, &(Layer){any_axis (), x, 1 << test_random_int (0, 3), 1, 1, 30, false});
+  check_layer (kernels, &(Layer){any_axis (), x, test_random_int (1, 8), 1, 1, 30, false});
 }
 
 static void
@@ -449,6 +462,7 @@ main (void)
 {
   test_run ("pointwise", test_pointwise, 100);
   test_run ("3x3", test_3x3, 100);
+  test_run ("wide groups", test_wide_groups, 15);
   test_run ("stem", test_stem, 150);
   test_run ("grouped", test_grouped, 100);
   test_run ("narrow", test_narrow, 60);

@@ -1,13 +1,15 @@
 #include "tests/kernels/harness.h"
 
-/* In no order, since the kernel may assume none. */
+/* In order, or in none, since the kernel may assume none. */
 static const ClikaResizeTaps *
 random_taps (ptrdiff_t output_size, int input_size)
 {
   ClikaResizeTaps *taps = test_alloc (output_size * sizeof *taps);
+  bool in_order = test_random_int (0, 1);
 
   for (ptrdiff_t i = 0; i < output_size; i++) {
-    int first = test_random_int (0, input_size - 1);
+    int first =
+        in_order ? (int) (i * input_size / output_size) : test_random_int (0, input_size - 1);
     bool between = first + 1 < input_size && test_random_int (0, 3);
 
     taps[i] = (ClikaResizeTaps){first, first + between, between ? test_random_float (0, 1) : 0};
@@ -33,7 +35,8 @@ test_resize (const ClikaCpuKernels *kernels)
 {
   int batch = test_random_int (1, 2), height = test_random_int (1, 9);
   int width = test_random_int (1, 20);
-  int channels = test_random_int (1, test_random_int (0, 2) ? 24 : 100);
+  int channels =
+      test_random_int (0, 2) ? test_random_int (1, test_random_int (0, 2) ? 24 : 100) : 1;
   int output_height = test_random_int (1, 24), output_width = test_random_int (1, 30);
   ClikaResizing resizing = {.linear = test_random_int (0, 2)};
   ClikaTeam *team = test_team ();

@@ -1,4 +1,5 @@
-/* Conv and ConvTranspose in one or two dimensions, with or without an epilogue. */
+/* Conv and ConvTranspose in one or two dimensions, and depthwise Conv in three, with or without an
+ * epilogue. */
 #include "engine/operators/convolution.h"
 
 #include "engine/core/memory.h"
@@ -12,7 +13,8 @@ supports (const ClikaNode *node)
   const ClikaConvParams *params = node->params;
   const ClikaShape *weights = &node->inputs[CLIKA_CONV_WEIGHTS]->shape;
 
-  if (!clika_node_takes_floats (node) || params->window.rank > 2)
+  if (!clika_node_takes_floats (node) ||
+      (params->window.rank > 2 && !clika_node_filters_volume (node)))
     return FALSE;
   for (guint axis = 0; axis < weights->rank; axis++)
     if (clika_dim_fix (weights->dims[axis]) == 0)
@@ -51,6 +53,18 @@ get_axis (const ClikaCall *call, guint axis)
                          clika_dim_evaluate (window->pad_begin[axis], call->dim_values)};
 }
 
+/* Of a batch of volumes, the slices of the first. */
+static ClikaImage
+get_image (const ClikaView *view)
+{
+  const gint64 *shape = view->shape, *strides = view->strides;
+
+  if (view->rank < 5)
+    return clika_view_to_image (view);
+  return (ClikaImage){view->data, shape[2],   shape[3],   shape[4],  shape[1],
+                      strides[2], strides[3], strides[4], strides[1]};
+}
+
 static ClikaImage
 get_residual (const ClikaCall *call)
 {
@@ -61,7 +75,7 @@ get_residual (const ClikaCall *call)
   /* Every pixel has the same slopes. */
   if (((const ClikaConvParams *) call->params)->epilogue.has_slopes)
     return (ClikaImage){.data = residual->data, .channel_stride = 1};
-  return clika_view_to_image (residual);
+  return get_image (residual);
 }
 
 ClikaConv
@@ -72,11 +86,13 @@ clika_cpu_describe_convolution (const ClikaCall *call)
   const ClikaView *gate = clika_call_input (call, CLIKA_CONV_GATE);
 
   return (ClikaConv){
-      .y = params->window.rank == 2 ? get_axis (call, 0) : (ClikaConvAxis){1, 1, 1, 0},
+      .y = params->window.rank > 1 ? get_axis (call, params->window.rank - 2)
+                                   : (ClikaConvAxis){1, 1, 1, 0},
       .x = get_axis (call, params->window.rank - 1),
+      .z = params->window.rank > 2 ? get_axis (call, 0) : (ClikaConvAxis){0},
       .groups = params->groups,
-      .input = clika_view_to_image (&call->inputs[CLIKA_CONV_INPUT]),
-      .output = clika_view_to_image (&call->outputs[0]),
+      .input = get_image (&call->inputs[CLIKA_CONV_INPUT]),
+      .output = get_image (&call->outputs[0]),
       .residual = get_residual (call),
       .is_gated = gate != NULL,
       .gates = gate ? gate->data : NULL,
@@ -94,7 +110,7 @@ prepare (ClikaKernelSetup *setup, GError **error)
   ClikaConvWeights weights = clika_convolution_get_weights (setup->call, conv.transposed);
   if (!clika_layer_prepare (setup, &conv, &weights, error))
     return FALSE;
-  setup->takes_rows = weights.data && !conv.transposed && !conv.is_gated;
+  setup->takes_rows = weights.data && !conv.transposed && !conv.is_gated && conv.z.kernel == 0;
   /* Winograd wants whole tiles of rows. */
   setup->takes_bands = setup->takes_rows && !strstr (setup->label, "winograd");
   return TRUE;
@@ -128,6 +144,16 @@ get_scratch_size (const ClikaCall *call, int team_size)
   return get_packing_size (layer) + layer->kernels->scratch_size (&conv, team_size);
 }
 
+static void
+step_to_next_volume (ClikaConv *conv, const ClikaCall *call)
+{
+  conv->input.data = (float *) conv->input.data + call->inputs[CLIKA_CONV_INPUT].strides[0];
+  conv->output.data = (float *) conv->output.data + call->outputs->strides[0];
+  if (conv->residual.data && !conv->epilogue.has_slopes)
+    conv->residual.data =
+        (float *) conv->residual.data + call->inputs[CLIKA_CONV_RESIDUAL].strides[0];
+}
+
 static gboolean
 run (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 {
@@ -144,6 +170,10 @@ run (const ClikaCall *call, G_GNUC_UNUSED GError **error)
     scratch += get_packing_size (layer);
   }
   layer->kernels->run (&conv, scratch, call->team);
+  for (gint64 n = 1; conv.z.kernel > 0 && n < call->outputs->shape[0]; n++) {
+    step_to_next_volume (&conv, call);
+    layer->kernels->run (&conv, scratch, call->team);
+  }
   return TRUE;
 }
 

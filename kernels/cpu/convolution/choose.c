@@ -24,6 +24,8 @@ estimate (const ClikaConv *conv, const ClikaConvMethod *method)
 
   if (conv->is_gated && method->algorithm != &clika_conv_direct)
     return INFINITY;
+  if (conv->z.kernel > 0 && method->algorithm != &clika_conv_depthwise)
+    return INFINITY;
   trial.method = *method;
 
   double cycles = method->algorithm->estimate (&trial);

@@ -74,20 +74,6 @@ add_column (Form form, int phase, const float *input, ptrdiff_t row_step, unsign
   }
 }
 
-/* Sets @first to the vector of inputs that the outputs from @channel on read, and returns the lane
- * of it at which each one's group starts. */
-static VecInt
-find_groups (const Band *band, ptrdiff_t channel, ptrdiff_t *first)
-{
-  const ClikaConv *conv = band->conv;
-  ptrdiff_t outputs = conv->output.channels / conv->groups,
-            start = channel / outputs * band->group_size;
-  Vec places = vec_from_int (vec_lane_numbers ()) + ((float) (channel % outputs) + 0.5f);
-
-  *first = find_vector_start (start, conv->input.channels);
-  return vec_to_int (places / (float) outputs) * band->group_size + (int) (start - *first);
-}
-
 VEC_INLINE void
 slide_vector (Form form, const Band *band, unsigned rows_present, ptrdiff_t channel,
               const float *weights)
@@ -98,7 +84,7 @@ slide_vector (Form form, const Band *band, unsigned rows_present, ptrdiff_t chan
   int group_size = form.channels == SMALL_GROUPS ? band->group_size : 1;
   ptrdiff_t first_input = channel;
   VecInt group_starts =
-      form.channels == SMALL_GROUPS ? find_groups (band, channel, &first_input) : (VecInt){0};
+      form.channels == SMALL_GROUPS ? find_groups (conv, channel, &first_input) : (VecInt){0};
   ptrdiff_t column = band->left, row_step = band->row_step;
   const float *input = band->input + first_input;
   Destination to = {band->output + channel,
@@ -181,17 +167,31 @@ DEFINE_FORM (slide_7, 7, 1, WHOLE_VECTORS)
 DEFINE_FORM (slide_groups_3, 3, 1, SMALL_GROUPS)
 DEFINE_FORM (slide_groups_3_stride_2, 3, 2, SMALL_GROUPS)
 
+/* Whether each whole vector of outputs has the inputs of all its groups in one. */
+static bool
+reads_one_vector (const ClikaConv *conv)
+{
+  ptrdiff_t outputs = conv->output.channels / conv->groups;
+  ptrdiff_t n_groups =
+      VEC_LANES % outputs == 0 ? VEC_LANES / outputs : clika_ceil_div (VEC_LANES - 1, outputs) + 1;
+
+  return conv->input.channels >= VEC_LANES && conv->output.channels >= VEC_LANES &&
+         n_groups * conv->input.channels / conv->groups <= VEC_LANES;
+}
+
 /* A function for each height of a band, or NULL. */
 static const BandFunc *
 choose_form (const ClikaConv *conv)
 {
   ptrdiff_t kernel = conv->x.kernel, stride = conv->x.stride;
 
-  if (conv->y.kernel != kernel || conv->y.stride != stride || stride > MAX_STRIDE ||
-      (stride > 1 && conv->y.dilation * conv->x.dilation > 1))
+  if (conv->z.kernel > 0 || conv->y.kernel != kernel || conv->y.stride != stride ||
+      stride > MAX_STRIDE || (stride > 1 && conv->y.dilation * conv->x.dilation > 1))
     return NULL;
   if (!has_one_channel_a_group (conv))
-    return kernel != 3 ? NULL : stride == 1 ? slide_groups_3 : slide_groups_3_stride_2;
+    return kernel != 3 || !reads_one_vector (conv) ? NULL
+           : stride == 1                           ? slide_groups_3
+                                                   : slide_groups_3_stride_2;
   if (conv->groups < VEC_LANES)
     return kernel == 3 && stride == 1 ? slide_3_few_channels : NULL;
   if (kernel == 3)
