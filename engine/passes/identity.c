@@ -1,6 +1,7 @@
 /* Removes nodes that change nothing, since they would stand between nodes that can be fused. */
 #include "engine/operators/pad.h"
 #include "engine/operators/resize.h"
+#include "engine/operators/rule.h"
 #include "engine/operators/transpose.h"
 #include "engine/passes/rewrite.h"
 

@@ -83,8 +83,27 @@ def temporal(net, x):
     return net.node("Reshape", net.node("Add", y, clip), net.ints(0, 32, SIDE, SIDE)), ["Conv"]
 
 
+def filtered_volume(net, x):
+    clip = net.node("Reshape", x, net.ints(0, 32, 4, 3, SIDE))
+    y = net.node("Conv", clip, net.noise((32, 1, 3, 3, 3), 0.2), pads=[1] * 6, group=32)
+    y = net.relu(net.node("Add", y, clip))
+    return net.node("Reshape", y, net.ints(0, 32, SIDE, SIDE)), ["Conv"]
+
+
+def normalised_parts(net, x):
+    parts = net.concat(net.conv(x, 40), net.conv(x, 24, 3))
+    statistics = (net.noise(64, 0.1, 1) for _ in range(4))
+    return net.node("BatchNormalization", parts, *statistics), ["Conv"] * 2
+
+
+def idle_nodes(net, x):
+    x = net.node("Resize", x, "", net.noise(4, 0, 1), mode="linear")
+    return net.relu(net.node("Pad", x, net.ints(*[0] * 8), mode="edge")), []
+
+
 BLOCKS = [heads, activated_siblings, excitation, slopes, dense_block, shuffle]
-BLOCKS += [transposed_residual, normalised_rows, temporal]
+BLOCKS += [transposed_residual, normalised_rows, temporal, filtered_volume]
+BLOCKS += [normalised_parts, idle_nodes]
 
 
 @pytest.mark.parametrize("block", [*BLOCKS, softmax, log_softmax, no_softmax])
