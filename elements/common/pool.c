@@ -129,6 +129,14 @@ set_config (GstBufferPool *pool, GstStructure *config)
   return GST_BUFFER_POOL_CLASS (clika_sharing_pool_parent_class)->set_config (pool, config);
 }
 
+/* The parent would allocate the least number of frames here, which is one for each core and more.
+ * A single photograph needs only one. */
+static gboolean
+start_empty (GstBufferPool *pool G_GNUC_UNUSED)
+{
+  return TRUE;
+}
+
 static void
 clika_sharing_pool_init (ClikaSharingPool *self G_GNUC_UNUSED)
 {
@@ -139,6 +147,7 @@ clika_sharing_pool_class_init (ClikaSharingPoolClass *klass)
 {
   GST_BUFFER_POOL_CLASS (klass)->alloc_buffer = allocate_frame;
   GST_BUFFER_POOL_CLASS (klass)->set_config = set_config;
+  GST_BUFFER_POOL_CLASS (klass)->start = start_empty;
 }
 
 GstBufferPool *
