@@ -174,7 +174,7 @@ def maps(folder):
 def soak(folder):
     """µs for a frame, over 10,000, 100,000 and a million of them"""
     chains = {
-        "`clikainfer` around an empty model": f"{infer(hollow.glance(folder, side=16))} ! fakesink",
+        "`clikainfer` around an empty model": f"{infer(hollow.glance(folder, side=16))} ! {END}",
         "A detector, tracker and sink": f"{infer(hollow.walkers(folder, 'detect', 3))} "
         f"! {TRACKER} ! {SINK}",
     }

@@ -10,8 +10,9 @@ from pathlib import Path
 from timing import BUILD
 
 SINK = "clikasink location=/dev/null"
-# It takes a crop and padding as they come, as most sinks but fakesink do.
-END = "fakevideosink sync=false"
+# It takes a crop and padding as they come, as most sinks but fakesink do. A last sample would
+# be copied whenever the pipeline is drained.
+END = "fakevideosink sync=false enable-last-sample=false"
 FRAME_SIZES = [(64, 36), (1920, 1080), (7680, 4320)]
 OBJECTS = [5, 50, 500]
 
