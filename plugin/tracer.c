@@ -126,15 +126,22 @@ clika_tracer_class_init (ClikaTracerClass *klass G_GNUC_UNUSED)
   GST_OBJECT_FLAG_SET (record, GST_OBJECT_FLAG_MAY_BE_LEAKED);
 }
 
-/* `gst-inspect-1.0 clika` would show a tracer of that name in place of the plugin. So there is one
- * only while it is asked for, and the registry is told to look again when that changes. */
+/* `gst-inspect-1.0 clika` would show a tracer of that name in place of the plugin, so there is one
+ * only while it is asked for. Otherwise a feature of another kind holds the name: newer scanners
+ * hide GST_TRACERS from us, and that feature gets us loaded into the process that asks. */
 gboolean
 clika_tracer_register (GstPlugin *plugin)
 {
+  static const char name[] = "clika";
   const char *asked = g_getenv ("GST_TRACERS");
 
   gst_plugin_add_dependency_simple (plugin, "GST_TRACERS", NULL, NULL,
                                     GST_PLUGIN_DEPENDENCY_FLAG_NONE);
-  return !asked || !strstr (asked, "clika") ||
-         gst_tracer_register (plugin, "clika", CLIKA_TYPE_TRACER);
+  if (!asked || !strstr (asked, name))
+    return gst_dynamic_type_register (plugin, g_pointer_type_register_static (name));
+
+  g_autoptr (GstPluginFeature) holder = gst_registry_lookup_feature (gst_registry_get (), name);
+  if (holder)
+    gst_registry_remove_feature (gst_registry_get (), holder);
+  return gst_tracer_register (plugin, name, CLIKA_TYPE_TRACER);
 }

@@ -21,3 +21,11 @@ def test_each_buffer_and_the_totals(gst_launch, tmp_path):
     times = [int(re.search(r"inference=\(guint64\)(\d+)", record)[1]) for record in records]
     assert [time > 0 for time in times] == [True, False, False, False] * 2
     assert "clika: seen on cpu: frames=8 skips=6 drops=0 bytes-copied=0 mean-" in result.stderr
+
+
+def test_it_does_not_hide_the_plugin_of_the_same_name(gst_launch, gst_inspect, tmp_path):
+    model = identity_model(tmp_path, (1, 3, 8, 8))
+    pipeline = f"{flat()} ! clikainfer name=seen model={model} task=raw normalize=none ! fakesink"
+    for _ in range(2):
+        assert "7 elements" in gst_inspect("clika").stdout
+        assert gst_launch(pipeline, env={"GST_TRACERS": "clika"}).stderr.startswith("clika: seen")

@@ -142,12 +142,9 @@ def test_the_man_page_has_what_help_has(prefix, folder_of):
     assert re.findall(r"^\.TP\n\.BI? (\w+)", commands, re.MULTILINE) == listed != []
 
 
-def test_the_tracer_does_not_hide_the_plugin(installed_env):
-    for _ in range(2):
-        traced = output_of("gst-inspect-1.0", "clika", env=installed_env | {"GST_TRACERS": "clika"})
-        assert "ClikaTracer" in traced
-        listing = output_of("gst-inspect-1.0", "clika", env=installed_env)
-        assert sorted(re.findall(r"^  (clika\w+): ", listing, re.MULTILINE)) == ELEMENTS
+def test_every_element_is_listed(installed_env):
+    listing = output_of("gst-inspect-1.0", "clika", env=installed_env)
+    assert sorted(re.findall(r"^  (clika\w+): ", listing, re.MULTILINE)) == ELEMENTS
 
 
 LOAD_EVERYTHING = """
