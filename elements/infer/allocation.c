@@ -1,5 +1,6 @@
 #include "elements/infer/allocation.h"
 
+#include "elements/common/cuda.h"
 #include "elements/common/picture.h"
 #include "elements/common/pool.h"
 
@@ -41,7 +42,7 @@ clika_allocation_propose (GstQuery *query, guint held)
     guint size, least, most;
 
     gst_query_parse_nth_allocation_pool (query, i, &pool, &size, &least, &most);
-    if (i == 0 && !pool && needs_pool && !is_dmabuf (caps, 0))
+    if (i == 0 && !pool && needs_pool && !is_dmabuf (caps, 0) && !clika_caps_name_cuda (caps, 0))
       pool = make_pool (caps, MAX (size, info.size));
     least = most > 0 ? MIN (least + held, most) : least + held;
     gst_query_set_nth_allocation_pool (query, i, pool, size, least, most);
@@ -50,16 +51,19 @@ clika_allocation_propose (GstQuery *query, guint held)
 }
 
 void
-clika_allocation_prefer_system_memory (GstQuery *query)
+clika_allocation_choose_memory (GstQuery *query, gboolean on_gpu)
 {
-  g_autoptr (GstCaps) others = gst_caps_new_empty ();
+  g_autoptr (GstCaps) chosen = gst_caps_new_empty ();
   GstCaps *filter, *answer;
 
   gst_query_parse_caps (query, &filter);
   gst_query_parse_caps_result (query, &answer);
-  for (guint i = 0; filter && i < gst_caps_get_size (answer); i++)
-    if (!is_dmabuf (answer, i))
-      gst_caps_append (others, gst_caps_copy_nth (answer, i));
-  if (!gst_caps_is_empty (others))
-    gst_query_set_caps_result (query, others);
+  for (guint i = 0; on_gpu && i < gst_caps_get_size (answer); i++)
+    if (clika_caps_name_cuda (answer, i))
+      gst_caps_append (chosen, gst_caps_copy_nth (answer, i));
+  for (guint i = 0; i < gst_caps_get_size (answer); i++)
+    if (!clika_caps_name_cuda (answer, i) && !(filter && is_dmabuf (answer, i)))
+      gst_caps_append (chosen, gst_caps_copy_nth (answer, i));
+  if (!gst_caps_is_empty (chosen))
+    gst_query_set_caps_result (query, chosen);
 }

@@ -8,6 +8,7 @@
  * buffers. FALSE if the query is not about frames. */
 gboolean clika_allocation_propose (GstQuery *query, guint held);
 
-/* Takes DMA-BUF out of the answer to a caps query if the asker has another choice. A decoder's is
- * often slow to read, and before GStreamer 1.24 caps do not tell whether it is linear. */
-void clika_allocation_prefer_system_memory (GstQuery *query);
+/* Goes over the answer to a caps query. CUDA memory comes first for a model @on_gpu. Otherwise it
+ * is taken out if the asker has another choice, as DMA-BUF always is: a decoder's is often slow to
+ * read, and before GStreamer 1.24 caps do not tell whether it is linear. */
+void clika_allocation_choose_memory (GstQuery *query, gboolean on_gpu);

@@ -12,6 +12,12 @@ choose_class (const ClikaHandlerSource *source)
   return *klass;
 }
 
+int
+clika_model_get_gpu (const ClikaModel *model)
+{
+  return clika_cuda_parse_device (clika_context_get_device (clika_model_get_context (model)));
+}
+
 ClikaHandler *
 clika_handler_open (const ClikaHandlerSource *source, GError **error)
 {
@@ -20,6 +26,7 @@ clika_handler_open (const ClikaHandlerSource *source, GError **error)
 
   handler->klass = klass;
   handler->model = clika_model_ref (source->model);
+  handler->gpu = clika_model_get_gpu (source->model);
   g_mutex_init (&handler->lock);
   return klass->open (handler, source, error) ? g_steal_pointer (&handler) : NULL;
 }

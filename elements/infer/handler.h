@@ -12,12 +12,14 @@
 
 #include <clika/analyzer.h>
 
+#include "elements/common/cuda.h"
 #include "elements/common/picture.h"
 #include "elements/interop/nnstreamer.h"
 
 /* What some handler takes. */
-#define CLIKA_MEDIA_CAPS \
-  CLIKA_PICTURE_CAPS "; " CLIKA_DMABUF_CAPS "; audio/x-raw; " CLIKA_TENSORS_IN_CAPS
+#define CLIKA_MEDIA_CAPS                                         \
+  CLIKA_PICTURE_CAPS "; " CLIKA_DMABUF_CAPS "; " CLIKA_CUDA_CAPS \
+                     "; audio/x-raw; " CLIKA_TENSORS_IN_CAPS
 
 GST_DEBUG_CATEGORY_EXTERN (clika_infer_debug);
 
@@ -38,7 +40,7 @@ typedef struct {
   gboolean non_finite;      /* some of its results were left out for that */
   char *warning;            /* for the bus, from finish; it is freed */
   ClikaJobSeconds seconds;
-  gsize bytes_copied;
+  gsize bytes_copied, bytes_downloaded;
   ClikaFrameMapping mapping; /* for raw outputs: from the model's input to the frame */
 
   /* The queue's. */
@@ -93,6 +95,7 @@ typedef struct {
 struct ClikaHandler {
   const ClikaHandlerClass *klass;
   ClikaModel *model;
+  int gpu; /* that it runs on, or -1 */
   /* Optional, for open to fill: the media that it puts into its results, and by how much that
    * trails the stream. */
   const char *yields;
@@ -102,6 +105,9 @@ struct ClikaHandler {
 };
 
 extern const ClikaHandlerClass clika_tensors, clika_sound, clika_pictures;
+
+/* The index of the GPU that it runs on, or -1. */
+int clika_model_get_gpu (const ClikaModel *model);
 
 ClikaHandler *clika_handler_open (const ClikaHandlerSource *source, GError **error);
 ClikaHandler *clika_handler_ref (ClikaHandler *handler);

@@ -75,6 +75,18 @@ clika_infer_get_caps (ClikaInfer *self, GstPad *pad)
   return gst_caps_intersect_full (possible, taken, GST_CAPS_INTERSECT_FIRST);
 }
 
+/* Decoders and encoders ask as they become ready, which is before the model is loaded. */
+gboolean
+clika_infer_share_context (ClikaInfer *self, GstQuery *query)
+{
+  if (!clika_query_is_for_cuda_context (query))
+    return FALSE;
+
+  g_autoptr (ClikaHandler) handler = ref_handler (self);
+  const int gpu = handler ? handler->gpu : clika_settings_foresee_gpu (self->settings);
+  return gpu >= 0 && clika_query_answer_cuda_context (query, gpu);
+}
+
 static gboolean
 start (ClikaInfer *self)
 {
@@ -90,6 +102,7 @@ start (ClikaInfer *self)
   GST_PAD_STREAM_LOCK (self->sink_pad);
   GST_OBJECT_LOCK (self);
   self->stats = (ClikaStats){0};
+  *self->outlet.bytes_downloaded = 0;
   self->live = FALSE;
   GST_OBJECT_UNLOCK (self);
   clika_infer_set_handler (self, handler);
@@ -166,11 +179,13 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *spec)
     return;
   }
   GST_OBJECT_LOCK (self);
+  ClikaStats stats = self->stats;
+  stats.bytes_downloaded += *self->outlet.bytes_downloaded;
   if (id == PROP_INTERVAL)
     g_value_set_uint (value, self->interval);
   else
     g_value_take_boxed (value, clika_stats_to_structure (
-                                   self->stats, self->handler ? self->handler->model : NULL,
+                                   stats, self->handler ? self->handler->model : NULL,
                                    self->context ? clika_context_get_device (self->context) : ""));
   GST_OBJECT_UNLOCK (self);
 }
@@ -180,6 +195,7 @@ finalize (GObject *object)
 {
   ClikaInfer *self = CLIKA_INFER (object);
 
+  g_atomic_rc_box_release (self->outlet.bytes_downloaded);
   clika_queue_free (self->queue);
   clika_settings_free (self->settings);
   g_clear_pointer (&self->context, clika_context_unref);
@@ -197,6 +213,7 @@ clika_infer_init (ClikaInfer *self)
 
   clika_infer_set_up_sink_pad (self->sink_pad);
   self->outlet.pad = self->src_pad;
+  self->outlet.bytes_downloaded = g_atomic_rc_box_new0 (ClikaByteCount);
   clika_infer_set_up_src_pad (self->src_pad);
   gst_element_add_pad (GST_ELEMENT (self), self->sink_pad);
   gst_element_add_pad (GST_ELEMENT (self), self->src_pad);

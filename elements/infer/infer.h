@@ -45,6 +45,9 @@ void clika_infer_set_handler (ClikaInfer *self, ClikaHandler *handler);
 /* What suits both the model and the peer of @pad. NULL while there is no model. */
 GstCaps *clika_infer_get_caps (ClikaInfer *self, GstPad *pad);
 
+/* Answers @query if it is for a CUDA context, and the model runs or will run on a GPU. */
+gboolean clika_infer_share_context (ClikaInfer *self, GstQuery *query);
+
 /* Makes the queue flush, and the source pad's task come back to it soon. */
 void clika_infer_interrupt (ClikaInfer *self);
 

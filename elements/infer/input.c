@@ -76,7 +76,10 @@ switch_model_if_ready (ClikaInfer *self)
     return;
 
   add_tail (self);
+  const gboolean moves = successor->gpu != self->handler->gpu;
   clika_infer_set_handler (self, successor);
+  if (moves)
+    gst_pad_push_event (self->sink_pad, gst_event_new_reconfigure ());
   clika_queue_set_limits (self->queue, choose_limits (self));
   gst_element_post_message (
       GST_ELEMENT (self),
@@ -229,8 +232,8 @@ static gboolean
 propose_allocation (ClikaInfer *self, GstQuery *query)
 {
   ClikaQueueLimits limits = choose_limits (self);
-  gboolean answered =
-      self->outlet.form == CLIKA_OUTLET_MEDIA && gst_pad_peer_query (self->src_pad, query);
+  gboolean answered = self->outlet.form == CLIKA_OUTLET_MEDIA && !self->outlet.downloader &&
+                      gst_pad_peer_query (self->src_pad, query);
 
   return (self->handler->klass->has_frames &&
           clika_allocation_propose (query,
@@ -274,6 +277,15 @@ accept_any_sound (GstQuery *query)
 }
 
 static gboolean
+runs_on_gpu (ClikaInfer *self)
+{
+  GST_OBJECT_LOCK (self);
+  const gboolean on_gpu = self->handler && self->handler->gpu >= 0;
+  GST_OBJECT_UNLOCK (self);
+  return on_gpu;
+}
+
+static gboolean
 answer_sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
 {
   ClikaInfer *self = CLIKA_INFER (parent);
@@ -285,14 +297,14 @@ answer_sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
   switch (GST_QUERY_TYPE (query)) {
   case GST_QUERY_CAPS:
     clika_query_answer_caps (query, get_sink_caps (self));
-    clika_allocation_prefer_system_memory (query);
+    clika_allocation_choose_memory (query, runs_on_gpu (self));
     return TRUE;
   case GST_QUERY_ACCEPT_CAPS:
     return accept_any_sound (query) || gst_pad_query_default (pad, parent, query);
   case GST_QUERY_ALLOCATION:
     return propose_allocation (self, query);
   default:
-    return gst_pad_query_default (pad, parent, query);
+    return clika_infer_share_context (self, query) || gst_pad_query_default (pad, parent, query);
   }
 }
 

@@ -8,6 +8,8 @@ void
 clika_outlet_clear (ClikaOutlet *outlet)
 {
   gst_clear_caps (&outlet->input_caps);
+  gst_clear_caps (&outlet->cuda_caps);
+  g_clear_pointer (&outlet->downloader, clika_downloader_unref);
   gst_clear_caps (&outlet->caps);
   g_queue_clear_full (&outlet->waiting, (GDestroyNotify) gst_event_unref);
   outlet->form = CLIKA_OUTLET_MEDIA;
@@ -27,21 +29,39 @@ clika_outlet_narrow_caps (GstPad *pad, GstCaps *taken)
   if (are_tensors (taken) || clika_pad_needs_tensors (pad, taken))
     return gst_caps_ref (taken);
 
-  GstCaps *caps =
-      gst_caps_make_writable (gst_caps_intersect_full (possible, taken, GST_CAPS_INTERSECT_FIRST));
+  GstCaps *caps = gst_caps_intersect_full (possible, taken, GST_CAPS_INTERSECT_FIRST);
+  caps = gst_caps_make_writable (gst_caps_merge (caps, clika_caps_before_download (caps)));
   for (guint i = 0; i < gst_caps_get_size (caps); i++)
     gst_structure_remove_field (gst_caps_get_structure (caps, i), CLIKA_TENSORS_FIELD);
   return caps;
 }
 
-void
-clika_outlet_set_caps (ClikaOutlet *outlet, GstCaps *caps)
+static void
+choose_memory (ClikaOutlet *outlet)
 {
+  g_clear_pointer (&outlet->downloader, clika_downloader_unref);
+  if (!outlet->cuda_caps)
+    return;
+  if (!clika_pad_peer_wants_cuda (outlet->pad, outlet->cuda_caps))
+    outlet->downloader =
+        clika_downloader_new (outlet->cuda_caps, outlet->pad, outlet->bytes_downloaded);
+  gst_caps_replace (&outlet->input_caps, outlet->downloader
+                                             ? clika_downloader_get_caps (outlet->downloader)
+                                             : outlet->cuda_caps);
+}
+
+void
+clika_outlet_set_caps (ClikaOutlet *outlet, GstCaps *given)
+{
+  gst_caps_replace (&outlet->input_caps, given);
+  gst_caps_replace (&outlet->cuda_caps, clika_caps_name_cuda (given, 0) ? given : NULL);
+  choose_memory (outlet);
+
+  GstCaps *caps = outlet->input_caps;
   g_autoptr (GstCaps) possible = gst_pad_peer_query_caps (outlet->pad, caps);
   const gboolean is_video =
       gst_structure_has_name (gst_caps_get_structure (caps, 0), "video/x-raw");
 
-  gst_caps_replace (&outlet->input_caps, caps);
   gst_clear_caps (&outlet->caps);
   if (!is_video || !clika_video_info_from_caps (&outlet->info, caps))
     gst_video_info_init (&outlet->info);
@@ -67,6 +87,8 @@ clika_outlet_push_event (ClikaOutlet *outlet, GstEvent *event)
 {
   const GstEventType type = GST_EVENT_TYPE (event);
 
+  if (type == GST_EVENT_CAPS && outlet->downloader)
+    gst_event_take (&event, gst_event_new_caps (outlet->input_caps));
   if (type == GST_EVENT_EOS)
     push_waiting (outlet);
   if (GST_EVENT_IS_STICKY (event) && type > GST_EVENT_CAPS && type != GST_EVENT_EOS &&
@@ -158,6 +180,18 @@ tell_decoder (ClikaOutlet *outlet, const ClikaResults *results)
   return caps != NULL;
 }
 
+/* Upstream sees no reason to negotiate again when what follows changes its mind on the memory. */
+static GstBuffer *
+download_if_needed (ClikaOutlet *outlet, GstBuffer *frame)
+{
+  if (outlet->cuda_caps && outlet->form == CLIKA_OUTLET_MEDIA &&
+      gst_pad_check_reconfigure (outlet->pad)) {
+    choose_memory (outlet);
+    gst_pad_push_event (outlet->pad, gst_event_new_caps (outlet->input_caps));
+  }
+  return outlet->downloader ? clika_downloader_wrap (outlet->downloader, frame) : frame;
+}
+
 GstFlowReturn
 clika_outlet_push (ClikaOutlet *outlet, ClikaWork *work, GError **error)
 {
@@ -167,6 +201,7 @@ clika_outlet_push (ClikaOutlet *outlet, ClikaWork *work, GError **error)
   if (outlet->form == CLIKA_OUTLET_TENSORS)
     return results ? push_tensors (outlet, buffer, results, error)
                    : push_tensors_of_sound (outlet, buffer, error);
+  buffer = download_if_needed (outlet, buffer);
   if (outlet->form == CLIKA_OUTLET_MEDIA_FOR_DECODER && !outlet->caps) {
     if (work->skipped)
       return GST_FLOW_OK;

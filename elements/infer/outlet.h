@@ -3,6 +3,7 @@
  * and go out with the first of them. */
 #pragma once
 
+#include "elements/common/download.h"
 #include "elements/infer/handler.h"
 #include "elements/interop/nnstreamer.h"
 #include "elements/interop/tensor-meta.h"
@@ -13,12 +14,16 @@ typedef enum {
   CLIKA_OUTLET_TENSORS,           /* other/tensors */
 } ClikaOutletForm;
 
-/* It begins zeroed, but for the pad. */
+/* It begins zeroed, but for the pad and the count. */
 typedef struct {
   GstPad *pad;
   ClikaOutletForm form;
-  GstCaps *input_caps;
-  GstVideoInfo info; /* of those; for what is not video, of no size */
+  GstCaps *input_caps; /* after any download */
+  GstVideoInfo info;   /* of those; for what is not video, of no size */
+
+  GstCaps *cuda_caps;          /* that came, if they are such */
+  ClikaDownloader *downloader; /* unless what follows wants those */
+  ClikaByteCount *bytes_downloaded;
 
   GstCaps *caps; /* that went out since; or NULL */
   ClikaTensorsInfo tensors;

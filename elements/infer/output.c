@@ -157,6 +157,7 @@ get_src_caps (ClikaInfer *self)
     return guess_src_caps (self);
   if (gst_caps_is_empty (caps))
     return gst_pad_get_pad_template_caps (self->src_pad);
+  caps = gst_caps_merge (caps, clika_caps_after_download (caps));
   return gst_caps_merge (g_steal_pointer (&caps), gst_caps_from_string (CLIKA_TENSORS_OUT_CAPS));
 }
 
@@ -169,6 +170,8 @@ answer_src_query (GstPad *pad, GstObject *parent, GstQuery *query)
     clika_query_answer_caps (query, get_src_caps (self));
     return TRUE;
   }
+  if (clika_infer_share_context (self, query))
+    return TRUE;
   if (clika_query_is_for_yields (query)) {
     GST_OBJECT_LOCK (self);
     if (self->handler && self->handler->yields)

@@ -11,7 +11,9 @@ typedef struct {
   ClikaHandler handler;
   ClikaAnalyzer *analyzer;
   ClikaHistory *history;
+  const ClikaDevice *gpu; /* that the model runs on, or NULL */
   GstVideoInfo info;
+  gboolean has_cuda_caps;
   ClikaLabelFilter *regions; /* until they have been checked against earlier results */
   ClikaJob *lent_job;        /* of the last frame that left with its tensors */
 
@@ -23,7 +25,7 @@ typedef struct {
 typedef struct {
   ClikaWork work;
   ClikaPicture picture;
-  gboolean mapped;
+  gboolean mapped, on_gpu;
   ClikaJob *job;
   ClikaResults *earlier, *results;
 } Frame;
@@ -40,6 +42,9 @@ open_pictures (ClikaHandler *handler, const ClikaHandlerSource *source, GError *
   self->analyzer = clika_analyzer_new (source->model, source->settings, error);
   if (!self->analyzer)
     return FALSE;
+  if (handler->gpu >= 0)
+    self->gpu = clika_device_start (
+        clika_context_get_device (clika_model_get_context (source->model)), NULL);
 
   g_autoptr (ClikaDescription) description = clika_analyzer_get_description (self->analyzer);
   g_autofree char *settings = clika_description_to_string (description);
@@ -70,7 +75,10 @@ set_setting (ClikaHandler *handler, const char *name, const char *value, GError 
 static gboolean
 set_caps (ClikaHandler *handler, GstCaps *caps, GError **error)
 {
-  if (clika_video_info_from_caps (&((Pictures *) handler)->info, caps))
+  Pictures *self = (Pictures *) handler;
+
+  self->has_cuda_caps = clika_caps_name_cuda (caps, 0);
+  if (clika_video_info_from_caps (&self->info, caps))
     return TRUE;
 
   g_autofree char *text = gst_caps_to_string (caps);
@@ -84,6 +92,24 @@ reset (ClikaHandler *handler)
   clika_history_reset (((Pictures *) handler)->history);
 }
 
+/* A model on the CPU has GStreamer download a frame that it needs. */
+static void
+map_frame (Frame *frame, const Pictures *self)
+{
+  ClikaWork *work = &frame->work;
+  const gboolean is_cuda = self->has_cuda_caps && clika_buffer_is_cuda (work->buffer);
+
+  frame->on_gpu = is_cuda && (self->gpu || work->skipped);
+  frame->mapped =
+      clika_picture_map (&frame->picture, work->buffer, &self->info,
+                         GST_MAP_READ | (frame->on_gpu ? CLIKA_MAP_CUDA : 0), &work->error);
+  work->bytes_copied += frame->picture.bytes_copied;
+  if (frame->on_gpu && !work->skipped)
+    clika_cuda_await_writes (work->buffer);
+  if (is_cuda && !frame->on_gpu)
+    work->bytes_downloaded = self->info.size;
+}
+
 static void
 accept_frame (ClikaWork *work)
 {
@@ -94,9 +120,7 @@ accept_frame (ClikaWork *work)
     clika_work_make_writable (work);
     clika_import_objects (work->buffer, info);
   }
-  frame->mapped =
-      clika_picture_map (&frame->picture, work->buffer, info, GST_MAP_READ, &work->error);
-  work->bytes_copied += frame->picture.bytes_copied;
+  map_frame (frame, (Pictures *) work->handler);
   frame->earlier = clika_buffer_get_results (work->buffer, info);
   work->skipped_earlier =
       frame->earlier && clika_results_get_flags (frame->earlier) & CLIKA_RESULTS_SKIPPED;
@@ -173,6 +197,7 @@ start_frame (ClikaWork *work)
     return;
   }
   clika_picture_to_frame (&frame->picture, &pixels);
+  pixels.device = frame->on_gpu ? self->gpu : NULL;
 
   /* GST_CLOCK_TIME_NONE becomes -1. */
   const ClikaJobInput input = {&pixels, frame->earlier, self->history,
@@ -247,7 +272,7 @@ finish_frame (ClikaWork *work)
 
 const ClikaHandlerClass clika_pictures = {
     .name = "a picture",
-    .caps = CLIKA_PICTURE_CAPS "; " CLIKA_DMABUF_CAPS,
+    .caps = CLIKA_PICTURE_CAPS "; " CLIKA_DMABUF_CAPS "; " CLIKA_CUDA_CAPS,
     .size = sizeof (Pictures),
     .work_size = sizeof (Frame),
     .has_frames = TRUE,

@@ -43,10 +43,9 @@ clika_properties_install (GObjectClass *object_class, guint first_id)
 }
 
 static ClikaModel *
-load_model (GHashTable *values, GError **error)
+load_model (GHashTable *values, const char *device, GError **error)
 {
   const GValue *model = g_hash_table_lookup (values, "model");
-  const GValue *device = g_hash_table_lookup (values, "device");
   const GValue *threads = g_hash_table_lookup (values, "threads");
   const GValue *precision = g_hash_table_lookup (values, "precision");
   const GValue *batch = g_hash_table_lookup (values, "batch");
@@ -55,7 +54,7 @@ load_model (GHashTable *values, GError **error)
                             wait ? g_value_get_uint (wait) * G_TIME_SPAN_MILLISECOND : 0};
   const char *path = model ? g_value_get_string (model) : NULL;
   ClikaContextOptions options = {
-      .device = device ? g_value_get_string (device) : NULL,
+      .device = device,
       .threads = threads ? g_value_get_uint (threads) : 0,
       .precision = precision ? g_value_get_enum (precision) : CLIKA_PRECISION_AUTO,
   };
@@ -73,13 +72,50 @@ load_model (GHashTable *values, GError **error)
   return g_steal_pointer (&loaded);
 }
 
+static const char *
+get_device (GHashTable *values)
+{
+  const GValue *device = g_hash_table_lookup (values, "device");
+
+  return device ? g_value_get_string (device) : NULL;
+}
+
+ClikaModel *
+clika_properties_load_model (GHashTable *values, GError **error)
+{
+  return load_model (values, get_device (values), error);
+}
+
+/* Whether "auto" has put @model on a GPU, which shows in the context for it being the CPU's. */
+static gboolean
+was_offloaded (GHashTable *values, const ClikaModel *model)
+{
+  g_autoptr (ClikaContext) asked =
+      clika_context_new (&(ClikaContextOptions){.device = get_device (values)}, NULL);
+
+  return clika_model_get_gpu (model) >= 0 &&
+         g_strcmp0 (clika_context_get_device (asked), "cpu") == 0;
+}
+
 ClikaHandler *
 clika_properties_open (GHashTable *values, GstPad *sink_pad, GError **error)
 {
-  g_autoptr (ClikaModel) model = load_model (values, error);
+  g_autoptr (ClikaModel) model = clika_properties_load_model (values, error);
   if (!model)
     return NULL;
 
   g_autoptr (GHashTable) texts = clika_properties_to_settings (values);
-  return clika_handler_open (&(ClikaHandlerSource){model, texts, sink_pad}, error);
+  g_autoptr (GError) failure = NULL;
+  ClikaHandler *handler =
+      clika_handler_open (&(ClikaHandlerSource){model, texts, sink_pad}, &failure);
+  if (handler)
+    return handler;
+  if (!g_error_matches (failure, CLIKA_ERROR, CLIKA_STATUS_OUT_OF_MEMORY) ||
+      !was_offloaded (values, model)) {
+    g_propagate_error (error, g_steal_pointer (&failure));
+    return NULL;
+  }
+
+  g_autoptr (ClikaModel) on_cpu = load_model (values, "cpu", error);
+  return on_cpu ? clika_handler_open (&(ClikaHandlerSource){on_cpu, texts, sink_pad}, error) : NULL;
 }

@@ -181,6 +181,15 @@ clika_settings_get (ClikaSettings *settings, GParamSpec *spec, GValue *value)
   g_value_copy (stored ? stored : g_param_spec_get_default_value (spec), value);
 }
 
+int
+clika_settings_foresee_gpu (ClikaSettings *settings)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&settings->lock);
+  g_autoptr (ClikaModel) model = clika_properties_load_model (settings->accepted, NULL);
+
+  return model ? clika_model_get_gpu (model) : -1;
+}
+
 ClikaHandler *
 clika_settings_start (ClikaSettings *settings, GError **error)
 {

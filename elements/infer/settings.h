@@ -17,6 +17,9 @@ void clika_settings_set (ClikaSettings *settings, const GParamSpec *spec, const 
 void clika_settings_commit (ClikaSettings *settings);
 void clika_settings_get (ClikaSettings *settings, GParamSpec *spec, GValue *value);
 
+/* The GPU that a start would put the model on, or -1. */
+int clika_settings_foresee_gpu (ClikaSettings *settings);
+
 /* Loads the model, and returns a reference to a handler that follows changes until the stop. */
 ClikaHandler *clika_settings_start (ClikaSettings *settings, GError **error);
 void clika_settings_stop (ClikaSettings *settings);

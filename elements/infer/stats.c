@@ -20,6 +20,7 @@ clika_stats_add (ClikaStats *stats, const ClikaWork *work)
   stats->frames += work->buffer != NULL;
   stats->skips += work->skipped;
   stats->bytes_copied += work->bytes_copied;
+  stats->bytes_downloaded += work->bytes_downloaded;
   if (work->skipped)
     return FALSE;
 
@@ -38,6 +39,8 @@ clika_stats_retire_model (ClikaStats *stats, const ClikaModel *model)
   sum->requests += counts.requests;
   sum->batch_items += counts.batch_items;
   sum->seconds += counts.seconds;
+  sum->bytes_uploaded += counts.bytes_uploaded;
+  sum->bytes_downloaded += counts.bytes_downloaded;
   if (counts.requests > 0)
     sum->last_batch = counts.last_batch;
 }
@@ -50,6 +53,7 @@ clika_stats_to_structure (ClikaStats stats, const ClikaModel *model, const char 
 
   const ClikaModelCounts *runs = &stats.earlier_runs;
   double mean_batch = (double) runs->batch_items / (double) MAX (runs->requests, 1);
+  guint64 downloaded = runs->bytes_downloaded + stats.bytes_downloaded;
   return gst_structure_new ("clika-stats",                                               //
                             "device", G_TYPE_STRING, device,                             //
                             "frames", G_TYPE_UINT64, stats.frames,                       //
@@ -62,5 +66,7 @@ clika_stats_to_structure (ClikaStats stats, const ClikaModel *model, const char 
                             "inference-seconds", G_TYPE_DOUBLE, stats.seconds.inference, //
                             "running-seconds", G_TYPE_DOUBLE, runs->seconds,             //
                             "decoding-seconds", G_TYPE_DOUBLE, stats.seconds.decoding,   //
+                            "bytes-uploaded", G_TYPE_UINT64, runs->bytes_uploaded,       //
+                            "bytes-downloaded", G_TYPE_UINT64, downloaded,               //
                             "bytes-copied", G_TYPE_UINT64, stats.bytes_copied, NULL);
 }

@@ -6,6 +6,7 @@
 /* Zero is the initial state. */
 typedef struct {
   guint64 frames, skips, drops, bytes_copied;
+  guint64 bytes_downloaded; /* of frames */
   ClikaJobSeconds seconds;
   double waiting_seconds;
   ClikaModelCounts earlier_runs; /* of the models that are no longer in use */

@@ -1,14 +1,9 @@
 #include "engine/analyze/clip.h"
 
+#include "engine/core/tensor.h"
 #include "engine/media/frame.h"
-#include "kernels/cpu/kernels.h"
-
-static void
-run_alone (G_GNUC_UNUSED ClikaTeam *team, ClikaTask task, const void *args, ptrdiff_t n_tasks)
-{
-  for (ptrdiff_t i = 0; i < n_tasks; i++)
-    task (args, i, 0);
-}
+#include "engine/media/patches.h"
+#include "engine/model/model.h"
 
 /* The ring has the clip's own shape, with frame n at place n modulo its length. */
 static ClikaImage
@@ -47,15 +42,36 @@ put_in_order (const ClikaClip *clip, const ClikaClipShape *shape)
   }
 }
 
+/* The ring is in system memory. */
+static gboolean
+download (ClikaClip *clip, ClikaModel *model, ClikaFrameSampling *sampling, GError **error)
+{
+  const ClikaDevice *device = clika_model_get_context (model)->device;
+  ClikaPatches patches = clika_patches_find (sampling);
+  const gint64 size = (gint64) patches.size;
+
+  if (clip->pixels ? !clika_tensor_resize (clip->pixels, CLIKA_TYPE_UINT8, 1, &size, 0, error)
+                   : !(clip->pixels = clika_tensor_new (CLIKA_TYPE_UINT8, 1, &size, error)))
+    return FALSE;
+  clika_patches_aim (&patches, sampling, clika_tensor_get_data (clip->pixels));
+  for (guint i = 0; i < patches.count; i++)
+    if (!device->klass->accelerator->copy_now (device, &patches.copies[i], error))
+      return FALSE;
+  clika_model_count_traffic (model, (ClikaTraffic){.downloaded = patches.size});
+  return TRUE;
+}
+
 gboolean
-clika_clip_add (ClikaClip *clip, const ClikaPicture *picture, const ClikaFrameInput *input,
-                const ClikaFrame *frame, gboolean *due, GError **error)
+clika_clip_add (ClikaClip *clip, ClikaModel *model, const ClikaPicture *picture,
+                const ClikaFrameInput *input, const ClikaFrame *frame, gboolean *due,
+                GError **error)
 {
   const ClikaFrameKernels *kernels = clika_cpu_kernels_find (NULL)->frame;
   const ClikaClipShape *shape = &picture->clip;
   ClikaFrameSampling sampling;
 
   if (!clika_frame_sampling_init (&sampling, frame, input, error) ||
+      (frame->device && !download (clip, model, &sampling, error)) ||
       (!clip->ring && !(clip->ring = clika_picture_new_clip (picture, input, error))) ||
       (!clip->ordered && !(clip->ordered = clika_picture_new_clip (picture, input, error))))
     return FALSE;
@@ -65,8 +81,7 @@ clika_clip_add (ClikaClip *clip, const ClikaPicture *picture, const ClikaFrameIn
   if (!clip->scratch &&
       !(clip->scratch = clika_tensor_new (CLIKA_TYPE_UINT8, 1, &scratch_size, error)))
     return FALSE;
-  kernels->run (&sampling, &image, clika_tensor_get_data (clip->scratch),
-                &(ClikaTeam){1, run_alone});
+  kernels->run (&sampling, &image, clika_tensor_get_data (clip->scratch), &clika_lone_team);
 
   clip->n_added++;
   *due = clip->n_added >= shape->n_frames && (clip->n_added - shape->n_frames) % shape->hop == 0;
@@ -81,5 +96,6 @@ clika_clip_clear (ClikaClip *clip)
   clika_tensor_unref (clip->ring);
   clika_tensor_unref (clip->ordered);
   clika_tensor_unref (clip->scratch);
+  clika_tensor_unref (clip->pixels);
   *clip = (ClikaClip){0};
 }

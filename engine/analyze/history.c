@@ -171,7 +171,8 @@ clika_history_add_to_clip (ClikaHistory *history, const ClikaJob *job, const Cli
   const ClikaFrame frame = clika_piece_crop (piece, &job->frame);
   const ClikaFrameInput input = clika_job_fit_input (job, piece);
 
-  return clika_clip_add (&history->clip, &job->description->picture, &input, &frame, due, error);
+  return clika_clip_add (&history->clip, clika_analyzer_get_model (job->analyzer),
+                         &job->description->picture, &input, &frame, due, error);
 }
 
 ClikaTensor *

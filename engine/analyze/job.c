@@ -5,6 +5,7 @@
 #include "engine/analyze/history.h"
 #include "engine/core/error.h"
 #include "engine/media/frame.h"
+#include "engine/model/model.h"
 
 static void
 clear_piece (gpointer data)
@@ -308,7 +309,9 @@ clika_job_submit_input (ClikaJob *job, const ClikaJobInput *input, ClikaJobCallb
   job->start_time = g_get_monotonic_time ();
   g_atomic_int_set (&job->cancelled, FALSE);
 
-  if (!clika_frame_measure (&job->frame, &job->width, &job->height, &job->error)) {
+  if (!clika_frame_measure (&job->frame, &job->width, &job->height, &job->error) ||
+      !clika_model_check_frame (clika_analyzer_get_model (job->analyzer), &job->frame,
+                                &job->error)) {
     callback (job, user_data);
     return;
   }

@@ -2,12 +2,15 @@
 #include "engine/analyze/history.h"
 #include "engine/core/error.h"
 #include "engine/media/warp.h"
+#include "engine/model/model.h"
 #include "engine/model/request.h"
+#include "engine/tasks/candidates.h"
 
 typedef struct {
   ClikaPiece *piece;
   ClikaFrameMapping mapping;
-  guint8 *pixels; /* of a turned piece */
+  ClikaFrameWarp warp; /* of a turned piece, as are the next two */
+  guint8 *pixels;
   gsize pixels_size;
 } Item;
 
@@ -21,7 +24,22 @@ struct ClikaLane {
   guint batch, n_items;
   Item *items;
   ClikaFrame *frames;
+  ClikaPassedRows *passed; /* for each item, if an accelerator may pick them */
 };
+
+static gboolean
+has_deciding_scores (const ClikaDescription *description)
+{
+  return description->task != CLIKA_TASK_RAW && description->decoder.layout->find_deciding_scores;
+}
+
+/* A later stage might read the whole table. */
+static gboolean
+can_sift (const ClikaDescription *description, const ClikaModel *model)
+{
+  return clika_model_get_context (model)->device->klass->accelerator &&
+         clika_model_get_program (model)->stages->len == 1 && has_deciding_scores (description);
+}
 
 ClikaLane *
 clika_lane_new (ClikaJob *job, GError **error)
@@ -43,6 +61,8 @@ clika_lane_new (ClikaJob *job, GError **error)
                       .batch = picture->batch,
                       .items = g_new0 (Item, picture->batch),
                       .frames = g_new0 (ClikaFrame, picture->batch)};
+  if (can_sift (job->description, model))
+    lane->passed = g_try_new (ClikaPassedRows, picture->batch);
   return lane;
 }
 
@@ -53,6 +73,7 @@ clika_lane_free (ClikaLane *lane)
   clika_scratch_clear (&lane->scratch);
   for (guint i = 0; i < lane->batch; i++)
     g_free (lane->items[i].pixels);
+  g_free (lane->passed);
   g_free (lane->frames);
   g_free (lane->items);
   g_free (lane->outputs);
@@ -111,6 +132,20 @@ collect_tensors (const ClikaLane *lane, guint item, GError **error)
   return g_steal_pointer (&results);
 }
 
+static ClikaResults *
+decode_item (ClikaLane *lane, const ClikaDecoder *decoder, guint item, GError **error)
+{
+  ClikaDecoder of_passed_rows;
+
+  if (lane->passed && lane->passed[item].count >= 0) {
+    of_passed_rows = *decoder;
+    of_passed_rows.passed = &lane->passed[item];
+    decoder = &of_passed_rows;
+  }
+  return clika_decode (decoder, lane->outputs, item, &lane->input, &lane->items[item].mapping,
+                       &lane->scratch, error);
+}
+
 static gboolean
 decode (ClikaLane *lane, GError **error)
 {
@@ -123,8 +158,7 @@ decode (ClikaLane *lane, GError **error)
 
     item->piece->results = description->task == CLIKA_TASK_RAW
                                ? collect_tensors (lane, i, error)
-                               : clika_decode (&description->decoder, lane->outputs, i,
-                                               &lane->input, &item->mapping, &lane->scratch, error);
+                               : decode_item (lane, &description->decoder, i, error);
     if (!item->piece->results)
       return FALSE;
   }
@@ -176,8 +210,13 @@ turn_upright (Item *item, const ClikaFrame *frame, ClikaFrame *upright, GError *
   }
   *upright = (ClikaFrame){CLIKA_PIXEL_RGB,    piece->width,   piece->height,
                           {3 * piece->width}, {item->pixels}, .full_range = TRUE};
-  return clika_frame_warp (frame, &piece->to_frame, item->pixels, piece->width, piece->height,
-                           error);
+  if (!clika_frame_warp_init (&item->warp, frame, &piece->to_frame, piece->width, piece->height,
+                              error))
+    return FALSE;
+  /* A frame on a device is turned there, and the pixels only stand for the result. */
+  if (!frame->device)
+    clika_frame_warp_run (&item->warp, item->pixels);
+  return TRUE;
 }
 
 ClikaFrameInput
@@ -187,21 +226,44 @@ clika_job_fit_input (const ClikaJob *job, const ClikaPiece *piece)
                                   job->regions != NULL);
 }
 
-/* Lets the plan leave out the boxes that the decoder will not look at. */
+/* The rows of YOLOX start with offsets from their cells, and not with boxes. */
 static void
-declare_interest (ClikaLane *lane)
+expect_rows (const ClikaLane *lane, ClikaPassedRows *passed)
 {
-  const ClikaDescription *description = lane->job->description;
-  const ClikaDecoder *decoder = &description->decoder;
+  const ClikaDecoder *decoder = &lane->job->description->decoder;
+  const gboolean reads_maps =
+      decoder->given.prototypes >= 0 && decoder->layout != &clika_layout_yolox;
 
-  if (description->task == CLIKA_TASK_RAW || !decoder->layout->find_deciding_scores)
-    return;
+  passed->maps.output =
+      reads_maps ? lane->job->output_names->names[decoder->given.prototypes] : NULL;
+  passed->maps.row_axis = decoder->planes.channels_last ? 1 : 2;
+  passed->maps.height = clika_decoder_has_fractions (decoder) ? 1 : (float) lane->input.height;
+}
 
-  const ClikaFrameInterest interest = {
-      clika_model_get_output (clika_analyzer_get_model (lane->job->analyzer), decoder->slots[0])
-          ->name,
-      decoder->layout->find_deciding_scores (decoder), decoder->threshold};
-  clika_request_set_interest (lane->request, description->picture.slot, &interest);
+/* Lets the plan leave out the boxes that the decoder will not look at, and the items that fill its
+ * batch up. */
+static void
+inform_plan (ClikaLane *lane)
+{
+  const ClikaJob *job = lane->job;
+  const ClikaDecoder *decoder = &job->description->decoder;
+  ClikaFrameSampling *samplings =
+      clika_request_get_samplings (lane->request, job->description->picture.slot);
+
+  for (guint i = 0; i < lane->batch; i++) {
+    const Item *item = &lane->items[MIN (i, lane->n_items - 1)];
+
+    samplings[i].repeats = i >= lane->n_items;
+    samplings[i].warp = item->piece->turned && job->frame.device ? &item->warp : NULL;
+    if (has_deciding_scores (job->description))
+      samplings[i].interest = (ClikaFrameInterest){
+          clika_model_get_output (clika_analyzer_get_model (job->analyzer), decoder->slots[0])
+              ->name,
+          decoder->layout->find_deciding_scores (decoder), decoder->threshold,
+          lane->passed ? &lane->passed[i] : NULL};
+    if (lane->passed)
+      expect_rows (lane, &lane->passed[i]);
+  }
 }
 
 static gboolean
@@ -221,7 +283,9 @@ feed (ClikaLane *lane, GError **error)
     clika_frame_get_mapping (&lane->frames[i], &lane->input, &item->mapping);
   }
   for (guint i = lane->n_items; i < lane->batch; i++)
-    lane->frames[i] = lane->frames[0];
+    lane->frames[i] = lane->frames[i - 1];
+  for (guint i = 0; lane->passed && i < lane->batch; i++)
+    lane->passed[i].count = -1;
 
   if (clika_history_get_state (job->history))
     clika_state_feed (clika_history_get_state (job->history), lane->request);
@@ -231,7 +295,7 @@ feed (ClikaLane *lane, GError **error)
   if (!clika_request_set_frames (lane->request, picture->slot, &lane->input, lane->frames,
                                  lane->batch, error))
     return FALSE;
-  declare_interest (lane);
+  inform_plan (lane);
   return TRUE;
 }
 
@@ -268,8 +332,7 @@ clika_job_find_best_score (ClikaJob *job)
   decoder.scores_only = TRUE;
   decoder.threshold = 0;
 
-  g_autoptr (ClikaResults) scores = clika_decode (&decoder, lane->outputs, 0, &lane->input,
-                                                  &lane->items[0].mapping, &lane->scratch, NULL);
+  g_autoptr (ClikaResults) scores = decode_item (lane, &decoder, 0, NULL);
   return scores && clika_results_get_n_classes (scores) > 0
              ? clika_results_get_class (scores, 0)->score
              : -1;

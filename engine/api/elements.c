@@ -142,8 +142,7 @@ clika_tensor_read_element (ClikaTensor *tensor, const gint64 *index, ClikaType t
   ClikaView view = clika_view_of_tensor (tensor);
   gconstpointer source = clika_view_at (&view, position);
   if (tensor->device)
-    return tensor->device->klass->accelerator->download (tensor->device, element, source,
-                                                         clika_type_size (type), error);
+    return clika_device_download (tensor->device, element, source, clika_type_size (type), error);
   memcpy (element, source, clika_type_size (type));
   return TRUE;
 }

@@ -22,9 +22,8 @@ download (ClikaTensor *tensor, GError **error)
   ClikaReach reach = clika_tensor_get_reach (tensor);
   g_autoptr (ClikaTensor) bytes =
       clika_tensor_new_result (NULL, CLIKA_TYPE_UINT8, 1, &(gint64){(gint64) reach.size}, error);
-  if (!bytes ||
-      (reach.size > 0 && !tensor->device->klass->accelerator->download (
-                             tensor->device, bytes->data, reach.start, reach.size, error)))
+  if (!bytes || (reach.size > 0 && !clika_device_download (tensor->device, bytes->data, reach.start,
+                                                           reach.size, error)))
     return NULL;
 
   ClikaView view = clika_view_of_tensor (tensor);

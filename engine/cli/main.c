@@ -145,6 +145,8 @@ load (Tool *tool, const char *path, GError **error)
   tool->model = clika_model_load (tool->context, path, error);
   if (!tool->model)
     return FALSE;
+  clika_context_unref (tool->context);
+  tool->context = clika_context_ref (clika_model_get_context (tool->model));
   tool->request = clika_request_new (tool->model);
   tool->load_seconds = tool_now () - start;
   return TRUE;

@@ -55,6 +55,18 @@ intern_cache_path (const char *asked)
   return g_intern_string (path);
 }
 
+static void
+settle_on (ClikaContext *context, const ClikaDevice *device)
+{
+  const ClikaAccelerator *accelerator = device->klass->accelerator;
+  guint useful = accelerator ? accelerator->useful_runs : G_MAXUINT;
+
+  context->device = device;
+  context->host = accelerator ? clika_device_open ("cpu", NULL) : device;
+  context->threads =
+      MIN (context->asked_threads ? context->asked_threads : useful, clika_pool_get_size ());
+}
+
 ClikaContext *
 clika_context_new_full (const ClikaContextSettings *settings, GError **error)
 {
@@ -75,10 +87,10 @@ clika_context_new_full (const ClikaContextSettings *settings, GError **error)
       !(context->device = clika_device_open (get_device_name (options->device), error)))
     return NULL;
 
-  const ClikaAccelerator *accelerator = context->device->klass->accelerator;
-  guint useful = accelerator ? accelerator->useful_runs : G_MAXUINT;
-  context->host = accelerator ? clika_device_open ("cpu", NULL) : context->device;
-  context->threads = MIN (options->threads ? options->threads : useful, clika_pool_get_size ());
+  context->asked_threads = options->threads;
+  settle_on (context, context->device);
+  context->may_offload =
+      g_str_equal (get_device_name (options->device), "auto") && clika_device_any_is_trusted ();
   context->precision = options->precision;
   context->favour = settings->favour;
   context->tuning = settings->tuning;
@@ -103,6 +115,16 @@ clika_context_copy (const ClikaContext *context)
   copy->queue = NULL;
   copy->direct = NULL;
   return copy;
+}
+
+ClikaContext *
+clika_context_move (const ClikaContext *context, const ClikaDevice *device)
+{
+  ClikaContext *moved = clika_context_copy (context);
+
+  settle_on (moved, device);
+  moved->may_offload = FALSE;
+  return moved;
 }
 
 ClikaContext *

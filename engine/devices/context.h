@@ -10,7 +10,8 @@ struct ClikaContext {
   const ClikaDevice *device;
   const ClikaDevice *host; /* runs what @device cannot; for the CPU, @device itself */
   ClikaPrecision precision;
-  guint threads;
+  guint threads, asked_threads;
+  gboolean may_offload; /* the device was left to "auto", and each model may get another */
   const ClikaCpuKernels *cpu_kernels;
   ClikaAllocator *allocator; /* or NULL */
   ClikaFavour favour;
@@ -27,3 +28,6 @@ ClikaContext *clika_context_copy (const ClikaContext *context);
 
 /* A new reference to a context like @context, with exact precision. */
 ClikaContext *clika_context_widen (ClikaContext *context);
+
+/* A context like @context for another device. */
+ClikaContext *clika_context_move (const ClikaContext *context, const ClikaDevice *device);

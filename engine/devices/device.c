@@ -48,6 +48,40 @@ clika_device_open (const char *name, GError **error)
   return NULL;
 }
 
+static gboolean
+is_trusted (const ClikaDeviceClass *klass)
+{
+  return klass->accelerator && (klass->accelerator->is_proven ||
+                                g_strcmp0 (g_getenv ("CLIKA_TRUSTED_DEVICE"), klass->name) == 0);
+}
+
+gboolean
+clika_device_any_is_trusted (void)
+{
+  for (gsize i = 0; i < G_N_ELEMENTS (classes); i++)
+    if (is_trusted (classes[i]))
+      return TRUE;
+  return FALSE;
+}
+
+const ClikaDevice *
+clika_device_find_room (guint64 size)
+{
+  for (gsize i = 0; i < G_N_ELEMENTS (classes); i++)
+    for (guint index = 0; is_trusted (classes[i]) && index < classes[i]->count (); index++) {
+      g_autoptr (GError) error = NULL;
+      const ClikaDevice *device = classes[i]->open (index, &error);
+      ClikaMemoryStats stats;
+
+      if (device && clika_device_get_memory_stats (device, &stats, &error) &&
+          stats.free + stats.cached >= size)
+        return device;
+      g_info ("%s:%u is passed over: %s", classes[i]->name, index,
+              error ? error->message : "it has too little memory left");
+    }
+  return NULL;
+}
+
 const ClikaDevice *
 clika_device_start (const char *name, GError **error)
 {

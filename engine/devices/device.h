@@ -3,6 +3,8 @@
 
 #include "engine/core/ledger.h"
 #include "engine/devices/kernel.h"
+#include "kernels/common/row-copy.h"
+#include "kernels/common/sieve.h"
 
 typedef struct ClikaDeviceClass ClikaDeviceClass;
 
@@ -14,13 +16,28 @@ struct ClikaDevice {
   ClikaLedger *ledger;
 };
 
+/* The bytes that have crossed the bus. */
+typedef struct {
+  guint64 uploaded, downloaded;
+} ClikaTraffic;
+
+/* What has happened on a queue. Each wait adds to it. */
+typedef struct {
+  gboolean overflowed; /* a narrowed value did not fit its type, so the outputs are wrong */
+  ClikaTraffic traffic;
+} ClikaQueueOutcome;
+
 /* What a device with memory of its own adds. Its kernels put their work on ClikaCall.queue and
  * return, and use no scratch. A node that it has no kernel for runs on the CPU. */
 typedef struct {
+  /* Whether "auto" may choose it: that is for one that has passed its tests on hardware. The
+   * environment variable CLIKA_TRUSTED_DEVICE names a class that counts as such all the same. */
+  gboolean is_proven;
   /* The runs that keep it busy, as the default of ClikaContextOptions.threads. */
   guint useful_runs;
-  /* Copies dense input 0 to dense output 0, from system memory or to it. */
-  const ClikaKernel *transfer;
+  /* They copy dense input 0 to dense output 0: from system memory, and to it. The last is for the
+   * input of clika.FrameToInput, and also brings whatever that points to. */
+  const ClikaKernel *upload, *download, *upload_frames;
   /* Whether its kernels can address @value. */
   gboolean (*holds) (const ClikaValue *value);
   /* For CLIKA_PRECISION_AUTO, once the nodes have their sides: gives values a narrower type. What
@@ -29,17 +46,24 @@ typedef struct {
 
   gpointer (*allocate) (const ClikaDevice *device, gsize size, GError **error);
   void (*free) (const ClikaDevice *device, gpointer memory);
-  /* From system memory, and to it. Both return when they are done. */
-  gboolean (*upload) (const ClikaDevice *device, gpointer to, gconstpointer from, gsize size,
-                      GError **error);
-  gboolean (*download) (const ClikaDevice *device, gpointer to, gconstpointer from, gsize size,
-                        GError **error);
-  guint64 (*get_memory_size) (const ClikaDevice *device);
+  /* System memory that its kernels can write to. */
+  gpointer (*allocate_pinned) (const ClikaDevice *device, gsize size, GError **error);
+  void (*free_pinned) (const ClikaDevice *device, gpointer memory);
+  /* From system memory, or to it. It returns when it is done. */
+  gboolean (*copy_now) (const ClikaDevice *device, const ClikaRowCopy *rows, GError **error);
+  /* Adds to what the ledger has filled in. */
+  gboolean (*measure_memory) (const ClikaDevice *device, ClikaMemoryStats *stats, GError **error);
+  void (*reset_peaks) (const ClikaDevice *device);
+  void (*empty_cache) (const ClikaDevice *device);
 
   gpointer (*queue_new) (const ClikaDevice *device, GError **error);
   void (*queue_free) (gpointer queue);
-  /* Returns when the queue is empty. Sets @overflowed if a narrowed value did not fit its type. */
-  gboolean (*wait) (gpointer queue, gboolean *overflowed, GError **error);
+  /* Returns when the queue is empty. */
+  gboolean (*wait) (gpointer queue, ClikaQueueOutcome *outcome, GError **error);
+  /* An upload has read its source when it returns, and a download is there after the next wait. */
+  void (*copy) (gpointer queue, const ClikaRowCopy *rows, ClikaCopyKind kind);
+  /* A kernel. @table is dense, and has a sieve in the device's memory for each of its pictures. */
+  void (*sift_rows) (gpointer queue, const ClikaView *table, ClikaSieve *sieves);
 
   /* Between begin and end, kernels that stay in the device's memory are recorded and not run. Each
    * step names the earlier ones, counted from 0, that it must follow. */
@@ -70,6 +94,11 @@ struct ClikaDeviceClass {
 /* @name is "auto", or a class's name with an optional ":INDEX". */
 const ClikaDevice *clika_device_open (const char *name, GError **error);
 
+/* Whether there is any class of accelerator that "auto" may choose. It starts nothing. */
+gboolean clika_device_any_is_trusted (void);
+/* The first such device that works and has @size bytes free, or NULL. */
+const ClikaDevice *clika_device_find_room (guint64 size);
+
 /* The first of the device's kernels that can run @node, or NULL. */
 const ClikaKernel *clika_device_find_kernel (const ClikaDevice *device, const ClikaNode *node);
 
@@ -82,3 +111,5 @@ void clika_device_free (const ClikaDevice *device, const ClikaAllocator *allocat
 /* New memory on an accelerator, with a copy of @size bytes of system memory. */
 gpointer clika_device_upload (const ClikaDevice *device, gconstpointer from, gsize size,
                               GError **error);
+gboolean clika_device_download (const ClikaDevice *device, gpointer to, gconstpointer from,
+                                gsize size, GError **error);

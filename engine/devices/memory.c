@@ -33,12 +33,26 @@ clika_device_free (const ClikaDevice *device, const ClikaAllocator *allocator, g
   }
 }
 
+static gboolean
+copy_now (const ClikaDevice *device, gpointer to, gconstpointer from, gsize size, GError **error)
+{
+  return device->klass->accelerator->copy_now (
+      device, &(ClikaRowCopy){.to = to, .from = from, .width = size, .height = 1}, error);
+}
+
+gboolean
+clika_device_download (const ClikaDevice *device, gpointer to, gconstpointer from, gsize size,
+                       GError **error)
+{
+  return copy_now (device, to, from, size, error);
+}
+
 gpointer
 clika_device_upload (const ClikaDevice *device, gconstpointer from, gsize size, GError **error)
 {
   gpointer copy = clika_device_allocate (device, NULL, size, error);
 
-  if (copy && !device->klass->accelerator->upload (device, copy, from, size, error))
+  if (copy && !copy_now (device, copy, from, size, error))
     clika_device_free (device, NULL, g_steal_pointer (&copy), size);
   return copy;
 }
@@ -50,13 +64,10 @@ clika_device_get_memory_stats (const ClikaDevice *device, ClikaMemoryStats *stat
     return FALSE;
 
   clika_ledger_read (device->ledger, stats);
-  if (device->klass->accelerator) {
-    stats->total = device->klass->accelerator->get_memory_size (device);
-    stats->free = stats->total - MIN (stats->reserved, stats->total);
-  } else {
-    stats->total = (guint64) sysconf (_SC_PHYS_PAGES) * (guint64) sysconf (_SC_PAGESIZE);
-    stats->free = (guint64) clika_measure_available_memory ();
-  }
+  if (device->klass->accelerator)
+    return device->klass->accelerator->measure_memory (device, stats, error);
+  stats->total = (guint64) sysconf (_SC_PHYS_PAGES) * (guint64) sysconf (_SC_PAGESIZE);
+  stats->free = (guint64) clika_measure_available_memory ();
   return TRUE;
 }
 
@@ -65,11 +76,15 @@ clika_device_reset_peaks (const ClikaDevice *device)
 {
   if (device)
     clika_ledger_reset_peaks (device->ledger);
+  if (device && device->klass->accelerator)
+    device->klass->accelerator->reset_peaks (device);
 }
 
 void
 clika_device_empty_cache (const ClikaDevice *device)
 {
-  if (device && !device->klass->accelerator)
+  if (device && device->klass->accelerator)
+    device->klass->accelerator->empty_cache (device);
+  else if (device)
     clika_cache_empty ();
 }

@@ -42,6 +42,9 @@ static const PixelLayout layouts[] = {
     [CLIKA_PIXEL_BGRX] = {"BGRx", MODEL_RGB, 1, 0, 0, {{0, 2, 4}, {0, 1, 4}, {0, 0, 4}}},
     [CLIKA_PIXEL_XRGB] = {"xRGB", MODEL_RGB, 1, 0, 0, {{0, 1, 4}, {0, 2, 4}, {0, 3, 4}}},
     [CLIKA_PIXEL_XBGR] = {"xBGR", MODEL_RGB, 1, 0, 0, {{0, 3, 4}, {0, 2, 4}, {0, 1, 4}}},
+    [CLIKA_PIXEL_Y444_16] = {"Y444_16", MODEL_YUV, 2, 0, 0, {{0, 0, 2}, {1, 0, 2}, {2, 0, 2}}},
+    [CLIKA_PIXEL_GBR] = {"GBR", MODEL_RGB, 1, 0, 0, {{2, 0, 1}, {0, 0, 1}, {1, 0, 1}}},
+    [CLIKA_PIXEL_GBR_16] = {"GBR_16", MODEL_RGB, 2, 0, 0, {{2, 0, 2}, {0, 0, 2}, {1, 0, 2}}},
 };
 
 /* Along one axis: the crop, and where the input has it. With CLIKA_RESIZE_CROP it overhangs. */
@@ -267,10 +270,10 @@ get_rgb_mixes (const ClikaFrame *frame, Mix rgb[3])
   double from_v[3] = {2 * (1 - kr), -2 * kr * (1 - kr) / kg, 0};
 
   for (int c = 0; c < 3; c++) {
-    double u = from_u[c] * chroma, v = from_v[c] * chroma;
+    double u = from_u[c] * chroma, v = from_v[c] * chroma, own = 255 / full;
 
     rgb[c] = layout->model == MODEL_RGB
-                 ? (Mix){{c == 0, c == 1, c == 2, 0}}
+                 ? (Mix){{own * (c == 0), own * (c == 1), own * (c == 2), 0}}
                  : (Mix){{luma, u, v, -luma * black - (u + v) * 128 * level}};
   }
 }
@@ -317,6 +320,7 @@ clika_frame_sampling_init (ClikaFrameSampling *sampling, const ClikaFrame *frame
   *sampling = (ClikaFrameSampling){
       .n_components = count_components (&layouts[frame->format]),
       .sample_size = layouts[frame->format].sample_size,
+      .on_device = frame->device != NULL,
   };
   describe_colors (sampling, frame, input);
   /* The gray of a BT.601 frame is its luma, which saves reading the chroma. */

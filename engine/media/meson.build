@@ -1,1 +1,1 @@
-engine_sources += files('frame.c', 'map-bytes.c', 'warp.c')
+engine_sources += files('frame.c', 'map-bytes.c', 'patches.c', 'warp.c')

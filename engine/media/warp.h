@@ -3,7 +3,11 @@
 
 #include <clika/results.h>
 
-/* Fills @rgb, a dense picture of @width by @height, with what @to_frame lays it over in the part
- * that @frame shows. Past the frame's edges, they repeat. */
-gboolean clika_frame_warp (const ClikaFrame *frame, const ClikaAffine *to_frame, guint8 *rgb,
-                           int width, int height, GError **error);
+#include "kernels/common/frame-warp.h"
+
+/* For a picture of @width by @height, which @to_frame lays over the part that @frame shows. */
+gboolean clika_frame_warp_init (ClikaFrameWarp *warp, const ClikaFrame *frame,
+                                const ClikaAffine *to_frame, int width, int height, GError **error);
+
+/* Fills @rgb, which is dense, from a frame in system memory. */
+void clika_frame_warp_run (const ClikaFrameWarp *warp, guint8 *rgb);

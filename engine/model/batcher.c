@@ -6,7 +6,6 @@
 #include "engine/core/tensor.h"
 #include "engine/model/model.h"
 #include "engine/plan/weights.h"
-#include "kernels/common/frame-sampling.h"
 
 #define DEFAULT_SIZE_ON_HOST 4
 #define DEFAULT_SIZE_ON_ACCELERATOR 32
@@ -46,6 +45,7 @@ struct ClikaBatcher {
   ClikaFeed feed; /* of one request */
   gboolean has_accelerator;
   _Atomic Verdict verdict;
+  _Atomic guint ceiling; /* below the sizes that an accelerator has had no memory for */
 
   GMutex lock; /* guards the rest */
   GQueue idle_carriers;
@@ -91,7 +91,7 @@ choose_size (ClikaPoolJob *first, guint n_available)
   const ClikaBatcher *batcher = (ClikaBatcher *) first->group;
 
   if (batcher->has_accelerator)
-    return n_available;
+    return MIN (n_available, batcher->ceiling);
   if (((ClikaRequest *) first)->insists_on_batch)
     return round_size (n_available, first->max_batch, FALSE);
   return n_available == first->max_batch && batcher->verdict < SLOWER ? n_available : 1;
@@ -108,6 +108,7 @@ clika_batcher_new (const ClikaRequest *request)
   batcher->has_accelerator =
       clika_model_get_context (request->model)->device->klass->accelerator != NULL;
   batcher->verdict = batcher->has_accelerator ? FASTER : TIMING_SINGLES;
+  batcher->ceiling = G_MAXUINT;
   batcher->best_single = batcher->best_batched = G_MAXINT64;
   g_mutex_init (&batcher->lock);
   return batcher;
@@ -243,13 +244,30 @@ run_carrier (Carrier *carrier, const ClikaRequest *first, ClikaTeam *team, GErro
                          .team = team,
                          .cancelled = &never_cancelled};
   const ClikaRequest *request = first;
+  guint count = 0;
 
-  for (guint i = 0; i < carrier->size; i++) {
-    samplings[i] = *(const ClikaFrameSampling *) clika_tensor_get_data (request->inputs[0]);
-    request = get_mate (request) ? get_mate (request) : request;
+  for (; request; request = get_mate (request))
+    samplings[count++] = *clika_request_get_samplings (request, 0);
+  for (guint i = count; i < carrier->size; i++) {
+    samplings[i] = samplings[i - 1];
+    samplings[i].repeats = true;
   }
   carrier->runner->registers[0] = clika_tensor_ref (carrier->samplings);
-  return clika_runner_run (carrier->runner, &run, carrier->outputs, error);
+
+  gboolean done = clika_runner_run (carrier->runner, &run, carrier->outputs, error);
+  for (request = first; request; request = get_mate (request))
+    clika_model_count_traffic (request->model, (ClikaTraffic){run.traffic.uploaded / count,
+                                                              run.traffic.downloaded / count});
+  return done;
+}
+
+static gboolean
+was_sifted (const ClikaRequest *request, guint slot)
+{
+  const ClikaFrameInterest *interest = &clika_request_get_samplings (request, 0)->interest;
+
+  return interest->passed && interest->passed->count >= 0 &&
+         g_str_equal (interest->output, clika_model_get_output (request->model, slot)->name);
 }
 
 /* Each request gets outputs of its own, since whoever keeps one should not keep a whole batch. */
@@ -267,8 +285,9 @@ share_out (const Carrier *carrier, ClikaRequest *first)
 
       if (!own || clika_tensor_get_size (own) != size)
         return FALSE;
-      memcpy (clika_tensor_get_data (own), (char *) clika_tensor_get_data (all) + position * size,
-              size);
+      if (!was_sifted (request, slot))
+        memcpy (clika_tensor_get_data (own), (char *) clika_tensor_get_data (all) + position * size,
+                size);
     }
   }
   return TRUE;
@@ -287,24 +306,29 @@ clika_batcher_run (ClikaBatcher *batcher, ClikaRequest *first, ClikaTeam *team)
     return FALSE;
 
   gint64 start = g_get_monotonic_time ();
-  Carrier *carrier = take_carrier (batcher, round_size (count, first->job.max_batch, TRUE), &error);
+  guint size = round_size (count, first->job.max_batch, TRUE);
+  Carrier *carrier = take_carrier (batcher, size, &error);
   gboolean done =
       carrier && run_carrier (carrier, first, team, &error) && share_out (carrier, first);
   GTimeSpan time_each = (g_get_monotonic_time () - start) / count;
   for (ClikaRequest *request = first; done && request; request = get_mate (request))
     clika_model_count_run (request->model, count, time_each);
   if (error)
-    g_info ("\"%s\" is not run in batches: %s", clika_model_get_path (first->model),
+    g_info ("\"%s\" is not run in batches of %u: %s", clika_model_get_path (first->model), size,
             error->message);
 
   g_mutex_lock (&batcher->lock);
-  if (error)
+  if (batcher->has_accelerator && size > 2 &&
+      g_error_matches (error, CLIKA_ERROR, CLIKA_STATUS_OUT_OF_MEMORY))
+    batcher->ceiling = MIN (batcher->ceiling, round_size (size - 1, size, FALSE));
+  else if (error)
     batcher->verdict = IMPOSSIBLE;
   if (done && !first->insists_on_batch)
     note_batch (batcher, first, time_each * team->size);
   if (carrier)
     g_queue_push_head_link (&batcher->idle_carriers, &carrier->link);
-  if (batcher->verdict == IMPOSSIBLE || (batcher->verdict == SLOWER && !first->insists_on_batch)) {
+  if (error || batcher->verdict == IMPOSSIBLE ||
+      (batcher->verdict == SLOWER && !first->insists_on_batch)) {
     unwanted = batcher->idle_carriers;
     g_queue_init (&batcher->idle_carriers);
   }

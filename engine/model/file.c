@@ -32,6 +32,19 @@ list_last_operators (const ClikaGraph *graph)
   return names;
 }
 
+static gsize
+count_weight_bytes (const ClikaGraph *graph)
+{
+  gsize bytes = 0;
+
+  for (guint i = 0; i < graph->values->len; i++) {
+    const ClikaValue *value = graph->values->pdata[i];
+
+    bytes += value->constant ? clika_tensor_get_size (value->constant) : 0;
+  }
+  return bytes;
+}
+
 static void
 free_file (ClikaModelFile *file)
 {
@@ -54,6 +67,7 @@ read_program (ClikaModelFile *file, const char *path, GBytes *bytes, ClikaEditFu
   if (!graph || (edit && !edit (&(ClikaEdit){graph, &file->signature}, data, error)))
     return FALSE;
   file->last_operators = list_last_operators (graph);
+  file->weight_bytes = count_weight_bytes (graph);
   if (file->signature.unsupported->len > 0)
     return TRUE;
   file->program = clika_program_new (g_steal_pointer (&graph),

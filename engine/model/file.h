@@ -9,7 +9,8 @@ typedef struct {
   ClikaContext *context, *exact_context;
   gint has_overflowed; /* atomic */
   ClikaSignature signature;
-  GStrv last_operators;  /* for each output */
+  GStrv last_operators; /* for each output */
+  gsize weight_bytes;
   ClikaProgram *program; /* NULL if anything is unsupported */
   ClikaQuota quota;      /* for an accelerator, which is no faster for having more users */
 

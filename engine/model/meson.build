@@ -5,6 +5,7 @@ engine_sources += files(
   'hub.c',
   'model.c',
   'outliers.c',
+  'placement.c',
   'profile.c',
   'request.c',
 )

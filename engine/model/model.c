@@ -4,6 +4,7 @@
 #include "engine/core/error.h"
 #include "engine/model/file.h"
 #include "engine/model/hub.h"
+#include "engine/model/placement.h"
 
 /* A brief model stays that for this many long runs in a row: it may only have lost its core. */
 #define FORGIVEN_RUNS 8
@@ -19,7 +20,7 @@ struct ClikaModel {
   gboolean allows_direct_runs;
   _Atomic int brief_credit;
   ClikaModel *whole; /* that it is a part of, or NULL */
-  _Atomic guint64 n_requests, n_batch_items, running_time;
+  _Atomic guint64 n_requests, n_batch_items, running_time, bytes_uploaded, bytes_downloaded;
   _Atomic guint last_batch;
 };
 
@@ -49,6 +50,16 @@ load_file (ClikaContext *context, const char *path, GBytes *bytes, ClikaEditFunc
   return g_steal_pointer (&model);
 }
 
+/* Reading a file leaves its weights where they are, so it costs little to do it twice. */
+static ClikaModel *
+load_and_place (ClikaContext *context, const char *path, GBytes *bytes, GError **error)
+{
+  g_autoptr (ClikaModel) model = load_file (context, path, bytes, NULL, NULL, error);
+  g_autoptr (ClikaContext) better = model ? clika_placement_choose (context, model->file) : NULL;
+
+  return better ? load_file (better, path, bytes, NULL, NULL, error) : g_steal_pointer (&model);
+}
+
 ClikaModel *
 clika_model_load (ClikaContext *context, const char *path, GError **error)
 {
@@ -60,7 +71,7 @@ clika_model_load (ClikaContext *context, const char *path, GError **error)
 
   g_autofree char *file =
       g_file_test (path, G_FILE_TEST_IS_DIR) ? clika_hub_find_model (path, error) : g_strdup (path);
-  return file ? load_file (context, file, NULL, NULL, NULL, error) : NULL;
+  return file ? load_and_place (context, file, NULL, error) : NULL;
 }
 
 /* Its path is in no folder, so that no file is taken to lie beside it. */
@@ -68,7 +79,7 @@ ClikaModel *
 clika_model_load_bytes (ClikaContext *context, GBytes *bytes, GError **error)
 {
   return CLIKA_GIVEN (context, error) && CLIKA_GIVEN (bytes, error)
-             ? load_file (context, "<memory>/model.onnx", bytes, NULL, NULL, error)
+             ? load_and_place (context, "<memory>/model.onnx", bytes, error)
              : NULL;
 }
 
@@ -255,13 +266,37 @@ clika_model_count_run (ClikaModel *model, guint batch_size, GTimeSpan time)
                             : MAX (model->brief_credit - 1, 0);
 }
 
+void
+clika_model_count_traffic (ClikaModel *model, ClikaTraffic traffic)
+{
+  if (model->whole) {
+    clika_model_count_traffic (model->whole, traffic);
+  } else if (traffic.uploaded + traffic.downloaded > 0) {
+    model->bytes_uploaded += traffic.uploaded;
+    model->bytes_downloaded += traffic.downloaded;
+  }
+}
+
 ClikaModelCounts
 clika_model_get_counts (const ClikaModel *model)
 {
   if (!model)
     return (ClikaModelCounts){0};
-  return (ClikaModelCounts){model->n_requests, model->n_batch_items, model->last_batch,
-                            (double) model->running_time / G_USEC_PER_SEC};
+  return (ClikaModelCounts){model->n_requests,     model->n_batch_items,
+                            model->last_batch,     (double) model->running_time / G_USEC_PER_SEC,
+                            model->bytes_uploaded, model->bytes_downloaded};
+}
+
+gboolean
+clika_model_check_frame (const ClikaModel *model, const ClikaFrame *frame, GError **error)
+{
+  const ClikaDevice *device = model->file->context->device;
+
+  if (frame->device && !frame->device->klass->accelerator)
+    return CLIKA_FAIL (error, INVALID_ARGUMENT, "a frame in system memory names no device");
+  return !frame->device || frame->device == device ||
+         CLIKA_FAIL (error, DEVICE_MISMATCH, "the frame is on %s, and the model on %s",
+                     frame->device->name, device->name);
 }
 
 gboolean

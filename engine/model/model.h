@@ -17,6 +17,9 @@ const ClikaProgram *clika_model_get_program (const ClikaModel *model);
 /* Puts the model's path in front of @error. Returns FALSE. */
 gboolean clika_model_blame (const ClikaModel *model, GError **error);
 
+/* Fails for a frame in the memory of another device than the model's. */
+gboolean clika_model_check_frame (const ClikaModel *model, const ClikaFrame *frame, GError **error);
+
 /* Whether it came from clika_model_load_part(). */
 gboolean clika_model_is_part (const ClikaModel *model);
 
@@ -26,6 +29,7 @@ gboolean clika_model_runs_directly (const ClikaModel *model);
 void clika_model_enrol (ClikaModel *model, ClikaRequest *request);
 /* Counts a request, which has run in a batch of that size, and its share of the time. */
 void clika_model_count_run (ClikaModel *model, guint batch_size, GTimeSpan time);
+void clika_model_count_traffic (ClikaModel *model, ClikaTraffic traffic);
 
 /* The cores that the model's requests share. */
 ClikaQuota *clika_model_get_quota (ClikaModel *model);

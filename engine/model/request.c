@@ -115,7 +115,8 @@ clika_request_set_frames (ClikaRequest *request, guint slot, const ClikaFrameInp
 
   ClikaFrameSampling *samplings = clika_tensor_get_data (tensor);
   for (guint i = 0; i < n_frames; i++)
-    if (!clika_frame_sampling_init (&samplings[i], &frames[i], input, error))
+    if (!clika_model_check_frame (request->model, &frames[i], error) ||
+        !clika_frame_sampling_init (&samplings[i], &frames[i], input, error))
       return FALSE;
 
   ClikaFeed feed = {.picture = {input->width, input->height,
@@ -191,6 +192,7 @@ run_once (ClikaRequest *request, ClikaTeam *team)
   request->is_prepared =
       clika_runner_run (request->runner, &run, request->outputs, &request->error);
   request->job.wants_team = clika_runner_wants_team (request->runner);
+  clika_model_count_traffic (request->model, run.traffic);
   if (request->error)
     return clika_model_blame (request->model, &request->error);
   if (run.overflowed)
@@ -338,11 +340,8 @@ clika_request_get_output (const ClikaRequest *request, guint slot)
                                                                       : NULL;
 }
 
-void
-clika_request_set_interest (ClikaRequest *request, guint slot, const ClikaFrameInterest *interest)
+ClikaFrameSampling *
+clika_request_get_samplings (const ClikaRequest *request, guint slot)
 {
-  ClikaFrameSampling *samplings = clika_tensor_get_data (request->inputs[slot]);
-
-  for (gint64 i = 0; i < clika_tensor_get_shape (request->inputs[slot])[0]; i++)
-    samplings[i].interest = *interest;
+  return clika_tensor_get_data (request->inputs[slot]);
 }

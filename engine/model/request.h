@@ -40,6 +40,6 @@ gboolean clika_request_fill_buffers (ClikaRequest *request, GError **error);
 /* Makes every run float32 throughout, whatever the precision of the model's context. */
 void clika_request_keep_exact (ClikaRequest *request);
 
-/* For the frames that @slot was just given. The name in @interest must outlive the run. */
-void clika_request_set_interest (ClikaRequest *request, guint slot,
-                                 const ClikaFrameInterest *interest);
+/* Of the frames that @slot was just given, for the caller to add what it knows. Whatever that
+ * points to must outlive the run. */
+ClikaFrameSampling *clika_request_get_samplings (const ClikaRequest *request, guint slot);

@@ -26,6 +26,7 @@ typedef struct {
 } ClikaRowMarks;
 
 typedef struct ClikaBorders ClikaBorders;
+typedef struct ClikaSieves ClikaSieves;
 
 struct ClikaExecution {
   const ClikaPlan *plan;
@@ -52,6 +53,7 @@ struct ClikaExecution {
   /* With an accelerator. */
   gpointer queue;
   ClikaStretch *stretches; /* for each step, the one that starts there */
+  ClikaSieves *sieves;     /* if the plan has one */
 };
 
 static inline const ClikaFrameSampling *

@@ -24,6 +24,8 @@ offload (const ClikaPlan *plan, ClikaNode *node)
   }
 
   node->kernel = clika_device_find_kernel (plan->devices[CLIKA_ON_ACCELERATOR], node);
+  if (clika_node_is (node, "clika.FrameToInput"))
+    return node->kernel != NULL;
   for (guint i = 0; node->kernel && i < node->n_inputs; i++)
     if (clika_node_reads (node, i) && clika_node_get_input_rule (node, i) != CLIKA_LAYOUT_HOST &&
         !plan->accelerator->holds (node->inputs[i]))

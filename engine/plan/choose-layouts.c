@@ -95,6 +95,15 @@ is_on (const ClikaValue *value, ClikaSide side)
          value->layout.storage->side == side;
 }
 
+static const ClikaKernel *
+choose_transfer (const ClikaAccelerator *accelerator, const ClikaNode *reader, ClikaSide to)
+{
+  if (to == CLIKA_ON_HOST)
+    return accelerator->download;
+  return clika_node_is (reader, "clika.FrameToInput") ? accelerator->upload_frames
+                                                      : accelerator->upload;
+}
+
 /* Returns @value on @side, obeying @rule, in time for @next: itself, a copy that an earlier node
  * had made, or a new one. */
 static ClikaValue *
@@ -116,7 +125,7 @@ provide (ClikaPlan *plan, ClikaNode *next, const char *name, ClikaValue *value,
     lay_out (plan, copy->outputs[0], rule, side);
   } else if (clika_layout_is_dense (value)) {
     copy = clika_plan_insert_copy (plan, next, name, value, CLIKA_ON_ACCELERATOR);
-    copy->kernel = plan->accelerator->transfer;
+    copy->kernel = choose_transfer (plan->accelerator, next, side);
     lay_out (plan, copy->outputs[0], CLIKA_LAYOUT_DENSE, side);
   } else {
     value = provide (plan, next, name, value, CLIKA_LAYOUT_DENSE, value->layout.storage->side);

@@ -8,6 +8,7 @@
 #include "engine/plan/execution.h"
 #include "engine/plan/layouts.h"
 #include "engine/plan/screen.h"
+#include "engine/plan/sieve.h"
 #include "engine/plan/weights.h"
 
 /* A node's outputs are neighbours among the graph's, and the size comes last, as the only scalar.
@@ -37,10 +38,13 @@ find_pictures (ClikaPlan *plan)
   for (guint slot = 0; slot < graph->inputs->len; slot++)
     if (plan->feeds[slot].picture.channels > 0 && count++ == 0)
       plan->picture_slot = (int) slot;
-  if (count != 1 || plan->accelerator || !plan->optimised || graph->outputs->len == 0)
+  if (count != 1 || !plan->optimised || graph->outputs->len == 0) {
     plan->picture_slot = -1;
-  else
-    plan->first_output = g_strdup (((const ClikaValue *) graph->outputs->pdata[0])->name);
+    return;
+  }
+  plan->output_names = g_new0 (char *, graph->outputs->len + 1);
+  for (guint slot = 0; slot < graph->outputs->len; slot++)
+    plan->output_names[slot] = g_strdup (((const ClikaValue *) graph->outputs->pdata[slot])->name);
 }
 
 static void
@@ -101,7 +105,7 @@ prepare_kernel (ClikaPlan *plan, ClikaStep *step, GError **error)
   step->prepared = setup.prepared;
   step->label = setup.label;
   step->takes_bands = setup.takes_bands;
-  step->takes_rows = plan->picture_slot >= 0 && (setup.takes_rows || setup.takes_bands) &&
+  step->takes_rows = clika_plan_skips_rows (plan) && (setup.takes_rows || setup.takes_bands) &&
                      clika_step_fits_bands (step);
   return prepared;
 }
@@ -170,7 +174,7 @@ clika_plan_compile (ClikaContext *context, ClikaGraph *graph, const ClikaPort *p
   find_pictures (plan);
   if (plan->optimised &&
       !clika_pass_simplify (graph, !plan->accelerator,
-                            plan->picture_slot >= 0 ? &plan->scores : NULL, error))
+                            clika_plan_skips_rows (plan) ? &plan->scores : NULL, error))
     return NULL;
 
   clika_plan_choose_kernels (plan);
@@ -184,6 +188,7 @@ clika_plan_compile (ClikaContext *context, ClikaGraph *graph, const ClikaPort *p
   clika_plan_check_screens (plan);
   clika_plan_form_chains (plan);
   clika_plan_settle_steps (plan);
+  clika_plan_defer_downloads (plan);
   clika_plan_list_lifetimes (plan);
   return g_steal_pointer (&plan);
 }

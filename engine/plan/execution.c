@@ -8,6 +8,7 @@
 #include "engine/plan/borders.h"
 #include "engine/plan/chain.h"
 #include "engine/plan/screen.h"
+#include "engine/plan/sieve.h"
 #include "kernels/cpu/share.h"
 
 const ClikaValue *
@@ -54,7 +55,7 @@ execution_new (const ClikaPlan *plan)
       .runs = g_new (ClikaRunFunc, plan->steps->len),
       .stretches = plan->accelerator ? g_new0 (ClikaStretch, plan->steps->len) : NULL,
       .marks = g_new (ClikaRowMarks, plan->n_levels),
-      .borders = plan->picture_slot >= 0 ? clika_borders_new (plan) : NULL,
+      .borders = clika_plan_skips_rows (plan) ? clika_borders_new (plan) : NULL,
       .views = g_new (ClikaView, n_views),
       .relocations = g_new (ClikaRelocation, n_views),
       .extents = g_new (ClikaExtent, plan->storages->len),
@@ -90,6 +91,7 @@ void
 clika_execution_free (ClikaExecution *execution)
 {
   clika_execution_drop_recordings (execution);
+  clika_sieves_free (execution);
   if (execution->queue)
     execution->plan->accelerator->queue_free (execution->queue);
   free_arena (execution, CLIKA_ON_HOST);
@@ -216,6 +218,8 @@ bind (ClikaExecution *execution, const gint64 *dim_values, GError **error)
         bind_address (execution, &call->inputs[i], &clika_node_get_operand (node, i)->layout,
                       node->side);
   }
+  if (plan->sieve && !clika_sieves_bind (execution, error))
+    return FALSE;
   execution->bound = TRUE;
   execution->has_run = FALSE;
   execution->n_runs = 0;

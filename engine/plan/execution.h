@@ -15,7 +15,7 @@ typedef struct {
   double *seconds;       /* optional: the time of each step is added */
   /* For benchmarks of an accelerator: runs only what is recorded, on the data of the last run. */
   gboolean replay_only;
-  gboolean overflowed; /* out: the outputs are wrong, because a narrowed value did not fit */
+  ClikaQueueOutcome outcome; /* out, of an accelerator */
 } ClikaRun;
 
 /* Counts a request as a user of the plan, and makes sure that the users that can run at once have

@@ -15,6 +15,7 @@ engine_sources += files(
   'run.c',
   'screen.c',
   'settle.c',
+  'sieve.c',
   'storage.c',
   'survey.c',
   'weights.c',

@@ -52,7 +52,7 @@ plan_clear (gpointer data)
   g_array_unref (plan->unknowns);
   g_array_unref (plan->bounded_outputs);
   g_free (plan->feeds);
-  g_free (plan->first_output);
+  g_strfreev (plan->output_names);
   clika_symbols_free (plan->symbols);
   clika_graph_unref (plan->graph);
   clika_context_unref (plan->context);

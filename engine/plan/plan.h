@@ -27,8 +27,9 @@ typedef struct {
   const char *label;
   gboolean takes_bands, takes_rows; /* see ClikaKernelSetup */
   ClikaScreenRole screen;
-  guint chain_length;  /* the steps that run as one from here: 0 for those that are not first */
-  gboolean is_settled; /* it gives the same for all inputs of one size, and runs once for them */
+  guint chain_length;   /* the steps that run as one from here: 0 for those that are not first */
+  gboolean is_settled;  /* it gives the same for all inputs of one size, and runs once for them */
+  gboolean is_deferred; /* a download that is left to clika_sieves_deliver() */
 } ClikaStep;
 
 /* What a symbol stands for: the size of an input's axis, or one of its elements. */
@@ -63,16 +64,30 @@ struct ClikaPlan {
   GArray *steps;                  /* of ClikaStep */
   GPtrArray *weights;             /* of ClikaWeights, one reference each */
 
-  /* Of a plan for the host with one input of pictures; otherwise the slot is -1. */
+  /* Of an optimised plan with one input of pictures; otherwise the slot is -1. */
   int picture_slot;
-  char *first_output;     /* its name */
-  ClikaScoreRange scores; /* in that output */
+  GStrv output_names;
+  ClikaScoreRange scores; /* on the host: in the first output */
   guint n_levels;         /* that are screened */
+  const ClikaStep *sieve; /* on an accelerator: the download of what may be a detector's table */
 
   GMutex lock; /* guards the rest */
   GQueue idle_executions;
   guint n_executions, n_requests;
 };
+
+static inline ClikaStep *
+clika_plan_get_step (const ClikaPlan *plan, guint index)
+{
+  return &g_array_index (plan->steps, ClikaStep, index);
+}
+
+/* Whether steps may leave out rows of their maps: see borders.h and screen.h. */
+static inline gboolean
+clika_plan_skips_rows (const ClikaPlan *plan)
+{
+  return plan->picture_slot >= 0 && !plan->accelerator;
+}
 
 /* Takes @graph, a copy of a stage's. @ports, @feeds and @inputs have an entry for each of its
  * inputs. */

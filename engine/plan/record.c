@@ -12,7 +12,7 @@ get_node (const ClikaExecution *execution, guint step)
   return g_array_index (execution->plan->steps, ClikaStep, step).node;
 }
 
-/* The arena storage of one of the node's operands, or NULL. */
+/* The storage of one of the node's operands, or NULL for a constant. */
 static const ClikaStorage *
 get_storage (const ClikaNode *node, guint index)
 {
@@ -27,6 +27,8 @@ clika_execution_can_record (const ClikaExecution *execution, guint step)
 {
   const ClikaNode *node = get_node (execution, step);
 
+  if (clika_plan_get_step (execution->plan, step)->is_deferred)
+    return TRUE;
   for (guint i = 0; i < node->n_inputs + node->n_outputs; i++)
     if (get_storage (node, i) && get_storage (node, i)->side == CLIKA_ON_HOST)
       return FALSE;
@@ -42,7 +44,7 @@ must_follow (const ClikaExecution *execution, const ClikaNode *later, const Clik
     const ClikaStorage *mine = get_storage (later, i);
     for (guint j = 0; mine && j < earlier->n_inputs + earlier->n_outputs; j++) {
       const ClikaStorage *other = get_storage (earlier, j);
-      if (!other)
+      if (!other || mine->side == CLIKA_ON_HOST || other->side == CLIKA_ON_HOST)
         continue;
       ClikaExtent a = execution->extents[mine->index], b = execution->extents[other->index];
       if (mine == other ? i < later->n_inputs && j >= earlier->n_inputs

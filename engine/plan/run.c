@@ -7,6 +7,7 @@
 #include "engine/plan/borders.h"
 #include "engine/plan/chain.h"
 #include "engine/plan/screen.h"
+#include "engine/plan/sieve.h"
 
 /* One short kernel takes less time than launching it and waiting for it. */
 #define PROFILE_REPEATS 20
@@ -68,7 +69,7 @@ static gboolean
 drain (ClikaExecution *execution, ClikaRun *run, GError **error)
 {
   const ClikaAccelerator *accelerator = execution->plan->accelerator;
-  return !accelerator || accelerator->wait (execution->queue, &run->overflowed, error);
+  return !accelerator || accelerator->wait (execution->queue, &run->outcome, error);
 }
 
 static gboolean
@@ -163,9 +164,12 @@ clika_execution_run (ClikaExecution *execution, ClikaRun *run, GError **error)
 
   if (execution->borders)
     clika_borders_begin (execution, run);
-  gboolean done = run->seconds                   ? time_steps (execution, run, error)
-                  : execution->plan->accelerator ? run_offloaded (execution, run, error)
-                                                 : run_on_host (execution, run, error);
+  const gboolean sifts = execution->sieves && !run->replay_only;
+  gboolean done = (!sifts || clika_sieves_begin (execution, run, error)) &&
+                  (run->seconds                   ? time_steps (execution, run, error)
+                   : execution->plan->accelerator ? run_offloaded (execution, run, error)
+                                                  : run_on_host (execution, run, error)) &&
+                  (!sifts || clika_sieves_deliver (execution, run, error));
   execution->has_run = done;
   /* Also after a failure, since the queue may still be using the caller's memory. */
   return drain (execution, run, done ? error : NULL) && done;

@@ -79,7 +79,7 @@ get_threshold (const ClikaPlan *plan, const ClikaRun *run, gint64 image)
   const ClikaFrameInterest *interest = &clika_run_get_samplings (plan, run)[image].interest;
   const ClikaScoreRange *asked = &interest->scores, *own = &plan->scores;
 
-  return interest->output && g_str_equal (interest->output, plan->first_output) &&
+  return interest->output && g_str_equal (interest->output, plan->output_names[0]) &&
                  asked->axis == own->axis && asked->first == own->first &&
                  asked->count == own->count
              ? interest->threshold * SLACK

@@ -114,7 +114,9 @@ clika_stage_state_run_plan (ClikaStageState *state, ClikaProgramRun *run, GError
                        .replay_only = run->replay_only};
   if (!clika_plan_run (state->plan, &plan_run, error))
     return FALSE;
-  run->overflowed = plan_run.overflowed;
+  run->overflowed = plan_run.outcome.overflowed;
+  run->traffic.uploaded += plan_run.outcome.traffic.uploaded;
+  run->traffic.downloaded += plan_run.outcome.traffic.downloaded;
   for (guint i = 0; i < bounded->len; i++)
     cut_to_size (state->outputs, &g_array_index (bounded, ClikaBoundedOutput, i));
   return !run->overflowed;

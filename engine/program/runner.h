@@ -16,6 +16,7 @@ typedef struct {
   gboolean replay_only;  /* as in ClikaRun */
   gboolean
       overflowed; /* out: as in ClikaRun. The run then stops and returns FALSE, with no error */
+  ClikaTraffic traffic; /* out */
   guint n_trips;
 } ClikaProgramRun;
 

@@ -188,6 +188,11 @@ clika_decode (const ClikaDecoder *described, ClikaTensor *const *tensors, guint 
 
   for (guint i = 0; i < decoder.n_outputs; i++)
     decoding.data[i] = clika_decoding_get_item (&decoding, decoder.slots[i]);
+  if (decoder.passed) {
+    decoding.data[0] = decoder.passed->values;
+    decoder.n_rows = decoder.passed->count;
+    decoder.transposed = FALSE;
+  }
   if (layout->yields)
     clika_results_hold_labels (results, decoder.labels);
 

@@ -6,7 +6,7 @@
 #include <clika/decoder.h>
 
 #include "engine/results/builder.h"
-#include "kernels/common/frame-sampling.h"
+#include "kernels/common/sieve.h"
 
 #define CLIKA_MAX_LAYOUT_OUTPUTS 16
 #define CLIKA_TASK_BIT(task) (1U << CLIKA_TASK_##task)
@@ -98,6 +98,8 @@ typedef struct {
   float threshold, iou;
   guint top;
   gboolean scores_only; /* objects are reported as classes, whatever their boxes */
+  /* For a layout with deciding scores: the rows to read in place of its table, or NULL. */
+  const ClikaPassedRows *passed;
 } ClikaDecoder;
 
 /* The outputs that a layout is tried on, in its order and with no open dimension. */

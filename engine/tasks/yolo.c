@@ -168,7 +168,8 @@ scan_with_objectness (ClikaDecoding *decoding)
                                 .row = row,
                                 .angle = clika_extras_read_angle (decoding, row)};
     if (decoder->layout == &clika_layout_yolox) {
-      const ClikaCell cell = clika_grid_locate (decoder, row, 1);
+      const ClikaCell cell =
+          clika_grid_locate (decoder, decoder->passed ? decoder->passed->numbers[row] : row, 1);
       candidate.box = clika_cell_read_box (&cell, values);
     } else {
       candidate.box = clika_box_from_centre (values[0], values[1], values[2], values[3]);
@@ -210,6 +211,7 @@ const ClikaOutputLayout clika_layout_yolov5 = {
     .extras = TRUE,
     .yields = CLIKA_RESULTS_OBJECTS,
     .fit = fit_yolov5,
+    .find_deciding_scores = find_objectness,
     .scan = scan_with_objectness,
     .complete = clika_extras_complete,
 };
@@ -235,5 +237,6 @@ const ClikaOutputLayout clika_layout_queries = {
     .fractions = TRUE,
     .yields = CLIKA_RESULTS_OBJECTS,
     .fit = fit_queries,
+    .find_deciding_scores = find_class_scores,
     .scan = scan_yolov8,
 };

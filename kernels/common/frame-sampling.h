@@ -2,6 +2,7 @@
  * plan serves every camera and region, and no kernel knows a pixel format by name. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -33,12 +34,16 @@ typedef struct {
   int32_t axis, first, count;
 } ClikaScoreRange;
 
+typedef struct ClikaFrameWarp ClikaFrameWarp;   /* see frame-warp.h */
+typedef struct ClikaPassedRows ClikaPassedRows; /* see sieve.h */
+
 /* What the caller will read of a picture's outputs, which is for the plan and not for a kernel:
  * of the table called @output, only the columns with a score of @threshold or more. */
 typedef struct {
   const char *output; /* NULL for everything */
   ClikaScoreRange scores;
   float threshold;
+  ClikaPassedRows *passed; /* optional: where an accelerator may put them, in place of the table */
 } ClikaFrameInterest;
 
 /* Channel c of a pixel in the rectangle, whose components were interpolated to s, is
@@ -53,6 +58,11 @@ typedef struct {
   float gain[3], bias[3];
   float fill[3];
   ClikaFrameInterest interest;
+
+  /* For an accelerator. */
+  bool on_device;             /* the samples are not in system memory */
+  bool repeats;               /* it is the one before it again, and its outputs are not read */
+  const ClikaFrameWarp *warp; /* if not NULL, the picture is yet to be made from this */
 } ClikaFrameSampling;
 
 /* The two samples around a position. They are the same one when the position is on it. */
@@ -62,10 +72,13 @@ typedef struct {
 } ClikaFrameTaps;
 
 #ifdef __CUDACC__
-__host__ __device__
+#define CLIKA_FRAME_INLINE static inline __host__ __device__
+#else
+#define CLIKA_FRAME_INLINE static inline
 #endif
-    static inline ClikaFrameTaps
-    clika_frame_axis_taps (const ClikaFrameAxis *axis, ptrdiff_t pixel)
+
+CLIKA_FRAME_INLINE ClikaFrameTaps
+clika_frame_axis_taps (const ClikaFrameAxis *axis, ptrdiff_t pixel)
 {
   const int64_t one = (int64_t) 1 << CLIKA_FRAME_POSITION_BITS;
   int64_t last = (axis->size - 1) * one;
@@ -76,4 +89,38 @@ __host__ __device__
   int64_t fraction = position & (one - 1);
   ClikaFrameTaps taps = {first, first + (fraction != 0), (float) fraction / (float) one};
   return taps;
+}
+
+CLIKA_FRAME_INLINE float
+clika_frame_read_sample (const ClikaFrameComponent *component, int size, ptrdiff_t x, ptrdiff_t y)
+{
+  const uint8_t *at = component->data + y * component->stride + x * component->step;
+
+  return (float) (size == 1 ? at[0] : (at[0] | at[1] << 8) >> CLIKA_FRAME_WIDE_SAMPLE_SHIFT);
+}
+
+CLIKA_FRAME_INLINE float
+clika_frame_interpolate (const ClikaFrameComponent *component, int size, ClikaFrameTaps x,
+                         ClikaFrameTaps y)
+{
+  float rows[2];
+
+  for (int i = 0; i < 2; i++) {
+    const int32_t row = i ? y.second : y.first;
+    const float left = clika_frame_read_sample (component, size, x.first, row);
+
+    rows[i] = left + x.weight * (clika_frame_read_sample (component, size, x.second, row) - left);
+  }
+  return rows[0] + y.weight * (rows[1] - rows[0]);
+}
+
+/* A channel in 0..255. */
+CLIKA_FRAME_INLINE float
+clika_frame_mix (const ClikaFrameSampling *sampling, int channel, const float samples[3])
+{
+  const float *mix = sampling->matrix[channel];
+  const float value =
+      mix[0] * samples[0] + mix[1] * samples[1] + mix[2] * samples[2] + sampling->offset[channel];
+
+  return value > 0 ? value < 255 ? value : 255 : 0;
 }

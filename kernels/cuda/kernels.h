@@ -8,11 +8,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "kernels/common/frame-sampling.h"
+#include "kernels/common/frame-warp.h"
 #include "kernels/common/image.h"
+#include "kernels/common/row-copy.h"
+#include "kernels/common/sieve.h"
 
 #define CLIKA_CUDA_MODULE "libclika-cuda.so"
 #define CLIKA_CUDA_ENTRY "clika_cuda_kernels"
+#define CLIKA_CUDA_MAX_DEVICES 64
 
 typedef struct ClikaCudaOperators ClikaCudaOperators; /* see operators.h */
 typedef struct ClikaCudaQueue ClikaCudaQueue;
@@ -30,6 +33,17 @@ typedef struct {
 } ClikaCudaProperties;
 
 typedef struct {
+  size_t free, total;
+  uint64_t used, reserved, peak_used, peak_reserved; /* of the pool; 0 on a GPU that has none */
+} ClikaCudaMemory;
+
+/* What has happened on a queue since the last wait. */
+typedef struct {
+  bool overflowed;             /* a number has been too large for float16 */
+  size_t uploaded, downloaded; /* the bytes that have crossed the bus */
+} ClikaCudaOutcome;
+
+typedef struct {
   ClikaImage image;
   bool half;
 } ClikaCudaImage;
@@ -42,15 +56,22 @@ typedef struct {
   ClikaCudaStatus (*get_properties) (int device, ClikaCudaProperties *properties);
   /* Also checks that the module has code for it. */
   ClikaCudaStatus (*start) (int device);
+
+  /* The rest needs a device that has been started. These return when they are done. */
   ClikaCudaStatus (*allocate) (int device, size_t size, void **memory);
   void (*free) (int device, void *memory);
-  ClikaCudaStatus (*upload) (int device, void *to, const void *from, size_t size);
+  /* System memory that kernels can write to. */
+  ClikaCudaStatus (*allocate_pinned) (int device, size_t size, void **memory);
+  void (*free_pinned) (int device, void *memory);
+  ClikaCudaStatus (*copy_now) (int device, const ClikaRowCopy *rows);
+  ClikaCudaStatus (*measure_memory) (int device, ClikaCudaMemory *memory);
+  void (*reset_peaks) (int device);
+  void (*empty_cache) (int device);
 
   /* A queue is for one thread at a time. */
   ClikaCudaStatus (*queue_new) (int device, ClikaCudaQueue **queue);
   void (*queue_free) (ClikaCudaQueue *queue);
-  /* Sets @overflowed if a number has been too large for float16 since the last wait. */
-  ClikaCudaStatus (*wait) (ClikaCudaQueue *queue, bool *overflowed);
+  ClikaCudaStatus (*wait) (ClikaCudaQueue *queue, ClikaCudaOutcome *outcome);
 
   /* Between begin and end, kernels are recorded and not run. Each step names the earlier ones,
    * counted from 0, that it must follow. A kernel is tuned when it runs, so run it once first. */
@@ -60,10 +81,21 @@ typedef struct {
   void (*replay) (ClikaCudaQueue *queue, const ClikaCudaRecording *recording);
   void (*recording_free) (ClikaCudaRecording *recording);
 
-  /* These two cannot be recorded. Their pointers may be to system or device memory. */
-  void (*transfer) (ClikaCudaQueue *queue, void *to, const void *from, size_t size);
+  /* It cannot be recorded. An upload has read its source when it returns, and a download is there
+   * after the next wait. */
+  void (*copy) (ClikaCudaQueue *queue, const ClikaRowCopy *rows, ClikaCopyKind kind);
+  /* Device memory until the next wait. NULL after a failure. */
+  void *(*borrow) (ClikaCudaQueue *queue, size_t size);
+  /* Whether kernels may read device memory that somebody else has allocated. */
+  bool (*can_read) (ClikaCudaQueue *queue, const void *memory);
+
+  /* The source is in device memory. */
+  void (*warp_frame) (ClikaCudaQueue *queue, const ClikaFrameWarp *warp, uint8_t *rgb);
+  /* The arrays have an entry for each picture. They and the frames are in device memory. */
   void (*sample_frames) (ClikaCudaQueue *queue, const ClikaFrameSampling *samplings,
                          const ClikaCudaImage *output);
+  void (*sift_rows) (ClikaCudaQueue *queue, const float *table, const int shape[3],
+                     ClikaSieve *sieves);
 
   const ClikaCudaOperators *operators;
 } ClikaCudaKernels;

@@ -1,8 +1,8 @@
-/* Devices, their memory, and the module's table. */
+/* Devices, and the module's table. */
 #include <cstdio>
 #include <cuda.h>
 
-#include "kernels/cuda/queue.cuh"
+#include "kernels/cuda/memory.cuh"
 
 ClikaCudaStatus
 to_status (cudaError_t error)
@@ -12,21 +12,19 @@ to_status (cudaError_t error)
   return {cudaGetErrorString (error), error == cudaErrorMemoryAllocation};
 }
 
-/* The driver is not linked, so that the module loads without one. */
-template <typename Function>
-static Function *
-find_in_driver (const char *name)
-{
-  void *function = nullptr;
-  cudaGetDriverEntryPointByVersion (name, &function, 12000, cudaEnableDefault);
-  return (Function *) function;
-}
-
-DeviceScope::DeviceScope (int device) : previous (nullptr)
+void *
+get_current_context ()
 {
   static const auto get_current = find_in_driver<decltype (cuCtxGetCurrent)> ("cuCtxGetCurrent");
+  CUcontext context = nullptr;
+
   if (get_current)
-    get_current ((CUcontext *) &previous);
+    get_current (&context);
+  return context;
+}
+
+DeviceScope::DeviceScope (int device) : previous (get_current_context ())
+{
   cudaSetDevice (device);
 }
 
@@ -59,39 +57,23 @@ do_nothing ()
 {
 }
 
+cudaError_t
+describe_code (cudaFuncAttributes *attributes)
+{
+  return cudaFuncGetAttributes (attributes, (const void *) do_nothing);
+}
+
 static ClikaCudaStatus
 start (int device)
 {
-  cudaFuncAttributes attributes;
+  cudaFuncAttributes code;
   cudaError_t error = cudaInitDevice (device, 0, 0);
   if (error != cudaSuccess)
     return to_status (error);
 
   DeviceScope scope (device);
-  return to_status (cudaFuncGetAttributes (&attributes, (const void *) do_nothing));
-}
-
-static ClikaCudaStatus
-allocate (int device, size_t size, void **memory)
-{
-  DeviceScope scope (device);
-  return to_status (cudaMalloc (memory, size ? size : 1));
-}
-
-static void
-free_memory (int device, void *memory)
-{
-  DeviceScope scope (device);
-  cudaFree (memory);
-}
-
-static ClikaCudaStatus
-upload (int device, void *to, const void *from, size_t size)
-{
-  DeviceScope scope (device);
-  /* cudaMemcpy() may return before a copy from pageable memory has arrived. */
-  cudaError_t error = cudaMemcpyAsync (to, from, size, cudaMemcpyHostToDevice, cudaStreamPerThread);
-  return to_status (error == cudaSuccess ? cudaStreamSynchronize (cudaStreamPerThread) : error);
+  error = describe_code (&code);
+  return to_status (error == cudaSuccess ? start_memory (device) : error);
 }
 
 extern "C" __attribute__ ((visibility ("default"))) const ClikaCudaKernels clika_cuda_kernels = {
@@ -102,7 +84,12 @@ extern "C" __attribute__ ((visibility ("default"))) const ClikaCudaKernels clika
     .start = start,
     .allocate = allocate,
     .free = free_memory,
-    .upload = upload,
+    .allocate_pinned = allocate_pinned,
+    .free_pinned = free_pinned,
+    .copy_now = copy_now,
+    .measure_memory = measure_memory,
+    .reset_peaks = reset_peaks,
+    .empty_cache = empty_cache,
     .queue_new = queue_new,
     .queue_free = queue_free,
     .wait = queue_wait,
@@ -111,7 +98,11 @@ extern "C" __attribute__ ((visibility ("default"))) const ClikaCudaKernels clika
     .record_end = record_end,
     .replay = replay,
     .recording_free = recording_free,
-    .transfer = transfer,
+    .copy = copy_rows,
+    .borrow = borrow,
+    .can_read = can_read,
+    .warp_frame = warp_frame,
     .sample_frames = sample_frames,
+    .sift_rows = sift_rows,
     .operators = &operators,
 };

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "kernels/cuda/queue.cuh"
+#include "kernels/cuda/memory.cuh"
 
 struct ClikaCudaRecording {
   int device;
@@ -44,6 +44,8 @@ queue_new (int device, ClikaCudaQueue **result)
   queue->max_shared_bytes = read_attribute (queue, cudaDevAttrMaxSharedMemoryPerBlockOptin);
   queue->architecture = 10 * read_attribute (queue, cudaDevAttrComputeCapabilityMajor) +
                         read_attribute (queue, cudaDevAttrComputeCapabilityMinor);
+  cudaFuncAttributes code = {};
+  queue->starts_early = check (queue, describe_code (&code)) && code.ptxVersion >= 90;
   check (queue, cudaStreamCreateWithFlags (&queue->stream, cudaStreamNonBlocking));
   if (check (queue, cudaHostAlloc (&queue->overflowed, 2 * sizeof (int), cudaHostAllocMapped))) {
     queue->bad_index = queue->overflowed + 1;
@@ -64,28 +66,23 @@ queue_free (ClikaCudaQueue *queue)
   if (queue->stream)
     cudaStreamDestroy (queue->stream);
   cudaFreeHost (queue->overflowed);
-  cudaFree (queue->staging);
+  free_staging (queue);
   delete queue;
 }
 
 ClikaCudaStatus
-queue_wait (ClikaCudaQueue *queue, bool *overflowed)
+queue_wait (ClikaCudaQueue *queue, ClikaCudaOutcome *outcome)
 {
   DeviceScope scope (queue->device);
   check (queue, cudaStreamSynchronize (queue->stream));
-  *overflowed = std::exchange (*queue->overflowed, 0);
+  finish_staging (queue);
+  *outcome = {std::exchange (*queue->overflowed, 0) != 0, std::exchange (queue->uploaded, 0),
+              std::exchange (queue->downloaded, 0)};
 
   /* After an overflow the index may be made of nonsense, and the run will be repeated. */
-  if (std::exchange (*queue->bad_index, 0) && !*overflowed && queue->error == cudaSuccess)
+  if (std::exchange (*queue->bad_index, 0) && !outcome->overflowed && queue->error == cudaSuccess)
     return {.message = "an index is out of range for its axis", .bad_data = true};
   return take_status (queue);
-}
-
-void
-transfer (ClikaCudaQueue *queue, void *to, const void *from, size_t size)
-{
-  DeviceScope scope (queue->device);
-  check (queue, cudaMemcpyAsync (to, from, size, cudaMemcpyDefault, queue->stream));
 }
 
 static bool
@@ -101,7 +98,7 @@ append_node (ClikaCudaQueue *queue, cudaGraphNode_t node)
 {
   for (cudaGraphNode_t earlier : queue->step_ends.back ()) {
     cudaGraphEdgeData edge = {};
-    if (queue->architecture >= 90 && is_kernel (queue, earlier) && is_kernel (queue, node)) {
+    if (queue->starts_early && is_kernel (queue, earlier) && is_kernel (queue, node)) {
       edge.from_port = cudaGraphKernelNodePortProgrammatic;
       edge.type = cudaGraphDependencyTypeProgrammatic;
     }

@@ -7,6 +7,17 @@
 
 #include "kernels/cuda/kernels.h"
 
+/* Pinned memory that copies pass through. While the bus works on one of a queue's, the CPU fills
+ * or empties the next. */
+struct Airlock {
+  char *memory; /* allocated when it is first needed */
+  size_t used;
+  cudaEvent_t passed;
+  std::vector<ClikaRowCopy> arrivals; /* from it to their destinations */
+};
+
+constexpr int N_AIRLOCKS = 4;
+
 struct ClikaCudaQueue {
   int device;
   int multiprocessors, max_shared_bytes, architecture; /* 90 for compute capability 9.0 */
@@ -14,13 +25,20 @@ struct ClikaCudaQueue {
   cudaError_t error; /* the first since the last wait */
   int *overflowed;   /* in pinned system memory, which kernels write to */
   int *bad_index;    /* likewise */
-  char *staging;     /* for frames that arrive in system memory */
-  size_t staging_size;
+  bool starts_early; /* whether the code that is loaded waits for its inputs by itself */
+
+  Airlock airlocks[N_AIRLOCKS];
+  int current_airlock;
+  std::vector<char *> loans; /* the last is being lent out, and is kept */
+  size_t loan_size, loan_used;
+  size_t uploaded, downloaded;
 
   bool recording;
   cudaGraph_t graph;
   std::vector<std::vector<cudaGraphNode_t>> step_ends; /* what following each step means */
 };
+
+void *get_current_context ();
 
 /* Makes a device current, and then puts back whatever the application had on this thread. */
 struct DeviceScope {
@@ -29,7 +47,20 @@ struct DeviceScope {
   void *previous;
 };
 
+/* The driver is not linked, so that the module loads without one. Null if it lacks @name. */
+template <typename Function>
+Function *
+find_in_driver (const char *name)
+{
+  void *function = nullptr;
+  cudaGetDriverEntryPointByVersion (name, &function, 12000, cudaEnableDefault);
+  return (Function *) function;
+}
+
 ClikaCudaStatus to_status (cudaError_t error);
+
+/* Of the code that the current device runs. Fails if the module has none for it. */
+cudaError_t describe_code (cudaFuncAttributes *attributes);
 
 /* Keeps a failure for the next wait. Returns whether the queue has had none. */
 bool check (ClikaCudaQueue *queue, cudaError_t error);
@@ -66,13 +97,14 @@ float time_recording (ClikaCudaQueue *queue, const ClikaCudaRecording *recording
 extern const ClikaCudaOperators operators;
 ClikaCudaStatus queue_new (int device, ClikaCudaQueue **queue);
 void queue_free (ClikaCudaQueue *queue);
-ClikaCudaStatus queue_wait (ClikaCudaQueue *queue, bool *overflowed);
-void transfer (ClikaCudaQueue *queue, void *to, const void *from, size_t size);
+ClikaCudaStatus queue_wait (ClikaCudaQueue *queue, ClikaCudaOutcome *outcome);
 void record_begin (ClikaCudaQueue *queue);
 void record_step (ClikaCudaQueue *queue, const unsigned *after, unsigned n_after);
 ClikaCudaStatus record_end (ClikaCudaQueue *queue, ClikaCudaRecording **recording);
 void replay (ClikaCudaQueue *queue, const ClikaCudaRecording *recording);
 void recording_free (ClikaCudaRecording *recording);
 
+void warp_frame (ClikaCudaQueue *queue, const ClikaFrameWarp *warp, uint8_t *rgb);
 void sample_frames (ClikaCudaQueue *queue, const ClikaFrameSampling *samplings,
                     const ClikaCudaImage *output);
+void sift_rows (ClikaCudaQueue *queue, const float *table, const int shape[3], ClikaSieve *sieves);

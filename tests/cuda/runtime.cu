@@ -1,9 +1,13 @@
-/* The part of the CUDA runtime that the module calls, for one small Hopper GPU that is emulated on
- * the CPU. CLIKA_EMULATED_BYTES limits its memory. */
+/* The part of the CUDA runtime that the module calls, for small Hopper GPUs that are emulated on
+ * the CPU. */
 #include <cstdio>
+#include <dlfcn.h>
+#include <memory>
 #include <random>
 #include <set>
 #include <utility>
+
+#include "tests/cuda/driver.cuh"
 
 constexpr size_t ARGUMENT_BYTES = 4096;
 
@@ -20,64 +24,174 @@ struct CUgraph_st {
 };
 
 struct CUgraphExec_st {
-  std::vector<CUgraphNode_st> nodes;
+  std::shared_ptr<std::vector<CUgraphNode_st>> nodes;
 };
 
-static std::mutex lock;
-static std::map<const char *, size_t> blocks;
+struct CUevent_st {
+  bool times;
+  cudaStream_t stream;
+  size_t position;
+};
 
-/* New memory is full of NaN. */
+/* It keeps as much as it has ever lent, until it is trimmed. */
+struct CUmemPoolHandle_st {
+  int device;
+  uint64_t reserved, peak_used, peak_reserved;
+};
+
+static cudaError_t
+allocate (void **memory, Block::Kind kind, size_t size)
+{
+  *memory = allocate_block (kind, size);
+  return *memory ? cudaSuccess : cudaErrorMemoryAllocation;
+}
+
 cudaError_t
 cudaMalloc (void **memory, size_t size)
 {
-  std::lock_guard<std::mutex> locked (lock);
-  const char *limit = getenv ("CLIKA_EMULATED_BYTES");
-  size_t used = size;
+  return allocate (memory, Block::OF_CONTEXT, size);
+}
 
-  for (auto block : blocks)
-    used += block.second;
-  if ((limit && used > strtoul (limit, nullptr, 10)) || posix_memalign (memory, 256, size) != 0)
-    return cudaErrorMemoryAllocation;
-  blocks[(char *) memset (*memory, 0xff, size)] = size;
-  return cudaSuccess;
+cudaError_t
+cudaHostAlloc (void **memory, size_t size, unsigned)
+{
+  return allocate (memory, Block::PINNED, size);
 }
 
 cudaError_t
 cudaFree (void *memory)
 {
-  std::lock_guard<std::mutex> locked (lock);
-  if (memory && !blocks.erase ((char *) memory))
-    abort ();
-  free (memory);
-  return cudaSuccess;
-}
-
-/* How many bytes of device memory start at @pointer. */
-static size_t
-count_device_bytes (const void *pointer)
-{
-  std::lock_guard<std::mutex> locked (lock);
-  auto block = blocks.upper_bound ((const char *) pointer);
-
-  if (block-- == blocks.begin ())
-    return 0;
-  return std::max<ptrdiff_t> (block->first + block->second - (const char *) pointer, 0);
-}
-
-cudaError_t
-cudaPointerGetAttributes (cudaPointerAttributes *attributes, const void *pointer)
-{
-  attributes->type =
-      count_device_bytes (pointer) ? cudaMemoryTypeDevice : cudaMemoryTypeUnregistered;
+  free_block (memory);
   return cudaSuccess;
 }
 
 cudaError_t
-cudaMemcpyAsync (void *to, const void *from, size_t size, cudaMemcpyKind, cudaStream_t)
+cudaFreeHost (void *memory)
 {
-  if (std::max (count_device_bytes (to), count_device_bytes (from)) < size)
-    return cudaErrorInvalidValue;
-  memcpy (to, from, size);
+  return cudaFree (memory);
+}
+
+cudaError_t
+cudaFreeAsync (void *memory, cudaStream_t)
+{
+  return cudaFree (memory);
+}
+
+/* The second GPU is one without pools. */
+cudaError_t
+cudaMemPoolCreate (cudaMemPool_t *pool, const cudaMemPoolProps *properties)
+{
+  static CUmemPoolHandle_st first;
+
+  *pool = &first;
+  return properties->location.id == 0 ? cudaSuccess : cudaErrorNotSupported;
+}
+
+cudaError_t
+cudaMallocFromPoolAsync (void **memory, size_t size, cudaMemPool_t pool, cudaStream_t)
+{
+  DriverLock locked (driver_lock);
+  cudaError_t error = allocate (memory, Block::POOLED, size);
+  uint64_t used = count_bytes (pool->device, Block::POOLED);
+
+  pool->reserved = std::max (pool->reserved, used);
+  pool->peak_used = std::max (pool->peak_used, used);
+  pool->peak_reserved = std::max (pool->peak_reserved, pool->reserved);
+  return error;
+}
+
+cudaError_t
+cudaMemPoolTrimTo (cudaMemPool_t pool, size_t kept)
+{
+  DriverLock locked (driver_lock);
+  pool->reserved = std::clamp (kept, count_bytes (pool->device, Block::POOLED), pool->reserved);
+  return cudaSuccess;
+}
+
+cudaError_t
+cudaMemPoolGetAttribute (cudaMemPool_t pool, cudaMemPoolAttr attribute, void *value)
+{
+  DriverLock locked (driver_lock);
+  *(uint64_t *) value = attribute == cudaMemPoolAttrReservedMemCurrent ? pool->reserved
+                        : attribute == cudaMemPoolAttrReservedMemHigh  ? pool->peak_reserved
+                        : attribute == cudaMemPoolAttrUsedMemHigh
+                            ? pool->peak_used
+                            : count_bytes (pool->device, Block::POOLED);
+  return cudaSuccess;
+}
+
+cudaError_t
+cudaMemPoolSetAttribute (cudaMemPool_t pool, cudaMemPoolAttr attribute, void *)
+{
+  DriverLock locked (driver_lock);
+  if (attribute != cudaMemPoolAttrReleaseThreshold)
+    (attribute == cudaMemPoolAttrUsedMemHigh ? pool->peak_used : pool->peak_reserved) = 0;
+  return cudaSuccess;
+}
+
+cudaError_t
+cudaMemGetInfo (size_t *free, size_t *total)
+{
+  const int device = get_current ()->device;
+
+  *total = get_memory_size ();
+  *free = *total - count_bytes (device, Block::POOLED) - count_bytes (device, Block::OF_CONTEXT);
+  return cudaSuccess;
+}
+
+cudaError_t
+cudaMemcpy2DAsync (void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width,
+                   size_t height, cudaMemcpyKind, cudaStream_t stream)
+{
+  return enqueue_copy (stream, {to, from, width, height, to_pitch, from_pitch})
+             ? cudaSuccess
+             : cudaErrorInvalidValue;
+}
+
+cudaError_t
+cudaMemcpyAsync (void *to, const void *from, size_t size, cudaMemcpyKind kind, cudaStream_t stream)
+{
+  return cudaMemcpy2DAsync (to, size, from, size, size, 1, kind, stream);
+}
+
+cudaError_t
+cudaStreamCreateWithFlags (cudaStream_t *stream, unsigned flags)
+{
+  return (cudaError_t) cuStreamCreate (stream, flags);
+}
+
+cudaError_t
+cudaStreamSynchronize (cudaStream_t stream)
+{
+  return (cudaError_t) cuStreamSynchronize (stream);
+}
+
+cudaError_t
+cudaStreamDestroy (cudaStream_t stream)
+{
+  return (cudaError_t) cuStreamDestroy (stream);
+}
+
+static CUgraphNode_st
+make_node (const cudaKernelNodeParams &params)
+{
+  const char *argument = (const char *) params.kernelParams[0];
+  return {params, {argument, argument + ARGUMENT_BYTES}};
+}
+
+static void
+run_node (const CUgraphNode_st &node)
+{
+  run_grid (node.params.func, node.params.gridDim, node.params.blockDim.x,
+            node.params.sharedMemBytes, node.argument.data ());
+}
+
+static cudaError_t
+launch (cudaStream_t stream, const std::function<void ()> &task)
+{
+  if (stream->context != get_current ())
+    return cudaErrorInvalidResourceHandle;
+  enqueue (stream, task);
   return cudaSuccess;
 }
 
@@ -98,17 +212,16 @@ cudaStreamEndCapture (cudaStream_t, cudaGraph_t *graph)
 
 cudaError_t
 cudaLaunchKernel (const void *kernel, dim3 grid, dim3 block, void **args, size_t shared_bytes,
-                  cudaStream_t)
+                  cudaStream_t stream)
 {
+  cudaKernelNodeParams params = {(void *) kernel, grid, block, (unsigned) shared_bytes, args};
+  cudaGraphNode_t added;
+
   if (grid.x == 0 || grid.y == 0 || grid.y > 65535)
     return cudaErrorInvalidConfiguration;
-  if (capture) {
-    cudaKernelNodeParams params = {(void *) kernel, grid, block, (unsigned) shared_bytes, args};
-    cudaGraphNode_t node;
-    return cudaGraphAddKernelNode (&node, capture, nullptr, 0, &params);
-  }
-  run_grid (kernel, grid, block.x, shared_bytes, args[0]);
-  return cudaSuccess;
+  if (capture)
+    return cudaGraphAddKernelNode (&added, capture, nullptr, 0, &params);
+  return launch (stream, [node = make_node (params)] { run_node (node); });
 }
 
 cudaError_t
@@ -122,10 +235,8 @@ cudaError_t
 cudaGraphAddKernelNode (cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *, size_t,
                         const cudaKernelNodeParams *params)
 {
-  const char *argument = (const char *) params->kernelParams[0];
-
-  *node = new CUgraphNode_st{
-      *params, {argument, argument + ARGUMENT_BYTES}, {}, (int) graph->nodes.size ()};
+  *node = new CUgraphNode_st{make_node (*params)};
+  (*node)->index = graph->nodes.size ();
   graph->nodes.push_back (*node);
   return cudaSuccess;
 }
@@ -168,13 +279,13 @@ cudaGraphInstantiate (cudaGraphExec_t *executable, cudaGraph_t graph, unsigned l
 {
   std::set<int> done;
 
-  *executable = new CUgraphExec_st;
+  *executable = new CUgraphExec_st{std::make_shared<std::vector<CUgraphNode_st>> ()};
   while (done.size () < graph->nodes.size ()) {
     auto ready = std::find_if (graph->nodes.rbegin (), graph->nodes.rend (), [&] (auto node) {
       return !done.contains (node->index) && std::ranges::includes (done, node->after);
     });
     done.insert ((*ready)->index);
-    (*executable)->nodes.push_back (**ready);
+    (*executable)->nodes->push_back (**ready);
   }
   return cudaSuccess;
 }
@@ -195,21 +306,46 @@ cudaGraphExecDestroy (cudaGraphExec_t executable)
   return cudaSuccess;
 }
 
-/* Only tuning uses events. What it times is not run, and takes a random time, so that every tile
+/* Only tuning times anything. What it times is not run, and takes a random time, so that every tile
  * gets chosen now and then. */
-static thread_local int n_events;
+static thread_local int n_timers;
 
 cudaError_t
-cudaEventCreate (cudaEvent_t *)
+cudaEventCreateWithFlags (cudaEvent_t *event, unsigned flags)
 {
-  n_events++;
+  *event = new CUevent_st{!(flags & cudaEventDisableTiming)};
+  n_timers += (*event)->times;
   return cudaSuccess;
 }
 
 cudaError_t
-cudaEventDestroy (cudaEvent_t)
+cudaEventCreate (cudaEvent_t *event)
 {
-  n_events--;
+  return cudaEventCreateWithFlags (event, cudaEventDefault);
+}
+
+cudaError_t
+cudaEventDestroy (cudaEvent_t event)
+{
+  n_timers -= event->times;
+  delete event;
+  return cudaSuccess;
+}
+
+cudaError_t
+cudaEventRecord (cudaEvent_t event, cudaStream_t stream)
+{
+  DriverLock locked (driver_lock);
+  event->stream = stream;
+  event->position = stream->n_done + stream->tasks.size ();
+  return cudaSuccess;
+}
+
+cudaError_t
+cudaEventSynchronize (cudaEvent_t event)
+{
+  if (event->stream)
+    run_stream (event->stream, event->position);
   return cudaSuccess;
 }
 
@@ -222,23 +358,18 @@ cudaEventElapsedTime (float *milliseconds, cudaEvent_t, cudaEvent_t)
 }
 
 cudaError_t
-cudaGraphLaunch (cudaGraphExec_t executable, cudaStream_t)
+cudaGraphLaunch (cudaGraphExec_t executable, cudaStream_t stream)
 {
-  for (const CUgraphNode_st &node : executable->nodes)
-    if (n_events == 0)
-      run_grid (node.params.func, node.params.gridDim, node.params.blockDim.x,
-                node.params.sharedMemBytes, node.argument.data ());
-  return cudaSuccess;
+  if (n_timers > 0)
+    return cudaSuccess;
+  return launch (stream, [nodes = executable->nodes] { std::ranges::for_each (*nodes, run_node); });
 }
 
+/* The two sets of attributes have the same numbers. */
 cudaError_t
-cudaDeviceGetAttribute (int *value, cudaDeviceAttr attribute, int)
+cudaDeviceGetAttribute (int *value, cudaDeviceAttr attribute, int device)
 {
-  *value = attribute == cudaDevAttrMultiProcessorCount            ? 4
-           : attribute == cudaDevAttrMaxSharedMemoryPerBlockOptin ? 227 << 10
-           : attribute == cudaDevAttrComputeCapabilityMajor       ? 9
-                                                                  : 0;
-  return cudaSuccess;
+  return (cudaError_t) cuDeviceGetAttribute (value, (CUdevice_attribute) attribute, device);
 }
 
 cudaError_t
@@ -246,14 +377,20 @@ cudaGetDeviceProperties (cudaDeviceProp *properties, int)
 {
   strcpy (properties->name, "emulated");
   properties->major = 9;
+  properties->totalGlobalMem = get_memory_size ();
   return cudaSuccess;
 }
 
 cudaError_t
 cudaGetDeviceCount (int *count)
 {
-  *count = 1;
-  return cudaSuccess;
+  return (cudaError_t) cuDeviceGetCount (count);
+}
+
+cudaError_t
+cudaSetDevice (int device)
+{
+  return (cudaError_t) cuCtxSetCurrent (&primary_contexts[device]);
 }
 
 cudaError_t
@@ -265,16 +402,10 @@ cudaFuncGetAttributes (cudaFuncAttributes *attributes, const void *)
 }
 
 cudaError_t
-cudaHostAlloc (void **memory, size_t size, unsigned)
+cudaGetDriverEntryPointByVersion (const char *name, void **function, unsigned, unsigned long long,
+                                  cudaDriverEntryPointQueryResult *)
 {
-  *memory = malloc (size);
-  return cudaSuccess;
-}
-
-cudaError_t
-cudaFreeHost (void *memory)
-{
-  free (memory);
+  *function = dlsym (dlopen ("libcuda.so.1", RTLD_NOW), name);
   return cudaSuccess;
 }
 
@@ -290,13 +421,5 @@ cudaGetErrorString (cudaError_t)
     return cudaSuccess;          \
   }
 
-DOES_NOTHING (cudaEventRecord, cudaEvent_t, cudaStream_t)
-DOES_NOTHING (cudaEventSynchronize, cudaEvent_t)
 DOES_NOTHING (cudaFuncSetAttribute, const void *, cudaFuncAttribute, int)
-DOES_NOTHING (cudaGetDriverEntryPointByVersion, const char *, void **, unsigned, unsigned long long,
-              cudaDriverEntryPointQueryResult *)
 DOES_NOTHING (cudaInitDevice, int, unsigned, unsigned)
-DOES_NOTHING (cudaSetDevice, int)
-DOES_NOTHING (cudaStreamCreateWithFlags, cudaStream_t *, unsigned)
-DOES_NOTHING (cudaStreamDestroy, cudaStream_t)
-DOES_NOTHING (cudaStreamSynchronize, cudaStream_t)

@@ -13,7 +13,7 @@ extern const ClikaCudaKernels *clika_cuda;
 /* ClikaDeviceClass.kernels, and its table for each family. */
 extern const ClikaKernel *const clika_cuda_kernel_tables[];
 extern const ClikaKernel clika_cuda_attention_kernels[];
-extern const ClikaKernel clika_cuda_frame_kernels[];
+extern const ClikaKernel clika_cuda_frame_kernels[], clika_cuda_frame_transfer;
 extern const ClikaKernel clika_cuda_elementwise_kernels[];
 extern const ClikaKernel clika_cuda_image_kernels[];
 extern const ClikaKernel clika_cuda_index_kernels[];

@@ -4,8 +4,6 @@
 #include "engine/core/error.h"
 #include "engine/devices/cuda/cuda.h"
 
-#define MAX_DEVICES 64
-
 typedef struct {
   ClikaDevice device;
   ClikaLedger ledger;
@@ -13,7 +11,7 @@ typedef struct {
 
 const ClikaCudaKernels *clika_cuda;
 
-static CudaDevice devices[MAX_DEVICES];
+static CudaDevice devices[CLIKA_CUDA_MAX_DEVICES];
 static int n_devices;
 
 /* Returns why there is no GPU to use, or NULL. */
@@ -35,7 +33,7 @@ load_module (G_GNUC_UNUSED gpointer data)
     return g_strdup_printf ("there is no NVIDIA GPU with a working driver: %s", status.message);
 
   clika_cuda = table;
-  n_devices = MIN (n_devices, MAX_DEVICES);
+  n_devices = MIN (n_devices, CLIKA_CUDA_MAX_DEVICES);
   for (int i = 0; i < n_devices; i++) {
     devices[i] =
         (CudaDevice){.device = {&clika_cuda_class, .index = i, .ledger = &devices[i].ledger}};
@@ -119,20 +117,54 @@ cuda_free (const ClikaDevice *device, gpointer memory)
   clika_cuda->free (index_of (device), memory);
 }
 
-static gboolean
-cuda_upload (const ClikaDevice *device, gpointer to, gconstpointer from, gsize size, GError **error)
+static gpointer
+cuda_allocate_pinned (const ClikaDevice *device, gsize size, GError **error)
 {
-  return check (clika_cuda->upload (index_of (device), to, from, size), error);
+  void *memory;
+  return check (clika_cuda->allocate_pinned (index_of (device), size, &memory), error) ? memory
+                                                                                       : NULL;
 }
 
-static guint64
-cuda_get_memory_size (const ClikaDevice *device)
+static void
+cuda_free_pinned (const ClikaDevice *device, gpointer memory)
 {
-  ClikaCudaProperties properties;
+  clika_cuda->free_pinned (index_of (device), memory);
+}
 
-  return check (clika_cuda->get_properties (index_of (device), &properties), NULL)
-             ? properties.memory
-             : 0;
+static gboolean
+cuda_copy_now (const ClikaDevice *device, const ClikaRowCopy *rows, GError **error)
+{
+  return check (clika_cuda->copy_now (index_of (device), rows), error);
+}
+
+/* The pool also knows what the module has taken for itself. */
+static gboolean
+cuda_measure_memory (const ClikaDevice *device, ClikaMemoryStats *stats, GError **error)
+{
+  ClikaCudaMemory memory;
+
+  if (!check (clika_cuda->measure_memory (index_of (device), &memory), error))
+    return FALSE;
+  stats->free = memory.free;
+  stats->total = memory.total;
+  stats->active = MAX (stats->active, memory.used);
+  stats->reserved = MAX (stats->active, memory.reserved);
+  stats->cached = stats->reserved - stats->active;
+  stats->peak_active = MAX (MAX (stats->peak_active, memory.peak_used), stats->active);
+  stats->peak_reserved = MAX (MAX (stats->peak_active, memory.peak_reserved), stats->reserved);
+  return TRUE;
+}
+
+static void
+cuda_reset_peaks (const ClikaDevice *device)
+{
+  clika_cuda->reset_peaks (index_of (device));
+}
+
+static void
+cuda_empty_cache (const ClikaDevice *device)
+{
+  clika_cuda->empty_cache (index_of (device));
 }
 
 static gpointer
@@ -149,28 +181,27 @@ cuda_queue_free (gpointer queue)
 }
 
 static gboolean
-cuda_wait (gpointer queue, gboolean *overflowed, GError **error)
+cuda_wait (gpointer queue, ClikaQueueOutcome *outcome, GError **error)
 {
-  bool has_overflowed;
-  ClikaCudaStatus status = clika_cuda->wait (queue, &has_overflowed);
+  ClikaCudaOutcome latest;
+  ClikaCudaStatus status = clika_cuda->wait (queue, &latest);
 
-  *overflowed |= has_overflowed;
+  outcome->overflowed |= latest.overflowed;
+  outcome->traffic.uploaded += latest.uploaded;
+  outcome->traffic.downloaded += latest.downloaded;
   return check (status, error);
 }
 
-static gboolean
-cuda_download (const ClikaDevice *device, gpointer to, gconstpointer from, gsize size,
-               GError **error)
+static void
+cuda_copy (gpointer queue, const ClikaRowCopy *rows, ClikaCopyKind kind)
 {
-  gpointer queue = cuda_queue_new (device, error);
+  clika_cuda->copy (queue, rows, kind);
+}
 
-  if (!queue)
-    return FALSE;
-  clika_cuda->transfer (queue, to, from, size);
-
-  gboolean done = cuda_wait (queue, &(gboolean){FALSE}, error);
-  cuda_queue_free (queue);
-  return done;
+static void
+cuda_sift_rows (gpointer queue, const ClikaView *table, ClikaSieve *sieves)
+{
+  clika_cuda->sift_rows (queue, table->data, clika_cuda_shape (table).sizes, sieves);
 }
 
 static void
@@ -205,36 +236,60 @@ cuda_recording_free (gpointer recording)
 }
 
 static gboolean
-run_transfer (const ClikaCall *call, G_GNUC_UNUSED GError **error)
+transfer (const ClikaCall *call, ClikaCopyKind kind)
 {
   const ClikaView *from = &call->inputs[0];
 
-  clika_cuda->transfer (call->queue, call->outputs[0].data, from->data,
-                        clika_view_count (from) * clika_type_size (from->type));
+  clika_cuda->copy (call->queue,
+                    &(ClikaRowCopy){.to = call->outputs[0].data,
+                                    .from = from->data,
+                                    .width = clika_view_count (from) * clika_type_size (from->type),
+                                    .height = 1},
+                    kind);
   return TRUE;
 }
 
-static const ClikaKernel transfer = {
-    .label = "transfer",
-    .input_rule = clika_inputs_dense,
-    .output_rule = CLIKA_LAYOUT_DENSE,
-    .run = run_transfer,
-};
+static gboolean
+run_upload (const ClikaCall *call, G_GNUC_UNUSED GError **error)
+{
+  return transfer (call, CLIKA_COPY_UPLOAD);
+}
+
+static gboolean
+run_download (const ClikaCall *call, G_GNUC_UNUSED GError **error)
+{
+  return transfer (call, CLIKA_COPY_DOWNLOAD);
+}
+
+#define TRANSFER(function)                                                   \
+  {                                                                          \
+    .label = "transfer", .input_rule = clika_inputs_dense, .run = (function) \
+  }
+
+static const ClikaKernel upload = TRANSFER (run_upload), download = TRANSFER (run_download);
 
 static const ClikaAccelerator accelerator = {
+    .is_proven = FALSE,
     /* One being uploaded, one downloaded, and two that fill each other's gaps. */
     .useful_runs = 4,
-    .transfer = &transfer,
+    .upload = &upload,
+    .download = &download,
+    .upload_frames = &clika_cuda_frame_transfer,
     .holds = clika_cuda_holds,
     .narrow = clika_cuda_narrow,
     .allocate = cuda_allocate,
     .free = cuda_free,
-    .upload = cuda_upload,
-    .download = cuda_download,
-    .get_memory_size = cuda_get_memory_size,
+    .allocate_pinned = cuda_allocate_pinned,
+    .free_pinned = cuda_free_pinned,
+    .copy_now = cuda_copy_now,
+    .measure_memory = cuda_measure_memory,
+    .reset_peaks = cuda_reset_peaks,
+    .empty_cache = cuda_empty_cache,
     .queue_new = cuda_queue_new,
     .queue_free = cuda_queue_free,
     .wait = cuda_wait,
+    .copy = cuda_copy,
+    .sift_rows = cuda_sift_rows,
     .record_begin = cuda_record_begin,
     .record_step = cuda_record_step,
     .record_end = cuda_record_end,

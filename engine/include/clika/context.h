@@ -17,7 +17,8 @@ typedef enum {
 typedef struct {
   /* "auto", "cpu", "cuda" or "cuda:N". "reference" runs the graph as written, on the plain
    * kernels that the tuned ones are tested against. The environment variable CLIKA_DEVICE
-   * takes the place of "auto". */
+   * takes the place of "auto". That is the CPU for the context itself, and is decided again for
+   * each model as it is loaded: see clika_model_get_context(). */
   const char *device;
   ClikaPrecision precision;
   /* The most cores that one model keeps busy; 0 is all that the process is allowed. */

@@ -20,7 +20,7 @@ CLIKA_API char *clika_device_describe (const ClikaDevice *device);
 /* Of tensors, arenas and packed weights, in bytes or events since the process began. Each figure
  * is exact when no other thread is allocating. */
 typedef struct {
-  guint64 free, total; /* of the device. On a GPU, @free leaves out only what Clika reserves */
+  guint64 free, total; /* of the device, whoever uses it */
   guint64 active;      /* in use, with the rounding of each block */
   guint64 requested;   /* in use, as it was asked for */
   guint64 reserved;    /* active and cached together */

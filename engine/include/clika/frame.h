@@ -2,7 +2,7 @@
  * values, which the caller owns and any thread may use. */
 #pragma once
 
-#include <clika/status.h>
+#include <clika/device.h>
 
 G_BEGIN_DECLS
 
@@ -19,7 +19,7 @@ typedef enum {
   CLIKA_PIXEL_Y444,
   CLIKA_PIXEL_YUY2,
   CLIKA_PIXEL_UYVY,
-  CLIKA_PIXEL_P010,
+  CLIKA_PIXEL_P010, /* or any depth in the upper bits of 16, of which ten are read */
   CLIKA_PIXEL_GRAY8,
   CLIKA_PIXEL_RGB,
   CLIKA_PIXEL_BGR,
@@ -27,6 +27,9 @@ typedef enum {
   CLIKA_PIXEL_BGRX,
   CLIKA_PIXEL_XRGB,
   CLIKA_PIXEL_XBGR,
+  CLIKA_PIXEL_Y444_16,
+  CLIKA_PIXEL_GBR, /* in planes */
+  CLIKA_PIXEL_GBR_16,
 } ClikaPixelFormat;
 
 typedef struct {
@@ -48,6 +51,9 @@ typedef struct {
   gboolean full_range;       /* for YUV and gray: 0..255, not 16..235 */
   /* Whether chroma samples lie on the even luma columns and rows, not between them. */
   gboolean chroma_cosited_x, chroma_cosited_y;
+  /* NULL for system memory. Otherwise the planes are in a GPU's, with all writes to them complete,
+   * and this is the device of the model. */
+  const ClikaDevice *device;
 } ClikaFrame;
 
 typedef enum {

@@ -80,7 +80,8 @@ typedef struct {
   guint64 requests;    /* that have run */
   guint64 batch_items; /* the sum, over those, of the size of the batch that each was in */
   guint last_batch;
-  double seconds; /* that they ran for, without their waiting */
+  double seconds;                           /* that they ran for, without their waiting */
+  guint64 bytes_uploaded, bytes_downloaded; /* to a GPU and from it, for those */
 } ClikaModelCounts;
 
 CLIKA_API ClikaModelCounts clika_model_get_counts (const ClikaModel *model);
