@@ -137,6 +137,7 @@ make_input (ClikaDecodeBase *self, GError **error)
 static gboolean
 start (ClikaDecodeBase *self, GError **error)
 {
+  const ClikaDecodeBaseClass *klass = CLIKA_DECODE_BASE_GET_CLASS (self);
   ClikaDecodeBasePrivate *priv = get_private (self);
   g_autoptr (GstPad) raw_pad = gst_element_get_static_pad (priv->reading.converter, "sink");
   g_autoptr (GstPad) converter_pad = gst_ghost_pad_get_target (GST_GHOST_PAD (raw_pad));
@@ -148,6 +149,9 @@ start (ClikaDecodeBase *self, GError **error)
   }
 
   stop (self);
+  if (klass->prepare && !klass->prepare (self, error))
+    return FALSE;
+
   g_autoptr (GstElement) input = choose_output (self, error) ? make_input (self, error) : NULL;
   if (!input)
     return FALSE;

@@ -13,6 +13,8 @@ struct _ClikaDecodeBaseClass {
   ClikaTrackWish wish;
   /* A bin with the ghost pads "sink" and "src". They lack targets if it lacks a plugin. */
   GType converter_type;
+  /* Optional, at each start. */
+  gboolean (*prepare) (ClikaDecodeBase *base, GError **error);
   /* Where what follows takes only tensors: the element that makes them, after the converter. */
   GstElement *(*make_packer) (ClikaDecodeBase *base, GError **error);
 };

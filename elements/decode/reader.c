@@ -1,6 +1,7 @@
 #include "elements/decode/reader.h"
 
 #include "elements/common/element.h"
+#include "elements/decode/nvdec.h"
 
 /* rtspsrc's own default, two seconds, suits watching more than reacting. */
 #define RTSP_JITTER_MS 200
@@ -107,6 +108,28 @@ select_track (ClikaReader *self, GstPad *pad, GstCaps *caps, GstElementFactory *
   gboolean chosen = self->chosen_track == pad;
   GST_OBJECT_UNLOCK (self);
   return chosen ? AUTOPLUG_TRY : AUTOPLUG_EXPOSE;
+}
+
+static GValueArray *
+sort_factories (ClikaReader *self, GstPad *pad G_GNUC_UNUSED, GstCaps *caps, GValueArray *factories)
+{
+  const ClikaReading *reading = self->reading;
+
+  return reading->wish->sort_factories
+             ? reading->wish->sort_factories (reading->converter, caps, factories)
+             : NULL;
+}
+
+/* It chooses its memory before its pad is linked, and would take silence for consent to CUDA's. */
+static gboolean
+answer_decoder_query (ClikaReader *self, GstPad *pad G_GNUC_UNUSED, GstElement *decoder,
+                      GstQuery *query)
+{
+  g_autoptr (GstPad) raw_pad = gst_element_get_static_pad (self->reading->converter, "sink");
+
+  return GST_QUERY_TYPE (query) == GST_QUERY_CAPS &&
+         clika_factory_is_nvdec (gst_element_get_factory (decoder)) &&
+         gst_pad_query (raw_pad, query);
 }
 
 static void
@@ -353,6 +376,8 @@ clika_reader_new (const ClikaReading *reading, GError **error)
   g_object_connect (self->decodebin,                                              //
                     "swapped-signal::autoplug-continue", may_hold_track, self,    //
                     "swapped-signal::autoplug-select", select_track, self,        //
+                    "swapped-signal::autoplug-sort", sort_factories, self,        //
+                    "swapped-signal::autoplug-query", answer_decoder_query, self, //
                     "swapped-signal::unknown-type", note_undecodable_track, self, //
                     "swapped-signal::element-added", prepare_element, self,       //
                     "swapped-signal::pad-added", link_decoded_track, self,        //

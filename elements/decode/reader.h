@@ -13,6 +13,9 @@ typedef struct {
   void (*prepare_element) (GstElement *converter, GstElement *element);
   /* Optional: what to ask for first, of the @usable formats that a source offers. */
   GstCaps *(*choose_mode) (const GstCaps *usable);
+  /* Optional: the @factories to try for @caps, in order; or NULL to leave them. */
+  GValueArray *(*sort_factories) (GstElement *converter, const GstCaps *caps,
+                                  const GValueArray *factories);
 } ClikaTrackWish;
 
 /* What readers are made from. It outlives them. */

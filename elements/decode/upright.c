@@ -1,12 +1,14 @@
 #include "elements/decode/upright.h"
 
+#include "elements/common/cuda.h"
+#include "elements/common/download.h"
 #include "elements/common/element.h"
 #include "elements/common/picture.h"
 #include "elements/decode/exif.h"
 
 struct _ClikaUpright {
   GstBin parent;
-  GstPad *sink_pad;
+  GstPad *sink_pad, *src_pad;
   GstElement *converter;
 
   /* Guarded by the sink pad's stream lock. */
@@ -22,15 +24,18 @@ struct _ClikaUpright {
   GstElement *corrector;
   gboolean corrects_interlacing;
   GstVideoOrientationMethod corrected_method;
+  GstCaps *cuda_caps;          /* that came, if they are such */
+  ClikaDownloader *downloader; /* unless those frames can pass as they are */
 };
 
 G_DEFINE_FINAL_TYPE (ClikaUpright, clika_upright, GST_TYPE_BIN)
 
 static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE (
     "sink", GST_PAD_SINK, GST_PAD_ALWAYS,
-    GST_STATIC_CAPS ("video/x-raw; video/x-raw(" GST_CAPS_FEATURE_FORMAT_INTERLACED ")"));
+    GST_STATIC_CAPS ("video/x-raw; video/x-raw(" GST_CAPS_FEATURE_FORMAT_INTERLACED
+                     "); " CLIKA_CUDA_CAPS));
 static GstStaticPadTemplate src_template = GST_STATIC_PAD_TEMPLATE (
-    "src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS (CLIKA_PICTURE_CAPS));
+    "src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS (CLIKA_PICTURE_CAPS "; " CLIKA_CUDA_CAPS));
 
 static GstElement *
 make_corrector (gboolean interlaced, GstVideoOrientationMethod method, GError **error)
@@ -45,6 +50,27 @@ make_corrector (gboolean interlaced, GstVideoOrientationMethod method, GError **
                             interlaced ? " ! " : "", method);
   return gst_parse_bin_from_description_full (description->str, TRUE, NULL,
                                               GST_PARSE_FLAG_FATAL_ERRORS, error);
+}
+
+/* Passes on the caps of frames that come in CUDA memory. */
+static gboolean
+choose_memory (ClikaUpright *self)
+{
+  g_autoptr (GstPad) inside = GST_PAD (gst_proxy_pad_get_internal (GST_PROXY_PAD (self->sink_pad)));
+
+  g_clear_pointer (&self->downloader, clika_downloader_unref);
+  if (self->corrector || !clika_pad_peer_wants_cuda (self->src_pad, self->cuda_caps))
+    self->downloader = clika_downloader_new (self->cuda_caps, inside, NULL);
+  return gst_pad_push_event (
+      inside, gst_event_new_caps (self->downloader ? clika_downloader_get_caps (self->downloader)
+                                                   : self->cuda_caps));
+}
+
+static void
+forget_memory (ClikaUpright *self)
+{
+  gst_clear_caps (&self->cuda_caps);
+  g_clear_pointer (&self->downloader, clika_downloader_unref);
 }
 
 static gboolean
@@ -78,7 +104,7 @@ update_corrector (ClikaUpright *self)
     gst_element_sync_state_with_parent (self->corrector);
   }
   clika_ghost_pad_aim (self->sink_pad, self->corrector ? self->corrector : self->converter);
-  return TRUE;
+  return !self->cuda_caps || choose_memory (self);
 }
 
 static void
@@ -142,7 +168,21 @@ handle_frame (GstPad *pad, GstObject *parent, GstBuffer *frame)
   if (self->held_caps)
     gst_pad_event_default (pad, parent, g_steal_pointer (&self->held_caps));
   self->has_frames = self->picture_is_out = TRUE;
-  return gst_proxy_pad_chain_default (pad, parent, frame);
+  return gst_proxy_pad_chain_default (
+      pad, parent, self->downloader ? clika_downloader_wrap (self->downloader, frame) : frame);
+}
+
+static gboolean
+pass_caps (ClikaUpright *self, GstEvent *event)
+{
+  GstCaps *caps;
+
+  gst_event_parse_caps (event, &caps);
+  if (!clika_caps_name_cuda (caps, 0))
+    return gst_pad_event_default (self->sink_pad, GST_OBJECT (self), event);
+  self->cuda_caps = gst_caps_ref (caps);
+  gst_event_unref (event);
+  return choose_memory (self);
 }
 
 static gboolean
@@ -152,6 +192,7 @@ handle_event (GstPad *pad, GstObject *parent, GstEvent *event)
 
   if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS) {
     gst_clear_event (&self->held_caps);
+    forget_memory (self);
     if (is_at_attachment (self)) {
       self->held_caps = event;
       return TRUE;
@@ -173,7 +214,42 @@ handle_event (GstPad *pad, GstObject *parent, GstEvent *event)
     gst_event_unref (event);
     return FALSE;
   }
-  return gst_pad_event_default (pad, parent, event);
+  return GST_EVENT_TYPE (event) == GST_EVENT_CAPS ? pass_caps (self, event)
+                                                  : gst_pad_event_default (pad, parent, event);
+}
+
+/* The converter would also let CUDA memory through to what takes anything, and knows nothing of it.
+ */
+static GstCaps *
+get_sink_caps (ClikaUpright *self, GstQuery *query)
+{
+  g_autoptr (GstCaps) all_cuda = gst_caps_from_string (CLIKA_CUDA_CAPS);
+  GstCaps *filter, *answer, *others = gst_caps_new_empty ();
+
+  gst_query_parse_caps (query, &filter);
+  gst_query_parse_caps_result (query, &answer);
+  for (guint i = 0; i < gst_caps_get_size (answer); i++)
+    if (!clika_caps_name_cuda (answer, i))
+      gst_caps_append (others, gst_caps_copy_nth (answer, i));
+
+  const gboolean has_no_choice = filter && gst_caps_is_empty (others);
+  return has_no_choice || clika_pad_peer_wants_cuda (self->src_pad, all_cuda)
+             ? gst_caps_merge (g_steal_pointer (&all_cuda), others)
+             : others;
+}
+
+static gboolean
+answer_query (GstPad *pad, GstObject *parent, GstQuery *query)
+{
+  ClikaUpright *self = CLIKA_UPRIGHT (parent);
+
+  if (GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION && self->downloader)
+    return FALSE;
+  if (!gst_pad_query_default (pad, parent, query))
+    return FALSE;
+  if (GST_QUERY_TYPE (query) == GST_QUERY_CAPS)
+    clika_query_answer_caps (query, get_sink_caps (self, query));
+  return TRUE;
 }
 
 static gboolean
@@ -247,6 +323,7 @@ change_state (GstElement *element, GstStateChange transition)
     self->interlaced = self->watches_decoder = self->has_frames = FALSE;
     forget_orientation (self);
     gst_clear_event (&self->held_caps);
+    forget_memory (self);
     update_corrector (self);
   }
   return GST_ELEMENT_CLASS (clika_upright_parent_class)->change_state (element, transition);
@@ -257,6 +334,7 @@ finalize (GObject *object)
 {
   clika_exif_scanner_reset (&CLIKA_UPRIGHT (object)->exif);
   gst_clear_event (&CLIKA_UPRIGHT (object)->held_caps);
+  forget_memory (CLIKA_UPRIGHT (object));
   G_OBJECT_CLASS (clika_upright_parent_class)->finalize (object);
 }
 
@@ -264,12 +342,13 @@ static void
 clika_upright_init (ClikaUpright *self)
 {
   g_autoptr (GstCaps) suited = gst_static_pad_template_get_caps (&src_template);
-  GstPad *src_pad = clika_bin_add_ghost_pad (self, "src");
   GstElement *filter = clika_bin_add_new (self, "capsfilter");
 
+  self->src_pad = clika_bin_add_ghost_pad (self, "src");
   self->sink_pad = clika_bin_add_ghost_pad (self, "sink");
   gst_pad_set_event_function (self->sink_pad, handle_event);
   gst_pad_set_chain_function (self->sink_pad, handle_frame);
+  gst_pad_set_query_function (self->sink_pad, answer_query);
   GST_PAD_SET_ACCEPT_TEMPLATE (self->sink_pad);
   GST_PAD_SET_ACCEPT_INTERSECT (self->sink_pad);
 
@@ -279,7 +358,7 @@ clika_upright_init (ClikaUpright *self)
   g_object_set (filter, "caps", suited, NULL);
   gst_element_link_pads_full (self->converter, "src", filter, "sink", GST_PAD_LINK_CHECK_NOTHING);
   clika_ghost_pad_aim (self->sink_pad, self->converter);
-  clika_ghost_pad_aim (src_pad, filter);
+  clika_ghost_pad_aim (self->src_pad, filter);
 }
 
 static void

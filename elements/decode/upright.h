@@ -1,5 +1,6 @@
 /* The end of clikadecode: any raw frames in; upright, progressive frames out, in a format that the
- * engine reads. Frames that suit pass through untouched. */
+ * engine reads. Frames that suit pass through untouched, in CUDA memory if what follows names it.
+ */
 #pragma once
 
 #include <gst/gst.h>

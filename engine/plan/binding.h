@@ -33,7 +33,7 @@ struct ClikaExecution {
   GList link; /* among the plan's idle ones */
   gboolean bound;
   gboolean has_run; /* to the end, since it was bound */
-  guint n_runs;     /* since it was bound, up to 2 */
+  gboolean is_recorded;
   gint64 *dim_values;
   ClikaCall *calls;   /* for each step */
   ClikaRunFunc *runs; /* for each step; NULL where every output is empty */
@@ -64,7 +64,8 @@ clika_run_get_samplings (const ClikaPlan *plan, const ClikaRun *run)
 
 gboolean clika_execution_run (ClikaExecution *execution, ClikaRun *run, GError **error);
 
-/* Whether the step runs on the accelerator and touches no system memory. */
+/* Whether the step runs on the accelerator and touches no system memory, or has nothing to do after
+ * the first run. */
 gboolean clika_execution_can_record (const ClikaExecution *execution, guint step);
 
 /* Fills in the stretches. */

@@ -221,8 +221,7 @@ bind (ClikaExecution *execution, const gint64 *dim_values, GError **error)
   if (plan->sieve && !clika_sieves_bind (execution, error))
     return FALSE;
   execution->bound = TRUE;
-  execution->has_run = FALSE;
-  execution->n_runs = 0;
+  execution->has_run = execution->is_recorded = FALSE;
   return TRUE;
 }
 

@@ -27,7 +27,8 @@ clika_execution_can_record (const ClikaExecution *execution, guint step)
 {
   const ClikaNode *node = get_node (execution, step);
 
-  if (clika_plan_get_step (execution->plan, step)->is_deferred)
+  if (clika_plan_get_step (execution->plan, step)->is_deferred ||
+      clika_plan_get_step (execution->plan, step)->is_settled)
     return TRUE;
   for (guint i = 0; i < node->n_inputs + node->n_outputs; i++)
     if (get_storage (node, i) && get_storage (node, i)->side == CLIKA_ON_HOST)
@@ -92,7 +93,7 @@ record_stretch (ClikaExecution *execution, guint first, guint n_steps, GError **
     const GArray *after = order->pdata[i];
     accelerator->record_step (execution->queue, (const guint *) after->data, after->len);
     /* What fails here is kept by the queue, and ends up in the recording's error. */
-    if (execution->runs[first + i])
+    if (execution->runs[first + i] && !clika_plan_get_step (execution->plan, first + i)->is_settled)
       execution->runs[first + i](&execution->calls[first + i], NULL);
   }
   execution->stretches[first] =

@@ -106,7 +106,8 @@ time_steps (ClikaExecution *execution, ClikaRun *run, GError **error)
     if (!run_step (execution, step, run, error) || !drain (execution, run, error))
       return FALSE;
     run->seconds[step] = read_clock () - start;
-    if (execution->runs[step] && clika_execution_can_record (execution, step) &&
+    if (execution->runs[step] && !clika_plan_get_step (execution->plan, step)->is_settled &&
+        clika_execution_can_record (execution, step) &&
         !time_recorded_step (execution, step, run, error))
       return FALSE;
     run->seconds[step] += before;
@@ -130,13 +131,16 @@ run_offloaded (ClikaExecution *execution, ClikaRun *run, GError **error)
   gboolean queued = FALSE;
 
   /* The first run tunes the kernels. Shapes that come only once are not worth recording. */
-  if (execution->n_runs < 2 && execution->n_runs++ == 1 &&
-      !clika_execution_record (execution, error))
-    return FALSE;
+  if (execution->has_run && !execution->is_recorded) {
+    execution->is_recorded = TRUE;
+    if (!clika_execution_record (execution, error))
+      return FALSE;
+  }
 
   for (guint step = 0; step < plan->steps->len; step++) {
     const ClikaStretch *stretch = &execution->stretches[step];
-    gboolean on_host = g_array_index (plan->steps, ClikaStep, step).node->side == CLIKA_ON_HOST;
+    gboolean on_host =
+        !stretch->recording && clika_plan_get_step (plan, step)->node->side == CLIKA_ON_HOST;
 
     if (on_host && queued && !drain (execution, run, error))
       return FALSE;
@@ -170,7 +174,8 @@ clika_execution_run (ClikaExecution *execution, ClikaRun *run, GError **error)
                    : execution->plan->accelerator ? run_offloaded (execution, run, error)
                                                   : run_on_host (execution, run, error)) &&
                   (!sifts || clika_sieves_deliver (execution, run, error));
-  execution->has_run = done;
   /* Also after a failure, since the queue may still be using the caller's memory. */
-  return drain (execution, run, done ? error : NULL) && done;
+  done = drain (execution, run, done ? error : NULL) && done;
+  execution->has_run = done && !run->outcome.overflowed;
+  return done;
 }

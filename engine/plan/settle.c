@@ -18,8 +18,7 @@ can_settle (const ClikaStep *step, const gboolean *varies)
 {
   const ClikaNode *node = step->node;
 
-  if (step->chain_length != 1 || node->side != CLIKA_ON_HOST ||
-      (node->op->tags & CLIKA_OPERATOR_RANDOM))
+  if (step->chain_length != 1 || (node->op->tags & CLIKA_OPERATOR_RANDOM))
     return FALSE;
   for (guint i = 0; i < node->n_inputs + node->n_outputs; i++) {
     const ClikaStorage *storage = get_storage (node, i);
