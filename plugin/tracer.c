@@ -74,17 +74,20 @@ print_totals (GstTracer *tracer G_GNUC_UNUSED, GstClockTime time G_GNUC_UNUSED, 
   if (!stats)
     return;
 
+  static const char *const counts[] = {"frames",           "skips",       "drops", "bytes-uploaded",
+                                       "bytes-downloaded", "bytes-copied"};
   static const char *const stages[] = {"waiting", "inference", "running", "decoding"};
   guint64 frames = get_count (stats, "frames"), skips = get_count (stats, "skips");
   char number[G_ASCII_DTOSTR_BUF_SIZE];
   g_autoptr (GString) line = g_string_new (NULL);
 
-  g_string_printf (
-      line,
-      "clika: %s on %s: frames=%" G_GUINT64_FORMAT " skips=%" G_GUINT64_FORMAT
-      " drops=%" G_GUINT64_FORMAT " bytes-copied=%" G_GUINT64_FORMAT " mean-batch=%s",
-      GST_OBJECT_NAME (element), gst_structure_get_string (stats, "device"), frames, skips,
-      get_count (stats, "drops"), get_count (stats, "bytes-copied"),
+  g_string_printf (line, "clika: %s on %s:", GST_OBJECT_NAME (element),
+                   gst_structure_get_string (stats, "device"));
+  for (gsize i = 0; i < G_N_ELEMENTS (counts); i++)
+    g_string_append_printf (line, " %s=%" G_GUINT64_FORMAT, counts[i],
+                            get_count (stats, counts[i]));
+  g_string_append_printf (
+      line, " mean-batch=%s",
       g_ascii_formatd (number, sizeof number, "%.2f", get_number (stats, "mean-batch")));
   for (gsize i = 0; i < G_N_ELEMENTS (stages); i++) {
     g_autofree char *name = g_strconcat (stages[i], "-seconds", NULL);

@@ -53,11 +53,10 @@ clika_caps_name_cuda (const GstCaps *caps, guint index)
          gst_caps_features_contains (features, CLIKA_CUDA_FEATURE);
 }
 
-/* A filter would make a peer that takes anything seem to name it. */
-gboolean
-clika_pad_peer_wants_cuda (GstPad *pad, const GstCaps *caps)
+static gboolean
+peer_names_cuda (GstPad *pad, GstCaps *filter, const GstCaps *caps)
 {
-  g_autoptr (GstCaps) taken = gst_pad_peer_query_caps (pad, NULL);
+  g_autoptr (GstCaps) taken = gst_pad_peer_query_caps (pad, filter);
 
   for (guint i = 0; i < gst_caps_get_size (taken); i++) {
     g_autoptr (GstCaps) one = clika_caps_name_cuda (taken, i) ? gst_caps_copy_nth (taken, i) : NULL;
@@ -66,6 +65,17 @@ clika_pad_peer_wants_cuda (GstPad *pad, const GstCaps *caps)
       return TRUE;
   }
   return FALSE;
+}
+
+/* With a filter, a peer that takes anything seems to name it. Without one, so does a model on the
+ * CPU, which takes it only for want of a choice. */
+gboolean
+clika_pad_peer_wants_cuda (GstPad *pad, const GstCaps *caps)
+{
+  g_autoptr (GstCaps) either =
+      gst_caps_from_string ("video/x-raw(" CLIKA_CUDA_FEATURE "); video/x-raw");
+
+  return peer_names_cuda (pad, NULL, caps) && peer_names_cuda (pad, either, caps);
 }
 
 gboolean

@@ -60,8 +60,7 @@ suits (GstElementFactory *factory, int gpu)
   if (gpu >= 0)
     return decodes_on (factory, gpu);
   return is_decoder (factory) &&
-         !gst_element_factory_list_is_type (factory, GST_ELEMENT_FACTORY_TYPE_DECODER |
-                                                         GST_ELEMENT_FACTORY_TYPE_HARDWARE);
+         !gst_element_factory_list_is_type (factory, GST_ELEMENT_FACTORY_TYPE_HARDWARE);
 }
 
 /* Parsers stay in front of all decoders. */

@@ -62,7 +62,7 @@ clika_allocation_choose_memory (GstQuery *query, gboolean on_gpu)
     if (clika_caps_name_cuda (answer, i))
       gst_caps_append (chosen, gst_caps_copy_nth (answer, i));
   for (guint i = 0; i < gst_caps_get_size (answer); i++)
-    if (!clika_caps_name_cuda (answer, i) && !(filter && is_dmabuf (answer, i)))
+    if (clika_caps_name_cuda (answer, i) ? !on_gpu && !filter : !(filter && is_dmabuf (answer, i)))
       gst_caps_append (chosen, gst_caps_copy_nth (answer, i));
   if (!gst_caps_is_empty (chosen))
     gst_query_set_caps_result (query, chosen);

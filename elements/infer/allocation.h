@@ -9,6 +9,6 @@
 gboolean clika_allocation_propose (GstQuery *query, guint held);
 
 /* Goes over the answer to a caps query. CUDA memory comes first for a model @on_gpu. Otherwise it
- * is taken out if the asker has another choice, as DMA-BUF always is: a decoder's is often slow to
- * read, and before GStreamer 1.24 caps do not tell whether it is linear. */
+ * is taken out if the asker names another choice, as DMA-BUF always is: a decoder's is often slow
+ * to read, and before GStreamer 1.24 caps do not tell whether it is linear. */
 void clika_allocation_choose_memory (GstQuery *query, gboolean on_gpu);

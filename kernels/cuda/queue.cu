@@ -148,10 +148,12 @@ launch_untyped (ClikaCudaQueue *queue, const void *kernel, dim3 blocks, int thre
 {
   DeviceScope scope (queue->device);
   void *arguments[] = {const_cast<void *> (args)};
+  cudaFuncAttributes code = {};
 
-  if (shared_bytes > 48 << 10)
+  /* The limits count the kernel's static shared memory too. */
+  if (shared_bytes > 0 && check (queue, cudaFuncGetAttributes (&code, kernel)))
     check (queue, cudaFuncSetAttribute (kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                        queue->max_shared_bytes));
+                                        queue->max_shared_bytes - (int) code.sharedSizeBytes));
   /* With one split of L1 and shared memory for all, neighbouring kernels can share an SM. */
   check (queue, cudaFuncSetAttribute (kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
                                       shared_bytes ? cudaSharedmemCarveoutMaxShared

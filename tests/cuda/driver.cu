@@ -171,8 +171,10 @@ enqueue_copy (CUstream stream, const ClikaRowCopy &rows)
 CUresult
 cuDeviceGetCount (int *count)
 {
-  *count = N_GPUS;
-  return CUDA_SUCCESS;
+  const char *visible = getenv ("CUDA_VISIBLE_DEVICES");
+
+  *count = visible && !*visible ? 0 : N_GPUS;
+  return *count > 0 ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
 }
 
 CUresult

@@ -20,7 +20,7 @@ if cuda_objects.length() > 0
   foreach name : [
     'cuCtxDisablePeerAccess', 'cuCtxEnablePeerAccess', 'cuCtxGetLimit', 'cuCtxSetLimit',
     'cuCtxSynchronize', 'cuEventCreate', 'cuEventDestroy_v2', 'cuEventRecord',
-    'cuEventSynchronize', 'cuGLGetDevices_v2', 'cuGraphicsGLRegisterBuffer',
+    'cuEventSynchronize', 'cuGetExportTable', 'cuGLGetDevices_v2', 'cuGraphicsGLRegisterBuffer',
     'cuGraphicsGLRegisterImage', 'cuGraphicsMapResources',
     'cuGraphicsResourceGetMappedPointer_v2', 'cuGraphicsResourceSetMapFlags_v2',
     'cuGraphicsSubResourceGetMappedArray', 'cuGraphicsUnmapResources',

@@ -97,7 +97,8 @@ cuvidDecodePicture (Decoder *, Picture *)
 
 /* As the hardware does, it finishes the picture on the caller's stream. */
 EXPORTED CUresult
-cuvidMapVideoFrame (Decoder *decoder, int, CUdeviceptr *surface, unsigned *pitch, Mapping *mapping)
+cuvidMapVideoFrame64 (Decoder *decoder, int, CUdeviceptr *surface, unsigned *pitch,
+                      Mapping *mapping)
 {
   DriverLock locked (driver_lock);
   size_t width = decoder->width, rows = decoder->height * 3 / 2, stride = (width + 511) / 512 * 512;
@@ -118,7 +119,7 @@ cuvidMapVideoFrame (Decoder *decoder, int, CUdeviceptr *surface, unsigned *pitch
 }
 
 EXPORTED CUresult
-cuvidUnmapVideoFrame (Decoder *decoder, CUdeviceptr surface)
+cuvidUnmapVideoFrame64 (Decoder *decoder, CUdeviceptr surface)
 {
   DriverLock locked (driver_lock);
   decoder->idle_surfaces.push_back (surface);

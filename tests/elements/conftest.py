@@ -4,6 +4,7 @@ import shlex
 
 import pytest
 from known_models import first_error, flat, read_lines
+from traced import Outcome
 
 
 class Infer:
@@ -32,3 +33,17 @@ class Infer:
 @pytest.fixture(scope="session")
 def infer(gst_launch):
     return Infer(gst_launch)
+
+
+@pytest.fixture(scope="session")
+def launch_traced(gst_launch, library):
+    """For the tests of a GPU, which it skips if there is none. Keywords are the environment."""
+    if not library.has_device("cuda"):
+        pytest.skip("there is no cuda device")
+    env = {"GST_TRACERS": "clika", "GST_DEBUG": "GST_ELEMENT_FACTORY:4"}
+    return lambda pipeline, **more: gst_launch(pipeline, env | more)
+
+
+@pytest.fixture(scope="session")
+def play(launch_traced):
+    return lambda pipeline, **more: Outcome(launch_traced(pipeline, **more))

@@ -91,6 +91,15 @@ def test_each_photo_has_its_own_orientation(decode, tmp_path):
         assert_same_picture(frame, upright)
 
 
+def turn_video(path, degrees):
+    """The display matrix lies 44 bytes into the header of an MP4's track."""
+    cosine, sine = {0: (1, 0), 90: (0, 1), 180: (-1, 0), 270: (0, -1)}[degrees]
+    data = bytearray(path.read_bytes())
+    matrix = (value << 16 for value in (cosine, sine, 0, -sine, cosine))
+    struct.pack_into(">5i", data, data.index(b"tkhd") + 44, *matrix)
+    path.write_bytes(data)
+
+
 @pytest.mark.parametrize("degrees", [0, 90, 180, 270])
 def test_rotation_of_a_video(make, decode, tmp_path, degrees):
     quadrants().save(tmp_path / "still.png")
@@ -99,13 +108,7 @@ def test_rotation_of_a_video(make, decode, tmp_path, degrees):
         f"filesrc location={tmp_path}/still.png ! pngdec ! imagefreeze num-buffers=5 "
         "! videoconvert ! video/x-raw,format=I420 ! x264enc ! mp4mux",
     )
-    # The display matrix lies 44 bytes into the track's header.
-    cosine, sine = {0: (1, 0), 90: (0, 1), 180: (-1, 0), 270: (0, -1)}[degrees]
-    data = bytearray(path.read_bytes())
-    matrix = (value << 16 for value in (cosine, sine, 0, -sine, cosine))
-    struct.pack_into(">5i", data, data.index(b"tkhd") + 44, *matrix)
-    path.write_bytes(data)
-
+    turn_video(path, degrees)
     frames = decode(f"filesrc location={path} ! clikadecode")
     assert len(frames) == 5
     for frame in frames:

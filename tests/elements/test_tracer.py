@@ -20,7 +20,8 @@ def test_each_buffer_and_the_totals(gst_launch, tmp_path):
     assert skipped == ["0", "1", "1", "1"] * 2
     times = [int(re.search(r"inference=\(guint64\)(\d+)", record)[1]) for record in records]
     assert [time > 0 for time in times] == [True, False, False, False] * 2
-    assert "clika: seen on cpu: frames=8 skips=6 drops=0 bytes-copied=0 mean-" in result.stderr
+    totals = "frames=8 skips=6 drops=0 bytes-uploaded=0 bytes-downloaded=0 bytes-copied=0 mean-"
+    assert f"clika: seen on cpu: {totals}" in result.stderr
 
 
 def test_it_does_not_hide_the_plugin_of_the_same_name(gst_launch, gst_inspect, tmp_path):

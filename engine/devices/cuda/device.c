@@ -201,7 +201,9 @@ cuda_copy (gpointer queue, const ClikaRowCopy *rows, ClikaCopyKind kind)
 static void
 cuda_sift_rows (gpointer queue, const ClikaView *table, ClikaSieve *sieves)
 {
-  clika_cuda->sift_rows (queue, table->data, clika_cuda_shape (table).sizes, sieves);
+  const int shape[] = {(int) table->shape[0], (int) table->shape[1], (int) table->shape[2]};
+
+  clika_cuda->sift_rows (queue, table->data, shape, sieves);
 }
 
 static void
