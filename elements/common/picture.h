@@ -4,10 +4,15 @@
 #include <clika/frame.h>
 #include <gst/video/video.h>
 
+/* The formats that can be drawn on, since one byte has the upper eight bits of each sample. */
+#define CLIKA_DRAWN_FORMATS                                                                  \
+  "I420, NV12, NV21, YV12, Y42B, Y444, YUY2, UYVY, RGB, BGR, RGBx, BGRx, xRGB, xBGR, RGBA, " \
+  "BGRA, ARGB, ABGR, P010_10LE, GRAY8"
+#define CLIKA_DRAWN_CAPS "video/x-raw, format = (string) { " CLIKA_DRAWN_FORMATS " }"
+
 /* The formats that the engine reads in place. */
-#define CLIKA_PICTURE_FORMATS                                                                  \
-  "format = (string) { I420, NV12, NV21, YV12, Y42B, Y444, YUY2, UYVY, RGB, BGR, RGBx, BGRx, " \
-  "xRGB, xBGR, RGBA, BGRA, ARGB, ABGR, P010_10LE, GRAY8 }"
+#define CLIKA_PICTURE_FORMATS \
+  "format = (string) { " CLIKA_DRAWN_FORMATS ", I420_10LE, I422_10LE, Y444_10LE }"
 #define CLIKA_PICTURE_CAPS "video/x-raw, " CLIKA_PICTURE_FORMATS
 
 /* Those of them in linear DMA-BUF memory, as GStreamer names it since 1.24 and before. A DRM format

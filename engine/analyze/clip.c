@@ -66,7 +66,7 @@ clika_clip_add (ClikaClip *clip, ClikaModel *model, const ClikaPicture *picture,
                 const ClikaFrameInput *input, const ClikaFrame *frame, gboolean *due,
                 GError **error)
 {
-  const ClikaFrameKernels *kernels = clika_cpu_kernels_find (NULL)->frame;
+  const ClikaFrameKernels *kernels = clika_model_get_context (model)->cpu_kernels->frame;
   const ClikaClipShape *shape = &picture->clip;
   ClikaFrameSampling sampling;
 

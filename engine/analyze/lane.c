@@ -195,7 +195,8 @@ clika_piece_crop (const ClikaPiece *piece, const ClikaFrame *frame)
 }
 
 static gboolean
-turn_upright (Item *item, const ClikaFrame *frame, ClikaFrame *upright, GError **error)
+turn_upright (const ClikaCpuKernels *kernels, Item *item, const ClikaFrame *frame,
+              ClikaFrame *upright, GError **error)
 {
   const ClikaPiece *piece = item->piece;
   const gsize size = (gsize) 3 * piece->width * piece->height;
@@ -215,7 +216,7 @@ turn_upright (Item *item, const ClikaFrame *frame, ClikaFrame *upright, GError *
     return FALSE;
   /* A frame on a device is turned there, and the pixels only stand for the result. */
   if (!frame->device)
-    clika_frame_warp_run (&item->warp, item->pixels);
+    kernels->warp->run (&item->warp, item->pixels);
   return TRUE;
 }
 
@@ -271,6 +272,7 @@ feed (ClikaLane *lane, GError **error)
 {
   const ClikaJob *job = lane->job;
   const ClikaPicture *picture = &job->description->picture;
+  const ClikaContext *context = clika_model_get_context (lane->request->model);
 
   lane->input = clika_job_fit_input (job, lane->items[0].piece);
   for (guint i = 0; i < lane->n_items; i++) {
@@ -278,7 +280,7 @@ feed (ClikaLane *lane, GError **error)
 
     if (!item->piece->turned)
       lane->frames[i] = clika_piece_crop (item->piece, &job->frame);
-    else if (!turn_upright (item, &job->frame, &lane->frames[i], error))
+    else if (!turn_upright (context->cpu_kernels, item, &job->frame, &lane->frames[i], error))
       return FALSE;
     clika_frame_get_mapping (&lane->frames[i], &lane->input, &item->mapping);
   }

@@ -18,7 +18,7 @@ typedef enum {
 typedef struct {
   const char *name;
   ColorModel model;
-  int sample_size;
+  int bits; /* 8; 10, the lower of two bytes' 16; or 16, of which the upper ten are read */
   int chroma_shift_x, chroma_shift_y; /* 1 where chroma has half the luma's samples */
   struct {
     int plane, offset, step;
@@ -26,25 +26,28 @@ typedef struct {
 } PixelLayout;
 
 static const PixelLayout layouts[] = {
-    [CLIKA_PIXEL_NV12] = {"NV12", MODEL_YUV, 1, 1, 1, {{0, 0, 1}, {1, 0, 2}, {1, 1, 2}}},
-    [CLIKA_PIXEL_NV21] = {"NV21", MODEL_YUV, 1, 1, 1, {{0, 0, 1}, {1, 1, 2}, {1, 0, 2}}},
-    [CLIKA_PIXEL_I420] = {"I420", MODEL_YUV, 1, 1, 1, {{0, 0, 1}, {1, 0, 1}, {2, 0, 1}}},
-    [CLIKA_PIXEL_YV12] = {"YV12", MODEL_YUV, 1, 1, 1, {{0, 0, 1}, {2, 0, 1}, {1, 0, 1}}},
-    [CLIKA_PIXEL_Y42B] = {"Y42B", MODEL_YUV, 1, 1, 0, {{0, 0, 1}, {1, 0, 1}, {2, 0, 1}}},
-    [CLIKA_PIXEL_Y444] = {"Y444", MODEL_YUV, 1, 0, 0, {{0, 0, 1}, {1, 0, 1}, {2, 0, 1}}},
-    [CLIKA_PIXEL_YUY2] = {"YUY2", MODEL_YUV, 1, 1, 0, {{0, 0, 2}, {0, 1, 4}, {0, 3, 4}}},
-    [CLIKA_PIXEL_UYVY] = {"UYVY", MODEL_YUV, 1, 1, 0, {{0, 1, 2}, {0, 0, 4}, {0, 2, 4}}},
-    [CLIKA_PIXEL_P010] = {"P010", MODEL_YUV, 2, 1, 1, {{0, 0, 2}, {1, 0, 4}, {1, 2, 4}}},
-    [CLIKA_PIXEL_GRAY8] = {"GRAY8", MODEL_GRAY, 1, 0, 0, {{0, 0, 1}}},
-    [CLIKA_PIXEL_RGB] = {"RGB", MODEL_RGB, 1, 0, 0, {{0, 0, 3}, {0, 1, 3}, {0, 2, 3}}},
-    [CLIKA_PIXEL_BGR] = {"BGR", MODEL_RGB, 1, 0, 0, {{0, 2, 3}, {0, 1, 3}, {0, 0, 3}}},
-    [CLIKA_PIXEL_RGBX] = {"RGBx", MODEL_RGB, 1, 0, 0, {{0, 0, 4}, {0, 1, 4}, {0, 2, 4}}},
-    [CLIKA_PIXEL_BGRX] = {"BGRx", MODEL_RGB, 1, 0, 0, {{0, 2, 4}, {0, 1, 4}, {0, 0, 4}}},
-    [CLIKA_PIXEL_XRGB] = {"xRGB", MODEL_RGB, 1, 0, 0, {{0, 1, 4}, {0, 2, 4}, {0, 3, 4}}},
-    [CLIKA_PIXEL_XBGR] = {"xBGR", MODEL_RGB, 1, 0, 0, {{0, 3, 4}, {0, 2, 4}, {0, 1, 4}}},
-    [CLIKA_PIXEL_Y444_16] = {"Y444_16", MODEL_YUV, 2, 0, 0, {{0, 0, 2}, {1, 0, 2}, {2, 0, 2}}},
-    [CLIKA_PIXEL_GBR] = {"GBR", MODEL_RGB, 1, 0, 0, {{2, 0, 1}, {0, 0, 1}, {1, 0, 1}}},
-    [CLIKA_PIXEL_GBR_16] = {"GBR_16", MODEL_RGB, 2, 0, 0, {{2, 0, 2}, {0, 0, 2}, {1, 0, 2}}},
+    [CLIKA_PIXEL_NV12] = {"NV12", MODEL_YUV, 8, 1, 1, {{0, 0, 1}, {1, 0, 2}, {1, 1, 2}}},
+    [CLIKA_PIXEL_NV21] = {"NV21", MODEL_YUV, 8, 1, 1, {{0, 0, 1}, {1, 1, 2}, {1, 0, 2}}},
+    [CLIKA_PIXEL_I420] = {"I420", MODEL_YUV, 8, 1, 1, {{0, 0, 1}, {1, 0, 1}, {2, 0, 1}}},
+    [CLIKA_PIXEL_YV12] = {"YV12", MODEL_YUV, 8, 1, 1, {{0, 0, 1}, {2, 0, 1}, {1, 0, 1}}},
+    [CLIKA_PIXEL_Y42B] = {"Y42B", MODEL_YUV, 8, 1, 0, {{0, 0, 1}, {1, 0, 1}, {2, 0, 1}}},
+    [CLIKA_PIXEL_Y444] = {"Y444", MODEL_YUV, 8, 0, 0, {{0, 0, 1}, {1, 0, 1}, {2, 0, 1}}},
+    [CLIKA_PIXEL_YUY2] = {"YUY2", MODEL_YUV, 8, 1, 0, {{0, 0, 2}, {0, 1, 4}, {0, 3, 4}}},
+    [CLIKA_PIXEL_UYVY] = {"UYVY", MODEL_YUV, 8, 1, 0, {{0, 1, 2}, {0, 0, 4}, {0, 2, 4}}},
+    [CLIKA_PIXEL_P010] = {"P010", MODEL_YUV, 16, 1, 1, {{0, 0, 2}, {1, 0, 4}, {1, 2, 4}}},
+    [CLIKA_PIXEL_GRAY8] = {"GRAY8", MODEL_GRAY, 8, 0, 0, {{0, 0, 1}}},
+    [CLIKA_PIXEL_RGB] = {"RGB", MODEL_RGB, 8, 0, 0, {{0, 0, 3}, {0, 1, 3}, {0, 2, 3}}},
+    [CLIKA_PIXEL_BGR] = {"BGR", MODEL_RGB, 8, 0, 0, {{0, 2, 3}, {0, 1, 3}, {0, 0, 3}}},
+    [CLIKA_PIXEL_RGBX] = {"RGBx", MODEL_RGB, 8, 0, 0, {{0, 0, 4}, {0, 1, 4}, {0, 2, 4}}},
+    [CLIKA_PIXEL_BGRX] = {"BGRx", MODEL_RGB, 8, 0, 0, {{0, 2, 4}, {0, 1, 4}, {0, 0, 4}}},
+    [CLIKA_PIXEL_XRGB] = {"xRGB", MODEL_RGB, 8, 0, 0, {{0, 1, 4}, {0, 2, 4}, {0, 3, 4}}},
+    [CLIKA_PIXEL_XBGR] = {"xBGR", MODEL_RGB, 8, 0, 0, {{0, 3, 4}, {0, 2, 4}, {0, 1, 4}}},
+    [CLIKA_PIXEL_Y444_16] = {"Y444_16", MODEL_YUV, 16, 0, 0, {{0, 0, 2}, {1, 0, 2}, {2, 0, 2}}},
+    [CLIKA_PIXEL_GBR] = {"GBR", MODEL_RGB, 8, 0, 0, {{2, 0, 1}, {0, 0, 1}, {1, 0, 1}}},
+    [CLIKA_PIXEL_GBR_16] = {"GBR_16", MODEL_RGB, 16, 0, 0, {{2, 0, 2}, {0, 0, 2}, {1, 0, 2}}},
+    [CLIKA_PIXEL_I420_10] = {"I420_10", MODEL_YUV, 10, 1, 1, {{0, 0, 2}, {1, 0, 2}, {2, 0, 2}}},
+    [CLIKA_PIXEL_I422_10] = {"I422_10", MODEL_YUV, 10, 1, 0, {{0, 0, 2}, {1, 0, 2}, {2, 0, 2}}},
+    [CLIKA_PIXEL_Y444_10] = {"Y444_10", MODEL_YUV, 10, 0, 0, {{0, 0, 2}, {1, 0, 2}, {2, 0, 2}}},
 };
 
 /* Along one axis: the crop, and where the input has it. With CLIKA_RESIZE_CROP it overhangs. */
@@ -57,6 +60,12 @@ static int
 count_components (const PixelLayout *layout)
 {
   return layout->model == MODEL_GRAY ? 1 : 3;
+}
+
+static int
+get_sample_size (const PixelLayout *layout)
+{
+  return layout->bits > 8 ? 2 : 1;
 }
 
 static int
@@ -86,7 +95,7 @@ check_planes (const ClikaFrame *frame, GError **error)
     int plane = layout->components[c].plane;
     int last = (frame->width - 1) >> (c ? layout->chroma_shift_x : 0);
     int row_size =
-        layout->components[c].offset + last * layout->components[c].step + layout->sample_size;
+        layout->components[c].offset + last * layout->components[c].step + get_sample_size (layout);
 
     if (!frame->planes[plane])
       return CLIKA_FAIL (error, INVALID_ARGUMENT, "the %s frame has no plane %d", layout->name,
@@ -261,7 +270,7 @@ get_rgb_mixes (const ClikaFrame *frame, Mix rgb[3])
   double kr = has_matrix ? frame->kr : BT601_KR, kb = has_matrix ? frame->kb : BT601_KB;
   double kg = 1 - kr - kb;
   /* The samples that make one 8-bit level. */
-  double level = layout->sample_size == 2 ? 4 : 1;
+  double level = layout->bits > 8 ? 4 : 1;
   double full = 256 * level - 1;
   double luma = 255 / (frame->full_range ? full : 219 * level);
   double chroma = layout->model == MODEL_GRAY ? 0 : 255 / (frame->full_range ? full : 224 * level);
@@ -319,7 +328,8 @@ clika_frame_sampling_init (ClikaFrameSampling *sampling, const ClikaFrame *frame
 
   *sampling = (ClikaFrameSampling){
       .n_components = count_components (&layouts[frame->format]),
-      .sample_size = layouts[frame->format].sample_size,
+      .sample_size = get_sample_size (&layouts[frame->format]),
+      .sample_shift = layouts[frame->format].bits == 16 ? 16 - 10 : 0,
       .on_device = frame->device != NULL,
   };
   describe_colors (sampling, frame, input);

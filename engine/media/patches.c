@@ -36,8 +36,7 @@ clika_patches_find (const ClikaFrameSampling *sampling)
   for (int c = 0; c < sampling->n_components; c++) {
     const ClikaFrameComponent *component = &sampling->components[c];
     const ClikaRowCopy own = {.from = find_lowest_sample (component),
-                              .width = (gsize) (component->x.size - 1) * component->step +
-                                       sampling->sample_size,
+                              .width = clika_frame_row_size (component, sampling->sample_size),
                               .height = component->y.size,
                               .from_pitch = ABS (component->stride)};
     guint at = 0;

@@ -19,11 +19,3 @@ clika_frame_warp_init (ClikaFrameWarp *warp, const ClikaFrame *frame, const Clik
   return clika_frame_measure (frame, &unscaled.width, &unscaled.height, error) &&
          clika_frame_sampling_init (&warp->source, frame, &unscaled, error);
 }
-
-void
-clika_frame_warp_run (const ClikaFrameWarp *warp, guint8 *rgb)
-{
-  for (int row = 0; row < warp->height; row++)
-    for (int column = 0; column < warp->width; column++, rgb += 3)
-      clika_frame_warp_pixel (warp, column, row, rgb);
-}

@@ -8,6 +8,3 @@
 /* For a picture of @width by @height, which @to_frame lays over the part that @frame shows. */
 gboolean clika_frame_warp_init (ClikaFrameWarp *warp, const ClikaFrame *frame,
                                 const ClikaAffine *to_frame, int width, int height, GError **error);
-
-/* Fills @rgb, which is dense, from a frame in system memory. */
-void clika_frame_warp_run (const ClikaFrameWarp *warp, guint8 *rgb);

@@ -45,15 +45,8 @@ infer_frame_to_input (ClikaNode *node, GError **error)
 }
 
 static double
-read_sample (const ClikaFrameComponent *component, int sample_size, ptrdiff_t x, ptrdiff_t y)
-{
-  const guint8 *bytes = component->data + y * component->stride + x * component->step;
-
-  return sample_size == 1 ? bytes[0] : (bytes[0] | bytes[1] << 8) >> CLIKA_FRAME_WIDE_SAMPLE_SHIFT;
-}
-
-static double
-interpolate (const ClikaFrameComponent *component, int sample_size, ptrdiff_t x, ptrdiff_t y)
+interpolate (const ClikaFrameSampling *sampling, const ClikaFrameComponent *component, ptrdiff_t x,
+             ptrdiff_t y)
 {
   ClikaFrameTaps across = clika_frame_axis_taps (&component->x, x);
   ClikaFrameTaps down = clika_frame_axis_taps (&component->y, y);
@@ -62,8 +55,9 @@ interpolate (const ClikaFrameComponent *component, int sample_size, ptrdiff_t x,
   for (int i = 0; i < 2; i++) {
     ptrdiff_t row = i ? down.second : down.first;
 
-    rows[i] = read_sample (component, sample_size, across.first, row) * (1.0 - across.weight) +
-              read_sample (component, sample_size, across.second, row) * across.weight;
+    rows[i] =
+        clika_frame_read_sample (sampling, component, across.first, row) * (1.0 - across.weight) +
+        clika_frame_read_sample (sampling, component, across.second, row) * (double) across.weight;
   }
   return rows[0] * (1.0 - down.weight) + rows[1] * down.weight;
 }
@@ -77,8 +71,7 @@ compute_element (const ClikaFrameSampling *sampling, ptrdiff_t channel, ptrdiff_
   if (x < 0 || y < 0 || x >= sampling->width || y >= sampling->height)
     return sampling->fill[channel];
   for (int i = 0; i < sampling->n_components; i++)
-    value += sampling->matrix[channel][i] *
-             interpolate (&sampling->components[i], sampling->sample_size, x, y);
+    value += sampling->matrix[channel][i] * interpolate (sampling, &sampling->components[i], x, y);
   return (float) (CLAMP (value, 0, 255) * sampling->gain[channel] + sampling->bias[channel]);
 }
 

@@ -9,8 +9,8 @@
 /* Positions among a component's samples are fixed-point numbers with this many fraction bits. */
 #define CLIKA_FRAME_POSITION_BITS 32
 
-/* A 16-bit sample is little-endian, and its value is what remains after this right shift. */
-#define CLIKA_FRAME_WIDE_SAMPLE_SHIFT 6
+/* A 16-bit sample is little-endian, and its value is these bits of it, after a right shift. */
+#define CLIKA_FRAME_WIDE_MASK 0x3ff
 
 /* Pixel i of the destination rectangle lies at sample @start + i * @step, kept within the @size
  * samples that there are. */
@@ -53,6 +53,7 @@ typedef struct {
   ClikaFrameComponent components[3];
   int32_t n_components; /* 1 or 3 */
   int32_t sample_size;  /* 1 or 2 bytes */
+  int32_t sample_shift; /* for 2 */
   int32_t left, top, width, height;
   float matrix[3][3], offset[3];
   float gain[3], bias[3];
@@ -91,25 +92,36 @@ clika_frame_axis_taps (const ClikaFrameAxis *axis, ptrdiff_t pixel)
   return taps;
 }
 
-CLIKA_FRAME_INLINE float
-clika_frame_read_sample (const ClikaFrameComponent *component, int size, ptrdiff_t x, ptrdiff_t y)
+/* The bytes of a row that may be read. */
+CLIKA_FRAME_INLINE int32_t
+clika_frame_row_size (const ClikaFrameComponent *component, int sample_size)
 {
-  const uint8_t *at = component->data + y * component->stride + x * component->step;
-
-  return (float) (size == 1 ? at[0] : (at[0] | at[1] << 8) >> CLIKA_FRAME_WIDE_SAMPLE_SHIFT);
+  return (component->x.size - 1) * component->step + sample_size;
 }
 
 CLIKA_FRAME_INLINE float
-clika_frame_interpolate (const ClikaFrameComponent *component, int size, ClikaFrameTaps x,
-                         ClikaFrameTaps y)
+clika_frame_read_sample (const ClikaFrameSampling *sampling, const ClikaFrameComponent *component,
+                         ptrdiff_t x, ptrdiff_t y)
+{
+  const uint8_t *at = component->data + y * component->stride + x * component->step;
+
+  return (float) (sampling->sample_size == 1
+                      ? at[0]
+                      : (at[0] | at[1] << 8) >> sampling->sample_shift & CLIKA_FRAME_WIDE_MASK);
+}
+
+CLIKA_FRAME_INLINE float
+clika_frame_interpolate (const ClikaFrameSampling *sampling, const ClikaFrameComponent *component,
+                         ClikaFrameTaps x, ClikaFrameTaps y)
 {
   float rows[2];
 
   for (int i = 0; i < 2; i++) {
     const int32_t row = i ? y.second : y.first;
-    const float left = clika_frame_read_sample (component, size, x.first, row);
+    const float left = clika_frame_read_sample (sampling, component, x.first, row);
 
-    rows[i] = left + x.weight * (clika_frame_read_sample (component, size, x.second, row) - left);
+    rows[i] =
+        left + x.weight * (clika_frame_read_sample (sampling, component, x.second, row) - left);
   }
   return rows[0] + y.weight * (rows[1] - rows[0]);
 }

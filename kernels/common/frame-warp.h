@@ -34,7 +34,7 @@ clika_frame_warp_pixel (const ClikaFrameWarp *warp, int column, int row, uint8_t
     const ClikaFrameComponent *component = &source->components[i];
 
     samples[i] = clika_frame_interpolate (
-        component, source->sample_size, clika_frame_axis_taps_at (&component->x, x, source->width),
+        source, component, clika_frame_axis_taps_at (&component->x, x, source->width),
         clika_frame_axis_taps_at (&component->y, y, source->height));
   }
   for (int c = 0; c < 3; c++)

@@ -17,7 +17,6 @@
 /* A window holds both samples of at least one pixel. */
 #define MAX_PICKS (VEC_PICK_WORDS / 2)
 #define WEIGHT_ONE (1 << 14)
-#define PAIR_BYTES 8
 
 typedef struct {
   int32_t offsets[VEC_PICK_PARTS];
@@ -83,13 +82,6 @@ scratch_size (const ClikaImage *output, int team_size)
   return get_table_size (output->width) * team_size;
 }
 
-/* The bytes of a row that may be read. */
-static int32_t
-row_size (const ClikaFrameComponent *component, int sample_size)
-{
-  return (component->x.size - 1) * component->step + sample_size;
-}
-
 /* Places a window at the leftmost of a part's @samples, takes all that it holds and marks them
  * INT32_MAX. Returns whether any are left. */
 static bool
@@ -134,8 +126,8 @@ static void
 plan_vector (Table *table, const ClikaFrameSampling *sampling, int index, ptrdiff_t x)
 {
   const ClikaFrameComponent *component = &sampling->components[index];
-  int32_t last_offset =
-      (int32_t) clika_max (row_size (component, sampling->sample_size) - WINDOW_BYTES, 0);
+  int32_t last_offset = (int32_t) clika_max (
+      clika_frame_row_size (component, sampling->sample_size) - WINDOW_BYTES, 0);
   int32_t samples[VEC_LANES * 2];
   uint16_t control[VEC_LANES * 2];
   bool more = true;
@@ -165,7 +157,7 @@ find_first_packed (const ClikaFrameSampling *sampling)
   /* A shorter row is read from copies. */
   for (int i = 0; packed && i < 3; i++)
     packed = all[i].step == all[1].step && (all[i].step == 3 || all[i].step == 4) &&
-             row_size (&all[i], 1) >= WINDOW_BYTES;
+             clika_frame_row_size (&all[i], 1) >= WINDOW_BYTES;
   if (packed && all[0].data + 1 == all[1].data && all[1].data + 1 == all[2].data)
     return 0;
   return packed && all[2].data + 1 == all[1].data && all[1].data + 1 == all[0].data ? 2 : -1;
@@ -188,7 +180,7 @@ plan_row (Table start, const ClikaFrameSampling *sampling)
     plan_weights (&table, first, x, samples);
     for (ptrdiff_t i = 0; i < VEC_LANES; i++) {
       offsets[i] = samples[2 * i];
-      fits &= offsets[i] + PAIR_BYTES <= row_size (first, 3);
+      fits &= offsets[i] + VEC_PAIR_BYTES <= clika_frame_row_size (first, 3);
     }
     if (!fits) {
       table.vectors--;
@@ -265,15 +257,15 @@ sample_packed (Table *table, const RowPair *rows, int step, Vec samples[3])
 
 /* Consumes the entries that plan_vector() made. */
 VEC_INLINE Vec
-sample_vector (Table *table, const RowPair *rows, bool wide)
+sample_vector (Table *table, const RowPair *rows, bool wide, int shift)
 {
   VecWords weights = *table->vectors++, upper = {0}, lower = {0};
   VecWords controls = pick_samples (table, rows, &upper, &lower);
 
   while (!table->windows++->last)
     controls &= pick_samples (table, rows, &upper, &lower);
-  upper = wide ? upper >> CLIKA_FRAME_WIDE_SAMPLE_SHIFT : vec_pick_finish_narrow (upper, controls);
-  lower = wide ? lower >> CLIKA_FRAME_WIDE_SAMPLE_SHIFT : vec_pick_finish_narrow (lower, controls);
+  upper = wide ? upper >> shift & CLIKA_FRAME_WIDE_MASK : vec_pick_finish_narrow (upper, controls);
+  lower = wide ? lower >> shift & CLIKA_FRAME_WIDE_MASK : vec_pick_finish_narrow (lower, controls);
   return interpolate (upper, lower, weights, rows);
 }
 
@@ -328,7 +320,7 @@ convert_row (Target target, const ClikaFrameSampling *sampling, Table *position,
       sample_packed (&table, &rows[table.first], colors.components[0].step, samples);
     VEC_UNROLL
     for (int i = 0; !packed && i < n_components; i++)
-      samples[i] = sample_vector (&table, &rows[i], wide);
+      samples[i] = sample_vector (&table, &rows[i], wide, colors.sample_shift);
     VEC_UNROLL
     for (int c = 0; c < 3; c++) {
       Vec value = vec_splat (colors.offset[c]);
@@ -355,7 +347,7 @@ sample_row (Target target, const ClikaFrameSampling *sampling, Table table, ptrd
     const ClikaFrameComponent *component = &sampling->components[i];
     ClikaFrameTaps taps = clika_frame_axis_taps (&component->y, y);
     ClikaFrameTaps next = clika_frame_axis_taps (&component->y, y + 1);
-    int32_t size = row_size (component, sampling->sample_size);
+    int32_t size = clika_frame_row_size (component, sampling->sample_size);
 
     rows[i] = (RowPair){component->data + taps.first * component->stride,
                         component->data + taps.second * component->stride, taps.weight,

@@ -7,6 +7,7 @@
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/formula.h"
+#include "kernels/cpu/frame-warp.h"
 #include "kernels/cpu/frame.h"
 #include "kernels/cpu/instance-norm.h"
 #include "kernels/cpu/int8.h"
@@ -42,6 +43,7 @@ typedef struct {
   const ClikaRowKernels *rows;
   const ClikaSamplingKernels *sampling;
   const ClikaSoftmaxKernels *softmax;
+  const ClikaWarpKernels *warp;
 } ClikaCpuKernels;
 
 /* NULL when this CPU or this build lacks the set. A NULL @name gives the widest that there is. */

@@ -28,6 +28,7 @@ cpu_set_sources = files(
   'elementwise.c',
   'fold-typed.c',
   'formula.c',
+  'frame-warp.c',
   'frame.c',
   'instance-norm.c',
   'int8/depthwise.c',

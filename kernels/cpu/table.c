@@ -18,6 +18,7 @@ extern const ClikaResizeKernels CLIKA_PER_SET (clika_resize_kernels);
 extern const ClikaRowKernels CLIKA_PER_SET (clika_row_kernels);
 extern const ClikaSamplingKernels CLIKA_PER_SET (clika_sampling_kernels);
 extern const ClikaSoftmaxKernels CLIKA_PER_SET (clika_softmax_kernels);
+extern const ClikaWarpKernels CLIKA_PER_SET (clika_warp_kernels);
 
 static double
 spin_fma (long rounds)
@@ -63,4 +64,5 @@ const ClikaCpuKernels CLIKA_PER_SET (clika_cpu_kernels) = {
     .rows = &CLIKA_PER_SET (clika_row_kernels),
     .sampling = &CLIKA_PER_SET (clika_sampling_kernels),
     .softmax = &CLIKA_PER_SET (clika_softmax_kernels),
+    .warp = &CLIKA_PER_SET (clika_warp_kernels),
 };

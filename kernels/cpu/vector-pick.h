@@ -14,6 +14,7 @@ typedef uint16_t VecWords __attribute__ ((vector_size (VEC_LANES * 4)));
 #endif
 #define VEC_PICK_WORDS (VEC_LANES * 2 / VEC_PICK_PARTS) /* in a part, and in a window */
 #define VEC_PICK_NOTHING 0xffff
+#define VEC_PAIR_BYTES 8
 
 /* The word of a control vector that takes the sample at @byte of the window, which is even for a
  * @wide one. */

@@ -24,9 +24,9 @@ sample_pixel (const __grid_constant__ Sampling args)
   for (int i = 0; i < 3; i++) {
     const ClikaFrameComponent *component = &frame.components[i];
     if (inside && i < frame.n_components)
-      samples[i] = clika_frame_interpolate (component, frame.sample_size,
-                                            clika_frame_axis_taps (&component->x, x),
-                                            clika_frame_axis_taps (&component->y, y));
+      samples[i] =
+          clika_frame_interpolate (&frame, component, clika_frame_axis_taps (&component->x, x),
+                                   clika_frame_axis_taps (&component->y, y));
   }
   for (int c = 0; c < args.output.channels; c++)
     args.output.set (args.output.offset_of (pixel) + c * args.output.channel_stride,

@@ -7,7 +7,8 @@ import hollow_models as hollow
 from sweep_runs import END, OBJECTS, SINK, Run, infer, over_frames, video
 
 MAP_SIDES = [80, 256, 808]
-FORMATS = ["NV12", "NV21", "I420", "YV12", "Y42B", "Y444", "YUY2", "UYVY", "P010_10LE", "GRAY8"]
+FORMATS = ["NV12", "NV21", "I420", "YV12", "Y42B", "Y444", "YUY2", "UYVY", "GRAY8"]
+FORMATS += ["P010_10LE", "I420_10LE", "I422_10LE", "Y444_10LE"]
 FORMATS += ["RGB", "BGR", "RGBx", "BGRx", "xRGB", "xBGR", "RGBA", "BGRA", "ARGB", "ABGR"]
 # One for each way in which samples lie in memory.
 DRAWN_FORMATS = ["NV12", "I420", "Y444", "YUY2", "P010_10LE", "GRAY8", "RGB", "BGRx"]
@@ -65,7 +66,7 @@ def decoding(folder):
         for angle in 90, 180:
             turned = f"taginject tags=image-orientation=rotate-{angle} ! {elements}"
             yield f"{form}, turned by {angle}°", over_frames(form, turned)
-    for form in "I420_10LE", "I422_10LE", "Y444_10LE", "RGB16", "GRAY16_LE":
+    for form in "I420_12LE", "RGB16", "GRAY16_LE":
         yield form, over_frames(form, elements)
     yield "JPEG", over_frames("I420", elements, "! jpegenc")
     yield "PNG", over_frames("RGB", elements, "! pngenc compression-level=1")

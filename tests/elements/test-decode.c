@@ -4,7 +4,8 @@
 GST_START_TEST (frames_that_suit_pass_untouched)
 {
   static const GstVideoFormat formats[] = {GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_Y42B,
-                                           GST_VIDEO_FORMAT_P010_10LE, GST_VIDEO_FORMAT_BGRA};
+                                           GST_VIDEO_FORMAT_P010_10LE, GST_VIDEO_FORMAT_I420_10LE,
+                                           GST_VIDEO_FORMAT_BGRA};
   g_autoptr (Pipeline) pipeline =
       pipeline_new ("appsrc name=source format=time ! clikadecode ! appsink name=sink sync=false");
 
@@ -25,11 +26,25 @@ GST_START_TEST (frames_that_suit_pass_untouched)
 }
 GST_END_TEST
 
+GST_START_TEST (planes_of_ten_bits_are_converted_for_an_overlay)
+{
+  g_autoptr (Pipeline) pipeline = pipeline_new (
+      "videotestsrc num-buffers=1 ! video/x-raw,width=96,height=48,format=I420_10LE ! clikadecode "
+      "! clikainfer model=detector.onnx ! clikaoverlay ! appsink name=sink sync=false");
+
+  pipeline_play (pipeline);
+  g_autoptr (GstSample) sample = pipeline_pull (pipeline, "sink");
+  fail_unless_equals_string (
+      gst_structure_get_string (gst_caps_get_structure (gst_sample_get_caps (sample), 0), "format"),
+      "P010_10LE");
+}
+GST_END_TEST
+
 GST_START_TEST (other_frames_are_converted_one_for_one)
 {
   static const char *kinds[] = {
       "format=v210",
-      "format=I420_10LE",
+      "format=I420_12LE",
       "format=RGB16",
       "format=I420,interlace-mode=interleaved",
       "format=v210,interlace-mode=interleaved",
@@ -206,6 +221,7 @@ void
 add_tests (TCase *tests)
 {
   tcase_add_test (tests, frames_that_suit_pass_untouched);
+  tcase_add_test (tests, planes_of_ten_bits_are_converted_for_an_overlay);
   tcase_add_test (tests, other_frames_are_converted_one_for_one);
   tcase_add_test (tests, a_rotation_tag_is_obeyed_and_removed);
   tcase_add_test (tests, pictures_link_and_sound_does_not);

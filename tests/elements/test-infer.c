@@ -151,9 +151,10 @@ assert_colour_arrives (const char *caps)
 
 GST_START_TEST (colours_land_in_their_channels_from_every_format)
 {
-  static const char *formats[] = {"I420", "NV12", "NV21", "YV12", "Y42B",     "Y444", "YUY2",
-                                  "UYVY", "RGB",  "BGR",  "RGBx", "BGRx",     "xRGB", "xBGR",
-                                  "RGBA", "BGRA", "ARGB", "ABGR", "P010_10LE"};
+  static const char *formats[] = {"I420",      "NV12",      "NV21",      "YV12",     "Y42B", "Y444",
+                                  "YUY2",      "UYVY",      "RGB",       "BGR",      "RGBx", "BGRx",
+                                  "xRGB",      "xBGR",      "RGBA",      "BGRA",     "ARGB", "ABGR",
+                                  "P010_10LE", "I420_10LE", "I422_10LE", "Y444_10LE"};
 
   for (gsize i = 0; i < G_N_ELEMENTS (formats); i++) {
     g_autofree char *caps = g_strconcat ("format=", formats[i], NULL);

@@ -61,7 +61,8 @@ paint (ClikaFrame *frame, const Ramp *ramp)
         if (format->depth[c] == 8)
           *place = (guint8) MIN (sample, 255);
         else
-          GST_WRITE_UINT16_LE (place, MIN (sample, 1023) << format->shift[c]);
+          GST_WRITE_UINT16_LE (place, MIN (sample, (1 << format->depth[c]) - 1)
+                                          << format->shift[c]);
       }
     }
   }

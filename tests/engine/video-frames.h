@@ -23,6 +23,9 @@ static const GstVideoFormat video_formats[] = {
     [CLIKA_PIXEL_XBGR] = GST_VIDEO_FORMAT_xBGR,
     [CLIKA_PIXEL_Y444_16] = GST_VIDEO_FORMAT_Y444_16LE,
     [CLIKA_PIXEL_GBR] = GST_VIDEO_FORMAT_GBR,
+    [CLIKA_PIXEL_I420_10] = GST_VIDEO_FORMAT_I420_10LE,
+    [CLIKA_PIXEL_I422_10] = GST_VIDEO_FORMAT_I422_10LE,
+    [CLIKA_PIXEL_Y444_10] = GST_VIDEO_FORMAT_Y444_10LE,
 };
 
 /* Lays out @frame, which has its format and size, in new memory that is full of junk. Returns that

@@ -53,6 +53,7 @@ random_sampling (const ClikaImage *output)
   ClikaFrameSampling sampling = {
       .n_components = test_random_int (0, 3) ? 3 : 1,
       .sample_size = test_random_int (0, 3) ? 1 : 2,
+      .sample_shift = test_random_int (0, 1) ? 6 : 0,
   };
   float level = sampling.sample_size == 1 ? 1 : 4;
 
@@ -76,25 +77,40 @@ random_sampling (const ClikaImage *output)
 }
 
 static double
-locate (const ClikaFrameAxis *axis, ptrdiff_t pixel)
+locate (const ClikaFrameAxis *axis, double pixel)
 {
-  return fmin (fmax ((double) (axis->start + pixel * axis->step) / ONE, 0), axis->size - 1);
+  return fmin (fmax (((double) axis->start + pixel * (double) axis->step) / ONE, 0),
+               axis->size - 1);
 }
 
 static double
-interpolate (const ClikaFrameComponent *component, int sample_size, ptrdiff_t x, ptrdiff_t y)
+interpolate (const ClikaFrameSampling *sampling, const ClikaFrameComponent *component, double x,
+             double y)
 {
   double u = locate (&component->x, x), v = locate (&component->y, y), sum = 0;
 
   for (ptrdiff_t row = (ptrdiff_t) v; row <= (ptrdiff_t) ceil (v); row++) {
     for (ptrdiff_t column = (ptrdiff_t) u; column <= (ptrdiff_t) ceil (u); column++) {
       const uint8_t *bytes = component->data + row * component->stride + column * component->step;
-      int sample = sample_size == 1 ? bytes[0] : bytes[1] * 4 + bytes[0] / 64;
+      int sample = sampling->sample_size == 1 ? bytes[0]
+                   : sampling->sample_shift   ? bytes[1] * 4 + bytes[0] / 64
+                                              : bytes[1] % 4 * 256 + bytes[0];
 
       sum += sample * (1 - fabs (v - (double) row)) * (1 - fabs (u - (double) column));
     }
   }
   return sum;
+}
+
+/* In 0..255. */
+static double
+mix_channel (const ClikaFrameSampling *sampling, ptrdiff_t channel, double x, double y)
+{
+  double value = sampling->offset[channel];
+
+  for (int i = 0; i < sampling->n_components; i++)
+    value += sampling->matrix[channel][i] * interpolate (sampling, &sampling->components[i], x, y);
+  return fmin (fmax (value, 0), 255);
 }
 
 static void
@@ -105,12 +121,9 @@ check_pixel (const ClikaFrameSampling *sampling, const ClikaImage *output, ptrdi
   bool inside = u >= 0 && v >= 0 && u < sampling->width && v < sampling->height;
 
   for (ptrdiff_t c = 0; c < output->channels; c++) {
-    double value = sampling->offset[c];
+    double value =
+        mix_channel (sampling, c, (double) u, (double) v) * sampling->gain[c] + sampling->bias[c];
 
-    for (int i = 0; i < sampling->n_components && inside; i++)
-      value += sampling->matrix[c][i] *
-               interpolate (&sampling->components[i], sampling->sample_size, u, v);
-    value = fmin (fmax (value, 0), 255) * sampling->gain[c] + sampling->bias[c];
     /* Weights of 14 bits put each of three components within 255 / 2^15 of a level. */
     test_check_close (*test_image_at (output, n, y, x, c), inside ? value : sampling->fill[c],
                       inside ? 0.025 : 0);
@@ -148,9 +161,41 @@ test_frame (const ClikaCpuKernels *kernels)
         check_pixel (&samplings[n], &output, n, y, x);
 }
 
+/* Part of the picture may lie outside the frame, on any side. */
+static void
+test_warp (const ClikaCpuKernels *kernels)
+{
+  ClikaImage frame = {.height = test_random_int (1, 40), .width = test_random_int (1, 200)};
+  float angle = test_random_float (-4, 4), zoom = test_random_float (0.1f, 2);
+  ClikaFrameWarp warp = {random_sampling (&frame), .xx = zoom * cosf (angle),
+                         .xy = -zoom * sinf (angle), .yx = zoom * sinf (angle),
+                         .yy = zoom * cosf (angle)};
+  const ClikaFrameSampling *source = &warp.source;
+
+  warp.x0 = test_random_float (-2, (float) source->width);
+  warp.y0 = test_random_float (-2, (float) source->height);
+  warp.width = test_random_int (1, 50);
+  warp.height = test_random_int (1, 8);
+
+  uint8_t *rgb = test_alloc ((size_t) 3 * warp.width * warp.height);
+  kernels->warp->run (&warp, rgb);
+  for (int row = 0; row < warp.height; row++)
+    for (int column = 0; column < warp.width; column++) {
+      double x = warp.xx * (column + 0.5) + warp.xy * (row + 0.5) + warp.x0;
+      double y = warp.yx * (column + 0.5) + warp.yy * (row + 0.5) + warp.y0;
+
+      x = fmin (fmax (x, 0), source->width) - 0.5;
+      y = fmin (fmax (y, 0), source->height) - 0.5;
+      /* Half a level of rounding, and positions among 3,000 samples of noise in floats. */
+      for (int c = 0; c < 3; c++)
+        test_check_close (*rgb++, mix_channel (source, c, x, y), 0.75);
+    }
+}
+
 int
 main (void)
 {
   test_run ("frame", test_frame, 400);
+  test_run ("warp", test_warp, 400);
   return 0;
 }

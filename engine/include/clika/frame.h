@@ -27,6 +27,9 @@ typedef enum {
   CLIKA_PIXEL_BGRX,
   CLIKA_PIXEL_XRGB,
   CLIKA_PIXEL_XBGR,
+  CLIKA_PIXEL_I420_10, /* these three in the lower bits of 16 */
+  CLIKA_PIXEL_I422_10,
+  CLIKA_PIXEL_Y444_10,
   CLIKA_PIXEL_Y444_16,
   CLIKA_PIXEL_GBR, /* in planes */
   CLIKA_PIXEL_GBR_16,
