@@ -67,6 +67,14 @@ def glance(folder, settings="", side=SIDE, channels_last=False, takes_bytes=Fals
     return write(folder, nodes, picture, {"y": ["n", 3]}, constants, settings)
 
 
+def clip(folder, length):
+    """It gives one pixel of the last `length` frames, and runs on every frame."""
+    nodes = [("Slice", "x starts ends axes", "corner"), ("Flatten", "corner", "y")]
+    constants = {"starts": [0, 0, 0], "ends": [1, 1, 1], "axes": [1, 3, 4]}
+    frames, settings = {"x": [1, length, 3, 224, 224]}, "task=classify normalize=unit hop=1"
+    return write(folder, nodes, frames, {"y": [1, 3]}, constants, settings)
+
+
 def small_network(folder, side):
     """Returns the path of a model with a little real work."""
     net = Network((3, side, side))

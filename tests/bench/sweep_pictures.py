@@ -68,6 +68,9 @@ def decoding(folder):
             yield f"{form}, turned by {angle}°", over_frames(form, turned)
     for form in "I420_12LE", "RGB16", "GRAY16_LE":
         yield form, over_frames(form, elements)
+    yield "I420, interlaced", over_frames("I420,interlace-mode=interleaved", elements)
+    tensors = "other/tensors,dimensions=3:640:640:1,types=uint8"
+    yield "NV12, to `other/tensors`", over_frames("NV12", f"clikadecode ! {tensors} ! fakesink")
     yield "JPEG", over_frames("I420", elements, "! jpegenc")
     yield "PNG", over_frames("RGB", elements, "! pngenc compression-level=1")
 
@@ -118,7 +121,7 @@ def sink(folder):
 
 
 def stages(folder):
-    """ms for what follows a detector on 1080p: 5, 50 and 500 objects, or 2, 20 and 200 tiles"""
+    """ms for what follows a detector on 1080p: 5, 50 and 500 objects, or tiles, or frames"""
     second = f"{infer(hollow.glance(folder, 'regions=person', side=112))} ! {END}"
     aligned = f"{infer(hollow.glance(folder, 'regions=face align=face', side=112))} ! {END}"
     faces = make_models(OBJECTS, partial(hollow_layouts.yunet, folder))
@@ -130,9 +133,11 @@ def stages(folder):
         yield f"tracking, {task}", over_walkers(folder, task, f"{TRACKER} name=timed ! {END}")
     lines = f"clikatrack name=timed lines={LINES} ! {END}"
     yield "tracking, 20 lines", over_walkers(folder, "detect", lines)
+    clips = make_models([2, 16, 160], partial(hollow.clip, folder))
+    yield "a clip of 16 frames of 224×224", over_models(clips)
     detector, grids = hollow_layouts.yolo(folder, "detect", 50), {2: "2x1", 20: "5x4", 200: "20x10"}
     tiled = make_models(grids, lambda count: f"{detector} tiles={grids[count]}")
-    yield "tiles with 50 objects each", time_decoder(tiled)
+    yield "20 tiles with 50 objects each", time_decoder(tiled)
 
 
 def overlay(folder):
