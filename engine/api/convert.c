@@ -34,6 +34,13 @@ clika_tensor_convert_in (ClikaContext *context, ClikaTensor *tensor, ClikaType t
       clika_named_get (&cast), {&tensor, 1, &to, 1, .opset = CLIKA_NEWEST_OPSET}, 1, NULL};
   ClikaTensor *result = NULL;
 
+  if ((is_narrow (type) && !clika_type_is_float (tensor->type)) ||
+      (is_narrow (tensor->type) && type != tensor->type && type != CLIKA_TYPE_FLOAT32)) {
+    g_autoptr (ClikaTensor) wide =
+        clika_tensor_convert_in (context, tensor, CLIKA_TYPE_FLOAT32, error);
+
+    return wide ? clika_tensor_convert_in (context, wide, type, error) : NULL;
+  }
   if (type == tensor->type || is_narrow (type) || is_narrow (tensor->type) ||
       (tensor->device && tensor->device != context->device))
     result = cast_on_host (context, tensor, type, error);

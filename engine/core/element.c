@@ -72,17 +72,38 @@ half_to_float (guint16 half)
 /* To the nearest, and a tie to the even one. A sum rounds a subnormal, since its last place is the
  * subnormals' unit. */
 static inline guint16
-float_to_half (double value)
+float_to_half (float value)
 {
-  DoubleBits size = {fabs (value)}, rounder = {0x1p28}, sum = {size.value + rounder.value};
-  guint64 rebased = size.bits - ((guint64) (1023 - 15) << 52);
-  guint64 normal = (rebased + ((guint64) 1 << 41) - 1 + (rebased >> 42 & 1)) >> 42;
-  guint64 half = size.value < 0x1p-14 ? sum.bits - rounder.bits : MIN (normal, 0x7c00);
+  FloatBits given = {value}, size = {fabsf (value)}, rounder = {0.5F};
+  FloatBits sum = {size.value + rounder.value};
+  gint32 bits = (gint32) size.bits, rebased = bits - ((127 - 15) << 23);
+  gint32 normal = (rebased + 0xfff + (rebased >> 13 & 1)) >> 13;
+  gint32 is_small = -(bits < (127 - 14) << 23);
+  gint32 half =
+      (is_small & (gint32) (sum.bits - rounder.bits)) | (~is_small & MIN (normal, 0x7c00));
 
-  return (isnan (value) ? 0x7e00 : half) | (signbit (value) ? 0x8000 : 0);
+  return half | (bits > 0x7f800000) << 9 | (given.bits >> 16 & 0x8000);
 }
 
-static guint16
+/* The float between has its last bit set if anything is lost, so that rounding twice is as good as
+ * rounding once. */
+static inline guint16
+double_to_half (double value)
+{
+  const guint64 lost = ((guint64) 1 << 29) - 1;
+  DoubleBits odd = {value};
+
+  odd.bits = (odd.bits | ((odd.bits & lost) + lost)) & ~lost;
+  return float_to_half ((float) odd.value);
+}
+
+static inline float
+bfloat_to_float (guint16 bfloat)
+{
+  return (FloatBits){.bits = (guint32) bfloat << 16}.value;
+}
+
+static inline guint16
 float_to_bfloat (float value)
 {
   guint32 bits = (FloatBits){.value = value}.bits;
@@ -137,7 +158,7 @@ clika_element_get_float (ClikaType type, gconstpointer data, gint64 index)
   case CLIKA_TYPE_FLOAT16:
     return half_to_float (((const guint16 *) data)[index]);
   case CLIKA_TYPE_BFLOAT16:
-    return (FloatBits){.bits = (guint32) ((const guint16 *) data)[index] << 16}.value;
+    return bfloat_to_float (((const guint16 *) data)[index]);
   case CLIKA_TYPE_UINT64:
     return (double) ((const guint64 *) data)[index];
   default:
@@ -163,7 +184,7 @@ clika_element_set_float (ClikaType type, gpointer data, gint64 index, double val
     ((double *) data)[index] = value;
     break;
   case CLIKA_TYPE_FLOAT16:
-    ((guint16 *) data)[index] = float_to_half (value);
+    ((guint16 *) data)[index] = double_to_half (value);
     break;
   case CLIKA_TYPE_BFLOAT16:
     ((guint16 *) data)[index] = float_to_bfloat ((float) value);
@@ -188,6 +209,12 @@ clika_element_set_int (ClikaType type, gpointer data, gint64 index, gint64 value
     set_integer (type, data, index, value);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types. */
+#define CONVERT(To, function, From)  \
+  for (gint64 i = 0; i < count; i++) \
+  ((To *) to)[i] = function (((const From *) from)[i])
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 void
 clika_elements_convert (ClikaType to_type, gpointer to, ClikaType from_type, gconstpointer from,
                         gint64 count)
@@ -196,11 +223,15 @@ clika_elements_convert (ClikaType to_type, gpointer to, ClikaType from_type, gco
     if (count > 0)
       memcpy (to, from, count * clika_type_size (to_type));
   } else if (to_type == CLIKA_TYPE_FLOAT32 && from_type == CLIKA_TYPE_FLOAT16) {
-    for (gint64 i = 0; i < count; i++)
-      ((float *) to)[i] = half_to_float (((const guint16 *) from)[i]);
+    CONVERT (float, half_to_float, guint16);
+  } else if (to_type == CLIKA_TYPE_FLOAT32 && from_type == CLIKA_TYPE_BFLOAT16) {
+    CONVERT (float, bfloat_to_float, guint16);
   } else if (to_type == CLIKA_TYPE_FLOAT16 && from_type == CLIKA_TYPE_FLOAT32) {
-    for (gint64 i = 0; i < count; i++)
-      ((guint16 *) to)[i] = float_to_half (((const float *) from)[i]);
+    CONVERT (guint16, float_to_half, float);
+  } else if (to_type == CLIKA_TYPE_FLOAT16 && from_type == CLIKA_TYPE_FLOAT64) {
+    CONVERT (guint16, double_to_half, double);
+  } else if (to_type == CLIKA_TYPE_BFLOAT16 && from_type == CLIKA_TYPE_FLOAT32) {
+    CONVERT (guint16, float_to_bfloat, float);
   } else if (clika_type_is_float (to_type) || clika_type_is_float (from_type)) {
     for (gint64 i = 0; i < count; i++)
       clika_element_set_float (to_type, to, i, clika_element_get_float (from_type, from, i));

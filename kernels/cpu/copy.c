@@ -90,20 +90,19 @@ repeat_across (ClikaBlock to, ClikaBlock from, ptrdiff_t rows, ptrdiff_t columns
   }
 }
 
-static void
-take_every_other (ClikaBlock to, ClikaBlock from, ptrdiff_t rows, ptrdiff_t columns)
+/* Needs a vector of columns. The last in each row overlaps the one before. */
+VEC_INLINE void
+take_every_other (ClikaBlock to, ClikaBlock from, ptrdiff_t rows, ptrdiff_t columns, ptrdiff_t size)
 {
-#define EVEN_LANE(lane, unused) (2 * (lane))
-  for (ptrdiff_t row = 0; row < rows; row++) {
-    for (ptrdiff_t i = 0; i < columns; i += VEC_LANES) {
-      const float *source = block_row (from, row) + 2 * i;
-      int count = vec_count (columns - i), first = vec_count (2L * count - 1);
-      Vec a = vec_load_part (source, first),
-          b = vec_load_part (source + first, 2 * count - 1 - first);
+  const ptrdiff_t last = columns * size - (ptrdiff_t) sizeof (Vec);
 
-      vec_store_part (block_row (to, row) + i,
-                      __builtin_shufflevector (a, b, VEC_EACH_LANE (EVEN_LANE, 0)), count);
-    }
+  for (ptrdiff_t row = 0; row < rows; row++) {
+    char *target = (char *) to.data + row * to.row_stride * size;
+    const char *source = (const char *) from.data + row * from.row_stride * size;
+
+    for (ptrdiff_t i = 0; i < last; i += sizeof (Vec))
+      vec_store_bytes (target + i, vec_load_every_other (source + 2 * i, size), sizeof (Vec));
+    vec_store_bytes (target + last, vec_load_every_other (source + 2 * last, size), sizeof (Vec));
   }
 }
 
@@ -271,15 +270,15 @@ try_rows (ClikaBlock to, ClikaBlock from, ptrdiff_t rows, ptrdiff_t columns, ptr
     repeat_across (to, from, rows, columns, size);
     return true;
   }
-  if (size == sizeof (float) && from.row_stride == 1)
+  if (size == sizeof (float) && from.row_stride == 1 && rows > 1)
     return try_transpose (to, from, rows, columns);
-  if (size == sizeof (float) && from.column_stride == 2 && columns >= 4)
-    take_every_other (to, from, rows, columns);
+  if (size >= 4 && from.column_stride == 2 && columns * size >= (ptrdiff_t) sizeof (Vec))
+    take_every_other (to, from, rows, columns, size);
   else if (size != sizeof (float) && from.row_stride == 1 && clika_min (rows, columns) * size >= 16)
     transpose_squares (to, from, rows, columns, (int) size);
   else if (columns >= CLIKA_TILE_STEP && from.column_stride == -1)
     gather_rows (to, from, rows, columns, -1, size);
-  else if (columns >= CLIKA_TILE_STEP && from.column_stride == 2)
+  else if (size < 4 && columns >= CLIKA_TILE_STEP && from.column_stride == 2)
     gather_rows (to, from, rows, columns, 2, size);
   else if (columns >= CLIKA_TILE_STEP && from.column_stride == 3)
     gather_rows (to, from, rows, columns, 3, size);

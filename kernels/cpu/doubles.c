@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "kernels/cpu/fold.h"
 #include "kernels/cpu/share.h"
 #include "kernels/cpu/vector-shuffle.h"
 #include "kernels/cpu/vector-wide.h"
@@ -11,15 +12,14 @@
 /* ln 2 in two parts, of which the first multiplies exactly. */
 #define LN2_HIGH 0x1.62e42feep-1
 #define LN2_LOW 0x1.a39ef35793c76p-33
-#define CHAINS 4
+#define CHAINS 8
 /* A sum starts afresh after this many elements, which bounds its rounding error. */
 #define RUN_ELEMENTS 4096
 
 VEC_INLINE Wide
 clip (Wide x, double low, double high)
 {
-  x = wide_select (x < low, wide_splat (low), x);
-  return wide_select (x > high, wide_splat (high), x);
+  return wide_min (wide_splat (high), wide_max (wide_splat (low), x));
 }
 
 /* 2^n, for a whole @n that gives a normal number. */
@@ -160,12 +160,10 @@ clika_doubles_apply (const ClikaTerm *term, double *result, const double *input,
 VEC_INLINE Wide
 join (ClikaFoldKind kind, Wide a, Wide b)
 {
-  WideInt is_nan = b != b; /* NOLINT(misc-redundant-expression) */
-
-  return kind == CLIKA_FOLD_PRODUCT ? a * b
-         : kind == CLIKA_FOLD_MAX   ? wide_select ((b > a) | is_nan, b, a)
-         : kind == CLIKA_FOLD_MIN   ? wide_select ((b < a) | is_nan, b, a)
-                                    : a + b;
+  if (kind != CLIKA_FOLD_MAX && kind != CLIKA_FOLD_MIN)
+    return kind == CLIKA_FOLD_PRODUCT ? a * b : a + b;
+  /* NOLINTNEXTLINE(misc-redundant-expression) */
+  return wide_select (a == a, kind == CLIKA_FOLD_MAX ? wide_max (a, b) : wide_min (a, b), a);
 }
 
 VEC_INLINE Wide
@@ -174,31 +172,38 @@ take_in (ClikaFoldKind kind, Wide total, Wide x)
   return kind == CLIKA_FOLD_SUM_OF_SQUARES ? wide_fma (x, x, total) : join (kind, total, x);
 }
 
+VEC_INLINE Wide
+load_padded (const double *from, ptrdiff_t count, Wide padding)
+{
+  return wide_select (wide_lane_numbers () < count, wide_load (from, wide_count (count)), padding);
+}
+
 VEC_INLINE double
 fold_as (ClikaFoldKind kind, const double *input, ptrdiff_t count)
 {
   const ptrdiff_t step = (ptrdiff_t) CHAINS * WIDE_LANES;
   const Wide neutral = wide_splat (clika_fold_get_neutral (kind));
-  const WideInt places = (WideInt) ((WideBits) vec_lane_numbers () >> 33);
-  Wide total = neutral;
-  ptrdiff_t i = 0;
+  ptrdiff_t i = count_unaligned (input, count, sizeof *input);
+  Wide total = i == 0 ? neutral : take_in (kind, neutral, load_padded (input, i, neutral));
 
   while (i + step <= count) {
-    Wide chains[CHAINS] = {neutral, neutral, neutral, neutral};
+    Wide chains[CHAINS];
 
+    VEC_UNROLL
+    for (int c = 0; c < CHAINS; c++)
+      chains[c] = neutral;
     for (ptrdiff_t end = clika_min (i + RUN_ELEMENTS, count); i + step <= end; i += step) {
       VEC_UNROLL
       for (ptrdiff_t c = 0; c < CHAINS; c++)
         chains[c] = take_in (kind, chains[c], wide_load (input + i + c * WIDE_LANES, WIDE_LANES));
     }
-    total =
-        join (kind, total,
-              join (kind, join (kind, chains[0], chains[1]), join (kind, chains[2], chains[3])));
+    VEC_UNROLL
+    for (int c = CHAINS - 1; c > 0; c--)
+      chains[(c - 1) / 2] = join (kind, chains[(c - 1) / 2], chains[c]);
+    total = join (kind, total, chains[0]);
   }
   for (; i < count; i += WIDE_LANES)
-    total = take_in (
-        kind, total,
-        wide_select (places < count - i, wide_load (input + i, wide_count (count - i)), neutral));
+    total = take_in (kind, total, load_padded (input + i, count - i, neutral));
 
   VEC_UNROLL
   for (int distance = VEC_LANES / 2; distance > 1; distance /= 2)

@@ -9,7 +9,7 @@
 
 /* The most totals that are joined at once, and the most elements in a run that is converted. */
 #define STRIP 2048
-#define GATHERED_BYTES 16384
+#define GATHERED_BYTES (STRIP * 8L)
 /* The outputs whose runs are gathered together fill a cache line. */
 #define GROUP_BYTES 64
 
@@ -68,39 +68,26 @@ DEFINE_FOLD (int64, int64_t, uint64_t)
 DEFINE_FOLD (uint8, uint8_t, uint8_t)
 DEFINE_FOLD (uint16, uint16_t, uint16_t)
 DEFINE_FOLD (uint32, uint32_t, uint32_t)
-
-/* A run is short enough for its positions to fit @Type. */
-#define FIND_FIRST(Type)                                          \
-  do {                                                            \
-    Type wanted = *(const Type *) element, first = STRIP;         \
-    for (Type i = 0; i < (Type) count; i++) {                     \
-      Type place = ((const Type *) run)[i] == wanted ? i : STRIP; \
-      first = place < first ? place : first;                      \
-    }                                                             \
-    return first;                                                 \
-  } while (0)
-
-/* Integers in the order of the floats, with NaN last. */
-#define TO_KEYS(Type, Bits, infinity)                                                 \
-  for (ptrdiff_t i = 0; i < count; i++) {                                             \
-    const Type greatest = (Type) ((Bits) -1 >> 1);                                    \
-    Type bits;                                                                        \
-    memcpy (&bits, (const char *) run + i * sizeof bits, sizeof bits);                \
-    Type size = bits & greatest;                                                      \
-    ((Type *) converted)[i] = size > (infinity) ? greatest : bits < 0 ? -size : size; \
-  }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 static ptrdiff_t
 find_first (const void *element, const void *run, ptrdiff_t count, ptrdiff_t size)
 {
-  if (size == 2)
-    FIND_FIRST (uint16_t);
-  if (size == 4)
-    FIND_FIRST (uint32_t);
-  if (size == 8)
-    FIND_FIRST (int64_t);
-  return (const char *) memchr (run, *(const uint8_t *) element, count) - (const char *) run;
+  /* A run is short enough for its places to fit the same lanes. */
+  if (size == sizeof (uint16_t)) {
+    uint16_t first = STRIP;
+
+    for (uint16_t i = 0; i < (uint16_t) count; i++) {
+      uint16_t place = ((const uint16_t *) run)[i] == *(const uint16_t *) element ? i : STRIP;
+
+      first = place < first ? place : first;
+    }
+    return first;
+  }
+  if (size == 1)
+    return (const char *) memchr (run, *(const uint8_t *) element, count) - (const char *) run;
+  return size == 4 ? find_equal (CLIKA_NUMBER_INT32, run, count, element)
+                   : find_equal (CLIKA_NUMBER_INT64, run, count, element);
 }
 
 static bool
@@ -124,15 +111,25 @@ cast (ClikaNumber to, void *result, ClikaNumber from, const void *run, ptrdiff_t
                     (const void *[3]){run}, count);
 }
 
+/* Integers in the order of the doubles, with NaN last. */
+static void
+to_keys (int64_t *keys, const double *run, ptrdiff_t count)
+{
+  for (ptrdiff_t i = 0; i < count; i++) {
+    int64_t bits;
+
+    memcpy (&bits, run + i, sizeof bits);
+    keys[i] = isnan (run[i]) ? INT64_MAX : bits < 0 ? -(bits & INT64_MAX) : bits;
+  }
+}
+
 static const void *
 convert (const Job *job, const void *run, ptrdiff_t count, void *converted)
 {
   if (job->type == job->fold->type)
     return run;
-  if (job->type == CLIKA_NUMBER_INT64)
-    TO_KEYS (int64_t, uint64_t, 0x7ff0000000000000)
-  else if (job->type == CLIKA_NUMBER_INT32)
-    TO_KEYS (int32_t, uint32_t, 0x7f800000)
+  if (job->finds_position)
+    to_keys (converted, run, count);
   else
     cast (job->type, converted, job->fold->type, run, count);
   return converted;
@@ -149,10 +146,25 @@ fold_run (const Job *job, Buffers *buffers, ptrdiff_t output, const void *elemen
       [CLIKA_NUMBER_INT64] = fold_int64,     [CLIKA_NUMBER_UINT8] = fold_uint8,
       [CLIKA_NUMBER_UINT16] = fold_uint16,   [CLIKA_NUMBER_UINT32] = fold_uint32,
   };
+  bool is_first = start == 0;
+
+  /* Unless there is a NaN, only the winner needs its key. */
+  if (job->finds_position && job->fold->type == CLIKA_NUMBER_FLOAT64) {
+    double extreme = clika_doubles_fold (job->kind, elements, count);
+
+    if (!isnan (extreme)) {
+      ptrdiff_t winner = find_equal (CLIKA_NUMBER_FLOAT64, elements, count, &extreme);
+
+      elements = (const double *) elements + winner;
+      start += winner;
+      count = 1;
+    }
+  }
+
   const void *run = convert (job, elements, count, buffers->converted);
   void *total = (char *) buffers->totals + output * job->size;
 
-  if (by_type[job->type](job->kind, total, run, count, start == 0) && job->finds_position)
+  if (by_type[job->type](job->kind, total, run, count, is_first) && job->finds_position)
     buffers->positions[output] = start + find_first (total, run, count, job->size);
 }
 
@@ -197,9 +209,15 @@ fold_across (const Job *job, Buffers *buffers, ClikaBlock block, ptrdiff_t n_out
                                                                     : CLIKA_BINARY_ADD};
 
   for (ptrdiff_t i = 0; i < reduced->shape[reduced->rank - 1]; i++) {
-    const void *row = convert (job, (char *) block.data + i * block.column_stride * job->input_size,
-                               n_outputs, buffers->converted);
+    void *elements = (char *) block.data + i * block.column_stride * job->input_size;
 
+    if (block.row_stride != 1) {
+      clika_block_copy ((ClikaBlock){buffers->gathered, 0, 1},
+                        (ClikaBlock){elements, 0, block.row_stride}, 1, n_outputs, job->input_size);
+      elements = buffers->gathered;
+    }
+
+    const void *row = convert (job, elements, n_outputs, buffers->converted);
     if (job->kind == CLIKA_FOLD_SUM_OF_SQUARES) {
       clika_term_apply_to_any (&square, buffers->converted, (const void *[3]){row, row}, n_outputs);
       row = buffers->converted;
@@ -285,8 +303,10 @@ clika_fold_typed (const ClikaFold *fold, ClikaTeam *team)
   job.input_size = clika_number_size (fold->type);
   if (job.finds_position)
     job.kind = fold->kind == CLIKA_FOLD_ARG_MAX ? CLIKA_FOLD_MAX : CLIKA_FOLD_MIN;
-  job.is_across = !job.finds_position && kept->operands[0].strides[kept->rank - 1] == 1 &&
-                  n_columns >= clika_min (CLIKA_TILE_STEP, length);
+  /* Many short runs are not worth a call each. */
+  job.is_across = !job.finds_position &&
+                  (has_close_outputs (fold) ? n_columns >= clika_min (CLIKA_TILE_STEP, length)
+                                            : length <= 4 && n_columns >= CLIKA_TILE_STEP);
   job.group = job.is_across    ? STRIP
               : !has_runs      ? GROUP_BYTES / job.input_size
               : length > STRIP ? 1

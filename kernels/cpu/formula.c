@@ -12,9 +12,12 @@
 #define TILE_ELEMENTS 2048
 #define STRIP_ELEMENTS 512
 /* A single term has nothing between, and its strips are as long as a constant's buffer. */
-#define LONG_STRIP_BYTES 4096
-/* Shorter rows are worth joining. */
-#define MIN_ROW_BYTES 192
+#define LONG_STRIP_BYTES 8192
+/* With no constant either, they are only short enough to stay in the core's cache. */
+#define LONGEST_STRIP_BYTES 65536
+/* Shorter rows are worth joining, and so are longer ones if each needs a constant spread out. */
+#define MIN_ROW_BYTES 384
+#define MIN_SPREAD_ROW_BYTES 2048
 
 _Static_assert(CLIKA_LOOPS_MAX_OPERANDS > CLIKA_FORMULA_MAX_INPUTS, "the loops hold a formula");
 
@@ -134,16 +137,25 @@ scratch_size (int team_size)
 static bool
 run (const ClikaFormula *formula, const ClikaLoops *loops, void *scratch, ClikaTeam *team)
 {
+  const int last = loops->rank - 1;
   size_t widest = 1;
+  ptrdiff_t strip_bytes = LONGEST_STRIP_BYTES, min_row_bytes = MIN_ROW_BYTES;
   atomic_bool failed = false;
 
-  for (int i = 0; i < loops->n_operands; i++)
+  for (int i = 0; i < loops->n_operands; i++) {
+    const ptrdiff_t *strides = loops->operands[i].strides;
+
     widest = loops->operands[i].element_size > widest ? loops->operands[i].element_size : widest;
+    if (strides[last] == 0)
+      strip_bytes = LONG_STRIP_BYTES;
+    if (strides[last] == 0 && last > 0 && strides[last - 1] != 0)
+      min_row_bytes = MIN_SPREAD_ROW_BYTES;
+  }
 
   int shift = __builtin_ctzl (widest);
-  ptrdiff_t capacity = clika_loops_find_unbuffered_capacity (loops, MIN_ROW_BYTES >> shift, team);
-  Job job = {formula, loops, scratch,
-             formula->n_terms > 1 ? STRIP_ELEMENTS : LONG_STRIP_BYTES >> shift, &failed};
+  ptrdiff_t capacity = clika_loops_find_unbuffered_capacity (loops, min_row_bytes >> shift, team);
+  Job job = {formula, loops, scratch, formula->n_terms > 1 ? STRIP_ELEMENTS : strip_bytes >> shift,
+             &failed};
   ClikaTileWork work = {
       .func = capacity ? run_rows : run_tile,
       .args = &job,

@@ -1,5 +1,5 @@
-/* Where the reduced elements are long and contiguous, the lanes run along them and are folded at
- * the end. Otherwise each lane has an output of its own. */
+/* Where the reduced elements are many and close together, the lanes run along them and are folded
+ * at the end. Otherwise each lane has an output of its own. */
 #include "kernels/cpu/reduction.h"
 
 #include "kernels/cpu/fold.h"
@@ -10,7 +10,7 @@
 #define CHAINS 4
 /* A sum starts afresh after this many vectors, which bounds its rounding error. */
 #define RUN_VECTORS 256
-/* A large matrix is folded down its columns in bands of this many rows and vectors. */
+/* A matrix is folded down its columns in bands of this many rows and vectors. */
 #define BAND_ROWS 8
 #define BAND_VECTORS 64
 
@@ -20,7 +20,7 @@ typedef struct {
   const float *first;
   bool is_along;
   int lanes;             /* the outputs */
-  ptrdiff_t lane_stride; /* from the elements of one to those of the next */
+  ptrdiff_t lane_stride; /* from one lane's element to the next */
 } Group;
 
 VEC_INLINE Vec
@@ -30,6 +30,8 @@ load_lanes (const float *first, ptrdiff_t stride, int lanes)
 
   if (stride == 1)
     return vec_load_part (first, lanes);
+  if (stride == 2 && lanes == VEC_LANES)
+    return vec_load_every_other (first, sizeof *first);
   VEC_UNROLL
   for (int i = 0; i < VEC_LANES; i++)
     x[i] = first[(i < lanes ? i : 0) * stride];
@@ -71,16 +73,30 @@ fold_run (ClikaFoldKind kind, const float *first, ptrdiff_t step, ptrdiff_t coun
   VEC_UNROLL
   for (int c = 0; c < CHAINS; c++)
     chains[c] = get_neutral (kind);
-  for (; lane_stride == 1 && i + CHAINS <= count; i += CHAINS) {
+  for (; lane_stride == 1 && i + 2L * CHAINS <= count; i += 2L * CHAINS) {
     VEC_UNROLL
-    for (int c = 0; c < CHAINS; c++)
+    for (ptrdiff_t c = 0; c < CHAINS; c++) {
+      const float *pair = first + (i + 2 * c) * step;
+
       chains[c] = join (kind, chains[c],
-                        prepare (kind, vec_load_part (first + (i + c) * step, lanes), peak));
+                        join (kind, prepare (kind, vec_load_part (pair, lanes), peak),
+                              prepare (kind, vec_load_part (pair + step, lanes), peak)));
+    }
   }
+  if (i > 0)
+    chains[0] = join (kind, join (kind, chains[0], chains[1]), join (kind, chains[2], chains[3]));
   for (; i < count; i++)
     chains[0] = join (kind, chains[0],
                       prepare (kind, load_lanes (first + i * step, lane_stride, lanes), peak));
-  return join (kind, join (kind, chains[0], chains[1]), join (kind, chains[2], chains[3]));
+  return chains[0];
+}
+
+/* Less than a vector of elements. */
+VEC_INLINE Vec
+fold_part (ClikaFoldKind kind, const float *first, ptrdiff_t stride, int count, Vec peak)
+{
+  return vec_select (vec_lane_numbers () < count,
+                     prepare (kind, load_lanes (first, stride, count), peak), get_neutral (kind));
 }
 
 /* Leaves the fold of all lanes in each. */
@@ -99,25 +115,26 @@ VEC_INLINE Vec
 fold_as (ClikaFoldKind kind, const Group *group, Vec peak)
 {
   const ClikaLoops *reduced = &group->fold->reduced;
-  int last = reduced->rank - 1,
-      rest = group->is_along ? (int) (reduced->shape[last] % VEC_LANES) : 0;
-  ptrdiff_t count = reduced->shape[last] / (group->is_along ? VEC_LANES : 1);
-  ptrdiff_t step = group->is_along ? VEC_LANES : reduced->operands[0].strides[last];
+  int last = reduced->rank - 1, width = group->is_along ? VEC_LANES : 1;
+  ptrdiff_t length = reduced->shape[last], stride = reduced->operands[0].strides[last];
   Vec total = get_neutral (kind);
 
   for (ptrdiff_t row = 0, rows = count_items (reduced, last); row < rows; row++) {
     const float *first = group->first + find_offset (reduced, 0, last, row);
+    int head = group->is_along && stride == 1 ? count_unaligned (first, length, sizeof *first) : 0;
+    ptrdiff_t count = group->is_along ? (length - head) / VEC_LANES : length;
+    int tail = (int) (length - head - count * width);
 
+    if (head > 0)
+      total = join (kind, total, fold_part (kind, first, 1, head, peak));
     for (ptrdiff_t i = 0; i < count; i += RUN_VECTORS)
-      total =
-          join (kind, total,
-                fold_run (kind, first + i * step, step, clika_min (count - i, RUN_VECTORS),
-                          group->lane_stride, group->is_along ? VEC_LANES : group->lanes, peak));
-    if (rest > 0)
       total = join (kind, total,
-                    vec_select (vec_lane_numbers () < rest,
-                                prepare (kind, vec_load_part (first + count * step, rest), peak),
-                                get_neutral (kind)));
+                    fold_run (kind, first + head + i * width * stride, width * stride,
+                              clika_min (count - i, RUN_VECTORS), group->lane_stride,
+                              group->is_along ? VEC_LANES : group->lanes, peak));
+    if (tail > 0)
+      total = join (kind, total,
+                    fold_part (kind, first + (length - tail) * stride, stride, tail, peak));
   }
   return group->is_along ? fold_lanes (kind, total) : total;
 }
@@ -141,14 +158,14 @@ fold_group (ClikaFoldKind kind, const Group *group, Vec peak)
   }
 }
 
-static Vec
-finish (const ClikaFold *fold, Vec x)
+/* Of a fold of @count elements. */
+VEC_INLINE Vec
+finish (ClikaFoldFinish how, Vec x, float count)
 {
-  if (fold->finish == CLIKA_FOLD_THEN_MEAN)
-    return x / (float) count_items (&fold->reduced, fold->reduced.rank);
-  return fold->finish == CLIKA_FOLD_THEN_ROOT  ? vec_sqrt (x)
-         : fold->finish == CLIKA_FOLD_THEN_LOG ? vec_log (x)
-                                               : x;
+  return how == CLIKA_FOLD_AS_IS       ? x
+         : how == CLIKA_FOLD_THEN_MEAN ? x / count
+         : how == CLIKA_FOLD_THEN_ROOT ? vec_sqrt (x)
+                                       : vec_log (x);
 }
 
 static Vec
@@ -163,7 +180,8 @@ reduce (const Group *group)
                        peak + vec_log (fold_group (fold->kind, group, peak)), peak);
   }
 
-  return finish (fold, fold_group (fold->kind, group, vec_zero ()));
+  return finish (fold->finish, fold_group (fold->kind, group, vec_zero ()),
+                 (float) count_items (&fold->reduced, fold->reduced.rank));
 }
 
 /* Integers in the order of the floats, or for a minimum in the opposite order. */
@@ -176,31 +194,51 @@ to_keys (const ClikaFold *fold, Vec x)
   return fold->kind == CLIKA_FOLD_ARG_MIN ? -keys : keys;
 }
 
-/* Along the elements, a last vector overlaps the one before. */
+/* The first place of the maximum or minimum of a vector or more, or -1 if there is a NaN. */
+VEC_INLINE ptrdiff_t
+find_extreme (ClikaFoldKind kind, const float *run, ptrdiff_t length)
+{
+  const ptrdiff_t longest = (ptrdiff_t) RUN_VECTORS * VEC_LANES;
+  float best = clika_fold_get_neutral (kind);
+  ptrdiff_t best_start = 0;
+
+  for (ptrdiff_t start = 0; start < length; start += longest) {
+    ptrdiff_t count = clika_min (length - start, longest);
+    Vec most =
+        fold_run (kind, run + start, VEC_LANES, count / VEC_LANES, 1, VEC_LANES, vec_zero ());
+    float extreme =
+        fold_lanes (kind, join (kind, most, vec_load (run + start + count - VEC_LANES)))[0];
+
+    if (isnan (extreme))
+      return -1;
+    if (kind == CLIKA_FOLD_MAX ? extreme > best : extreme < best) {
+      best = extreme;
+      best_start = start;
+    }
+  }
+  return best_start +
+         find_equal (CLIKA_NUMBER_FLOAT32, run + best_start, length - best_start, &best);
+}
+
 static VecInt
 find_winners (const Group *group)
 {
   const ClikaFold *fold = group->fold;
   ptrdiff_t length = fold->reduced.shape[0], stride = fold->reduced.operands[0].strides[0];
-  ptrdiff_t width = group->is_along ? VEC_LANES : 1;
-  VecInt best = INT32_MIN + (VecInt){0}, winners = {0};
-  VecInt shift = group->is_along ? vec_lane_numbers () : winners;
+  ptrdiff_t found = !group->is_along || fold->last_wins_ties ? -1
+                    : fold->kind == CLIKA_FOLD_ARG_MAX
+                        ? find_extreme (CLIKA_FOLD_MAX, group->first, length)
+                        : find_extreme (CLIKA_FOLD_MIN, group->first, length);
+  VecInt best = INT32_MIN + (VecInt){0}, winners = (int32_t) found + (VecInt){0};
 
-  for (ptrdiff_t next = 0; next < length; next += width) {
-    ptrdiff_t i = clika_min (next, length - width);
-    VecInt keys = to_keys (fold, load_lanes (group->first + i * stride, group->lane_stride,
-                                             group->is_along ? VEC_LANES : group->lanes));
+  for (ptrdiff_t i = 0; found < 0 && i < length; i++) {
+    VecInt keys =
+        to_keys (fold, load_lanes (group->first + i * stride, group->lane_stride, group->lanes));
     VecInt wins = fold->last_wins_ties ? keys >= best : keys > best;
 
     best = (wins & keys) | (~wins & best);
-    winners = (wins & (shift + (int32_t) i)) | (~wins & winners);
+    winners = (wins & (int32_t) i) | (~wins & winners);
   }
-  for (int i = 1; group->is_along && i < VEC_LANES; i++)
-    if (best[i] > best[0] ||
-        (best[i] == best[0] && (winners[i] > winners[0]) == fold->last_wins_ties)) {
-      best[0] = best[i];
-      winners[0] = winners[i];
-    }
   return winners;
 }
 
@@ -209,7 +247,9 @@ runs_along (const ClikaFold *fold)
 {
   int last = fold->reduced.rank - 1;
 
-  return fold->reduced.operands[0].strides[last] == 1 && fold->reduced.shape[last] >= VEC_LANES;
+  return fold->reduced.shape[last] >= VEC_LANES &&
+         (fold->reduced.operands[0].strides[last] == 1 ||
+          (fold->kind < CLIKA_FOLD_ARG_MAX && !has_close_outputs (fold)));
 }
 
 /* An item is a group, and these many make a row of outputs. */
@@ -230,7 +270,8 @@ run_groups (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
   Group group = {.fold = fold, .is_along = runs_along (fold)};
 
   (void) member;
-  group.lane_stride = group.is_along ? 1 : from_step;
+  group.lane_stride =
+      group.is_along ? fold->reduced.operands[0].strides[fold->reduced.rank - 1] : from_step;
   for (ptrdiff_t item = begin; item < end; item++) {
     ptrdiff_t column = place * (group.is_along ? 1 : VEC_LANES);
     ptrdiff_t to = find_offset (kept, 1, last, row) + column * to_step;
@@ -245,71 +286,85 @@ run_groups (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
         ((int64_t *) kept->operands[1].data)[to + i * to_step] = winners[i];
     } else {
       Vec results = reduce (&group);
+      float *output = (float *) kept->operands[1].data + to;
 
-      for (int i = 0; i < group.lanes; i++)
-        ((float *) kept->operands[1].data)[to + i * to_step] = results[i];
+      if (to_step == 1)
+        vec_store_part (output, results, group.lanes);
+      for (int i = 0; to_step != 1 && i < group.lanes; i++)
+        output[i * to_step] = results[i];
     }
     place = place + 1 < in_row ? place + 1 : 0;
     row += place == 0;
   }
 }
 
-/* Columns @first to @end - 1, which are at most BAND_VECTORS wide. */
+/* Up to BAND_VECTORS of neighbouring outputs, whose elements are neighbours too. */
 VEC_INLINE void
-fold_band (ClikaFoldKind kind, const ClikaFold *fold, ptrdiff_t first, ptrdiff_t end)
+fold_band (ClikaFoldKind kind, const ClikaFold *fold, float *output, const float *input,
+           ptrdiff_t columns)
 {
   ptrdiff_t rows = fold->reduced.shape[0], step = fold->reduced.operands[0].strides[0];
-  ptrdiff_t n_vectors = clika_ceil_div (end - first, VEC_LANES);
-  const float *input = (const float *) fold->kept.operands[0].data + first;
+  float count = (float) rows;
   Vec totals[BAND_VECTORS], runs[BAND_VECTORS];
 
-  for (int v = 0; v < BAND_VECTORS; v++)
-    totals[v] = runs[v] = get_neutral (kind);
-  for (ptrdiff_t row = 0; row < rows; row += BAND_ROWS)
-    for (ptrdiff_t v = 0; v < n_vectors; v++) {
-      if (row % RUN_VECTORS == 0) {
-        totals[v] = join (kind, totals[v], runs[v]);
-        runs[v] = get_neutral (kind);
-      }
-      runs[v] = join (kind, runs[v],
-                      fold_run (kind, input + row * step + v * VEC_LANES, step,
-                                clika_min (rows - row, BAND_ROWS), 1,
-                                vec_count (end - first - v * VEC_LANES), vec_zero ()));
+  for (ptrdiff_t row = 0; row < rows; row += BAND_ROWS) {
+    bool is_last = row + BAND_ROWS >= rows;
+    bool ends_run = is_last || (row + BAND_ROWS) % RUN_VECTORS == 0;
+
+    for (ptrdiff_t v = 0, column = 0; column < columns; v++, column += VEC_LANES) {
+      int lanes = vec_count (columns - column);
+      Vec x = fold_run (kind, input + row * step + column, step, clika_min (rows - row, BAND_ROWS),
+                        1, lanes, vec_zero ());
+
+      if (row % RUN_VECTORS != 0)
+        x = join (kind, runs[v], x);
+      if (ends_run && row >= RUN_VECTORS)
+        x = join (kind, totals[v], x);
+      if (is_last)
+        vec_store_part (output + column, finish (fold->finish, x, count), lanes);
+      else
+        (ends_run ? totals : runs)[v] = x;
     }
-  for (ptrdiff_t v = 0; v < n_vectors; v++)
-    vec_store_part ((float *) fold->kept.operands[1].data + first + v * VEC_LANES,
-                    finish (fold, join (kind, totals[v], runs[v])),
-                    vec_count (end - first - v * VEC_LANES));
+  }
 }
 
-/* An item is a vector of columns. */
+/* An item is a vector of outputs. */
 static void
 run_bands (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
 {
   const ClikaFold *fold = args;
+  const ClikaLoops *kept = &fold->kept;
+  int last = kept->rank - 1;
+  ptrdiff_t in_row = count_groups (fold);
 
   (void) member;
-  for (; begin < end; begin += BAND_VECTORS) {
-    ptrdiff_t last =
-        clika_min (clika_min (begin + BAND_VECTORS, end) * VEC_LANES, fold->kept.shape[0]);
+  for (ptrdiff_t item = begin, count; item < end; item += count) {
+    ptrdiff_t row = item / in_row, column = item % in_row * VEC_LANES;
+    const float *input =
+        (const float *) kept->operands[0].data + find_offset (kept, 0, last, row) + column;
+    float *output = (float *) kept->operands[1].data + find_offset (kept, 1, last, row) + column;
 
+    count = clika_min (clika_min (end - item, in_row - item % in_row), BAND_VECTORS);
+
+    ptrdiff_t columns = clika_min (count * VEC_LANES, kept->shape[last] - column);
     if (fold->kind == CLIKA_FOLD_SUM)
-      fold_band (CLIKA_FOLD_SUM, fold, begin * VEC_LANES, last);
+      fold_band (CLIKA_FOLD_SUM, fold, output, input, columns);
+    else if (fold->kind == CLIKA_FOLD_MAX)
+      fold_band (CLIKA_FOLD_MAX, fold, output, input, columns);
     else
-      fold_band (fold->kind, fold, begin * VEC_LANES, last);
+      fold_band (fold->kind, fold, output, input, columns);
   }
 }
 
-/* Whether walking down one column of vectors would leave the cache, and defeat the prefetcher. */
+/* Walking down one column of vectors at a time would defeat the prefetcher, or end too soon. */
 static bool
-needs_bands (const ClikaFold *fold)
+takes_bands (const ClikaFold *fold)
 {
-  const ClikaLoops *kept = &fold->kept, *reduced = &fold->reduced;
+  const ClikaLoops *kept = &fold->kept;
 
-  return fold->kind < CLIKA_FOLD_ARG_MAX && fold->kind != CLIKA_FOLD_LOG_SUM_EXP &&
-         kept->rank == 1 && reduced->rank == 1 && kept->operands[0].strides[0] == 1 &&
-         kept->operands[1].strides[0] == 1 && !runs_along (fold) && kept->shape[0] >= 256 &&
-         reduced->shape[0] >= 256;
+  return fold->kind < CLIKA_FOLD_LOG_SUM_EXP && fold->reduced.rank == 1 && !runs_along (fold) &&
+         kept->operands[0].strides[kept->rank - 1] == 1 &&
+         kept->operands[1].strides[kept->rank - 1] == 1;
 }
 
 static void
@@ -321,7 +376,7 @@ run (const ClikaFold *fold, ClikaTeam *team)
     clika_fold_typed (fold, team);
     return;
   }
-  clika_share (team, needs_bands (fold) ? run_bands : run_groups, fold,
+  clika_share (team, takes_bands (fold) ? run_bands : run_groups, fold,
                count_items (&fold->kept, fold->kept.rank - 1) * count_groups (fold),
                length * (runs_along (fold) ? 1 : VEC_LANES));
 }

@@ -50,26 +50,34 @@ saturate (double x)
 #define WHOLE_TO_WHOLE(Result, Near, Type, Bits) EACH (Result, a[i])
 
 #define FLOAT_DIVIDE(Type, Wrapping, Exact) EACH (Type, a[i] / b[i])
-/* A quotient in @Exact, which has more digits than the type, never rounds to the next integer. The
- * divisors 0 and -1 become 1, since a cast of what they give is undefined. */
-#define WHOLE_DIVIDE(Type, Wrapping, Exact)                                        \
-  do {                                                                             \
-    const bool is_signed = (Type) -1 < 1;                                          \
-    Type any_zero = 0;                                                             \
-    uint64_t digits = 0;                                                           \
-    for (ptrdiff_t i = 0; sizeof (Type) == 8 && i < count; i++)                    \
-      digits |= (uint64_t) a[i] + ((uint64_t) 1 << 51);                            \
-    if (digits >> 52)                                                              \
-      return divide_large (result, (const void *) a, (const void *) b, count);     \
-    INDEPENDENT                                                                    \
-    for (ptrdiff_t i = 0; i < count; i++) {                                        \
-      Type negates = is_signed && b[i] == (Type) -1 ? -1 : 0, is_zero = b[i] == 0; \
-      Type divisor = (Type) (b[i] + is_zero - 2 * negates);                        \
-      Wrapping quotient = (Type) ((Exact) a[i] / (Exact) divisor);                 \
-      any_zero |= is_zero;                                                         \
-      ((Type *) result)[i] = (Type) ((quotient ^ negates) - negates);              \
-    }                                                                              \
-    return !any_zero;                                                              \
+/* A quotient in @Exact, which has more digits than the type, never rounds to the next integer. Nor
+ * does a product with a reciprocal that is a little too large, which serves a divisor that repeats.
+ * The divisors 0 and -1 become 1, since a cast of what they give is undefined. */
+#define WHOLE_DIVIDE(Type, Wrapping, Exact)                                                        \
+  do {                                                                                             \
+    const bool is_signed = (Type) -1 < 1;                                                          \
+    Type any_zero = 0;                                                                             \
+    uint64_t digits = 0;                                                                           \
+    if (sizeof (Type) < 8 && b[0] > 1 && memcmp (b, b + 1, (count - 1) * sizeof *b) == 0) {        \
+      const Exact reciprocal = (Exact) ((sizeof (Exact) == 4 ? 1 + 0x1p-20 : 1 + 0x1p-45) / b[0]); \
+      const uint16_t scaled = (uint16_t) (0x10000 / b[0] + 1);                                     \
+      if (sizeof (Type) == 1 && !is_signed)                                                        \
+        EACH (Type, (uint16_t) ((uint32_t) (uint16_t) a[i] * scaled >> 16));                       \
+      EACH (Type, a[i] * reciprocal);                                                              \
+    }                                                                                              \
+    for (ptrdiff_t i = 0; sizeof (Type) == 8 && i < count; i++)                                    \
+      digits |= (uint64_t) a[i] + ((uint64_t) 1 << 51);                                            \
+    if (digits >> 52)                                                                              \
+      return divide_large (result, (const void *) a, (const void *) b, count);                     \
+    INDEPENDENT                                                                                    \
+    for (ptrdiff_t i = 0; i < count; i++) {                                                        \
+      Type negates = is_signed && b[i] == (Type) -1 ? -1 : 0, is_zero = b[i] == 0;                 \
+      Type divisor = (Type) (b[i] + is_zero - 2 * negates);                                        \
+      Wrapping quotient = (Type) ((Exact) a[i] / (Exact) divisor);                                 \
+      any_zero |= is_zero;                                                                         \
+      ((Type *) result)[i] = (Type) ((quotient ^ negates) - negates);                              \
+    }                                                                                              \
+    return !any_zero;                                                                              \
   } while (0)
 
 static bool

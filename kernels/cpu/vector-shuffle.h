@@ -38,6 +38,20 @@ vec_permute (Vec x, VecInt lanes)
 #endif
 }
 
+/* Every other element of @size bytes, 4 or 8. It reads nothing after the last that it takes. */
+#define VEC_OTHER_LANE(lane, width) \
+  ((lane) / (width) *2 * (width) + (lane) % (width) + ((lane) >= VEC_LANES / 2) * (width))
+VEC_INLINE Vec
+vec_load_every_other (const void *from, ptrdiff_t size)
+{
+  Vec low, high;
+
+  memcpy (&low, from, sizeof low);
+  memcpy (&high, (const char *) from + sizeof low - size, sizeof high);
+  return size == 4 ? __builtin_shufflevector (low, high, VEC_EACH_LANE (VEC_OTHER_LANE, 1))
+                   : __builtin_shufflevector (low, high, VEC_EACH_LANE (VEC_OTHER_LANE, 2));
+}
+
 /* Four floats from each of VEC_LANES / 4 places. */
 VEC_INLINE Vec
 vec_load_quads (const float *const *from)

@@ -16,6 +16,13 @@ wide_splat (double value)
   return value - (Wide){0};
 }
 
+/* 0, 1, 2... */
+VEC_INLINE WideInt
+wide_lane_numbers (void)
+{
+  return (WideInt) ((WideBits) vec_lane_numbers () >> 33);
+}
+
 VEC_INLINE int
 wide_count (ptrdiff_t remaining)
 {
@@ -92,6 +99,31 @@ VEC_INLINE Wide
 wide_select (WideInt condition, Wide if_true, Wide if_false)
 {
   return (Wide) ((condition & (WideInt) if_true) | (~condition & (WideInt) if_false));
+}
+
+/* A NaN in @x comes through these two. */
+VEC_INLINE Wide
+wide_max (Wide bound, Wide x)
+{
+#if defined(CLIKA_SET_AVX512)
+  return _mm512_max_pd (bound, x);
+#elif defined(CLIKA_SET_AVX2)
+  return _mm256_max_pd (bound, x);
+#else
+  return wide_select (bound > x, bound, x);
+#endif
+}
+
+VEC_INLINE Wide
+wide_min (Wide bound, Wide x)
+{
+#if defined(CLIKA_SET_AVX512)
+  return _mm512_min_pd (bound, x);
+#elif defined(CLIKA_SET_AVX2)
+  return _mm256_min_pd (bound, x);
+#else
+  return wide_select (bound < x, bound, x);
+#endif
 }
 
 VEC_INLINE double

@@ -3,6 +3,7 @@
 import ctypes
 import math
 import os
+from ctypes import c_int
 
 import numpy as np
 import pytest
@@ -96,7 +97,7 @@ def test_reductions(api, seed):
         expected = (REFERENCES.get(name) or getattr(np, name))(
             x.astype(float), axis=axes[0] if finds else tuple(axes) or None, keepdims=keeps
         )
-        given = (ctypes.c_int * len(axes))(*(axis - x.ndim * (axis % 2) for axis in axes))
+        given = (c_int * len(axes))(*(axis - x.ndim * (axis % 2) for axis in axes))
         ours = api.call("reduce", None, how, x, len(axes), given, keeps)
         check(ours, expected, np.int64 if finds else np.float32, 2e-4)
 
@@ -126,12 +127,52 @@ def test_views(api, seed):
         check(api.call("tensor_reshape", x, len(shape), given), x.reshape(shape), np.int16)
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int8, np.uint16, np.int32, np.int64])
+def test_exact_reductions(api, dtype, seed):
+    """Small whole numbers, which tie often and add up exactly, in rows of any alignment."""
+    rng = np.random.default_rng(seed)
+    shape = rng.permutation([rng.choice([1, 2, 5, 37]), rng.choice([3, 16, 70, 601, 9001]), 2])
+    x = draw(rng, list(shape[seed % 2 :]), dtype, low=0)
+    x[...] = np.round(rng.uniform(0, 4, x.shape) ** 4 / 3)
+    x = x if seed % 3 else x[..., 1:] if x.shape[-1] > 1 else x[::-1]
+    if x.dtype.kind == "f" and seed % 5 == 0:
+        x.flat[rng.integers(x.size)] = np.nan
+    for name in ["sum", "max", "min", "argmax", "argmin"]:
+        for axis in range(x.ndim):
+            ours = api.call("reduce", None, AGGREGATES.index(name), x, 1, (c_int * 1)(axis), 0)
+            ranked = np.nan_to_num(x, nan=np.inf) if name == "argmin" else x
+            expected = getattr(ranked, name)(axis).astype(ours.dtype)
+            np.testing.assert_array_equal(ours, expected, f"{name} along {axis}")
+
+
 @pytest.mark.parametrize("shape", [(256, 256), (601, 1047)])
 def test_folding_down_columns(api, shape):
     x = np.random.default_rng(0).uniform(0.999, 1.001, shape).astype(np.float32)
     for how, name in enumerate(AGGREGATES[:6]):
         expected = (REFERENCES.get(name) or getattr(np, name))(x.astype(float), axis=0)
-        check(api.call("reduce", None, how, x, 1, (ctypes.c_int * 1)(0), 0), expected, np.float32)
+        check(api.call("reduce", None, how, x, 1, (c_int * 1)(0), 0), expected, np.float32)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int16, np.uint16, np.int32, np.uint32])
+def test_dividing_by_one_number(api, dtype):
+    rng, limits = np.random.default_rng(0), np.iinfo(dtype)
+    for divisor in [*range(1, 128), limits.max, *rng.integers(1, limits.max, 30)]:
+        multiples = rng.integers(limits.min, limits.max, 200) // divisor * divisor
+        x = np.clip([multiples - 1, multiples, multiples + 1], limits.min, limits.max)
+        ours = api.call("combine_scalar", None, x.astype(dtype), 3, float(divisor))
+        np.testing.assert_array_equal(ours, np.sign(x) * (abs(x) // divisor))
+
+
+def test_rounding_to_float16(api):
+    """Every tie between two float16, and the numbers on either side of it."""
+    halves = np.arange(0x7C01, dtype=np.uint16).view(np.float16).astype(float)
+    ties = np.append((halves[1:-1] + halves[:-2]) / 2, [65520, 1e30, np.inf, np.nan, 1e-30])
+    for dtype in [np.float32, np.float64]:
+        x = np.array([np.nextafter(ties.astype(dtype), dtype(to)) for to in [0, np.inf]] + [ties])
+        x = np.array([x, -x], dtype)
+        with np.errstate(over="ignore"):
+            np.testing.assert_array_equal(api.call("convert", None, x, 10), x.astype(np.float16))
 
 
 def test_read_only_arrays_stay_so(api):

@@ -1,6 +1,6 @@
 """Eager operations beside NumPy, and matrix products beside its OpenBLAS, as speed-ups.
 
-Both sides allocate their result, and read the same arrays. Clika is called from C, so NumPy's
+Both sides allocate a row-major result, and read the same arrays. Clika is called from C, so NumPy's
 figures for 1,000 elements include some 0.3 µs of Python that Clika's do not.
 """
 
@@ -33,7 +33,7 @@ from library import Options  # noqa: E402
 COMBINE, COMBINE_SCALAR, APPLY, CONVERT, REDUCE, MATMUL = range(6)
 TYPE_NUMBERS = {"float32": 1, "uint8": 2, "int32": 6, "float16": 10, "float64": 11}
 ROUNDS = 5
-LEAST_SECONDS = 2e-4
+LEAST_SECONDS = 1e-3
 # Batch, rows, depth and columns, and the operands that are transposed.
 PRODUCTS = [(1, n, n, n, "") for n in [4, 16, 32, 64, 128, 256, 512, 1024]]
 PRODUCTS += [(1, n, n, n, turned) for n in [64, 512] for turned in ["a", "b", "ab"]]
@@ -51,6 +51,10 @@ def softmax(x):
     return powers / powers.sum(-1, keepdims=True)
 
 
+def as_pixels(x):
+    return x.ravel()[: x.size // 3 * 3].reshape(-1, 3)
+
+
 def list_arithmetic(x, y):
     is_float = x.dtype.kind == "f"
     for label, name, a, b in [
@@ -64,13 +68,17 @@ def list_arithmetic(x, y):
         ("x + y.T", "add", x, y.T),
         ("x[:, ::2] + y[:, ::2]", "add", x[:, ::2], y[:, ::2]),
         ("x[1:, 1:] + y[1:, 1:]", "add", x[1:, 1:], y[1:, 1:]),
+        ("x.T + y.T", "add", x.T, y.T),
+        ("x[::-1, ::-1] + y", "add", x[::-1, ::-1], y),
+        ("pixels * channels", "multiply", as_pixels(x), y[0, :3]),
+        ("column * row", "multiply", x[:, :1].copy(), y[0]),
         ("x * 3", "multiply", x, 3),
         ("x / 3", "divide", x, 3),
         ("x ** 2", "power", x, 2),
         ("x == 3", "equal", x, 3),
     ]:
         function = getattr(np, name if is_float or name != "divide" else "floor_divide")
-        theirs = (lambda: x**2) if name == "power" else partial(function, a, b)
+        theirs = (lambda: x**2) if name == "power" else partial(function, a, b, order="C")
         call = (COMBINE_SCALAR, a, None, b) if np.isscalar(b) else (COMBINE, a, b, 0)
         yield label, theirs, ARITHMETIC.index(name), *call
 
@@ -87,14 +95,20 @@ def list_functions(x):
 
 
 def list_reductions(x):
-    for name in ["sum", "mean", "max", "argmax"]:
-        options = {"dtype": x.dtype} if name == "sum" and x.dtype.kind != "f" else {}
-        for axis in [0, 1] if name == "argmax" else [None, 0, 1]:
-            yield (
-                name if axis is None else f"{name}({axis})",
-                partial(getattr(x, name), axis, **options),
-                *(AGGREGATES.index(name), REDUCE, x, None, -1 if axis is None else axis),
-            )
+    views = [("x", x, [None, 0, 1]), ("x.T", x.T, [0, 1]), ("x[:, ::2]", x[:, ::2], [None, 0, 1])]
+    views += [
+        ("pixels", as_pixels(x), [0, 1]),
+        ("pairs", x[: len(x) & -2].reshape(-1, 2, len(x)), [1]),
+    ]
+    for label, view, axes in views:
+        for name in ["sum", "mean", "max", "argmax"] if view is x else ["sum", "max"]:
+            options = {"dtype": x.dtype} if name == "sum" and x.dtype.kind != "f" else {}
+            for axis in axes[1:] if name == "argmax" else axes:
+                yield (
+                    f"{label}.{name}({'' if axis is None else axis})",
+                    partial(getattr(view, name), axis, **options),
+                    *(AGGREGATES.index(name), REDUCE, view, None, -1 if axis is None else axis),
+                )
 
 
 def list_operations(count, dtype):

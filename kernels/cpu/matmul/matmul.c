@@ -11,14 +11,16 @@
 
 /* Of a copy of a part of b, and of a. Both stay in a core's own cache. */
 #define PANEL_BYTES (256L << 10)
-#define SLAB_BYTES (256L << 10)
-#define SLAB_ROWS (10L * ROW_GRANULE)
+#define SLAB_BYTES (480L << 10)
+#define SLAB_ROWS (11L * ROW_GRANULE)
 /* An operand up to this size is in the nearest cache, whatever its strides. */
 #define SMALL_BYTES (32L << 10)
 /* With no more rows than this, copying b takes longer than it saves. */
 #define FEW_ROWS 16
-/* A large b that is not copied is read this many rows at a time, from end to end. */
-#define STREAMED_DEPTH 16
+/* A large b that is not copied is read from end to end, this many rows at a time for each of a. */
+#define STREAMED_DEPTH 4
+/* Up to this depth, writing c from end to end matters more than where b lies. */
+#define SHALLOW 32
 /* Setting the floating-point mode takes as long as this many multiplications. */
 #define MIN_FLUSHED_PRODUCTS 4096
 
@@ -26,6 +28,7 @@ typedef struct {
   ClikaMatMul product;
   ptrdiff_t size; /* of an element */
   bool takes_dots, copies_a, copies_b;
+  bool sweeps;                                      /* a piece takes all whole panels at once */
   ptrdiff_t block_rows, block_depth, block_columns; /* of a piece */
   ptrdiff_t b_bytes, member_bytes;
   /* A matrix is cut into parts, along its rows or else its columns. */
@@ -78,7 +81,7 @@ lay_out (Plan *plan, const ClikaMatMul *given)
   plan->block_rows = product->rows;
   plan->block_depth = product->depth;
   plan->block_columns = plan->takes_dots ? product->columns : PANEL_VECTORS (product->type) * lanes;
-  plan->copies_a = false;
+  plan->copies_a = plan->sweeps = false;
   ptrdiff_t row_bytes = clika_min (plan->block_columns, product->columns) * size;
   if (plan->takes_dots) {
     plan->copies_b = product->b.row_stride != 1;
@@ -87,12 +90,14 @@ lay_out (Plan *plan, const ClikaMatMul *given)
     bool has_panels = product->columns > plan->block_columns;
 
     row_bytes = (row_bytes + (ptrdiff_t) sizeof (Vec) - 1) & -(ptrdiff_t) sizeof (Vec);
-    plan->copies_b = (product->b.column_stride != 1 && product->columns > 1) ||
-                     (is_large && has_panels && product->rows > FEW_ROWS);
+    plan->copies_b =
+        (product->b.column_stride != 1 && product->columns > 1) ||
+        (is_large && has_panels && product->rows > FEW_ROWS && product->depth > SHALLOW);
     plan->copies_a = labs (product->a.column_stride) * size > 256 && product->rows > FEW_ROWS &&
                      product->rows * product->depth * size > SMALL_BYTES;
-    if (!plan->copies_b && is_large && has_panels)
-      plan->block_depth = STREAMED_DEPTH;
+    plan->sweeps = !plan->copies_b && has_panels && (is_large || product->depth <= SHALLOW);
+    if (plan->sweeps && product->depth > SHALLOW)
+      plan->block_depth = clika_min (STREAMED_DEPTH * product->rows, 16);
   }
   if (plan->block_depth * row_bytes > PANEL_BYTES)
     plan->block_depth = PANEL_BYTES / row_bytes;
@@ -166,6 +171,8 @@ multiply_part (const Plan *plan, Part part, char *scratch)
         ClikaBlock b = find_block (plan, &product->b, part.n, k, column);
 
         piece.columns = clika_min (plan->block_columns, part.end_column - column);
+        if (plan->sweeps && piece.columns == plan->block_columns)
+          piece.columns = (part.end_column - column) & -plan->block_columns;
         if (plan->copies_b)
           b = copy_to (plan,
                        plan->takes_dots

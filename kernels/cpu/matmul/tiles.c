@@ -47,14 +47,18 @@ multiply_add (ClikaNumber type, Vec a, Vec b, Vec c)
   }
 }
 
+/* @offset is that of its columns, in bytes. */
 VEC_INLINE void
-multiply_tile (ClikaNumber type, const Piece *piece, ptrdiff_t first_row, int n_rows, int n_vectors)
+multiply_tile (ClikaNumber type, const Piece *piece, ptrdiff_t first_row, ptrdiff_t offset,
+               int n_rows, int n_vectors)
 {
   const ptrdiff_t a_step = piece->a.column_stride, b_step = piece->b.row_stride;
   const ptrdiff_t a_gap = piece->a.row_stride, c_gap = piece->c.row_stride;
-  const int last_bytes = (int) (piece->columns * size_of (type) - (n_vectors - 1) * BYTES);
-  const char *a = (const char *) piece->a.data + first_row * a_gap, *b = piece->b.data;
-  char *c = (char *) piece->c.data + first_row * c_gap;
+  const ptrdiff_t row_bytes = piece->columns * size_of (type);
+  const int last_bytes = (int) clika_min (row_bytes - (n_vectors - 1) * BYTES, BYTES);
+  const char *a = (const char *) piece->a.data + first_row * a_gap;
+  const char *b = (const char *) piece->b.data + offset;
+  char *c = (char *) piece->c.data + first_row * c_gap + offset;
   Vec sums[MAX_ROWS][MAX_VECTORS];
 
 #define BYTES_OF(vector) ((vector) + 1 < n_vectors ? (int) BYTES : last_bytes)
@@ -69,18 +73,33 @@ multiply_tile (ClikaNumber type, const Piece *piece, ptrdiff_t first_row, int n_
   } else {
     EACH_SUM sums[r][v] = vec_zero ();
   }
-  ptrdiff_t k = piece->depth;
+  ptrdiff_t k = piece->depth, ahead = k * b_step;
   do {
     Vec row_of_b[MAX_VECTORS];
 
     VEC_UNROLL
     for (ptrdiff_t v = 0; v < n_vectors; v++)
       row_of_b[v] = vec_load_bytes (b + v * BYTES, BYTES_OF (v));
+    VEC_UNROLL
+    for (ptrdiff_t v = 0; v < n_vectors; v++)
+      if (n_rows == 1)
+        __builtin_prefetch (b + ahead + v * BYTES);
     EACH_SUM sums[r][v] = multiply_add (type, splat (type, a + r * a_gap), row_of_b[v], sums[r][v]);
     a += a_step;
     b += b_step;
   } while (--k > 0);
   EACH_SUM vec_store_bytes (c + r * c_gap + v * BYTES, sums[r][v], BYTES_OF (v));
+}
+
+VEC_INLINE void
+multiply_band (ClikaNumber type, const Piece *piece, ptrdiff_t first_row, int n_rows, int n_vectors)
+{
+  ptrdiff_t offset = 0;
+
+  do
+    multiply_tile (type, piece, first_row, offset, n_rows, n_vectors);
+  while (n_vectors == PANEL_VECTORS (type) &&
+         (offset += n_vectors * BYTES) < piece->columns * size_of (type));
 }
 
 VEC_INLINE void
@@ -92,16 +111,16 @@ multiply_rows (ClikaNumber type, const Piece *piece, int n_vectors)
 
   /* Two tiles of four rows are faster than a full one and a short one. */
   for (; is_float && rows - row >= full && (full == MAX_ROWS || rows - row != 8); row += full)
-    multiply_tile (type, piece, row, full, n_vectors);
+    multiply_band (type, piece, row, full, n_vectors);
   for (; rows - row >= 4; row += 4)
-    multiply_tile (type, piece, row, 4, n_vectors);
+    multiply_band (type, piece, row, 4, n_vectors);
   if (is_float && rows - row == 3)
-    multiply_tile (type, piece, row, 3, n_vectors);
+    multiply_band (type, piece, row, 3, n_vectors);
   else if (is_float && rows - row == 2)
-    multiply_tile (type, piece, row, 2, n_vectors);
+    multiply_band (type, piece, row, 2, n_vectors);
   else
     for (; row < rows; row++)
-      multiply_tile (type, piece, row, 1, n_vectors);
+      multiply_band (type, piece, row, 1, n_vectors);
 }
 
 #define DEFINE_WIDTH(name, vectors)                            \
@@ -130,9 +149,9 @@ clika_piece_multiply (const Piece *piece)
       [CLIKA_NUMBER_INT32] = WIDTHS (INT32),     [CLIKA_NUMBER_INT64] = WIDTHS (INT64),
       [CLIKA_NUMBER_UINT32] = WIDTHS (INT32),
   };
+  ptrdiff_t n_vectors = clika_ceil_div (piece->columns * size_of (piece->type), BYTES);
 
-  by_type_and_width[piece->type][(size_t) (piece->columns * size_of (piece->type) - 1) / BYTES](
-      piece);
+  by_type_and_width[piece->type][clika_min (n_vectors, PANEL_VECTORS (piece->type)) - 1](piece);
 }
 
 /* Of @sums, which is overwritten, @n_rows times @n_columns exist. */

@@ -18,7 +18,8 @@ typedef struct {
   ClikaNumber type;
 } Piece;
 
-/* The lanes run along the rows of b and c, which are contiguous and at most a panel wide. */
+/* The lanes run along the rows of b and c, which are contiguous. They are narrower than a panel, or
+ * a whole number of panels wide. */
 #define clika_piece_multiply CLIKA_PER_SET (clika_piece_multiply)
 void clika_piece_multiply (const Piece *piece);
 
