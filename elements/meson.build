@@ -1,8 +1,10 @@
 gst_video_dep = dependency('gstreamer-video-1.0', version: gst_version)
+gst_audio_dep = dependency('gstreamer-audio-1.0', version: gst_version)
 gstclika_include = include_directories('include')
 
 # What the library and the plugin both contain.
 shared_glue = static_library('clika-glue', 'common/digits.c', 'common/json.c', 'common/picture.c',
+  'interop/nnstreamer.c',
   include_directories: [gstclika_include, root_include],
   dependencies: [clika_dep, gst_video_dep, m_dep],
   gnu_symbol_visibility: 'hidden',
@@ -10,10 +12,10 @@ shared_glue = static_library('clika-glue', 'common/digits.c', 'common/json.c', '
 
 # The types that it registers cannot be taken back, hence nodelete.
 libgstclika = shared_library('gstclika-1.0', 'meta/meta.c', 'meta/register.c', 'meta/sound.c',
-  'python/results.c', 'python/samples.c',
+  'python/results.c', 'sample/sample.c',
   link_with: shared_glue,
   include_directories: [gstclika_include, root_include],
-  dependencies: [clika_dep, gst_video_dep, m_dep],
+  dependencies: [clika_dep, gst_audio_dep, gst_video_dep, m_dep],
   gnu_symbol_visibility: 'hidden',
   link_args: '-Wl,-z,nodelete',
   version: meson.project_version(),
@@ -34,7 +36,7 @@ cc.has_header('mosquitto.h', required: true)
 elements_deps = [
   gstclika_dep,
   m_dep,
-  dependency('gstreamer-audio-1.0', version: gst_version),
+  gst_audio_dep,
   dependency('gstreamer-allocators-1.0', version: gst_version),
   dependency('gstreamer-base-1.0', version: gst_version),
   dependency('gio-2.0'),
@@ -81,7 +83,6 @@ elements = static_library('clika-elements',
   'interop/export.c',
   'interop/frame-tensors.c',
   'interop/import.c',
-  'interop/nnstreamer.c',
   'interop/sound-tensors.c',
   'interop/tensor-meta.c',
   'overlay/blur.c',

@@ -2,23 +2,19 @@
  *
  * cc objects.c $(pkg-config --cflags --libs gstclika-1.0 gstreamer-app-1.0) */
 #include <gst/app/app.h>
-#include <gst/clika/meta.h>
+#include <gst/clika/sample.h>
 
 static GstFlowReturn
 print_objects (GstAppSink *sink, G_GNUC_UNUSED gpointer data)
 {
   g_autoptr (GstSample) sample = gst_app_sink_pull_sample (sink);
-  GstVideoInfo info;
+  g_autoptr (ClikaResults) results = clika_results_from_sample (sample);
 
-  if (!sample || !gst_video_info_from_caps (&info, gst_sample_get_caps (sample)))
-    return GST_FLOW_OK;
-
-  GstBuffer *buffer = gst_sample_get_buffer (sample);
-  g_autoptr (ClikaResults) results = clika_buffer_get_results (buffer, &info);
-  for (guint i = 0; results && i < clika_results_get_n_objects (results); i++) {
+  for (guint i = 0; i < clika_results_get_n_objects (results); i++) {
     const ClikaObject *object = clika_results_get_object (results, i);
+    GstClockTime time = GST_BUFFER_PTS (gst_sample_get_buffer (sample));
 
-    g_print ("%" GST_TIME_FORMAT " %s %.2f at %.0f,%.0f\n", GST_TIME_ARGS (GST_BUFFER_PTS (buffer)),
+    g_print ("%" GST_TIME_FORMAT " %s %.2f at %.0f,%.0f\n", GST_TIME_ARGS (time),
              object->category.label, object->category.score, object->box.x, object->box.y);
   }
   return GST_FLOW_OK;

@@ -150,6 +150,18 @@ def library(build_dir):
     return Library(build_dir)
 
 
+@pytest.fixture(autouse=True)
+def balanced_memory(request):
+    """A test that calls the library in this process leaves its memory statistics as they were."""
+    if "library" not in request.fixturenames:
+        yield
+        return
+    library = request.getfixturevalue("library")
+    before = library.count_held()
+    yield
+    assert library.count_held() == before
+
+
 @pytest.fixture
 def open_model(library, tmp_path):
     """Opens a Session on a path or an onnx.ModelProto. Skips the test if the device is missing."""

@@ -29,6 +29,14 @@ class Steps(Structure):
     _fields_ = [("data", POINTER(Step)), ("len", c_uint)]
 
 
+STATISTICS = ["free", "total", "active", "requested", "reserved", "cached", "peak_active"]
+STATISTICS += ["peak_reserved", "allocations", "frees", "refusals", "wrapped_bytes", "wrapped"]
+
+
+class MemoryStats(Structure):
+    _fields_ = [(name, ctypes.c_uint64) for name in STATISTICS]
+
+
 class ClikaError(Exception):
     pass
 
@@ -49,6 +57,12 @@ class Library:
         if error:
             raise ClikaError(error.contents.message.decode())
         return result
+
+    def count_held(self):
+        """The blocks and bytes of system memory that the library holds, and those that it wraps."""
+        stats = MemoryStats()
+        self.checked("device_get_memory_stats", self.checked("device_start", b"cpu"), byref(stats))
+        return stats.allocations - stats.frees, stats.requested, stats.wrapped
 
     def has_device(self, name):
         try:

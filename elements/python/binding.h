@@ -1,8 +1,9 @@
-/* What GObject introspection shows. Everything that is returned keeps what it needs alive, so a
- * script may hold on to it. gi/overrides/Clika.py makes it into arrays and properties. */
+/* What GObject introspection shows besides sample.h. Everything that is returned keeps what it
+ * needs alive, so a script may hold on to it. gi/overrides/Clika.py makes it into arrays and
+ * properties. */
 #pragma once
 
-#include <gst/clika/meta.h>
+#include <gst/clika/sample.h>
 
 typedef struct ClikaResults ClikaResults;
 typedef struct ClikaTensor ClikaTensor;
@@ -13,30 +14,14 @@ CLIKA_API GType clika_tensor_get_type (void);
 /**
  * clika_tensor_get_layout:
  * @tensor: a tensor
- * @address: (out): of its elements, which are dense
- * @rank: (out): the length of @shape
- * @shape: (out) (array length=rank) (transfer none): its shape
+ * @address: (out): of its first element
+ * @layout: (out) (array length=length) (transfer full): its shape, and then its strides in bytes
+ * @length: (out): twice its rank
  *
  * Returns: NumPy's name for the type of its elements
  */
 CLIKA_API const char *clika_tensor_get_layout (ClikaTensor *tensor, guint64 *address,
-                                               const gint64 **shape, guint *rank);
-
-/**
- * clika_results_from_sample:
- * @sample: a frame, or tensors
- *
- * Returns: (transfer full) (nullable): its results
- */
-CLIKA_API ClikaResults *clika_results_from_sample (GstSample *sample);
-
-/**
- * clika_results_from_sound:
- * @sample: sound
- *
- * Returns: (transfer container) (element-type ClikaResults): the results that came with it
- */
-CLIKA_API GPtrArray *clika_results_from_sound (GstSample *sample);
+                                               gint64 **layout, guint *length);
 
 /**
  * clika_results_gather_numbers:
@@ -125,18 +110,3 @@ CLIKA_API ClikaTensor *clika_results_ref_tensor (ClikaResults *results, guint in
  * Returns: (transfer full): what clikasink would write, with times as they are on the buffer
  */
 CLIKA_API char *clika_results_to_json (ClikaResults *results);
-
-/**
- * clika_map_plane:
- * @sample: a frame
- * @plane: the plane's number
- * @rows: (out): within the frame's crop
- * @columns: (out): likewise
- * @stride: (out): bytes from row to row
- * @step: (out): bytes from column to column
- * @sample_size: (out): bytes in one sample
- *
- * Returns: (transfer full): the bytes from its first pixel to its last, which keep the frame mapped
- */
-CLIKA_API ClikaTensor *clika_map_plane (GstSample *sample, guint plane, int *rows, int *columns,
-                                        int *stride, int *step, int *sample_size, GError **error);

@@ -6,7 +6,7 @@ if not introspection_dep.found() or get_option('b_sanitize') != 'none'
 endif
 
 product += import('gnome').generate_gir(libgstclika,
-  sources: 'binding.h',
+  sources: ['binding.h', '../include/gst/clika/sample.h'],
   namespace: 'Clika',
   nsversion: '1.0',
   includes: 'Gst-1.0',

@@ -8,12 +8,20 @@ G_DEFINE_BOXED_TYPE (ClikaResults, clika_results, clika_results_ref, clika_resul
 G_DEFINE_BOXED_TYPE (ClikaTensor, clika_tensor, clika_tensor_ref, clika_tensor_unref)
 
 const char *
-clika_tensor_get_layout (ClikaTensor *tensor, guint64 *address, const gint64 **shape, guint *rank)
+clika_tensor_get_layout (ClikaTensor *tensor, guint64 *address, gint64 **layout, guint *length)
 {
+  const ClikaType type = clika_tensor_get_element_type (tensor);
+  const guint rank = clika_tensor_get_rank (tensor);
+
   *address = GPOINTER_TO_SIZE (clika_tensor_get_data (tensor));
-  *shape = clika_tensor_get_shape (tensor);
-  *rank = clika_tensor_get_rank (tensor);
-  return clika_type_name (clika_tensor_get_element_type (tensor));
+  *length = 2 * rank;
+  *layout = g_new (gint64, *length);
+  for (guint axis = 0; axis < rank; axis++) {
+    (*layout)[axis] = clika_tensor_get_shape (tensor)[axis];
+    (*layout)[rank + axis] =
+        clika_tensor_get_strides (tensor)[axis] * (gint64) clika_type_size (type);
+  }
+  return clika_type_name (type);
 }
 
 ClikaTensor *

@@ -219,8 +219,7 @@ clika_dispatch (ClikaContext *context, const ClikaOperation *operation, ClikaTen
 {
   GError *cause = NULL;
 
-  if ((context->device == context->host &&
-       clika_dispatch_directly (context, operation, outputs, &cause)) ||
+  if (clika_dispatch_directly (context, operation, outputs, &cause) ||
       (!cause && dispatch_as_program (context, operation, outputs, &cause)))
     return TRUE;
 

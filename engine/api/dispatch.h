@@ -45,7 +45,7 @@ gboolean clika_dispatch_widened (ClikaContext *context, const ClikaOperation *op
 ClikaTensor *clika_tensor_convert_in (ClikaContext *context, ClikaTensor *tensor, ClikaType type,
                                       GError **error);
 
-/* For inputs in system memory. Returns FALSE with no error for an operation that needs a plan. */
+/* Returns FALSE with no error for an operation that needs a plan. */
 gboolean clika_dispatch_directly (ClikaContext *context, const ClikaOperation *operation,
                                   ClikaTensor **outputs, GError **error);
 
@@ -65,6 +65,10 @@ gboolean clika_run_with_team (const ClikaContext *context, gboolean wants_team, 
 gboolean clika_context_check_operand (const ClikaContext *context, const ClikaTensor *tensor,
                                       GError **error);
 
+/* Dense, and not initialised. */
+ClikaTensor *clika_tensor_new_on_accelerator (const ClikaDevice *device, ClikaType type, guint rank,
+                                              const gint64 *shape, GError **error);
+/* clika_tensor_copy() from an allocator, which may be NULL. */
 ClikaTensor *clika_tensor_copy_in (ClikaAllocator *allocator, ClikaTensor *tensor, GError **error);
 
 /* A tensor of rank 0 on the stack. */

@@ -180,9 +180,3 @@ clika_tensor_to_dlpack_versioned (ClikaTensor *tensor, GError **error)
                        describe (tensor)};
   return g_memdup2 (&managed, sizeof managed);
 }
-
-gboolean
-clika_tensor_is_read_only (const ClikaTensor *tensor)
-{
-  return clika_tensor_wait (tensor, NULL) && tensor->is_read_only;
-}

@@ -13,6 +13,7 @@ engine_sources += files(
   'module.c',
   'operators.c',
   'queue.c',
+  'recipe.c',
   'strides.c',
   'table.c',
   'transfer.c',

@@ -10,8 +10,26 @@
 typedef struct {
   ClikaScope *scope;
   const ClikaPlan *plan;
-  const ClikaExpr **known; /* for each of the plan's expressions */
+  /* For each of the plan's expressions: */
+  const ClikaExpr **known;
+  GPtrArray *places;
+  const char *place; /* of those that are being made */
 } Reading;
+
+/* Gives the expressions since the last call their place, and moves on to @next, which may be NULL.
+ */
+static void
+note_place (gpointer next, gpointer data)
+{
+  const ClikaNode *node = next;
+  Reading *reading = data;
+  g_autofree char *place =
+      node ? g_strdup_printf ("node \"%s\" (%s)", node->name, node->op_name) : NULL;
+
+  while (reading->places->len < clika_symbols_count_values (reading->plan->symbols))
+    g_ptr_array_add (reading->places, (gpointer) reading->place);
+  reading->place = place ? g_string_chunk_insert_const (reading->scope->strings, place) : NULL;
+}
 
 static const ClikaExpr *
 to_expr (const Reading *reading, ClikaDim dim)
@@ -59,7 +77,7 @@ read_expressions (const Reading *reading, const ClikaPort *ports, const gint64 *
       reading->known[i] =
           clika_expr_combine (to_expr (reading, a), operations[operation], to_expr (reading, b));
     if (operation == CLIKA_DIM_EQUAL || operation == CLIKA_DIM_LESS)
-      clika_expr_guard_bool (reading->known[i], "the model's shape rules");
+      clika_expr_guard_bool (reading->known[i], reading->places->pdata[i]);
   }
 }
 
@@ -126,11 +144,14 @@ clika_scope_new_for_request (ClikaRequest *request, GError **error)
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&stage->lock);
   g_autoptr (ClikaPlan) plan =
       clika_plan_new (clika_model_get_context (request->model), clika_graph_copy (stage->graph));
+  g_autoptr (ClikaScope) scope = clika_scope_new ();
+  g_autoptr (GPtrArray) places = g_ptr_array_new ();
+  Reading reading = {scope, plan, .places = places, .place = "the model's inputs"};
   clika_loading_begin (&loading);
 
   gboolean inferred =
       clika_plan_connect_feeds (plan, ports, request->feeds, request->inputs, error) &&
-      clika_pass_infer_shapes (plan->graph, error);
+      clika_pass_infer_shapes_watched (plan->graph, note_place, &reading, error);
   if (!clika_loading_end (&loading, error) || !inferred)
     return NULL;
 
@@ -138,12 +159,13 @@ clika_scope_new_for_request (ClikaRequest *request, GError **error)
   clika_plan_serves (plan, request->feeds, request->inputs, values);
 
   g_autofree const ClikaExpr **known = g_new0 (const ClikaExpr *, values->len);
-  Reading reading = {clika_scope_new (), plan, known};
+  reading.known = known;
+  note_place (NULL, &reading);
   read_expressions (&reading, ports, (const gint64 *) values->data);
   for (guint slot = 0; slot < stage->inputs->len; slot++)
     add_shape (&reading, ports[slot].name, plan->graph->inputs->pdata[slot]);
   add_outputs (&reading, request->model, stage);
-  return reading.scope;
+  return g_steal_pointer (&scope);
 }
 
 const ClikaExpr *const *

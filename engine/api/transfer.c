@@ -118,6 +118,25 @@ free_on_device (gpointer data)
 }
 
 ClikaTensor *
+clika_tensor_new_on_accelerator (const ClikaDevice *device, ClikaType type, guint rank,
+                                 const gint64 *shape, GError **error)
+{
+  g_autoptr (ClikaTensor) tensor = clika_tensor_new_bare (type, rank, shape, error);
+
+  if (!tensor)
+    return NULL;
+  tensor->device = device;
+  tensor->holding = CLIKA_HELD_BY_DEVICE;
+  tensor->capacity = clika_tensor_get_size (tensor);
+  tensor->release = free_on_device;
+  tensor->user_data = tensor;
+  if (tensor->count > 0 &&
+      !(tensor->data = clika_device_allocate (device, NULL, tensor->capacity, error)))
+    return NULL;
+  return g_steal_pointer (&tensor);
+}
+
+ClikaTensor *
 clika_tensor_to_device (ClikaTensor *tensor, const ClikaDevice *device, GError **error)
 {
   if (!clika_tensor_check (tensor, error) || !CLIKA_GIVEN (device, error))
@@ -130,17 +149,15 @@ clika_tensor_to_device (ClikaTensor *tensor, const ClikaDevice *device, GError *
     return g_steal_pointer (&dense);
 
   g_autoptr (ClikaTensor) moved =
-      clika_tensor_new_bare (dense->type, dense->rank, dense->shape, error);
+      clika_tensor_new_on_accelerator (device, dense->type, dense->rank, dense->shape, error);
   if (!moved)
     return NULL;
-  moved->device = device;
-  moved->medium = tensor->medium;
-  moved->capacity = clika_tensor_get_size (dense);
-  moved->release = free_on_device;
-  moved->user_data = moved;
-  if (moved->count > 0 &&
-      !(moved->data = clika_device_upload (device, dense->data, moved->capacity, error)))
+
+  ClikaRowCopy all = {
+      .to = moved->data, .from = dense->data, .width = moved->capacity, .height = 1};
+  if (moved->count > 0 && !device->klass->accelerator->copy_now (device, &all, error))
     return NULL;
+  moved->medium = tensor->medium;
   return g_steal_pointer (&moved);
 }
 

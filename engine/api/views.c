@@ -252,3 +252,24 @@ clika_tensor_broadcast (ClikaTensor *tensor, guint rank, const gint64 *shape, GE
   view = clika_view_broadcast (&view, &target);
   return clika_tensor_new_view (tensor, &view, error);
 }
+
+ClikaTensor *
+clika_tensor_to_read_only (ClikaTensor *tensor, GError **error)
+{
+  if (!clika_tensor_check (tensor, error))
+    return NULL;
+
+  ClikaView view = clika_view_of_tensor (tensor);
+  ClikaTensor *guarded = clika_tensor_new_view (tensor, &view, error);
+  if (guarded) {
+    guarded->medium = tensor->medium;
+    guarded->is_read_only = TRUE;
+  }
+  return guarded;
+}
+
+gboolean
+clika_tensor_is_read_only (const ClikaTensor *tensor)
+{
+  return clika_tensor_wait (tensor, NULL) && tensor->is_read_only;
+}

@@ -12,6 +12,7 @@ typedef enum {
   CLIKA_HELD_INLINE, /* behind the tensor, in one block with it */
   CLIKA_HELD_BY_CALLER,
   CLIKA_HELD_BY_BASE,
+  CLIKA_HELD_BY_DEVICE, /* an accelerator, to which the release returns them */
 } ClikaHolding;
 
 typedef enum {

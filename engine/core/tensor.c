@@ -289,6 +289,7 @@ free_elements (ClikaTensor *tensor)
   case CLIKA_HELD_BY_BASE:
     clika_tensor_unref (tensor->base);
     break;
+  case CLIKA_HELD_BY_DEVICE:
   case CLIKA_HELD_OTHERWISE:
     break;
   }

@@ -24,8 +24,7 @@ void clika_tensor_move (ClikaTensor *tensor, gpointer data);
 gboolean clika_tensor_has_shape (const ClikaTensor *tensor, guint rank, const gint64 *shape);
 
 /* Gives a tensor from clika_tensor_new(), which nobody else is using, another type and shape, and
- * keeps its first
- * @kept_bytes. It allocates only to grow, and then leaves room to grow further. */
+ * keeps its first @kept_bytes. It allocates only to grow, and then leaves room to grow further. */
 gboolean clika_tensor_resize (ClikaTensor *tensor, ClikaType type, guint rank, const gint64 *shape,
                               gsize kept_bytes, GError **error);
 

@@ -270,12 +270,15 @@ expand (ClikaGraph *graph, ClikaNode *node, GList **next, GError **error)
 }
 
 static gboolean
-visit_range (ClikaGraph *graph, GList *first, const GList *end, GError **error)
+visit_range (ClikaGraph *graph, GList *first, const GList *end, GFunc watch, gpointer data,
+             GError **error)
 {
   for (GList *link = first, *next; link != end; link = next) {
     ClikaNode *node = link->data;
 
     next = link->next;
+    if (watch)
+      watch (node, data);
     if (!reserve_constants (node, error) ||
         !(clika_node_is_composite (node) ? expand (graph, node, &next, error)
                                          : visit (graph, node, error)))
@@ -293,17 +296,23 @@ clika_builder_infer (ClikaBuilder *builder, GError **error)
   }
   return visit_range (builder->graph,
                       builder->before ? builder->before->next : builder->graph->nodes.head,
-                      &builder->node->link, error);
+                      &builder->node->link, NULL, NULL, error);
 }
 
 gboolean
 clika_pass_infer_shapes (ClikaGraph *graph, GError **error)
 {
+  return clika_pass_infer_shapes_watched (graph, NULL, NULL, error);
+}
+
+gboolean
+clika_pass_infer_shapes_watched (ClikaGraph *graph, GFunc watch, gpointer data, GError **error)
+{
   for (guint i = 0; i < graph->inputs->len; i++)
     if (!check_size (graph->inputs->pdata[i], error))
       return FALSE;
 
-  if (!visit_range (graph, graph->nodes.head, NULL, error))
+  if (!visit_range (graph, graph->nodes.head, NULL, watch, data, error))
     return FALSE;
 
   for (guint i = 0; i < graph->outputs->len; i++) {

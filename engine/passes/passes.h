@@ -21,6 +21,9 @@ gboolean clika_node_decides_shape (const ClikaNode *node);
 
 /* Runs every shape rule, given the inputs' shapes, and folds what is constant on the way. */
 gboolean clika_pass_infer_shapes (ClikaGraph *graph, GError **error);
+/* The same, and @watch gets each node before its rule runs. */
+gboolean clika_pass_infer_shapes_watched (ClikaGraph *graph, GFunc watch, gpointer data,
+                                          GError **error);
 
 /* Also frees the constants that nothing uses. */
 void clika_pass_remove_dead (ClikaGraph *graph);

@@ -3,8 +3,13 @@ foreach name : ['eager', 'operators', 'symbolic', 'tensors']
       dependencies: clika_dep),
     suite: 'engine')
 endforeach
+test('api-samples', executable('test-samples', 'test-samples.c', 'support.c',
+    dependencies: gstclika_dep),
+  suite: 'elements')
 
 # For test_programs.py.
-executable('test-models', 'test-models.c', 'support.c', dependencies: clika_dep)
+foreach name : ['gpu', 'models']
+  executable('test-' + name, 'test-' + name + '.c', 'support.c', dependencies: clika_dep)
+endforeach
 executable('objects', '../../pipelines/objects.c',
   dependencies: [gstclika_dep, dependency('gstreamer-app-1.0')])

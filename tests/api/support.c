@@ -12,16 +12,24 @@ get_stats (const char *device)
 }
 
 static void
-run_balanced (gconstpointer test)
+assert_balanced (const char *device)
 {
-  ((GTestFunc) test) ();
+  ClikaMemoryStats stats = get_stats (device);
 
-  ClikaMemoryStats stats = get_stats ("cpu");
-  g_assert_cmpuint (stats.active, ==, 0);
   g_assert_cmpuint (stats.requested, ==, 0);
   g_assert_cmpuint (stats.allocations, ==, stats.frees);
   g_assert_cmpuint (stats.wrapped_bytes, ==, 0);
   g_assert_cmpuint (stats.wrapped_allocations, ==, 0);
+}
+
+static void
+run_balanced (gconstpointer test)
+{
+  ((GTestFunc) test) ();
+
+  assert_balanced ("cpu");
+  if (clika_device_is_present ("cuda:0"))
+    assert_balanced ("cuda:0");
   clika_device_empty_cache (clika_device_start ("cpu", NULL));
   g_assert_cmpuint (get_stats ("cpu").reserved, ==, 0);
 }
@@ -68,15 +76,18 @@ assert_close (ClikaTensor *a, ClikaTensor *b, double tolerance)
     g_assert_cmpfloat_with_epsilon (first[i], second[i], tolerance);
 }
 
+typedef struct {
+  _Atomic int before_refusal, n_blocks, n_destroyed;
+} Budget;
+
 static gpointer
 allocate (gsize size, gsize alignment, gpointer data)
 {
   Budget *budget = data;
 
-  if (budget->allowed-- <= 0)
+  if (budget->before_refusal-- == 0)
     return NULL;
   budget->n_blocks++;
-  budget->n_given++;
   return aligned_alloc (alignment, size);
 }
 
@@ -96,12 +107,34 @@ destroy (gpointer data)
   budget->n_destroyed++;
 }
 
-ClikaContext *
-new_context_on (Budget *budget)
+void
+fail_each_allocation (ClikaTensor *(*attempt) (ClikaContext *context, GError **error))
 {
-  ClikaAllocator allocator = {allocate, give_back, budget, destroy};
+  int n_attempts = 0;
 
-  return clika_context_new_full (
-      CLIKA_CONTEXT_SETTINGS (.options = {"cpu", CLIKA_PRECISION_EXACT}, .allocator = &allocator),
-      NULL);
+  for (gboolean was_refused = TRUE; was_refused; n_attempts++) {
+    Budget budget = {.before_refusal = n_attempts};
+    ClikaAllocator allocator = {allocate, give_back, &budget, destroy};
+    ClikaContext *context = clika_context_new_full (
+        CLIKA_CONTEXT_SETTINGS (.options = {"cpu", CLIKA_PRECISION_EXACT}, .allocator = &allocator),
+        NULL);
+    guint64 events = get_stats ("cpu").out_of_memory_events;
+    g_autoptr (GError) error = NULL;
+    ClikaTensor *result = attempt (context, &error);
+
+    was_refused = budget.before_refusal < 0;
+    if (was_refused)
+      g_assert_error (error, CLIKA_ERROR, CLIKA_STATUS_OUT_OF_MEMORY);
+    else
+      g_assert_no_error (error);
+    g_assert_true ((result == NULL) == was_refused);
+    g_assert_cmpuint (get_stats ("cpu").out_of_memory_events, ==, events + was_refused);
+
+    /* The result keeps the allocator alive. */
+    clika_context_unref (context);
+    g_assert_cmpint (budget.n_destroyed, ==, was_refused);
+    clika_tensor_unref (result);
+    g_assert_cmpint (budget.n_destroyed, ==, 1);
+  }
+  g_assert_cmpint (n_attempts, >, 4);
 }

@@ -27,9 +27,6 @@ void assert_close (ClikaTensor *a, ClikaTensor *b, double tolerance);
   }                                                             \
   G_STMT_END
 
-/* Fails once it has given @allowed blocks. */
-typedef struct {
-  _Atomic int allowed, n_blocks, n_given, n_destroyed;
-} Budget;
-
-ClikaContext *new_context_on (Budget *budget);
+/* Calls @attempt with a context whose allocator refuses its first block, then its second, and so on
+ * until nothing is refused. Each refusal must be reported and counted, and leak nothing. */
+void fail_each_allocation (ClikaTensor *(*attempt) (ClikaContext *context, GError **error));

@@ -98,37 +98,50 @@ test_sequential (void)
   assert_summary (clika_tensor_ref (x), "float32[1,2] on cpu: [[0, 1]]");
 }
 
-/* Lets the allocator fail at each of its calls in turn. */
+/* With packed weights, scratch, copies of strided operands and widening on the way. */
+static ClikaTensor *
+compute_much (ClikaContext *context, GError **error)
+{
+  g_autoptr (ClikaTensor) weights = new_random (SHAPE (600, 600));
+  g_autoptr (ClikaModule) linear = clika_module_new_linear (weights, NULL, CLIKA_TANH, NULL);
+  g_autoptr (ClikaTensor) x = clika_tensor_new_ones (context, F32, SHAPE (600, 40), error);
+  g_autoptr (ClikaTensor) turned = clika_tensor_permute (x, NULL, error);
+  g_autoptr (ClikaTensor) product = clika_matmul (context, turned, weights, error);
+  g_autoptr (ClikaTensor) y = clika_module_forward (context, linear, product, error);
+  g_autoptr (ClikaTensor) narrow = clika_convert (context, y, CLIKA_TYPE_FLOAT16, error);
+  g_autoptr (ClikaTensor) sums =
+      clika_reduce (context, CLIKA_SUM, narrow, 1, (int[]){1}, FALSE, error);
+  g_autoptr (ClikaTensor) whole = clika_convert (context, sums, CLIKA_TYPE_INT32, error);
+  ClikaTensor *places = NULL;
+
+  if (whole)
+    clika_operator_call (context, clika_operator_lookup ("NonZero", NULL),
+                         &(ClikaBoxedCall){&whole, .n_inputs = 1}, &places, 1, error);
+  return clika_apply_take (context, CLIKA_NEGATE, places, error);
+}
+
+static ClikaTensor *
+compute_on_queue (ClikaContext *context, GError **error)
+{
+  g_autoptr (ClikaContext) queue = clika_queue_new (context, NULL);
+  ClikaTensor *x = count_up (SHAPE (3));
+
+  for (int i = 0; i < 5; i++) {
+    g_autoptr (ClikaTensor) earlier = x;
+
+    x = clika_apply (queue, CLIKA_NEGATE, earlier, NULL);
+  }
+  clika_queue_wait (queue, NULL);
+  if (!clika_tensor_wait (x, error))
+    g_clear_pointer (&x, clika_tensor_unref);
+  return x;
+}
+
 static void
 test_failing_allocator (void)
 {
-  g_autoptr (ClikaTensor) weights = new_random (SHAPE (8, 8));
-  g_autoptr (ClikaTensor) turned = clika_tensor_permute (weights, NULL, NULL);
-  gboolean succeeded = FALSE;
-  int allowed = 0;
-
-  for (; !succeeded; allowed++) {
-    Budget budget = {.allowed = allowed};
-    g_autoptr (GError) error = NULL;
-    guint64 events = get_stats ("cpu").out_of_memory_events;
-    ClikaContext *context = new_context_on (&budget);
-    ClikaModule *linear = clika_module_new_linear (weights, NULL, CLIKA_TANH, NULL);
-    g_autoptr (ClikaTensor) product = clika_matmul (context, weights, turned, &error);
-    ClikaTensor *y = clika_module_forward (context, linear, product, &error);
-
-    y = clika_apply_take (context, CLIKA_SOFTMAX, y, &error);
-    succeeded = y != NULL;
-    if (!succeeded)
-      g_assert_error (error, CLIKA_ERROR, CLIKA_STATUS_OUT_OF_MEMORY);
-    g_assert_cmpuint (get_stats ("cpu").out_of_memory_events, ==, events + !succeeded);
-    g_clear_pointer (&product, clika_tensor_unref);
-    clika_module_unref (linear);
-    clika_context_unref (context);
-    g_assert_cmpint (budget.n_destroyed, ==, !succeeded);
-    clika_tensor_unref (y);
-    g_assert_cmpint (budget.n_destroyed, ==, 1);
-  }
-  g_assert_cmpint (allowed, >, 4);
+  fail_each_allocation (compute_much);
+  fail_each_allocation (compute_on_queue);
 }
 
 static void

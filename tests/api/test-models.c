@@ -3,6 +3,8 @@
 
 #include "support.h"
 
+#define CACHE "cache/tuning.ini"
+
 static ClikaModel *
 load (ClikaContext *context, const char *path, GError **error)
 {
@@ -115,6 +117,24 @@ test_shapes (void)
   assert_fails (clika_scope_get_shape (scope, "z", &error), NOT_FOUND);
 }
 
+static void
+test_guards (void)
+{
+  g_autoptr (ClikaModel) model = load (NULL, "square.onnx", NULL);
+  g_autoptr (ClikaRequest) request = clika_request_new (model);
+  g_autoptr (ClikaTensor) x = count_up (SHAPE (3, 3));
+  g_autoptr (GError) error = NULL;
+
+  clika_request_set_input (request, 0, x, NULL);
+
+  g_autoptr (ClikaScope) scope = clika_scope_new_for_request (request, NULL);
+  clika_scope_set_int (scope, "rows", 4);
+  g_assert_false (clika_scope_check (scope, &error));
+  g_assert_true (g_str_has_suffix (error->message, "from node \"square\" (MatMul) does not hold"));
+  clika_scope_set_int (scope, "columns", 4);
+  g_assert_true (clika_scope_check (scope, NULL));
+}
+
 static gboolean
 infer_repeat (const ClikaBoxedCall *call, const ClikaTensorInfo *inputs, ClikaTensorInfo *outputs,
               G_GNUC_UNUSED gpointer data, G_GNUC_UNUSED GError **error)
@@ -151,76 +171,120 @@ test_own_operator (void)
   assert_fails (run (NULL, model, square, &error), INVALID_ARGUMENT);
 }
 
-/* Takes @context. */
 static ClikaTensor *
-convolve (ClikaContext *context, GError **error)
+run_on_image (ClikaContext *context, const char *path, GError **error)
 {
-  g_autoptr (ClikaContext) taken = context;
-  g_autoptr (ClikaModel) model = load (taken, "layers.onnx", error);
+  g_autoptr (ClikaModel) model = load (context, path, error);
   g_autoptr (ClikaTensor) x = clika_tensor_load_npy ("x.npy", NULL);
 
   return run (NULL, model, x, error);
 }
 
+static ClikaTensor *
+convolve (ClikaContext *context, GError **error)
+{
+  return run_on_image (context, "layers.onnx", error);
+}
+
+static ClikaTensor *
+loop (ClikaContext *context, GError **error)
+{
+  return run_on_image (context, "loop.onnx", error);
+}
+
 static void
 test_failing_allocator (void)
 {
-  int allowed = 0;
+  fail_each_allocation (convolve);
+  fail_each_allocation (loop);
+}
 
-  for (gboolean succeeded = FALSE; !succeeded; allowed++) {
-    Budget budget = {.allowed = allowed};
-    g_autoptr (GError) error = NULL;
-    ClikaTensor *y = convolve (new_context_on (&budget), &error);
+/* Checks the result, and returns the method of the first layer. */
+static const char *
+find_method (ClikaFavour favour, ClikaTuning tuning)
+{
+  g_autoptr (ClikaContext) context = clika_context_new_full (
+      CLIKA_CONTEXT_SETTINGS (.options = {"cpu", CLIKA_PRECISION_EXACT}, .favour = favour,
+                              .tuning = tuning, .tuning_cache = CACHE),
+      NULL);
+  g_autoptr (ClikaModel) model = load (context, "layers.onnx", NULL);
+  g_autoptr (ClikaRequest) request = clika_request_new (model);
+  g_autoptr (ClikaTensor) x = clika_tensor_load_npy ("x.npy", NULL),
+                          expected = clika_tensor_load_npy ("y.npy", NULL);
 
-    succeeded = y != NULL;
-    if (!succeeded)
-      g_assert_error (error, CLIKA_ERROR, CLIKA_STATUS_OUT_OF_MEMORY);
-    clika_tensor_unref (y);
-    g_assert_cmpint (budget.n_destroyed, ==, 1);
-  }
-  g_assert_cmpint (allowed, >, 4);
+  g_assert_true (clika_request_set_input (request, 0, x, NULL) &&
+                 clika_request_run (request, NULL));
+  assert_close (clika_request_get_output (request, 0), expected, 1e-4);
+
+  g_autoptr (GArray) steps = clika_request_profile (request, 0, NULL);
+  const ClikaStepInfo *step = (const ClikaStepInfo *) steps->data;
+  while (!g_str_equal (step->op, "Conv"))
+    step++;
+  return g_intern_string (step->kernel);
 }
 
 static void
-assert_right (ClikaFavour favour, ClikaTuning tuning)
+test_favours (void)
 {
-  g_autoptr (ClikaTensor) expected = clika_tensor_load_npy ("y.npy", NULL);
-  g_autoptr (ClikaTensor) y = convolve (
-      clika_context_new_full (CLIKA_CONTEXT_SETTINGS (.options = {"cpu", CLIKA_PRECISION_EXACT},
-                                                      .favour = favour, .tuning = tuning,
-                                                      .tuning_cache = "cache/tuning.ini"),
-                              NULL),
-      NULL);
+  const char *plain = find_method (CLIKA_FAVOUR_FAST_START, CLIKA_TUNING_EXHAUSTIVE);
 
-  assert_close (y, expected, 1e-4);
+  g_assert_cmpstr (find_method (CLIKA_FAVOUR_FAST_RERUN, CLIKA_TUNING_NONE), !=, plain);
+  g_assert_false (g_file_test (CACHE, G_FILE_TEST_EXISTS));
 }
 
-static guint64
-get_inode (const char *path)
+/* Returns how many layers the cache has, and gives them all @method under a group that starts with
+ * @prefix. */
+static gsize
+edit_cache (const char *prefix, const char *method)
 {
-  GStatBuf status;
+  g_autoptr (GKeyFile) found = g_key_file_new (), edited = g_key_file_new ();
+  gsize n_layers;
 
-  return g_stat (path, &status) == 0 ? status.st_ino : 0;
+  g_assert_true (g_key_file_load_from_file (found, CACHE, 0, NULL));
+
+  g_autofree char *group = g_key_file_get_start_group (found),
+                  *renamed = g_strconcat (prefix, group, NULL);
+  g_auto (GStrv) layers = g_key_file_get_keys (found, group, &n_layers, NULL);
+  for (gsize i = 0; i < n_layers; i++)
+    g_key_file_set_string (edited, renamed, layers[i], method);
+  g_assert_true (g_key_file_save_to_file (edited, CACHE, NULL));
+  return n_layers;
+}
+
+static gsize
+count_groups (void)
+{
+  g_autoptr (GKeyFile) file = g_key_file_new ();
+  gsize count = 0;
+
+  g_key_file_load_from_file (file, CACHE, 0, NULL);
+  g_strfreev (g_key_file_get_groups (file, &count));
+  return count;
 }
 
 static void
 test_tuning (void)
 {
-  const char *cache = "cache/tuning.ini";
+  const char *plain = find_method (CLIKA_FAVOUR_FAST_START, CLIKA_TUNING_NONE);
+  const char *estimated = find_method (CLIKA_FAVOUR_FAST_RERUN, CLIKA_TUNING_NONE);
+  gsize n_tuned = 0;
 
-  assert_right (CLIKA_FAVOUR_FAST_START, CLIKA_TUNING_EXHAUSTIVE);
-  g_assert_cmpuint (get_inode (cache), ==, 0);
   for (ClikaTuning tuning = CLIKA_TUNING_QUICK; tuning <= CLIKA_TUNING_EXHAUSTIVE; tuning++) {
-    assert_right (CLIKA_FAVOUR_FAST_RERUN, tuning);
+    find_method (CLIKA_FAVOUR_FAST_RERUN, tuning);
+    g_assert_cmpuint (edit_cache ("", plain), >, n_tuned);
+    g_assert_cmpstr (find_method (CLIKA_FAVOUR_FAST_RERUN, tuning), ==, plain);
+    n_tuned = edit_cache ("", estimated);
+    g_assert_cmpstr (find_method (CLIKA_FAVOUR_FAST_RERUN, tuning), ==, estimated);
 
-    /* The link keeps its inode from being used again. */
-    g_assert_cmpint (link (cache, "written"), ==, 0);
-    assert_right (CLIKA_FAVOUR_FAST_RERUN, tuning);
-    g_assert_cmpuint (get_inode (cache), ==, get_inode ("written"));
-    g_file_set_contents (cache, "damaged", -1, NULL);
-    assert_right (CLIKA_FAVOUR_FAST_RERUN, tuning);
-    g_unlink ("written");
-    g_unlink (cache);
+    edit_cache ("", "no such method");
+    find_method (CLIKA_FAVOUR_FAST_RERUN, tuning);
+    edit_cache ("an older ", plain);
+    find_method (CLIKA_FAVOUR_FAST_RERUN, tuning);
+    g_assert_cmpuint (count_groups (), ==, 2);
+    g_file_set_contents (CACHE, "damaged", -1, NULL);
+    find_method (CLIKA_FAVOUR_FAST_RERUN, tuning);
+    g_assert_cmpuint (count_groups (), ==, 1);
+    g_unlink (CACHE);
   }
 }
 
@@ -232,8 +296,10 @@ main (int argc, char **argv)
   add_balanced_test ("/models/buffers", test_buffers);
   add_balanced_test ("/models/threads", test_threads);
   add_balanced_test ("/models/shapes", test_shapes);
+  add_balanced_test ("/models/guards", test_guards);
   add_balanced_test ("/models/own-operator", test_own_operator);
   add_balanced_test ("/models/failing-allocator", test_failing_allocator);
+  add_balanced_test ("/models/favours", test_favours);
   add_balanced_test ("/models/tuning", test_tuning);
   return g_test_run ();
 }

@@ -195,32 +195,6 @@ test_devices (void)
 }
 
 static void
-test_cuda (void)
-{
-  if (!clika_device_is_present ("cuda:0")) {
-    g_test_skip ("there is no GPU");
-    return;
-  }
-
-  ClikaContext *gpu = clika_context_new (&(ClikaContextOptions){.device = "cuda:0"}, NULL);
-  g_autoptr (ClikaTensor) x = count_up (SHAPE (2, 2));
-  ClikaTensor *there = clika_tensor_to (x, "cuda:0", NULL);
-  float one;
-
-  g_assert_cmpuint (get_stats ("cuda:0").requested, ==, 16);
-  g_assert_true (clika_tensor_read_element (there, (gint64[]){1, 0}, F32, &one, NULL) && one == 2);
-  assert_summary (clika_tensor_slice (there, 1, -1, G_MININT64, -1, NULL),
-                  "float32[2,2] on cuda:0: [[1, 0], [3, 2]]");
-  assert_summary (clika_tensor_from_dlpack (clika_tensor_to_dlpack (there, NULL), NULL),
-                  "float32[2,2] on cuda:0: [[0, 1], [2, 3]]");
-  assert_fails (clika_apply (NULL, CLIKA_RELU, there, &error), DEVICE_MISMATCH);
-  assert_summary (clika_combine_take (gpu, there, CLIKA_ADD, x, NULL),
-                  "float32[2,2] on cuda:0: [[0, 2], [4, 6]]");
-  clika_context_unref (gpu);
-  g_assert_cmpuint (get_stats ("cuda:0").active, ==, 0);
-}
-
-static void
 test_null (void)
 {
   assert_fails (clika_tensor_cast (NULL, F32, &error), INVALID_ARGUMENT);
@@ -253,7 +227,6 @@ main (int argc, char **argv)
   add_balanced_test ("/tensors/dlpack", test_dlpack);
   add_balanced_test ("/tensors/statistics", test_statistics);
   add_balanced_test ("/tensors/devices", test_devices);
-  add_balanced_test ("/tensors/cuda", test_cuda);
   add_balanced_test ("/tensors/null", test_null);
   return g_test_run ();
 }

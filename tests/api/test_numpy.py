@@ -28,7 +28,8 @@ REFERENCES = {
 
 
 @pytest.fixture(scope="module")
-def api(build_dir):
+def api(build_dir, library):
+    """With the library, the memory statistics are checked after each test."""
     return Api(build_dir)
 
 

@@ -16,6 +16,22 @@ ROOT = Path(__file__).resolve().parents[2]
 HEADERS = ROOT / "engine/include/clika"
 MANUAL = (ROOT / "docs/api.md").read_text()
 EXAMPLES = re.findall(r"```c\n(.*?)```\n\n```text\n(.*?)```", MANUAL, re.DOTALL)
+LOOP = """
+<ir_version: 10, opset_import: ["": 18]>
+loop (float[1, 32, 40, 40] x) => (float[n, m] y) {
+  trips = Constant <value_int = 3> ()
+  last, all = Loop (trips, , x) <body = trip (int64 i, bool on, float[1, 32, 40, 40] before)
+      => (bool still, float[1, 32, 40, 40] after, float[1, 32, 40, 40] kept) {
+    still = Identity (on)
+    after = Tanh (before)
+    kept = Relu (after)
+  }>
+  parts = SplitToSequence (all)
+  joined = ConcatFromSequence <axis = 1> (parts)
+  places = NonZero (joined)
+  y = Cast <to = 1> (places)
+}
+"""
 
 
 def output_of(*command, cwd=None, env=None):
@@ -77,7 +93,12 @@ def models(tmp_path_factory):
         apart=rng.normal(0, 0.3, (32, 1, 3, 3)),
         point=rng.normal(0, 0.2, (5, 32, 1, 1)),
     )
-    for name, model in {"twice": twice, "repeat": repeat, "layers": layers}.items():
+    square = make_model(
+        [node("Relu", ["x"], ["a"]), node("MatMul", ["a", "a"], ["y"], "square")],
+        ["rows", "columns"],
+    )
+    named = {"twice": twice, "repeat": repeat, "layers": layers, "square": square}
+    for name, model in (named | {"loop": onnx.parser.parse_model(LOOP)}).items():
         onnx.save(model, folder / f"{name}.onnx")
     x = rng.uniform(-1, 1, (1, 32, 40, 40)).astype(np.float32)
     np.save(folder / "x.npy", x)
@@ -93,12 +114,18 @@ def test_models(build_dir, models):
     output_of(build_dir / "tests/api/test-models", cwd=models)
 
 
+def test_cuda(build_dir, library):
+    if not library.has_device("cuda"):
+        pytest.skip("there is no cuda device")
+    output_of(build_dir / "tests/api/test-gpu")
+
+
 @pytest.mark.parametrize(
-    "library, headers",
+    "path, headers",
     [("engine/libclika.so", HEADERS), ("elements/libgstclika-1.0.so", ROOT / "elements")],
 )
-def test_only_what_headers_declare_is_exported(build_dir, library, headers):
-    exported = output_of("nm", "-D", "--defined-only", "-j", build_dir / library).split()
+def test_only_what_headers_declare_is_exported(build_dir, path, headers):
+    exported = output_of("nm", "-D", "--defined-only", "-j", build_dir / path).split()
     assert set(exported) == declared_in(headers.rglob("*.h"))
 
 
@@ -106,6 +133,11 @@ def test_the_table_has_every_function():
     assert {f"clika_{name}" for name in [*FUNCTION_NAMES, "get_api"]} == declared_in(
         HEADERS.glob("*.h")
     )
+
+
+def test_every_header_says_what_is_thread_safe():
+    headers = [*HEADERS.glob("*.h"), *(ROOT / "elements/include").rglob("*.h")]
+    assert [h.name for h in headers if "thread" not in h.read_text().lower()] == ["clika.h"]
 
 
 def test_the_manual_lists_every_header():

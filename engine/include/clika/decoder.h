@@ -1,7 +1,9 @@
 /* Decoders of your own, for outputs that no built-in layout reads. Register one before the model
  * is opened, and choose it with the setting layout=NAME. Clika still prepares the picture, applies
  * the labels, "classes", "threshold", "iou" and "top", and maps positions back to the frame, also
- * for regions and tiles. */
+ * for regions and tiles.
+ *
+ * Registering is thread-safe. A decoding belongs to the thread that calls the decoder. */
 #pragma once
 
 #include <clika/description.h>

@@ -17,7 +17,7 @@ typedef struct ClikaExpr ClikaExpr;
 CLIKA_API ClikaScope *clika_scope_new (void);
 /* The shapes of a model, with a symbol for each open dimension, named as in the file or else
  * "input.shape[axis]". Their values are those of the inputs that @request has been given, and the
- * scope starts with the guards that the operators' shape rules took. */
+ * scope starts with the guards that the shape rules took, each with its node as its place. */
 CLIKA_API ClikaScope *clika_scope_new_for_request (ClikaRequest *request, GError **error);
 CLIKA_API void clika_scope_free (ClikaScope *scope);
 

@@ -75,7 +75,8 @@ G_BEGIN_DECLS
   X (model_transcribes) X (transcriber_new) X (transcriber_free) X (transcriber_get_rate) \
   X (transcriber_get_span) X (transcriber_run) X (transcriber_get_phrases) \
   X (transcriber_cancel) X (transcriber_reset) X (tensor_from_dlpack_versioned) \
-  X (tensor_to_dlpack_versioned) X (tensor_is_read_only) X (map_sample_pixels)
+  X (tensor_to_dlpack_versioned) X (tensor_is_read_only) X (map_sample_pixels) \
+  X (tensor_to_read_only)
 /* clang-format on */
 
 #define CLIKA_API_MEMBER(name) __typeof__ (clika_##name) *(name);

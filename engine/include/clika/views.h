@@ -32,6 +32,10 @@ CLIKA_API ClikaTensor *clika_tensor_select (ClikaTensor *tensor, int axis, gint6
 CLIKA_API ClikaTensor *clika_tensor_broadcast (ClikaTensor *tensor, guint rank, const gint64 *shape,
                                                GError **error);
 
+/* A view that Clika refuses to write to, and so do its own views. DLPack carries this both ways. */
+CLIKA_API ClikaTensor *clika_tensor_to_read_only (ClikaTensor *tensor, GError **error);
+CLIKA_API gboolean clika_tensor_is_read_only (const ClikaTensor *tensor);
+
 /* @tensor itself if it is on that device, or else a dense copy there. */
 CLIKA_API ClikaTensor *clika_tensor_to_device (ClikaTensor *tensor, const ClikaDevice *device,
                                                GError **error);
@@ -91,7 +95,5 @@ CLIKA_API ClikaTensor *clika_tensor_from_dlpack_versioned (struct DLManagedTenso
 CLIKA_API struct DLManagedTensor *clika_tensor_to_dlpack (ClikaTensor *tensor, GError **error);
 CLIKA_API struct DLManagedTensorVersioned *clika_tensor_to_dlpack_versioned (ClikaTensor *tensor,
                                                                              GError **error);
-/* TRUE for one that DLPack gave as such, and for its views. Clika never writes to them. */
-CLIKA_API gboolean clika_tensor_is_read_only (const ClikaTensor *tensor);
 
 G_END_DECLS

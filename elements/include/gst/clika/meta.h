@@ -1,6 +1,9 @@
 /* Results on GStreamer buffers. A buffer has at most one such meta, which holds what every model
  * upstream found. It follows copies and scaling, and is dropped by a transform that it cannot
- * follow. */
+ * follow.
+ *
+ * These functions take none of their arguments, and are thread-safe as GstBuffer's own are: any
+ * number of threads may read a buffer, and only the one that holds it alone may add to it. */
 #pragma once
 
 #include <clika/results.h>

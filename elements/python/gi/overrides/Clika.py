@@ -1,4 +1,4 @@
-"""Results and pixels as NumPy arrays. They are read-only, and keep what they show alive."""
+"""Results, pixels and sound as NumPy arrays. They are read-only, and keep what they show alive."""
 
 import json
 from functools import cache, cached_property
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 Clika = get_introspection_module("Clika")
 Array = NDArray[Any]
 
-__all__ = ["Results", "Tensor", "pixels"]
+__all__ = ["Results", "Tensor", "array", "pixels"]
 
 
 @cache
@@ -29,10 +29,16 @@ def _to_array(tensor: object) -> Array | None:
 class Tensor(Clika.Tensor):  # type: ignore[name-defined,misc]
     @property
     def __array_interface__(self) -> dict[str, object]:
-        name, address, shape = self.get_layout()
-        # NumPy takes a null address, which an empty tensor may have, for no array at all.
-        data = (address or id(self), True)
-        return {"version": 3, "shape": tuple(shape), "typestr": _spell_type(name), "data": data}
+        name, address, layout = self.get_layout()
+        rank = len(layout) // 2
+        return {
+            "version": 3,
+            "shape": tuple(layout[:rank]),
+            "strides": tuple(layout[rank:]),
+            "typestr": _spell_type(name),
+            # NumPy takes a null address, which an empty tensor may have, for no array at all.
+            "data": (address or id(self), True),
+        }
 
 
 @override
@@ -111,13 +117,12 @@ class Results(Clika.Results):  # type: ignore[name-defined,misc]
         return line
 
 
+def array(sample: object, index: int = 0) -> Array:
+    """Sound as [frames, channels], one of other/tensors, or a plane as a batch of one."""
+    return np.asarray(Clika.Tensor.from_sample(sample, index))
+
+
 def pixels(sample: object, plane: int = 0) -> Array:
     """One plane of a frame, within its crop: [rows, columns, samples]."""
-    memory, rows, columns, stride, step, size = Clika.map_plane(sample, plane)
-    return np.ndarray(
-        (rows, columns, step // size),
-        f"<u{size}",
-        np.asarray(memory).data,
-        max(-stride, 0) * (rows - 1),
-        (stride, step, size),
-    )
+    image: Array = array(sample, plane)[0]
+    return image
