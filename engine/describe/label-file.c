@@ -148,10 +148,6 @@ read_indices (GStrv lines, GPtrArray *indices, GPtrArray *names, const char **st
       unnumbered = unnumbered ? unnumbered : *lines;
       continue;
     }
-    /* A spreadsheet's headings. */
-    if (unnumbered && n_lines == 2 && g_str_equal (index, "0") && strchr (",;\t", name[-1]) &&
-        strchr (unnumbered, name[-1]))
-      unnumbered = NULL;
     has_start |= g_str_equal (index, "0") || g_str_equal (index, "1");
     n_in_columns += strchr (",;\t", name[-1]) != NULL;
     g_ptr_array_add (indices, index);
@@ -161,14 +157,10 @@ read_indices (GStrv lines, GPtrArray *indices, GPtrArray *names, const char **st
   return has_start && !unnumbered;
 }
 
-/* Takes off empty columns, quotes and AudioSet's column of ids, as in "/m/09x0r,Speech", and cuts
- * "n01440764 tench, Tinca tinca" to "tench". */
+/* Takes off empty columns and quotes, and cuts "n01440764 tench, Tinca tinca" to "tench". */
 static char *
 tidy_name (char *name)
 {
-  if (name[0] == '/' && g_ascii_islower (name[1]) && name[2] == '/' && strchr (name, ','))
-    name = strchr (name, ',') + 1;
-
   gsize length = strlen (name);
 
   while (length > 1 && strchr (",;", name[length - 1]))
@@ -188,12 +180,12 @@ tidy_name (char *name)
 }
 
 static GStrv
-split_entries (const char *text, guint n_classes)
+split_entries (const char *text, guint n_classes, GError **error)
 {
   g_auto (GStrv) lines = clika_text_split (text, "\n");
 
   if (g_strv_length (lines) != 1)
-    return g_steal_pointer (&lines);
+    return clika_labels_flatten_table (lines, error);
   return clika_text_split (lines[0], strchr (lines[0], ';') || n_classes == 1 ? ";" : ",");
 }
 
@@ -204,7 +196,10 @@ clika_labels_parse_text (const char *text, guint n_classes, GError **error)
   if (g_regex_match_simple ("^\\s*(\\{\\s*['\"0-9]|\\[\\s*['\"])", text, G_REGEX_RAW, 0))
     return clika_labels_parse_literal (text, n_classes, error);
 
-  g_auto (GStrv) entries = split_entries (text, n_classes);
+  g_auto (GStrv) entries = split_entries (text, n_classes, error);
+  if (!entries)
+    return NULL;
+
   g_autoptr (GPtrArray) indices = g_ptr_array_new_with_free_func (g_free);
   g_autoptr (GPtrArray) names = g_ptr_array_new ();
   const char *stray;

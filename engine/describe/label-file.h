@@ -13,6 +13,10 @@ ClikaLabels *clika_labels_parse_literal (const char *text, guint n_classes, GErr
 /* YAML or JSON: a list or dictionary, alone or under "names" or "id2label". */
 ClikaLabels *clika_labels_parse_yaml (const char *text, guint n_classes, GError **error);
 
+/* A copy of @lines, none of which is empty. If they are a table with headings, it has only the
+ * rows' numbers and names. */
+GStrv clika_labels_flatten_table (GStrv lines, GError **error);
+
 /* Puts each of @names at the number in @indices, both arrays of strings, or in order if there are
  * no indices. A class that is left out is named by its number. */
 ClikaLabels *clika_labels_arrange (const GPtrArray *indices, const GPtrArray *names,

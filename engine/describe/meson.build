@@ -57,7 +57,7 @@ endforeach
 engine_sources += configure_file(input: 'builtin.c.in', output: 'builtin.c',
   configuration: builtin_tables)
 engine_sources += files('boxes.c', 'constant.c', 'description.c', 'family.c', 'hub-picture.c',
-  'hub.c', 'keys.c', 'label-file.c', 'label-yaml.c', 'metadata.c', 'modelinfo.c', 'pairing.c',
-  'picture-medium.c', 'picture-task.c', 'picture.c', 'ports.c', 'print.c', 'scores.c', 'settings.c',
-  'signature.c', 'state.c', 'tensor-medium.c', 'vocabulary.c', 'wiring.c')
+  'hub.c', 'keys.c', 'label-file.c', 'label-table.c', 'label-yaml.c', 'metadata.c', 'modelinfo.c',
+  'pairing.c', 'picture-medium.c', 'picture-task.c', 'picture.c', 'ports.c', 'print.c', 'scores.c',
+  'settings.c', 'signature.c', 'state.c', 'tensor-medium.c', 'vocabulary.c', 'wiring.c')
 engine_deps += dependency('yaml-0.1')
