@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -63,7 +64,8 @@ def is_in_scope(case):
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")
-    CASES = [case for case in collect_testcases() if is_in_scope(case)]
+    ALL_CASES = collect_testcases()
+CASES = [case for case in ALL_CASES if is_in_scope(case)]
 
 
 def to_arrays(value):
@@ -140,8 +142,20 @@ def test_node_case(clika, case, device):
         check_output(a, b, case, element_type(port.type) == TensorProto.BFLOAT16)
 
 
-def test_at_least_97_percent_are_answered_as_they_expect():
-    tables = [*REFUSED, *WRONG, *RANDOM]
-    listed = [case for case in CASES if find_listed(case, tables)]
-    print(f"{len(CASES) - len(listed)} of {len(CASES)} cases in scope")
-    assert len(listed) <= 0.03 * len(CASES)
+def test_what_is_out_of_scope_is_reported_as_unsupported(clika, tmp_path):
+    for case in ALL_CASES:
+        if not is_in_scope(case):
+            onnx.save(case.model, tmp_path / "model.onnx")
+            assert "Unsupported" in clika("inspect", tmp_path / "model.onnx"), case.name
+
+
+def test_at_least_97_percent_are_answered_as_they_expect_and_the_manual_says_so():
+    patterns = [find_listed(case, [*REFUSED, *WRONG, *RANDOM]) for case in CASES]
+    assert set(patterns) == {None, *REFUSED, *WRONG, *RANDOM}
+    total, passed = len(CASES), patterns.count(None)
+    assert passed >= 0.97 * total
+
+    manual = (Path(__file__).parents[2] / "docs/operators.md").read_text(encoding="utf-8")
+    version = onnx.__version__.rpartition(".")[0]
+    claim = f"Of the {total:,} in `onnx` {version}, {passed:,} ({passed / total:.1%})"
+    assert claim in " ".join(manual.split())
