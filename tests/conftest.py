@@ -11,6 +11,9 @@ import shutil
 import sys
 from pathlib import Path
 
+# NumPy's own threads would spin, on cores that other tests need.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
 import numpy as np
 import pytest
 from library import Library, Session

@@ -1,5 +1,6 @@
 """ONNX Runtime in float32 as the reference, for the tests and the benchmarks."""
 
+import functools
 import os
 import wave
 from pathlib import Path
@@ -76,16 +77,19 @@ def make_inputs(name, model, batch=1):
     return {port.name: np.ascontiguousarray(pictures, np.float32)}
 
 
-def run_onnxruntime(model, inputs, optimize=False):
+@functools.lru_cache(maxsize=1)
+def open_session(content, optimize):
+    """The last is kept, since most tests run one model on several inputs."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     if not optimize:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession(
-        model.SerializeToString(), options, providers=["CPUExecutionProvider"]
-    )
-    return session.run(None, inputs)
+    return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+
+
+def run_onnxruntime(model, inputs, optimize=False):
+    return open_session(model.SerializeToString(), optimize).run(None, inputs)
 
 
 def relative_error(ours, expected):

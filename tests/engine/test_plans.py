@@ -1,5 +1,6 @@
 """The passes, layouts and plans: whole networks against ONNX Runtime, on every device."""
 
+import functools
 import os
 
 import numpy as np
@@ -27,19 +28,28 @@ def check(session, model, picture, bound=reference.EXACT):
     assert reference.worst_error(session.run(picture), expected) <= bound
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-@each_mode
-def test_random_networks(open_model, device, precision, seed):
+@functools.lru_cache(maxsize=1)
+def make_runs(seed):
+    """A network, and inputs with their outputs. The modes of one seed follow each other."""
     net = RandomNetwork(seed)
     model = net.generate()
+    # A GPU replays a recording from the second run of a shape on.
+    pictures = [noise(net, batch, run) for run, batch in enumerate([2, 2, 2, 3, 1])]
+    return model, [(x, reference.run_onnxruntime(model, {"input": x})) for x in pictures]
+
+
+@each_mode
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_networks(open_model, device, precision, seed):
+    model, runs = make_runs(seed)
+    bound = reference.BOUNDS[device, precision]
     with open_model(model, device, precision) as session:
-        # A GPU replays a recording from the second run of a shape on.
-        for run, batch in enumerate([2, 2, 2, 3, 1]):
-            check(session, model, noise(net, batch, run), reference.BOUNDS[device, precision])
+        for picture, expected in runs:
+            assert reference.worst_error(session.run(picture), expected) <= bound
 
 
-@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 2])
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
+@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 2])
 def test_random_programs(open_model, device, seed):
     """The optimised plans against the reference kernels, and those against ONNX Runtime."""
     net = RandomProgram(seed)

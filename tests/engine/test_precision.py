@@ -65,8 +65,8 @@ def test_only_auto_takes_int16(clika, tmp_path, layer):
         pytest.skip("this CPU lacks avx2")
     path, env = tmp_path / "model.onnx", {"CLIKA_ISA": "avx2"}
     path.write_bytes(make_model(layer).SerializeToString())
-    assert "-int16" in clika("profile", path, env=env)
-    assert "-int16" not in clika("profile", path, "--precision", "exact", env=env)
+    assert "-int16" in clika("profile", path, "--seconds=0", env=env)
+    assert "-int16" not in clika("profile", path, "--seconds=0", "--precision", "exact", env=env)
 
 
 @each_layer

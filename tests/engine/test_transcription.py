@@ -1,5 +1,6 @@
 """The transcriber, with real models from the hub, on recorded and on synthetic speech."""
 
+import functools
 import io
 import json
 import re
@@ -26,6 +27,7 @@ MODELS = ["whisper-tiny", "wav2vec2-base-960h"]
 SENTENCE = "Thank you very much for your attention"
 
 
+@functools.cache
 def speak(text, voice="en-us", speed=150):
     sound = subprocess.check_output(["espeak-ng", "-v", voice, "-s", str(speed), "--stdout", text])
     with wave.open(io.BytesIO(sound)) as clip:
@@ -94,10 +96,8 @@ def replace(path, text):
 
 @pytest.mark.parametrize(("model", "clip"), TEXTS)
 def test_the_text_is_the_reference_implementations(transcribe, speech_model, corpus, model, clip):
-    assert (
-        join(transcribe(speech_model(model), read_sound(corpus / f"media/{clip}.wav")))
-        == TEXTS[model, clip]
-    )
+    samples = read_sound(corpus / f"media/{clip}.wav")
+    assert join(transcribe(speech_model(model), samples)) == TEXTS[model, clip]
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -129,10 +129,8 @@ def test_counted_numbers_come_once_each(transcribe, speech_model, lead):
 
 
 def test_ctc_words_come_once_each_at_their_times(transcribe, speech_model, corpus):
-    clip, text = (
-        read_sound(corpus / "media/librivox.wav"),
-        TEXTS["wav2vec2-base-960h", "librivox"].split(),
-    )
+    clip = read_sound(corpus / "media/librivox.wav")
+    text = TEXTS["wav2vec2-base-960h", "librivox"].split()
     phrases = transcribe(speech_model("wav2vec2-base-960h"), np.tile(clip, 4))
     timed = [word for phrase in phrases for word in phrase["words"]]
     assert [word["text"] for word in timed] == text * 4

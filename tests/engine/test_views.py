@@ -18,8 +18,8 @@ def check(session, model, array):
         assert reference.relative_error(ours, theirs) <= reference.EXACT
 
 
-@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("device", ["cpu", "reference", "cuda"])
+@pytest.mark.parametrize("seed", SEEDS)
 def test_random_views(open_model, device, seed):
     net = RandomViews(seed)
     model = net.generate()
