@@ -1,4 +1,5 @@
 /* Tensors whose elements are loaded when they are first asked for. */
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,7 +8,11 @@
 /* A smaller tensor would keep the spare memory from one that needs it. */
 #define MIN_SPARE_BYTES ((gsize) 32 << 10)
 
+/* Loading less leaves too few gaps in the heap to be worth a walk through it. */
+#define MIN_TRIMMED_BYTES ((gsize) 2 << 20)
+
 static _Thread_local ClikaLoading *current;
+static _Thread_local gsize loaded_bytes; /* in the current span */
 
 static void
 release_store (ClikaTensorStore *store)
@@ -74,6 +79,7 @@ clika_tensor_load (ClikaTensor *tensor)
     memset (tensor->data, 0, size);
     tensor->hash = (XXH128_hash_t){0};
   }
+  loaded_bytes += size;
   if (current && !current->failure)
     current->failure = g_steal_pointer (&error);
   g_clear_pointer (&tensor->store, release_store);
@@ -101,6 +107,7 @@ clika_loading_begin (ClikaLoading *loading)
 {
   *loading = (ClikaLoading){0};
   current = loading;
+  loaded_bytes = 0;
 }
 
 gboolean
@@ -108,6 +115,11 @@ clika_loading_end (ClikaLoading *loading, GError **error)
 {
   current = NULL;
   drop_spare (loading);
+#ifdef __GLIBC__
+  /* The originals lay between the packed weights, where their pages would stay resident. */
+  if (loaded_bytes >= MIN_TRIMMED_BYTES)
+    malloc_trim (0);
+#endif
   if (!loading->failure)
     return TRUE;
   g_clear_error (error);

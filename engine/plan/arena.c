@@ -16,6 +16,9 @@
 #define MAX_TEAM_BYTES ((gsize) 4 << 20)
 #define MIN_TEAM_ARENA ((gsize) 128 << 10)
 #define MAX_RESTING 32
+/* Packing is for arenas that outgrow a core's cache, whose runs take far longer than it does. */
+#define MIN_PACKED_ARENA ((gsize) 1 << 20)
+#define MAX_PACKED_STORAGES 512
 
 typedef struct {
   ClikaExtent gaps[MAX_GAPS + 1]; /* by address; the last is all that lies above what is in use */
@@ -180,13 +183,61 @@ lay_out (const ClikaPlan *plan, ClikaSide side, const gint64 *dim_values, gsize 
   return size;
 }
 
+static gboolean
+live_together (const ClikaStorage *a, const ClikaStorage *b)
+{
+  return get_birth (a) <= get_death (b) && get_birth (b) <= get_death (a);
+}
+
+/* Gives the largest storages their places first, each the lowest that is free for all its life.
+ * That leaves hardly any gaps, but takes quadratic time. It keeps the sizes in @extents. */
+static gsize
+pack_by_size (const ClikaPlan *plan, ClikaExtent *extents)
+{
+  const ClikaStorage *list[MAX_PACKED_STORAGES];
+  guint count = plan->by_birth->len;
+  gsize size = 0;
+
+  memcpy (list, plan->by_birth->pdata, count * sizeof (gpointer));
+  /* Those that are placed come first, by address. */
+  for (guint n_placed = 0; n_placed < count; n_placed++) {
+    guint at = n_placed;
+
+    for (guint i = n_placed + 1; i < count; i++)
+      if (get_size (extents[list[i]->index]) > get_size (extents[list[at]->index]))
+        at = i;
+
+    const ClikaStorage *storage = list[at];
+    gsize start = 0, length = get_size (extents[storage->index]);
+    for (guint i = 0; i < n_placed && extents[list[i]->index].start < start + length; i++)
+      if (live_together (storage, list[i]))
+        start = MAX (start, extents[list[i]->index].end);
+    for (; at > n_placed || (at > 0 && extents[list[at - 1]->index].start > start); at--)
+      list[at] = list[at - 1];
+    list[at] = storage;
+    extents[storage->index] = (ClikaExtent){start, start + length};
+    size = MAX (size, start + length);
+  }
+  return size;
+}
+
 gsize
 clika_arena_lay_out (const ClikaPlan *plan, ClikaSide side, const gint64 *dim_values,
                      ClikaExtent *extents)
 {
   gsize size = lay_out (plan, side, dim_values, 0, extents);
 
-  if (side != CLIKA_ON_HOST || plan->context->threads == 1 || size < MIN_TEAM_ARENA)
+  if (side != CLIKA_ON_HOST || size < MIN_TEAM_ARENA)
     return size;
-  return lay_out (plan, side, dim_values, size + MAX_TEAM_BYTES, extents);
+
+  gboolean packs =
+      size >= MIN_PACKED_ARENA && !plan->accelerator && plan->by_birth->len <= MAX_PACKED_STORAGES;
+  if (packs)
+    size = pack_by_size (plan, extents);
+  if (plan->context->threads == 1)
+    return size;
+
+  gsize limit = size + MAX_TEAM_BYTES;
+  size = lay_out (plan, side, dim_values, limit, extents);
+  return packs && size > limit ? pack_by_size (plan, extents) : size;
 }
