@@ -34,6 +34,19 @@ is_worth_linking (const ClikaStep *step, const ClikaStep *next, gint64 cache)
          clika_step_fits_bands (step) && clika_step_fits_bands (next);
 }
 
+/* For a chain that is too long. The map at the cut goes through memory, so it should be small. */
+static guint
+find_cut (const ClikaStep *steps, guint longest)
+{
+  guint length = longest;
+
+  for (guint other = longest - 1; other > 1; other--)
+    if (count_bytes (steps[other - 1].node->outputs[0]) <
+        count_bytes (steps[length - 1].node->outputs[0]))
+      length = other;
+  return length;
+}
+
 static guint
 measure_chain (const ClikaPlan *plan, const ClikaStep *steps, guint n_steps)
 {
@@ -41,7 +54,7 @@ measure_chain (const ClikaPlan *plan, const ClikaStep *steps, guint n_steps)
   gint64 weights = count_constant_bytes (steps[0].node), overlap = 0;
   guint length = 1;
 
-  for (; length < MIN (n_steps, CLIKA_MAX_CHAIN); length++) {
+  for (; length < n_steps; length++) {
     const ClikaNode *next = steps[length].node;
     if (!is_worth_linking (&steps[length - 1], &steps[length], cache))
       break;
@@ -50,9 +63,10 @@ measure_chain (const ClikaPlan *plan, const ClikaStep *steps, guint n_steps)
     gint64 extra = MAX (clika_window_span (window, 0) - window->stride[0], 0);
     weights += count_constant_bytes (next);
     overlap += extra;
-    if (weights > cache / 32 || next->inputs[0]->shape.dims[2].hint <
-                                    overlap * MIN_ROWS_FOR_EACH_OVERLAP * plan->context->threads)
-      break;
+    if (length == CLIKA_MAX_CHAIN || weights > cache / 8 ||
+        next->inputs[0]->shape.dims[2].hint <
+            overlap * MIN_ROWS_FOR_EACH_OVERLAP * plan->context->threads)
+      return find_cut (steps, length);
   }
   return length;
 }

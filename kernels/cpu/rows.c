@@ -4,10 +4,13 @@
 #include <stdatomic.h>
 
 #include "kernels/cpu/convolution/zip.h"
+#include "kernels/cpu/prefetch.h"
 #include "kernels/cpu/share.h"
 #include "kernels/cpu/vector-reduce.h"
 
 #define CHAINS 4
+/* A core reads several places at once faster than one. */
+#define SEARCH_STREAMS 4L
 /* Short rows are measured so many at a time, which share their sums across lanes and their root. */
 #define GROUP_ROWS (VEC_LANES == 4 ? 4 : 8)
 #define MAX_SHORT_LENGTH 512
@@ -135,13 +138,18 @@ search_range (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
   const Search *search = args;
   /* Magnitudes are in the order of their bits, with NaN last. So a sign marks those not below. */
   VecInt below = (VecInt) vec_splat (search->limit) - 1, marks = {0};
-  ptrdiff_t i = begin;
+  ptrdiff_t run = (end - begin) / (SEARCH_STREAMS * VEC_LANES) * VEC_LANES;
 
   (void) member;
-#pragma GCC unroll 4
-  for (; i <= end - VEC_LANES; i += VEC_LANES)
-    marks |= below - (VecInt) vec_abs (vec_load (search->values + i));
-  marks |= below - (VecInt) vec_abs (vec_load_part (search->values + i, (int) (end - i)));
+  for (ptrdiff_t i = begin; i < begin + run; i += VEC_LANES) {
+    VEC_UNROLL
+    for (ptrdiff_t stream = 0; stream < SEARCH_STREAMS; stream++) {
+      clika_prefetch_ahead (search->values + i + stream * run);
+      marks |= below - (VecInt) vec_abs (vec_load (search->values + i + stream * run));
+    }
+  }
+  for (ptrdiff_t i = begin + SEARCH_STREAMS * run; i < end; i += VEC_LANES)
+    marks |= below - (VecInt) vec_abs (vec_load_part (search->values + i, vec_count (end - i)));
   if (vec_sum (vec_from_int (marks < 0)) != 0)
     *search->found = true;
 }
