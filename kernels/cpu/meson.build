@@ -17,6 +17,7 @@ cpu_set_sources = files(
   'convolution/int16-tile.c',
   'convolution/int16-weights.c',
   'convolution/panel.c',
+  'convolution/stem-int16.c',
   'convolution/stem.c',
   'convolution/tile-narrow.c',
   'convolution/tile.c',

@@ -256,7 +256,7 @@ test_wide_groups (const ClikaCpuKernels *kernels)
 static void
 test_stem (const ClikaCpuKernels *kernels)
 {
-  int kernel = test_random_int (2, 7), stride = test_random_int (1, 4);
+  int kernel = test_random_int (2, 9), stride = test_random_int (1, 4);
   int inputs = test_random_int (0, 1) ? 3 : test_random_int (1, CLIKA_CONV_STRIDED_CHANNELS);
 
   check_layer (kernels, &(Layer){random_axis (kernel, stride), random_axis (kernel, stride), 1,
@@ -412,6 +412,37 @@ test_aligned (const ClikaCpuKernels *kernels)
   }
 }
 
+/* A stem's inputs have any size, and may include one that is huge or not a number. Its weights are
+ * all alike, which makes an int16 sum as large as it can get. */
+static void
+test_stem_range (const ClikaCpuKernels *kernels)
+{
+  ClikaConvAxis axis = {test_random_int (2, 7), 1, 1, 0};
+  Layer layer = {axis, axis, 1, 3, 16, 0, false};
+  ClikaConvWeights weights = random_weights (&layer);
+  float value = (test_random_int (0, 1) ? 1.f : -1.f) * powf (10, test_random_float (-25, 30));
+  float first = (float[]){value, value * 1e5f, NAN}[test_random_int (0, 2)];
+  ClikaConv conv = {.y = axis,
+                    .x = axis,
+                    .groups = 1,
+                    .allows_int16 = true,
+                    .input = test_image_new (1, axis.kernel, axis.kernel + 29, 3),
+                    .output = test_image_new (1, 1, 30, layer.outputs)};
+
+  for (ptrdiff_t i = 0; i < weights.group_stride; i++)
+    ((float *) weights.data)[i] = 1 / (float) weights.output_stride;
+  for (ptrdiff_t i = 0; i < 3 * axis.kernel * conv.input.width; i++)
+    *test_image_at (&conv.input, 0, i / 3 % axis.kernel, i / 3 / axis.kernel, i % 3) =
+        i == 0 ? first : value;
+  for (int i = 0; kernels->convolution->get_method (&conv, i, &conv.method); i++) {
+    run_conv (kernels->convolution, &conv, &weights);
+    TEST_CHECK (!isnan (first) || isnan (*test_image_at (&conv.output, 0, 0, 0, 0)));
+    for (ptrdiff_t x = 1; x < conv.output.width; x++)
+      test_check_close (*test_image_at (&conv.output, 0, 0, x, x % 16), value,
+                        2e-4 * fabsf (value));
+  }
+}
+
 /* One input and one weight that outweigh all others reach the ends of int16's range together. */
 static void
 test_lone_peaks (const ClikaCpuKernels *kernels)
@@ -464,6 +495,7 @@ main (void)
   test_run ("3x3", test_3x3, 100);
   test_run ("wide groups", test_wide_groups, 15);
   test_run ("stem", test_stem, 150);
+  test_run ("stem range", test_stem_range, 60);
   test_run ("grouped", test_grouped, 100);
   test_run ("narrow", test_narrow, 60);
   test_run ("across", test_across, 120);

@@ -51,11 +51,20 @@ make_method (const ClikaConv *conv, const ClikaConvAlgorithm *algorithm, bool is
   return (ClikaConvMethod){algorithm, algorithm->name, vectors, cache_size, false};
 }
 
+/* The stem has an int16 form of its own, for layers that the usual one does not suit. */
+static bool
+can_use_int16 (const ClikaConv *conv, const ClikaConvAlgorithm *algorithm)
+{
+  if (algorithm == &clika_conv_stem)
+    return conv->allows_int16 && cpu_is_faster_in_int16 ();
+  return algorithm->int16_name && clika_int16_suits (conv);
+}
+
 static bool
 get_method (const ClikaConv *conv, int index, ClikaConvMethod *method)
 {
   for (size_t i = 0; i < sizeof algorithms / sizeof algorithms[0]; i++) {
-    bool has_int16 = algorithms[i]->int16_name && clika_int16_suits (conv);
+    bool has_int16 = can_use_int16 (conv, algorithms[i]);
 
     for (int is_int16 = 0; is_int16 <= (int) has_int16; is_int16++) {
       *method = make_method (conv, algorithms[i], is_int16);

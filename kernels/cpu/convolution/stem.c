@@ -1,6 +1,8 @@
 /* A network's first layer, with a few input channels in any layout. The rows that it reads are
  * interleaved into a small ring, with their padding. Each row of a window is then one run of
  * neighbouring terms, which a panel of one vector can take in pairs. */
+#include "kernels/cpu/convolution/stem.h"
+
 #include <math.h>
 
 #include "kernels/cpu/convolution/panel.h"
@@ -9,8 +11,7 @@
 
 /* Longer rows of outputs are cut, so that the ring stays in the nearest cache. */
 #define MAX_SEGMENT 160
-#define MAX_KERNEL 8
-#define MAX_DEPTH (MAX_KERNEL * MAX_KERNEL * CLIKA_CONV_STRIDED_CHANNELS)
+#define MAX_DEPTH (MAX_STEM_KERNEL * MAX_STEM_KERNEL * CLIKA_CONV_STRIDED_CHANNELS)
 
 typedef struct {
   const ClikaConv *conv;
@@ -42,17 +43,32 @@ count_columns (const ClikaConv *conv, ptrdiff_t n_outputs)
   return (n_outputs - 1) * conv->x.stride + conv->x.kernel + 1;
 }
 
+/* There is room for a vector after any pixel. */
 static ptrdiff_t
 count_slot_floats (const ClikaConv *conv)
 {
-  return round_up (count_columns (conv, MAX_SEGMENT) * conv->input.channels, VEC_LANES);
+  return round_up (count_columns (conv, MAX_SEGMENT) * conv->input.channels, VEC_LANES) + VEC_LANES;
 }
 
 static size_t
-packed_size (const ClikaConv *conv)
+panel_size (const ClikaConv *conv)
 {
   return conv->y.kernel * count_run (conv) * round_up (conv->output.channels, VEC_LANES) *
          sizeof (float);
+}
+
+/* Int16 keeps the float32 panel, for the rows that it declines. */
+static size_t
+packed_size (const ClikaConv *conv)
+{
+  return panel_size (conv) + (conv->method.is_int16 ? clika_stem_int16_size (conv) : 0);
+}
+
+/* Spectra and signals must keep small values beside large ones, as a picture need not. */
+static bool
+may_read_picture (const ClikaConv *conv)
+{
+  return conv->input.channels >= 3 && conv->y.kernel > 1 && conv->x.kernel > 1;
 }
 
 static double
@@ -60,15 +76,24 @@ estimate (const ClikaConv *conv)
 {
   if (conv->transposed || conv->groups > 1 || conv->input.channels > CLIKA_CONV_STRIDED_CHANNELS ||
       conv->output.channels > (ptrdiff_t) MAX_PANEL_VECTORS * VEC_LANES || conv->y.dilation > 1 ||
-      conv->x.dilation > 1 || conv->y.kernel > MAX_KERNEL || conv->x.kernel > MAX_KERNEL ||
-      conv->x.stride > conv->x.kernel)
+      conv->x.dilation > 1 || conv->y.kernel > MAX_STEM_KERNEL ||
+      conv->x.kernel > MAX_STEM_KERNEL || conv->x.stride > conv->x.kernel ||
+      (conv->method.is_int16 && !may_read_picture (conv)))
     return INFINITY;
 
   double n_pixels = (double) count_pixels (&conv->output);
-  return estimate_product (n_pixels * (double) packed_size (conv) / sizeof (Vec),
-                           packed_size (conv)) +
-         n_pixels * (1.5 * (double) clika_ceil_div (conv->output.channels, VEC_LANES) +
-                     16 / (double) conv->output.width);
+  double n_vectors = (double) clika_ceil_div (conv->output.channels, VEC_LANES);
+  double multiplies = (double) panel_size (conv) / sizeof (Vec);
+  double pixel_cycles = 1.5 * n_vectors + 16 / (double) conv->output.width;
+
+  if (conv->method.is_int16) {
+    /* A tile of one vector has more loads than multiplications. */
+    multiplies = (n_vectors == 1 ? 1.4 : n_vectors) * (double) count_stem_pairs (conv);
+    pixel_cycles +=
+        n_vectors + 100 / (double) conv->output.width +
+        5.0 * (double) (conv->y.stride * conv->x.stride * conv->input.channels) / VEC_LANES;
+  }
+  return estimate_product (n_pixels * multiplies, panel_size (conv)) + n_pixels * pixel_cycles;
 }
 
 static void
@@ -76,7 +101,7 @@ pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
 {
   ptrdiff_t inputs = conv->input.channels, width = round_up (conv->output.channels, VEC_LANES);
 
-  memset (packed, 0, packed_size (conv));
+  memset (packed, 0, panel_size (conv));
   for (ptrdiff_t ky = 0; ky < conv->y.kernel; ky++)
     for (ptrdiff_t kx = 0; kx < conv->x.kernel; kx++)
       clika_panel_pack (
@@ -85,13 +110,17 @@ pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
                          weights->input_stride, NULL},
           1, packed + (ky * count_run (conv) + kx * inputs) * width);
   if (is_paired (conv))
-    clika_panel_pair_terms (packed, packed_size (conv));
+    clika_panel_pair_terms (packed, panel_size (conv));
+  if (conv->method.is_int16)
+    clika_stem_int16_pack (conv, weights, packed + panel_size (conv) / sizeof (float));
 }
 
 static ptrdiff_t
 ring_size (const ClikaConv *conv)
 {
-  return conv->y.kernel * count_slot_floats (conv) * (ptrdiff_t) sizeof (float);
+  return round_up (conv->y.kernel * count_slot_floats (conv) *
+                       (ptrdiff_t) (sizeof (float) + sizeof (int16_t)),
+                   CACHE_LINE);
 }
 
 static size_t
@@ -149,7 +178,7 @@ fill_slot (const ClikaConv *conv, ptrdiff_t n, ptrdiff_t y, ptrdiff_t left, ptrd
 
 /* Computes the outputs from column @x on in @share's rows. */
 static void
-compute_segment (const Stem *stem, const ClikaShare *share, ptrdiff_t x, float *ring)
+compute_segment (const Stem *stem, const ClikaShare *share, ptrdiff_t x, float *slots)
 {
   const ClikaConv *conv = stem->conv;
   ptrdiff_t kernel = conv->y.kernel, left = x * conv->x.stride - conv->x.pad;
@@ -158,7 +187,7 @@ compute_segment (const Stem *stem, const ClikaShare *share, ptrdiff_t x, float *
   Fetcher fetcher;
   PanelProduct product = {
       .fetcher = &fetcher,
-      .input = ring,
+      .input = slots,
       .rows = stem->windows,
       .terms = terms,
       .n_rows = clika_min (stem->segment, conv->output.width - x),
@@ -169,17 +198,26 @@ compute_segment (const Stem *stem, const ClikaShare *share, ptrdiff_t x, float *
       .bias = conv->bias,
       .to = {NULL, stem->output_pixels, VEC_LANES, NULL, stem->residual_pixels, &conv->epilogue},
   };
+  ptrdiff_t n_columns = count_columns (conv, product.n_rows);
+  StemRing ring = {.conv = conv,
+                   .packed = conv->packed + panel_size (conv) / sizeof (float),
+                   .slots = slots,
+                   .rounded = (int16_t *) (slots + kernel * stem->slot_floats),
+                   .slot_length = stem->slot_floats,
+                   .n_used = n_columns * conv->input.channels};
 
   for (ptrdiff_t i = 0; i < share->n_rows; i++) {
-    ptrdiff_t top = y * conv->y.stride - conv->y.pad,
-              n_columns = count_columns (conv, product.n_rows);
+    ptrdiff_t top = y * conv->y.stride - conv->y.pad;
 
     for (ptrdiff_t ky = 0; ky < kernel; ky++) {
-      ptrdiff_t slot = (top_slot + ky) % kernel * stem->slot_floats;
+      ptrdiff_t slot = (top_slot + ky) % kernel;
 
-      fill_sequence (terms + ky * stem->run, stem->run, slot, 1);
-      if (ky >= n_kept)
-        fill_slot (conv, n, top + ky, left, left + n_columns, ring + slot);
+      fill_sequence (terms + ky * stem->run, stem->run, slot * stem->slot_floats, 1);
+      if (ky < n_kept)
+        continue;
+      fill_slot (conv, n, top + ky, left, left + n_columns, slots + slot * stem->slot_floats);
+      if (conv->method.is_int16)
+        clika_stem_int16_measure (&ring, slot);
     }
     product.to.output = (float *) conv->output.data + pixel_offset (&conv->output, n, y, x);
     if (conv->residual.data)
@@ -187,7 +225,8 @@ compute_segment (const Stem *stem, const ClikaShare *share, ptrdiff_t x, float *
     clika_fetcher_init_rows (&fetcher, &conv->input,
                              pixel_offset (&conv->input, n, top + kernel, left), conv->y.stride,
                              n_columns, product.n_rows / TILE_ROWS (1));
-    clika_panel_multiply (&product);
+    if (!conv->method.is_int16 || !clika_stem_int16_multiply (&ring, top_slot, &product))
+      clika_panel_multiply (&product);
 
     top_slot = (top_slot + conv->y.stride) % kernel;
     n_kept = kernel - conv->y.stride;
@@ -234,4 +273,4 @@ run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
 }
 
 const ClikaConvAlgorithm clika_conv_stem = {"stem",       estimate, packed_size, pack,
-                                            scratch_size, run,      NULL,        NULL};
+                                            scratch_size, run,      NULL,        "stem-int16"};
