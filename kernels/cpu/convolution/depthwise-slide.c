@@ -14,6 +14,7 @@ typedef enum {
   WHOLE_VECTORS,
   FEW_CHANNELS, /* less than a vector of them */
   SMALL_GROUPS,
+  VOLUME, /* whole vectors, in each of the window's slices */
 } Channels;
 
 /* What is constant in one copy of the code. */
@@ -21,6 +22,12 @@ typedef struct {
   int kernel, stride, n_rows;
   Channels channels;
 } Form;
+
+VEC_INLINE bool
+has_planes (Form form)
+{
+  return form.channels == SMALL_GROUPS || form.channels == VOLUME;
+}
 
 /* The columns of outputs that are being summed at a time, and the rows that fit the registers. */
 #define N_OPEN(kernel, stride) (((kernel) + (stride) -1) / (stride))
@@ -36,7 +43,9 @@ typedef struct {
   ptrdiff_t row_step, column_step, output_step, residual_step;
   ptrdiff_t left, n_columns, n_outputs; /* the first window starts at column @left of those */
   unsigned rows_present;
-  int group_size;
+  /* The planes that meet the input, and the first of them among all that have weights. */
+  int n_planes;
+  ptrdiff_t first_plane, first_slice, slice_step;
   ptrdiff_t output_rows[MAX_ROWS], residual_rows[MAX_ROWS];
 } Band;
 
@@ -81,7 +90,8 @@ slide_vector (Form form, const Band *band, unsigned rows_present, ptrdiff_t chan
   const ClikaConv *conv = band->conv;
   const int n_open = N_OPEN (form.kernel, form.stride);
   int lanes = form.channels == FEW_CHANNELS ? (int) conv->groups : VEC_LANES;
-  int group_size = form.channels == SMALL_GROUPS ? band->group_size : 1;
+  int n_planes = has_planes (form) ? band->n_planes : 1;
+  ptrdiff_t slice_step = form.channels == VOLUME ? band->slice_step : 0;
   ptrdiff_t first_input = channel;
   VecInt group_starts =
       form.channels == SMALL_GROUPS ? find_groups (conv, channel, &first_input) : (VecInt){0};
@@ -105,8 +115,9 @@ slide_vector (Form form, const Band *band, unsigned rows_present, ptrdiff_t chan
       KEEP_IN_REGISTER (input);
       if (__builtin_expect (!is_within (column, band->n_columns), 0))
         continue;
-      for (int i = 0; i < group_size; i++)
-        add_column (form, phase, input, row_step, rows_present, lanes, group_starts + i,
+      for (int i = 0; i < n_planes; i++)
+        add_column (form, phase, input + i * slice_step, row_step, rows_present, lanes,
+                    group_starts + i,
                     weights + (ptrdiff_t) i * form.kernel * form.kernel * VEC_LANES, sums);
     }
     if (__builtin_expect (x >= 0, 1)) {
@@ -128,6 +139,7 @@ VEC_INLINE void
 slide_band (Form form, const Band *band)
 {
   const ClikaConv *conv = band->conv;
+  ptrdiff_t n_planes = has_planes (form) ? count_planes (conv) : 1;
   unsigned all_rows = (1U << ((form.n_rows - 1) * form.stride + form.kernel)) - 1;
 
   if (form.n_rows > N_FITTING (form.kernel, form.stride))
@@ -135,7 +147,8 @@ slide_band (Form form, const Band *band)
   for (ptrdiff_t next = band->part->first_channel; next < band->part->end_channel;
        next += VEC_LANES) {
     ptrdiff_t channel = find_vector_start (next, conv->output.channels);
-    const float *weights = conv->packed + next * band->group_size * form.kernel * form.kernel;
+    const float *weights = conv->packed + (next * n_planes + band->first_plane * VEC_LANES) *
+                                              form.kernel * form.kernel;
 
     if (form.kernel == 3 && (band->rows_present & all_rows) == all_rows)
       slide_vector (form, band, ALL_PRESENT, channel, weights);
@@ -166,6 +179,8 @@ DEFINE_FORM (slide_5_stride_2, 5, 2, WHOLE_VECTORS)
 DEFINE_FORM (slide_7, 7, 1, WHOLE_VECTORS)
 DEFINE_FORM (slide_groups_3, 3, 1, SMALL_GROUPS)
 DEFINE_FORM (slide_groups_3_stride_2, 3, 2, SMALL_GROUPS)
+DEFINE_FORM (slide_volume_3, 3, 1, VOLUME)
+DEFINE_FORM (slide_volume_3_stride_2, 3, 2, VOLUME)
 
 /* Whether each whole vector of outputs has the inputs of all its groups in one. */
 static bool
@@ -185,9 +200,13 @@ choose_form (const ClikaConv *conv)
 {
   ptrdiff_t kernel = conv->x.kernel, stride = conv->x.stride;
 
-  if (conv->z.kernel > 0 || conv->y.kernel != kernel || conv->y.stride != stride ||
-      stride > MAX_STRIDE || (stride > 1 && conv->y.dilation * conv->x.dilation > 1))
+  if (conv->y.kernel != kernel || conv->y.stride != stride || stride > MAX_STRIDE ||
+      (stride > 1 && conv->y.dilation * conv->x.dilation > 1))
     return NULL;
+  if (conv->z.kernel > 0)
+    return kernel != 3 || conv->groups < VEC_LANES || conv->z.dilation > 1 ? NULL
+           : stride == 1                                                   ? slide_volume_3
+                         : slide_volume_3_stride_2;
   if (!has_one_channel_a_group (conv))
     return kernel != 3 || !reads_one_vector (conv) ? NULL
            : stride == 1                           ? slide_groups_3
@@ -226,7 +245,7 @@ slide_phase (Band *band, ptrdiff_t y, ptrdiff_t x)
     ptrdiff_t height = n_rows <= most ? n_rows : n_rows < 2 * most ? (n_rows + 1) / 2 : most;
     ptrdiff_t top = y * conv->y.stride - conv->y.pad;
 
-    band->input = (const float *) input->data + pixel_offset (input, n, top, left);
+    band->input = (const float *) input->data + pixel_offset (input, band->first_slice, top, left);
     band->output = (float *) conv->output.data + pixel_offset (&conv->output, n, y, x);
     if (conv->residual.data)
       band->residual =
@@ -244,12 +263,22 @@ clika_depthwise_slide (const ClikaConv *conv, const DepthwisePart *part)
 {
   Band band = {.conv = conv,
                .part = part,
-               .group_size = (int) (conv->input.channels / conv->groups),
+               .n_planes = (int) count_planes (conv),
+               .first_slice = part->n,
+               .slice_step = conv->input.batch_stride,
                .row_step = conv->y.dilation * conv->input.row_stride,
                .column_step = conv->x.dilation * conv->input.pixel_stride,
                .output_step = conv->x.dilation * conv->output.pixel_stride,
                .residual_step = conv->x.dilation * conv->residual.pixel_stride};
 
+  if (conv->z.kernel > 0) {
+    ptrdiff_t front = part->n * conv->z.stride - conv->z.pad;
+
+    band.first_slice = clika_max (front, 0);
+    band.first_plane = band.first_slice - front;
+    band.n_planes =
+        (int) (clika_min (front + conv->z.kernel, conv->input.batch) - band.first_slice);
+  }
   fill_sequence (band.output_rows, MAX_ROWS, 0, conv->y.dilation * conv->output.row_stride);
   fill_sequence (band.residual_rows, MAX_ROWS, 0, conv->y.dilation * conv->residual.row_stride);
   for (ptrdiff_t y = part->first_row;
