@@ -117,7 +117,7 @@ finish (const ClikaCall *call, double sum, gint64 channel, gint64 offset)
   const ClikaView *bias = clika_call_input (call, CLIKA_CONV_BIAS);
   const ClikaView *residual = clika_call_input (call, CLIKA_CONV_RESIDUAL);
 
-  if (epilogue->has_slopes)
+  if (residual && residual->rank == 1)
     offset = channel;
   sum += bias ? clika_get_float (bias, channel) : 0;
   return clika_epilogue_apply (epilogue, sum, residual ? clika_get_float (residual, offset) : 0);

@@ -1,8 +1,9 @@
 /* A feature pyramid enlarges a coarse map, stacks it on a fine one and mixes their channels. Mixing
- * and resizing commute, so the coarse map's share is mixed while it is small, and then added. */
+ * and resizing commute, so the coarse map's share is mixed while it is small, and then added.
+ * The same goes for a map that is mixed alone. */
 #include "engine/operators/convolution.h"
 #include "engine/operators/join.h"
-#include "engine/passes/rewrite.h"
+#include "engine/passes/channels.h"
 
 static gint64
 count_pixels (const ClikaValue *map)
@@ -81,9 +82,50 @@ mix_first (ClikaGraph *graph, ClikaNode *conv, ClikaNode *concat, guint index, g
          take_columns (graph, conv, weights, start, start + channels, FALSE, error);
 }
 
+/* Moves @node, the only user of @resize, in front of it. */
+static void
+swap_with_resize (ClikaGraph *graph, ClikaNode *node, ClikaNode *resize)
+{
+  ClikaValue *small = resize->inputs[0], *large = resize->outputs[0], *result = node->outputs[0];
+
+  large->shape = result->shape;
+  result->shape = small->shape;
+  result->shape.dims[1] = large->shape.dims[1];
+  clika_node_set_input (node, 0, small);
+  clika_graph_replace_value (graph, result, large);
+  clika_node_set_input (resize, 0, result);
+  clika_graph_move_node (graph, resize, node);
+  clika_graph_move_node (graph, node, resize);
+}
+
+/* Copying pixels commutes with activations too. A layer would rather keep any other's, or a sum. */
+static gboolean
+can_go_first (const ClikaNode *node, const ClikaNode *resize)
+{
+  gboolean copies = clika_node_resizes_to_nearest (resize);
+  ClikaActivation activation;
+
+  if (!clika_node_is (node, "Conv"))
+    return copies && clika_node_as_activation (node, &activation);
+
+  const ClikaNode *user = clika_value_sole_user (node->outputs[0]);
+  return clika_node_only_mixes_channels (node) && clika_layer_has_constant_floats (node) &&
+         (node->outputs[0]->shape.dims[1].hint <= node->inputs[0]->shape.dims[1].hint / 2 ||
+          (!clika_node_is (user, "Add") &&
+           (copies || !clika_node_as_activation (user, &activation))));
+}
+
 gboolean
 clika_rewrite_enlarge_last (ClikaGraph *graph, ClikaNode *node, GError **error)
 {
+  const ClikaValue *input = clika_node_input (node, 0);
+  ClikaNode *resize = input ? match_enlargement (input, 0) : NULL;
+  if (resize && can_go_first (node, resize) &&
+      match_enlargement (input, node->outputs[0]->shape.dims[1].hint)) {
+    swap_with_resize (graph, node, resize);
+    return TRUE;
+  }
+
   ClikaNode *concat = clika_node_is (node, "Conv")
                           ? clika_match_private (node->inputs[CLIKA_CONV_INPUT], "Concat")
                           : NULL;

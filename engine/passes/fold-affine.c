@@ -2,12 +2,11 @@
  * product or normalisation before it, or into those of several whose results were concatenated. */
 #include <math.h>
 
-#include "engine/core/tensor.h"
 #include "engine/operators/int8.h"
 #include "engine/operators/join.h"
 #include "engine/operators/matrix.h"
 #include "engine/operators/normalization.h"
-#include "engine/passes/rewrite.h"
+#include "engine/passes/channels.h"
 
 G_STATIC_ASSERT ((int) CLIKA_NORM_SCALE == CLIKA_CONV_WEIGHTS &&
                  (int) CLIKA_NORM_BIAS == CLIKA_CONV_BIAS);
@@ -87,50 +86,11 @@ typedef struct {
   gint64 step; /* from one channel's to the next's: 0 or 1 */
 } Affine;
 
-/* The elements of one of the layer's constants, copied first if anyone else sees them. */
-static float *
-make_writable (ClikaGraph *graph, ClikaNode *layer, guint index, GError **error)
-{
-  const ClikaValue *old = layer->inputs[index];
-  const ClikaTensor *tensor = old->constant;
-  const float *elements = clika_tensor_get_data (tensor);
-  float *copy;
-
-  if (clika_value_sole_user (old) && clika_tensor_is_exclusive (tensor))
-    return clika_tensor_get_data (tensor);
-
-  ClikaValue *value = clika_graph_add_floats (graph, old->name, old->shape.rank,
-                                              clika_tensor_get_shape (tensor), &copy, error);
-  if (!value)
-    return NULL;
-  for (gint64 i = 0; i < clika_tensor_get_count (tensor); i++)
-    copy[i] = elements[i];
-  clika_node_set_input (layer, index, value);
-  return copy;
-}
-
-static float *
-get_writable_bias (ClikaGraph *graph, ClikaNode *layer, gint64 channels, GError **error)
-{
-  float *zeros;
-
-  if (clika_node_input (layer, CLIKA_CONV_BIAS))
-    return make_writable (graph, layer, CLIKA_CONV_BIAS, error);
-
-  ClikaValue *bias = clika_graph_add_floats (graph, layer->name, 1, &channels, &zeros, error);
-  if (!bias)
-    return NULL;
-  for (gint64 c = 0; c < channels; c++)
-    zeros[c] = 0;
-  clika_node_set_input (layer, CLIKA_CONV_BIAS, bias);
-  return zeros;
-}
-
 static gboolean
 scale_weights (ClikaGraph *graph, ClikaNode *layer, const Affine *affine, GError **error)
 {
   guint index = clika_node_is_int8_layer (layer) ? CLIKA_INT8_WEIGHT_SCALES : CLIKA_CONV_WEIGHTS;
-  float *weights = make_writable (graph, layer, index, error);
+  float *weights = clika_node_get_writable_input (graph, layer, index, error);
   if (!weights)
     return FALSE;
 
@@ -170,7 +130,7 @@ fold_into (ClikaGraph *graph, ClikaNode *layer, gint64 channels, const Affine *a
   if (clika_node_is_linear (layer))
     clika_layer_make_fused (layer);
 
-  float *bias = get_writable_bias (graph, layer, channels, error);
+  float *bias = clika_layer_get_writable_bias (graph, layer, channels, error);
   if (!bias ||
       ((affine->multiplies || affine->divides) && !scale_weights (graph, layer, affine, error)))
     return FALSE;

@@ -1,35 +1,35 @@
-/* Moves what scales each channel into a convolution: a PRelu after it, and the gate of a
- * squeeze-and-excitation block before it. */
+/* Moves what has a value for each channel into a convolution: a PRelu's slopes or offsets after it,
+ * and the gate of a squeeze-and-excitation block before it. */
 #include "engine/operators/convolution.h"
-#include "engine/passes/rewrite.h"
+#include "engine/passes/channels.h"
 
 /* Fewer may lie in planes, where a pixel's channels cannot be scaled together. */
 #define MIN_GATED_CHANNELS 8
 
+/* The list takes the place of a residual. */
 static gboolean
-fuse_slopes (ClikaGraph *graph, ClikaNode *prelu, GError **error)
+fuse_list (ClikaGraph *graph, ClikaNode *node, gboolean has_slopes, GError **error)
 {
-  ClikaValue *sums = prelu->inputs[0], *slopes = prelu->inputs[1];
+  ClikaValue *sums, *list = clika_match_channel_constant (node, &sums);
   ClikaNode *conv = sums->producer;
 
-  if (!clika_node_is_convolution (conv) || !clika_value_sole_user (sums) ||
-      !clika_node_takes_floats (prelu) || clika_node_input (conv, CLIKA_CONV_RESIDUAL) ||
-      !slopes->constant || !clika_value_varies_along (slopes, sums->shape.rank, 1))
+  if (!list || !clika_node_is_convolution (conv) || !clika_value_sole_user (sums) ||
+      clika_node_input (conv, CLIKA_CONV_RESIDUAL) || sums != node->inputs[0])
     return TRUE;
 
   ClikaEpilogue *epilogue = &((ClikaConvParams *) conv->params)->epilogue;
-  gint64 count = clika_tensor_get_count (slopes->constant);
-  if (epilogue->activation.kind != CLIKA_ACTIVATION_NONE ||
+  gint64 count = clika_tensor_get_count (list->constant);
+  if ((has_slopes && epilogue->activation.kind != CLIKA_ACTIVATION_NONE) ||
       count != clika_dim_fix (sums->shape.dims[1]))
     return TRUE;
 
-  slopes = clika_graph_add_reshaped (graph, slopes, 1, &count, error);
-  if (!slopes)
+  list = clika_graph_add_reshaped (graph, list, 1, &count, error);
+  if (!list)
     return FALSE;
   clika_layer_make_fused (conv);
-  *epilogue = (ClikaEpilogue){.has_slopes = TRUE};
-  clika_node_set_input (conv, CLIKA_CONV_RESIDUAL, slopes);
-  clika_graph_bypass (graph, prelu, sums);
+  *epilogue = (ClikaEpilogue){epilogue->activation, .has_slopes = has_slopes};
+  clika_node_set_input (conv, CLIKA_CONV_RESIDUAL, list);
+  clika_graph_bypass (graph, node, sums);
   return TRUE;
 }
 
@@ -63,8 +63,8 @@ fuse_gate (ClikaNode *conv)
 gboolean
 clika_rewrite_fuse_channels (ClikaGraph *graph, ClikaNode *node, GError **error)
 {
-  if (clika_node_is (node, "PRelu"))
-    return fuse_slopes (graph, node, error);
+  if (clika_node_is (node, "PRelu") || clika_node_is (node, "Add"))
+    return fuse_list (graph, node, clika_node_is (node, "PRelu"), error);
   if (clika_node_is_convolution (node) && !clika_node_is_transposed_convolution (node))
     fuse_gate (node);
   return TRUE;

@@ -7,7 +7,7 @@
 #include "engine/operators/convolution.h"
 #include "engine/operators/join.h"
 #include "engine/operators/plain.h"
-#include "engine/passes/rewrite.h"
+#include "engine/passes/channels.h"
 
 #define MAX_SIBLINGS 8
 /* Up to this many channels together, an activation of their own costs the parts little. */
@@ -44,15 +44,14 @@ match_activation (const ClikaNode *conv, ClikaActivation *activation)
 static gboolean
 is_candidate (const ClikaNode *node)
 {
-  if (!clika_node_is (node, "Conv") || node->screen.level || !clika_node_takes_floats (node) ||
+  if (!clika_node_is (node, "Conv") || node->screen.level ||
+      !clika_layer_has_constant_floats (node) ||
       node->outputs[0]->uses->len + node->outputs[0]->is_output == 0)
     return FALSE;
 
   ClikaActivation kind;
   const ClikaNode *activation = match_activation (node, &kind);
-  const ClikaValue *bias = clika_node_input (node, CLIKA_CONV_BIAS);
-  return node->inputs[CLIKA_CONV_WEIGHTS]->constant && (!bias || bias->constant) &&
-         !clika_node_is (clika_value_sole_user ((activation ? activation : node)->outputs[0]),
+  return !clika_node_is (clika_value_sole_user ((activation ? activation : node)->outputs[0]),
                          "Add");
 }
 

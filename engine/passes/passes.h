@@ -60,6 +60,9 @@ gboolean clika_rewrite_scatter_concat (ClikaGraph *graph, ClikaNode *node, GErro
 gboolean clika_rewrite_lower (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_volumes (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_volumes_on_host (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_merge_branches (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_defer_gain (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_shuffle_phases (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_resize_planes (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_fuse_formula (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_trim_taps (ClikaGraph *graph, ClikaNode *node, GError **error);

@@ -28,6 +28,11 @@ static const struct {
     {clika_rewrite_attention, ALL},
     {clika_rewrite_fold_affine, ALL},
     {clika_rewrite_fold_pad, ALL},
+    {clika_rewrite_merge_branches, ALL},
+    /* Again, for a normalisation of their sum. */
+    {clika_rewrite_fold_affine, ALL},
+    {clika_rewrite_defer_gain, HOST},
+    {clika_rewrite_shuffle_phases, HOST},
     {clika_rewrite_space_to_depth, ALL},
     {clika_rewrite_enlarge_last, ALL},
     {clika_rewrite_lower, ALL},

@@ -40,8 +40,9 @@ clika_call_get_rows_read (const ClikaCall *call, ClikaRowRange rows)
 gboolean
 clika_call_has_residual (const ClikaCall *call)
 {
-  return clika_call_input (call, CLIKA_CONV_RESIDUAL) &&
-         !((const ClikaConvParams *) call->params)->epilogue.has_slopes;
+  const ClikaView *residual = clika_call_input (call, CLIKA_CONV_RESIDUAL);
+
+  return residual && residual->rank > 1;
 }
 
 void

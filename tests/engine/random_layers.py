@@ -363,3 +363,55 @@ def tiny_maps(r):
         "pads": ints(0, 0, *sizes(r, 2, 0, 1), 0, 0, *sizes(r, 2, 0, 7)),
     }
     return Use(nodes, [1, 9, 1, 1], [0, 2, 3], constants, 19, "y,padded")
+
+
+@maker
+def narrow_deconvolution(r):
+    rank, outputs = r.randint(1, 2), r.randint(1, 8)
+    strides = sizes(r, rank, 1, 4)
+    kernel = [stride + r.randint(0, 6) for stride in strides]
+    attributes = {
+        "strides": strides,
+        "pads": [r.randint(0, k - 1) for k in kernel * 2],
+        "output_padding": [r.randint(0, stride - 1) for stride in strides],
+    }
+    nodes = [node("ConvTranspose", r.choice(["x,w", "x,w,b"]), "sums", **attributes)]
+    nodes.append(node("Relu", "sums"))
+    constants = {"w": noise(r, [9, outputs, *kernel]), "b": noise(r, outputs)}
+    return Use(nodes, [r.randint(1, 2), 9, *sizes(r, rank, 10, 14)], [0, 2], constants)
+
+
+@maker
+def depthwise_volume(r):
+    channels, side, depth = r.choice([3, 16, 21]), r.choice([3, 3, 2]), r.randint(1, 4)
+    attributes = {
+        "strides": [r.randint(1, 2), *[r.randint(1, 2)] * 2],
+        "dilations": [r.choice([1, 1, 2]), 1, 1],
+        "pads": sizes(r, 6, 0, 2),
+    }
+    nodes = [node("Conv", "x,w,b", group=channels, **attributes)]
+    constants = {"w": noise(r, [channels, 1, depth, side, side]), "b": noise(r, channels)}
+    return Use(nodes, [r.randint(1, 2), channels, 7, *sizes(r, 2, 3, 9)], [0, 2, 3, 4], constants)
+
+
+@maker
+def summed_branches(r):
+    """Their windows may or may not lie inside one another."""
+    groups, kernel, other = r.choice([1, 2, 6]), sizes(r, 2, 1, 5), sizes(r, 2, 1, 3)
+
+    def branch(inputs, output, kernel):
+        before = [r.choice([k // 2, k // 2, 0]) for k in kernel]
+        after = [k - 1 - pad for k, pad in zip(kernel, before, strict=True)]
+        return node("Conv", inputs, output, group=groups, pads=before + after)
+
+    nodes = [
+        branch("x,w", "a", kernel),
+        branch("x,other,bias", "b", other),
+        node("BatchNormalization", "x,gain,bias,bias,variance", "normalised"),
+        node("Add", "a,b", "both"),
+        node("Add", r.choice(["both,x", "normalised,both"]), "all"),
+        node("BatchNormalization", "all,gain,bias,bias,variance"),
+    ]
+    constants = {"w": noise(r, [6, 6 // groups, *kernel]), "bias": noise(r, 6), "gain": noise(r, 6)}
+    constants |= {"other": noise(r, [6, 6 // groups, *other]), "variance": floats(*[2] * 6)}
+    return Use(nodes, [r.randint(1, 2), 6, *sizes(r, 2, 2, 9)], [0, 2, 3], constants)

@@ -101,9 +101,33 @@ def idle_nodes(net, x):
     return net.relu(net.node("Pad", x, net.ints(*[0] * 8), mode="edge")), []
 
 
+def branches(net, x):
+    y = net.node("Add", net.conv(x, 32, groups=2), net.conv(x, 32, 3, groups=2))
+    statistics = [net.noise(32, 0.1, 1) for _ in range(4)]
+    y = net.node("Add", net.node("BatchNormalization", x, *statistics), y)
+    return net.relu(net.node("BatchNormalization", y, *statistics)), ["Conv"]
+
+
+def late_affine(net, x):
+    x = net.node("Mul", net.constant(-0.7), net.node("HardSwish", x))
+    x = net.relu(net.conv(net.node("Add", x, net.constant(0.3)), 32, 3, groups=32))
+    statistics = (net.noise(32, 0.1, 1) for _ in range(4))
+    return net.conv(net.node("BatchNormalization", x, *statistics), 8, 3, groups=2), ["Conv"] * 2
+
+
+def enlarged(net, x):
+    x = net.node("Resize", x, "", net.constant([1, 1, 2, 2]))
+    return net.relu(net.conv(x, 8)), ["Conv", "Resize"]
+
+
+def narrow_deconvolution(net, x):
+    y = net.node("ConvTranspose", x, net.noise((32, 3, 2, 2)), net.noise(3), strides=[2, 2])
+    return net.relu(y), ["Conv", "clika.Copy"]
+
+
 BLOCKS = [heads, activated_siblings, excitation, slopes, dense_block, shuffle]
 BLOCKS += [transposed_residual, normalised_rows, temporal, filtered_volume]
-BLOCKS += [normalised_parts, idle_nodes]
+BLOCKS += [normalised_parts, idle_nodes, branches, late_affine, enlarged, narrow_deconvolution]
 
 
 @pytest.mark.parametrize("block", [*BLOCKS, softmax, log_softmax, no_softmax])

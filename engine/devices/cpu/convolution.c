@@ -40,7 +40,7 @@ get_input_rule (const ClikaNode *node, guint index)
   case CLIKA_CONV_GATE:
     return CLIKA_LAYOUT_DENSE;
   default:
-    return params->epilogue.has_slopes ? CLIKA_LAYOUT_DENSE : CLIKA_LAYOUT_PIXELS;
+    return input->shape.rank == 1 ? CLIKA_LAYOUT_DENSE : CLIKA_LAYOUT_PIXELS;
   }
 }
 
@@ -72,8 +72,8 @@ get_residual (const ClikaCall *call)
 
   if (!residual)
     return (ClikaImage){0};
-  /* Every pixel has the same slopes. */
-  if (((const ClikaConvParams *) call->params)->epilogue.has_slopes)
+  /* Every pixel has the same slopes or offsets. */
+  if (residual->rank == 1)
     return (ClikaImage){.data = residual->data, .channel_stride = 1};
   return get_image (residual);
 }
@@ -149,7 +149,7 @@ step_to_next_volume (ClikaConv *conv, const ClikaCall *call)
 {
   conv->input.data = (float *) conv->input.data + call->inputs[CLIKA_CONV_INPUT].strides[0];
   conv->output.data = (float *) conv->output.data + call->outputs->strides[0];
-  if (conv->residual.data && !conv->epilogue.has_slopes)
+  if (conv->residual.channels > 0)
     conv->residual.data =
         (float *) conv->residual.data + call->inputs[CLIKA_CONV_RESIDUAL].strides[0];
 }
