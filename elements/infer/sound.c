@@ -23,7 +23,6 @@ typedef struct {
 
   /* Of the source pad's task. */
   GPtrArray *earlier, *results;
-
   guint64 bytes_copied;
   double debt; /* seconds by which the model has fallen behind */
   gboolean saw_earlier, is_behind;
@@ -104,7 +103,6 @@ reset (ClikaHandler *handler)
   Sound *self = (Sound *) handler;
 
   clika_listener_reset (self->listener);
-
   self->debt = 0;
 }
 

@@ -138,14 +138,13 @@ describe_stage (ClikaRequest *request, const ClikaStageState *state, const GArra
     g_array_append_vals (
         infos, &(ClikaStepInfo){node->name, node->op_name, "interpreted", "cpu", .shapes = ""}, 1);
   for (guint i = 0; i < count_steps (state); i++) {
-    ClikaStepInfo info =
-        describe_step (request, state, &g_array_index (state->plan->steps, ClikaStep, i));
+    ClikaStepInfo info = describe_step (request, state, clika_plan_get_step (state->plan, i));
     info.seconds = find_median (times, runs, first + i);
     g_array_append_val (infos, info);
   }
   for (guint i = 0; i < count_steps (state); i++)
     share_chain_time (&g_array_index (infos, ClikaStepInfo, start + i),
-                      g_array_index (state->plan->steps, ClikaStep, i).chain_length);
+                      clika_plan_get_step (state->plan, i)->chain_length);
 }
 
 GArray *

@@ -45,6 +45,12 @@ clika_call_has_residual (const ClikaCall *call)
   return residual && residual->rank > 1;
 }
 
+gsize
+clika_view_get_row_size (const ClikaView *map)
+{
+  return map->shape[1] * map->shape[3] * clika_type_size (map->type);
+}
+
 void
 clika_view_take_rows (ClikaView *view, gint64 image, ClikaRowRange rows, gint64 top)
 {

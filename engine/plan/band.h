@@ -32,6 +32,8 @@ ClikaRowRange clika_call_get_rows_read (const ClikaCall *call, ClikaRowRange row
 /* Whether the call has a residual of the output's shape. */
 gboolean clika_call_has_residual (const ClikaCall *call);
 
+/* The bytes in one row of a map, without any gaps. */
+gsize clika_view_get_row_size (const ClikaView *map);
 /* Makes @view some rows of one image. Its data is that of row @top, or NULL. */
 void clika_view_take_rows (ClikaView *view, gint64 image, ClikaRowRange rows, gint64 top);
 

@@ -57,7 +57,7 @@ clika_borders_free (ClikaBorders *borders)
 static const ClikaStep *
 get_step (const ClikaExecution *execution, guint index)
 {
-  return &g_array_index (execution->plan->steps, ClikaStep, index);
+  return clika_plan_get_step (execution->plan, index);
 }
 
 static ClikaRowRange
@@ -197,12 +197,6 @@ plan_forwards (const ClikaExecution *execution)
   }
 }
 
-static gsize
-get_row_size (const ClikaView *map)
-{
-  return map->shape[1] * map->shape[3] * clika_type_size (map->type);
-}
-
 /* Returns the bytes to save. */
 static gsize
 plan_backwards (const ClikaExecution *execution)
@@ -228,7 +222,7 @@ plan_backwards (const ClikaExecution *execution)
       share->needed.end = MIN (share->needed.end, call->outputs[0].shape[CLIKA_ROW_AXIS]);
       share->offset = size;
       size += (rows.first - share->needed.first + share->needed.end - rows.end) *
-              get_row_size (call->outputs);
+              clika_view_get_row_size (call->outputs);
     }
     for (guint step = last + 1; step-- > first;) {
       const ClikaCall *call = &execution->calls[step];

@@ -30,12 +30,6 @@ typedef struct {
   ClikaRowRange held[CLIKA_MAX_CHAIN]; /* of each inner map */
 } Walk;
 
-static gsize
-get_row_size (const ClikaView *map)
-{
-  return map->shape[1] * map->shape[3] * sizeof (float);
-}
-
 /* A band that keeps no rows for the next call is dead once the next step has read it, so all such
  * bands take turns in two places. */
 static gsize
@@ -52,7 +46,7 @@ lay_out_bands (Chain *chain, gint64 last_rows)
     gint64 height = map->shape[CLIKA_ROW_AXIS],
            advance = chain->band_rows[step] * window->stride[0];
     gint64 kept = clika_window_span (window, 0) - window->stride[0];
-    gsize band_size = clika_align (MIN (advance + kept, height) * get_row_size (map));
+    gsize band_size = clika_align (MIN (advance + kept, height) * clika_view_get_row_size (map));
     int place = places[step - 1] = kept > 0 ? OWN_PLACE : places[step] == 0;
 
     chain->band_rows[step - 1] = MIN (advance, height);
@@ -118,7 +112,7 @@ static void
 fill_band (Walk *walk, guint map, ClikaRowRange rows)
 {
   ClikaRowRange *held = &walk->held[map];
-  gsize row_size = get_row_size (&walk->chain->calls[map].outputs[0]);
+  gsize row_size = clika_view_get_row_size (&walk->chain->calls[map].outputs[0]);
   gint64 kept = MAX (held->end - rows.first, 0);
 
   if (walk->scratch && kept > 0) {

@@ -133,7 +133,7 @@ prepare_steps (ClikaPlan *plan, GError **error)
     return FALSE;
 
   for (guint i = 0; i < plan->steps->len; i++) {
-    ClikaStep *step = &g_array_index (plan->steps, ClikaStep, i);
+    ClikaStep *step = clika_plan_get_step (plan, i);
     if (!keep_constants (plan, step->node, error) || !prepare_kernel (plan, step, error))
       return clika_node_blame (step->node, error);
     release_originals (step->node, i, empty);

@@ -44,7 +44,7 @@ execution_new (const ClikaPlan *plan)
   gsize n_views = 0;
 
   for (guint i = 0; i < plan->steps->len; i++) {
-    const ClikaNode *node = g_array_index (plan->steps, ClikaStep, i).node;
+    const ClikaNode *node = clika_plan_get_step (plan, i)->node;
     n_views += node->n_inputs + node->n_outputs;
   }
   *execution = (ClikaExecution){
@@ -126,7 +126,7 @@ bind_sizes (ClikaExecution *execution)
   gsize scratch = 0;
 
   for (guint i = 0; i < plan->steps->len; i++) {
-    const ClikaStep *step = &g_array_index (plan->steps, ClikaStep, i);
+    const ClikaStep *step = clika_plan_get_step (plan, i);
     const ClikaKernel *kernel = step->node->kernel;
     ClikaCall *call = &execution->calls[i];
 
@@ -144,7 +144,7 @@ bind_sizes (ClikaExecution *execution)
 
   execution->chain_scratch_size = 0;
   for (guint i = 0; i < plan->steps->len; i++) {
-    const ClikaStep *step = &g_array_index (plan->steps, ClikaStep, i);
+    const ClikaStep *step = clika_plan_get_step (plan, i);
     if (step->screen.level && !step->screen.gives_scores) {
       gsize needed = clika_screen_get_scratch_size (execution, i);
       scratch = MAX (scratch, needed);
@@ -209,7 +209,7 @@ bind (ClikaExecution *execution, const gint64 *dim_values, GError **error)
 
   execution->n_relocations = 0;
   for (guint s = 0; s < plan->steps->len; s++) {
-    const ClikaNode *node = g_array_index (plan->steps, ClikaStep, s).node;
+    const ClikaNode *node = clika_plan_get_step (plan, s)->node;
     ClikaCall *call = &execution->calls[s];
     call->scratch = execution->arenas[CLIKA_ON_HOST] + values_size;
     call->queue = execution->queue;

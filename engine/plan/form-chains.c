@@ -1,4 +1,4 @@
-
+/* Finds the runs of steps that are worth running as a chain. */
 #include "engine/operators/match.h"
 #include "engine/operators/window.h"
 #include "engine/plan/chain.h"

@@ -9,7 +9,7 @@
 static const ClikaNode *
 get_node (const ClikaExecution *execution, guint step)
 {
-  return g_array_index (execution->plan->steps, ClikaStep, step).node;
+  return clika_plan_get_step (execution->plan, step)->node;
 }
 
 /* The storage of one of the node's operands, or NULL for a constant. */
@@ -111,8 +111,11 @@ clika_execution_record (ClikaExecution *execution, GError **error)
     while (length < MIN (MAX_STRETCH, n_steps - first) &&
            clika_execution_can_record (execution, first + length))
       length++;
-    if (length > 0 && !record_stretch (execution, first, length, error))
+    if (length > 0 && !record_stretch (execution, first, length, error)) {
+      /* The next run repeats the settled steps, and needs them all. */
+      clika_execution_drop_recordings (execution);
       return FALSE;
+    }
   }
   return TRUE;
 }

@@ -23,7 +23,7 @@ read_clock (void)
 static gboolean
 run_whole (ClikaExecution *execution, guint step, const ClikaRun *run, GError **error)
 {
-  const ClikaStep *first = &g_array_index (execution->plan->steps, ClikaStep, step);
+  const ClikaStep *first = clika_plan_get_step (execution->plan, step);
 
   if (first->chain_length > 1) {
     clika_chain_run (first, &execution->calls[step], CLIKA_ALL_ROWS, execution->chain_scratch_size,
@@ -39,7 +39,7 @@ run_whole (ClikaExecution *execution, guint step, const ClikaRun *run, GError **
 static gboolean
 run_on_pictures (ClikaExecution *execution, guint step, const ClikaRun *run, GError **error)
 {
-  const ClikaScreenRole *role = &g_array_index (execution->plan->steps, ClikaStep, step).screen;
+  const ClikaScreenRole *role = &clika_plan_get_step (execution->plan, step)->screen;
 
   if (role->level && !role->gives_scores && clika_screen_run_branch (execution, step, run))
     return TRUE;
@@ -59,7 +59,7 @@ run_step (ClikaExecution *execution, guint step, const ClikaRun *run, GError **e
   if (g_atomic_int_get (run->cancelled))
     return CLIKA_FAIL (error, CANCELLED, "the request was cancelled");
 
-  const ClikaStep *first = &g_array_index (execution->plan->steps, ClikaStep, step);
+  const ClikaStep *first = clika_plan_get_step (execution->plan, step);
   if (first->is_settled && execution->has_run)
     return TRUE;
   return (execution->borders ? run_on_pictures : run_whole) (execution, step, run, error);

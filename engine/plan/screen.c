@@ -11,12 +11,6 @@
 /* Allows for the rounding of the sigmoid. */
 #define SLACK 0.99f
 
-static const ClikaStep *
-get_step (const ClikaPlan *plan, guint index)
-{
-  return &g_array_index (plan->steps, ClikaStep, index);
-}
-
 static gboolean
 gives_readable_scores (const ClikaStep *step)
 {
@@ -35,7 +29,7 @@ clika_plan_check_screens (ClikaPlan *plan)
 
   /* A step that runs whole would mix the rows that nothing wrote into the others. */
   for (guint i = 0; i < plan->steps->len; i++) {
-    const ClikaStep *step = get_step (plan, i);
+    const ClikaStep *step = clika_plan_get_step (plan, i);
     const ClikaScreenRole *role = &step->node->screen;
     const guint64 level = (guint64) 1 << role->level;
 
@@ -45,7 +39,7 @@ clika_plan_check_screens (ClikaPlan *plan)
       spoilt |= level;
   }
   for (guint i = 0; i < plan->steps->len; i++) {
-    ClikaStep *step = &g_array_index (plan->steps, ClikaStep, i);
+    ClikaStep *step = clika_plan_get_step (plan, i);
 
     if (step->node->screen.level && !(spoilt >> step->node->screen.level & 1)) {
       step->screen = step->node->screen;
@@ -64,7 +58,7 @@ clika_screen_get_scratch_size (const ClikaExecution *execution, guint step)
 
   for (gint64 count = 1; count <= call->outputs[0].shape[CLIKA_ROW_AXIS]; count++) {
     const gint64 first = (call->outputs[0].shape[CLIKA_ROW_AXIS] - count) / 2;
-    const gsize size = clika_band_get_scratch_size (get_step (plan, step), call,
+    const gsize size = clika_band_get_scratch_size (clika_plan_get_step (plan, step), call,
                                                     (ClikaRowRange){first, first + count},
                                                     (int) plan->context->threads);
     largest = MAX (largest, size);
@@ -103,7 +97,7 @@ has_passing_score (const ClikaView *row, float least)
 static ClikaRowMarks *
 get_marks (const ClikaExecution *execution, guint step)
 {
-  return &execution->marks[get_step (execution->plan, step)->screen.level - 1];
+  return &execution->marks[clika_plan_get_step (execution->plan, step)->screen.level - 1];
 }
 
 /* One set of marks serves all the images of a batch. */
@@ -159,7 +153,7 @@ clear_rows (ClikaView map, gint64 image, ClikaRowRange rows)
 gboolean
 clika_screen_run_branch (ClikaExecution *execution, guint step, const ClikaRun *run)
 {
-  const ClikaStep *layer = get_step (execution->plan, step);
+  const ClikaStep *layer = clika_plan_get_step (execution->plan, step);
   const ClikaRowMarks *marks = get_marks (execution, step);
   const ClikaCall *call = &execution->calls[step];
   const gint64 height = call->outputs[0].shape[CLIKA_ROW_AXIS];

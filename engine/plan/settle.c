@@ -38,7 +38,7 @@ clika_plan_settle_steps (ClikaPlan *plan)
   g_autofree gboolean *has_settled = g_new0 (gboolean, plan->storages->len);
 
   for (guint s = 0; s < plan->steps->len; s++) {
-    ClikaStep *step = &g_array_index (plan->steps, ClikaStep, s);
+    ClikaStep *step = clika_plan_get_step (plan, s);
     const ClikaNode *node = step->node;
 
     step->is_settled = can_settle (step, varies);

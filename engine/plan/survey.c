@@ -58,7 +58,7 @@ clika_plan_survey (ClikaPlan *plan)
   double total = 0, heaviest = 0;
 
   for (guint i = 0; i < plan->steps->len; i++) {
-    const ClikaStep *step = &g_array_index (plan->steps, ClikaStep, i);
+    const ClikaStep *step = clika_plan_get_step (plan, i);
     const ClikaValue *output = step->node->outputs[0];
     double work = step->node->side == CLIKA_ON_HOST ? estimate_work (step) : 0;
 

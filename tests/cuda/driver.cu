@@ -1,5 +1,6 @@
 /* The part of libcuda that the module and GStreamer's own CUDA library call.
- * CLIKA_EMULATED_BYTES sets the memory of each GPU. */
+ * CLIKA_EMULATED_BYTES sets the memory of each GPU, and CLIKA_EMULATED_LARGEST its largest block.
+ */
 #include <set>
 #include <sys/mman.h>
 
@@ -18,11 +19,16 @@ get_current ()
   return context_stack.empty () ? nullptr : context_stack.back ();
 }
 
+static size_t
+read_limit (const char *name)
+{
+  return getenv (name) ? strtoul (getenv (name), nullptr, 10) : (size_t) 8 << 30;
+}
+
 size_t
 get_memory_size ()
 {
-  const char *limit = getenv ("CLIKA_EMULATED_BYTES");
-  return limit ? strtoul (limit, nullptr, 10) : (size_t) 8 << 30;
+  return read_limit ("CLIKA_EMULATED_BYTES");
 }
 
 size_t
@@ -41,11 +47,11 @@ allocate_block (Block::Kind kind, size_t size, bool guarded)
 {
   DriverLock locked (driver_lock);
   const int device = get_current ()->device;
+  const size_t used = count_bytes (device, Block::POOLED) + count_bytes (device, Block::OF_CONTEXT);
   void *memory;
 
   if (kind != Block::PINNED &&
-      size + count_bytes (device, Block::POOLED) + count_bytes (device, Block::OF_CONTEXT) >
-          get_memory_size ())
+      (size + used > get_memory_size () || size > read_limit ("CLIKA_EMULATED_LARGEST")))
     return nullptr;
   if (guarded)
     memory = mmap (nullptr, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -54,9 +60,8 @@ allocate_block (Block::Kind kind, size_t size, bool guarded)
   memset (memory, 0xff, size);
   if (guarded)
     mprotect (memory, size, PROT_NONE);
-  blocks[(char *) memory] = {kind, size, &primary_contexts[device], guarded};
-  if (guarded)
-    blocks[(char *) memory].context = get_current ();
+  blocks[(char *) memory] = {kind, size, guarded ? get_current () : &primary_contexts[device],
+                             guarded};
   return memory;
 }
 

@@ -195,8 +195,10 @@ def test_no_gpu(play, launch_traced, small):
 
 
 @pytest.mark.usefixtures("emulated")
-def test_no_memory_left(play, launch_traced, small):
-    full = TRUSTED | {"CLIKA_EMULATED_BYTES": "1000"}
+@pytest.mark.parametrize("limit", ["CLIKA_EMULATED_BYTES", "CLIKA_EMULATED_LARGEST"])
+def test_no_memory_left(play, launch_traced, small, limit):
+    """With the second, there seems to be room until it is asked for."""
+    full = TRUSTED | {limit: "1000"}
     assert "no memory left" in first_error(launch_traced(small("device=cuda"), **full))
     assert play(small(""), **full).last["device"] == "cpu"
 
