@@ -10,7 +10,7 @@ from test_tasks import PETS
 from traced import N_FRAMES, SMALL, assert_same_tensors, pattern
 
 FORMATS = ["NV12", "NV21", "I420", "YV12", "Y42B", "Y444", "YUY2", "UYVY", "P010_10LE"]
-FORMATS += ["GRAY8", "RGB", "BGR", "xRGB", "BGRx"]
+FORMATS += ["I420_10LE", "GRAY8", "RGB", "BGR", "xRGB", "BGRx"]
 RAW = "task=raw normalize=unit"
 NOISE = f"videotestsrc pattern=snow num-buffers={N_FRAMES} ! video/x-raw,width=64,height=64"
 SIDE, CELLS = 128, 16 * 16 + 8 * 8 + 4 * 4
