@@ -314,8 +314,9 @@ multiply_states (const Job *job, const Group *group, const float *states, int ma
   ptrdiff_t first = group->direction * job->layer->batch + group->first;
   const float *rows[BLOCK_ROWS];
 
-  for (ptrdiff_t i = 0; i < group->count; i++)
-    rows[i] = states + (first + i) * job->units;
+  rows[0] = states + first * job->units;
+  for (ptrdiff_t i = 1; i < group->count; i++)
+    rows[i] = rows[i - 1] + job->units;
   multiply (&(Product){rows, group->count, 1, job->from_hidden + first * job->columns + column,
                        job->columns},
             &job->matrices[group->direction][matrix], step % 2);
