@@ -70,26 +70,6 @@ DEFINE_FOLD (uint16, uint16_t, uint16_t)
 DEFINE_FOLD (uint32, uint32_t, uint32_t)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-static ptrdiff_t
-find_first (const void *element, const void *run, ptrdiff_t count, ptrdiff_t size)
-{
-  /* A run is short enough for its places to fit the same lanes. */
-  if (size == sizeof (uint16_t)) {
-    uint16_t first = STRIP;
-
-    for (uint16_t i = 0; i < (uint16_t) count; i++) {
-      uint16_t place = ((const uint16_t *) run)[i] == *(const uint16_t *) element ? i : STRIP;
-
-      first = place < first ? place : first;
-    }
-    return first;
-  }
-  if (size == 1)
-    return (const char *) memchr (run, *(const uint8_t *) element, count) - (const char *) run;
-  return size == 4 ? find_equal (CLIKA_NUMBER_INT32, run, count, element)
-                   : find_equal (CLIKA_NUMBER_INT64, run, count, element);
-}
-
 static bool
 fold_float64 (ClikaFoldKind kind, void *total, const void *run, ptrdiff_t count, bool is_first)
 {
@@ -165,7 +145,7 @@ fold_run (const Job *job, Buffers *buffers, ptrdiff_t output, const void *elemen
   void *total = (char *) buffers->totals + output * job->size;
 
   if (by_type[job->type](job->kind, total, run, count, is_first) && job->finds_position)
-    buffers->positions[output] = start + find_first (total, run, count, job->size);
+    buffers->positions[output] = start + find_equal (job->type, run, count, total);
 }
 
 /* The rows of @block are the outputs, and its columns the last reduced axis. */

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 #include "kernels/cpu/reduction.h"
-#include "kernels/cpu/vector-wide.h"
+#include "kernels/cpu/share.h"
+#include "kernels/cpu/vector.h"
 
 #define clika_fold_typed CLIKA_PER_SET (clika_fold_typed)
 void clika_fold_typed (const ClikaFold *fold, ClikaTeam *team);
@@ -18,39 +19,42 @@ count_unaligned (const void *run, ptrdiff_t count, size_t size)
   return count * size < 32 * sizeof (Vec) ? 0 : (int) (-(uintptr_t) run % sizeof (Vec) / size);
 }
 
-/* The first lane in which a comparison holds, or VEC_LANES. */
-VEC_INLINE int
-find_lane (VecInt condition)
-{
-#if defined(CLIKA_SET_AVX512)
-  return __builtin_ctz (_mm512_movepi32_mask ((__m512i) condition) | 1U << VEC_LANES);
-#elif defined(CLIKA_SET_AVX2)
-  return __builtin_ctz (_mm256_movemask_ps ((Vec) condition) | 1U << VEC_LANES);
-#else
-  return condition[0] ? 0 : condition[1] ? 1 : condition[2] ? 2 : condition[3] ? 3 : 4;
-#endif
-}
+/* With no branch on the data, the loop is vectorised, and the next run's loads need not wait. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types. */
+#define FIND_EQUAL(Type, Place)                                               \
+  for (ptrdiff_t start = 0;; start += SEARCHED_AT_ONCE) {                     \
+    const Type *x = (const Type *) run + start;                               \
+    const Place length = (Place) clika_min (count - start, SEARCHED_AT_ONCE); \
+    Place first = length;                                                     \
+    for (Place i = 0; i < length; i++) {                                      \
+      Place place = x[i] == *(const Type *) wanted ? i : length;              \
+      first = place < first ? place : first;                                  \
+    }                                                                         \
+    if (first < length)                                                       \
+      return start + first;                                                   \
+  }
+/* NOLINTEND(bugprone-macro-parentheses) */
+#define SEARCHED_AT_ONCE 1024
 
-/* The first place of *@wanted, which is among the @count elements of @run. They have 4 or 8 bytes.
- */
+/* The first place of *@wanted, which is among the @count elements of @run. */
 VEC_INLINE ptrdiff_t
 find_equal (ClikaNumber type, const void *run, ptrdiff_t count, const void *wanted)
 {
-  const ptrdiff_t size = clika_number_size (type), lanes = size == 4 ? VEC_LANES : WIDE_LANES;
+  ptrdiff_t size = clika_number_size (type);
 
-  for (ptrdiff_t at = 0;; at += lanes) {
-    const char *from = (const char *) run + at * size;
-    Vec x = at + lanes <= count ? vec_load_bytes (from, sizeof x)
-                                : vec_load_bytes (from, (int) ((count - at) * size));
-    int lane =
-        find_lane (type == CLIKA_NUMBER_FLOAT32   ? x == *(const float *) wanted
-                   : type == CLIKA_NUMBER_FLOAT64 ? (VecInt) ((Wide) x == *(const double *) wanted)
-                   : size == 4                    ? (VecInt) x == *(const int32_t *) wanted
-                               : (VecInt) ((WideInt) x == *(const int64_t *) wanted));
-
-    if (lane < VEC_LANES)
-      return at + lane * 4L / size;
-  }
+  for (ptrdiff_t i = 0; i < clika_min (count * size, 2048); i += 64)
+    __builtin_prefetch ((const char *) run + count * size + i);
+  if (type == CLIKA_NUMBER_FLOAT32)
+    FIND_EQUAL (float, int32_t)
+  if (type == CLIKA_NUMBER_FLOAT64)
+    FIND_EQUAL (double, int64_t)
+  if (size == 8)
+    FIND_EQUAL (int64_t, int64_t)
+  if (size == 4)
+    FIND_EQUAL (int32_t, int32_t)
+  if (size == 2)
+    FIND_EQUAL (int16_t, int16_t)
+  return (const char *) memchr (run, *(const uint8_t *) wanted, count) - (const char *) run;
 }
 
 /* Whether the elements of neighbouring outputs lie closer together than those of one output. */

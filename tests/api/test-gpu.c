@@ -41,6 +41,10 @@ test_staying_there (void)
 {
   ClikaTensor *x = count_up_there (SHAPE (2, 2));
   ClikaTensor *turned = clika_tensor_permute (x, NULL, NULL);
+
+  /* A first call makes tensors of its attributes. */
+  clika_tensor_unref (clika_reduce (gpu, CLIKA_SUM, x, 1, (int[]){0}, FALSE, NULL));
+
   guint64 allocations = get_stats ("cpu").allocations;
   ClikaTensor *y = clika_matmul (gpu, x, turned, NULL);
   gpointer storage = clika_tensor_get_data (y);

@@ -150,64 +150,79 @@ supports_product (const ClikaNode *node)
          clika_value_has_elements (node->inputs[CLIKA_PRODUCT_RIGHT]);
 }
 
-/* The last two axes of @view, and the one before if there is one. */
+/* The last three axes of @stack. */
 static ClikaMatrices
-get_matrices (const ClikaView *view)
+get_matrices (const ClikaView *stack)
 {
-  const gint64 *strides = view->strides + view->rank - 2;
+  const gint64 *strides = stack->strides + stack->rank - 3;
 
-  return (ClikaMatrices){view->data, view->rank > 2 ? strides[-1] : 0, strides[0], strides[1]};
+  return (ClikaMatrices){stack->data, strides[0], strides[1], strides[2]};
 }
 
 static ClikaMatMul
-describe_product (const ClikaView *left, const ClikaView *right, const ClikaView *result)
+describe_product (const ClikaStacks *stacks)
 {
-  const gint64 *shape = result->shape + result->rank - 2;
-  ClikaMatMul product = {.batch = result->rank > 2 ? shape[-1] : 1,
-                         .rows = shape[0],
-                         .depth = left->shape[left->rank - 1],
-                         .columns = shape[1],
-                         .a = get_matrices (left),
-                         .b = get_matrices (right),
-                         .c = get_matrices (result)};
+  ClikaMatMul product = {stacks->batch,
+                         stacks->rows,
+                         stacks->depth,
+                         stacks->columns,
+                         get_matrices (&stacks->left),
+                         get_matrices (&stacks->right),
+                         .c = get_matrices (&stacks->result)};
 
-  clika_type_as_number (result->type, &product.type);
+  clika_type_as_number (stacks->result.type, &product.type);
   return product;
+}
+
+/* A MatMul with no batch axes. Stacking small operands takes longer than multiplying them. */
+static gboolean
+describe_lone_product (const ClikaCall *call, ClikaMatMul *product)
+{
+  const ClikaView *left = &call->inputs[CLIKA_PRODUCT_LEFT],
+                  *right = &call->inputs[CLIKA_PRODUCT_RIGHT];
+  const gboolean has_rows = left->rank == 2, has_columns = right->rank == 2;
+
+  if (call->params || left->rank > 2 || right->rank > 2)
+    return FALSE;
+  *product =
+      (ClikaMatMul){.batch = 1,
+                    .rows = has_rows ? left->shape[0] : 1,
+                    .depth = right->shape[0],
+                    .columns = has_columns ? right->shape[1] : 1,
+                    .a = {left->data, 0, has_rows ? left->strides[0] : 0, left->strides[has_rows]},
+                    .b = {right->data, 0, right->strides[0], has_columns ? right->strides[1] : 1},
+                    .c = {call->outputs->data, 0, has_rows ? call->outputs->strides[0] : 0, 1}};
+  return clika_type_as_number (left->type, &product->type);
 }
 
 static gsize
 get_product_scratch_size (const ClikaCall *call, int team_size)
 {
-  ClikaStacks stacks = clika_product_get_stacks (call);
-  ClikaMatMul product = describe_product (&stacks.left, &stacks.right, &stacks.result);
+  ClikaMatMul product;
 
+  if (!describe_lone_product (call, &product)) {
+    ClikaStacks stacks = clika_product_get_stacks (call);
+
+    product = describe_product (&stacks);
+  }
   return clika_cpu_plain_kernels (call)->matmul->scratch_size (&product, team_size);
-}
-
-static void
-multiply (const ClikaCall *call, const ClikaView *left, const ClikaView *right,
-          const ClikaView *result)
-{
-  ClikaMatMul product = describe_product (left, right, result);
-
-  clika_cpu_plain_kernels (call)->matmul->run (&product, call->scratch, call->team);
 }
 
 static void
 multiply_stacks (const ClikaCall *call, const ClikaStacks *stacks)
 {
-  multiply (call, &stacks->left, &stacks->right, &stacks->result);
+  ClikaMatMul product = describe_product (stacks);
+
+  clika_cpu_plain_kernels (call)->matmul->run (&product, call->scratch, call->team);
 }
 
 static gboolean
 run_product (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 {
-  const ClikaView *left = &call->inputs[CLIKA_PRODUCT_LEFT],
-                  *right = &call->inputs[CLIKA_PRODUCT_RIGHT];
+  ClikaMatMul product;
 
-  /* Two small matrices take less time than stacking them. */
-  if (!call->params && left->rank == 2 && right->rank == 2) {
-    multiply (call, left, right, call->outputs);
+  if (describe_lone_product (call, &product)) {
+    clika_cpu_plain_kernels (call)->matmul->run (&product, call->scratch, call->team);
     return TRUE;
   }
 
