@@ -138,8 +138,7 @@ read_indices (GStrv lines, GPtrArray *indices, GPtrArray *names, const char **st
   guint n_lines = 0, n_in_columns = 0;
 
   for (; *lines; lines++) {
-    /* A spreadsheet's empty row. */
-    if (!(*lines)[strspn (*lines, ",;\t")])
+    if (clika_labels_is_empty_row (*lines))
       continue;
 
     char *name, *index = read_index (pattern, *lines, &name);
@@ -149,7 +148,7 @@ read_indices (GStrv lines, GPtrArray *indices, GPtrArray *names, const char **st
       continue;
     }
     has_start |= g_str_equal (index, "0") || g_str_equal (index, "1");
-    n_in_columns += strchr (",;\t", name[-1]) != NULL;
+    n_in_columns += strchr (CLIKA_COLUMN_SEPARATORS, name[-1]) != NULL;
     g_ptr_array_add (indices, index);
     g_ptr_array_add (names, name);
   }

@@ -13,6 +13,10 @@ ClikaLabels *clika_labels_parse_literal (const char *text, guint n_classes, GErr
 /* YAML or JSON: a list or dictionary, alone or under "names" or "id2label". */
 ClikaLabels *clika_labels_parse_yaml (const char *text, guint n_classes, GError **error);
 
+#define CLIKA_COLUMN_SEPARATORS ",;\t"
+
+/* As a spreadsheet writes one: nothing but separators. */
+gboolean clika_labels_is_empty_row (const char *line);
 /* A copy of @lines, none of which is empty. If they are a table with headings, it has only the
  * rows' numbers and names. */
 GStrv clika_labels_flatten_table (GStrv lines, GError **error);

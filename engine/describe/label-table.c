@@ -6,10 +6,16 @@
 static const char *const name_headings[] = {"name$", "^(label|class|category)$", NULL};
 static const char *const index_headings[] = {"(id|idx|index)$", "^(label|class|category)$", NULL};
 
+gboolean
+clika_labels_is_empty_row (const char *line)
+{
+  return !line[strspn (line, CLIKA_COLUMN_SEPARATORS)];
+}
+
 static GRegex *
 new_splitter (const char *headings)
 {
-  const char *separator = strpbrk (headings, ",;\t");
+  const char *separator = strpbrk (headings, CLIKA_COLUMN_SEPARATORS);
 
   if (!separator)
     return NULL;
@@ -51,14 +57,18 @@ find_column (GStrv headings, GStrv first_row, const char *const *patterns, gbool
 }
 
 static GStrv
-take_columns (const GRegex *splitter, GStrv rows, int indices, int names)
+take_columns (const GRegex *splitter, GStrv rows, int indices, int names, GError **error)
 {
   g_autoptr (GStrvBuilder) lines = g_strv_builder_new ();
 
   for (; *rows; rows++) {
     g_auto (GStrv) cells = split_row (splitter, *rows);
 
-    if ((int) g_strv_length (cells) <= MAX (indices, names) || !*cells[names])
+    if ((int) g_strv_length (cells) <= MAX (indices, names)) {
+      (void) CLIKA_FAIL (error, INVALID_ARGUMENT, "the row '%s' has too few columns", *rows);
+      return NULL;
+    }
+    if (!*cells[names])
       continue;
 
     g_autofree char *line = indices < 0 ? g_strdup (cells[names])
@@ -76,8 +86,12 @@ clika_labels_flatten_table (GStrv lines, GError **error)
   if (!splitter)
     return g_strdupv (lines);
 
+  GStrv rows = lines + 1;
+  while (rows[1] && clika_labels_is_empty_row (*rows))
+    rows++;
+
   g_auto (GStrv) headings = split_row (splitter, lines[0]);
-  g_auto (GStrv) first_row = split_row (splitter, lines[1]);
+  g_auto (GStrv) first_row = split_row (splitter, *rows);
   const int names = find_column (headings, first_row, name_headings, FALSE);
   const int indices = find_column (headings, first_row, index_headings, TRUE);
 
@@ -91,6 +105,6 @@ clika_labels_flatten_table (GStrv lines, GError **error)
                        lines[0]);
     return NULL;
   }
-  return take_columns (splitter, lines + 1, indices < 0 && is_number (first_row[0]) ? 0 : indices,
-                       names < 0 ? 1 : names);
+  return take_columns (splitter, rows, indices < 0 && is_number (first_row[0]) ? 0 : indices,
+                       names < 0 ? 1 : names, error);
 }
