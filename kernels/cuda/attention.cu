@@ -58,16 +58,10 @@ template <int DEPTH, bool SPLIT> struct Band {
       }
     }
 
-    if (!call.mask.data && !(call.cap > 0) && head.sees (query + 15, key) &&
-        head.sees (query, key + WARP_KEYS - 1)) {
-#pragma unroll
-      for (int i = 0; i < WARP_KEYS / 2; i++)
-        scores[i] *= call.scale;
-    } else {
-#pragma unroll
-      for (int i = 0; i < WARP_KEYS / 2; i++)
-        scores[i] = head.score (scores[i], query + row_of_sum (i), key + column_of_sum (i));
-    }
+    head.score (
+        scores, [&] (int i) { return query + row_of_sum (i); },
+        [&] (int i) { return key + column_of_sum (i); },
+        head.sees (query + 15, key) && head.sees (query, key + WARP_KEYS - 1));
   }
 
   /* Turns scores into weights. The four lanes that share a query agree on its peak. */
@@ -98,18 +92,19 @@ template <int DEPTH, bool SPLIT> struct Band {
   __device__ __forceinline__ void
   add_values (int stage, const float (&weights)[WARP_KEYS / 2])
   {
+    unsigned left[WARP_KEYS / 16][4], right[4];
+
 #pragma unroll
-    for (int step = 0; step < WARP_KEYS / 16; step++) {
-      unsigned left[4], right[4];
+    for (int i = 0; i < WARP_KEYS / 4; i++)
+      left[i / 4][i % 4] = Elements::narrow (weights[2 * i], weights[2 * i + 1]);
 #pragma unroll
-      for (int i = 0; i < 4; i++)
-        left[i] = Elements::narrow (weights[8 * step + 2 * i], weights[8 * step + 2 * i + 1]);
+    for (int column = 0; column < DEPTH; column += 16) {
+      if (column >= head.values.columns)
+        break;
 #pragma unroll
-      for (int column = 0; column < DEPTH; column += 16) {
-        if (column >= head.values.columns)
-          break;
+      for (int step = 0; step < WARP_KEYS / 16; step++) {
         values_of (stage).load_right (right, column, part * WARP_KEYS / 16 + step, true);
-        multiply_squares (&sums[column / 2], left, right);
+        multiply_squares (&sums[column / 2], left[step], right);
       }
     }
   }
@@ -118,6 +113,7 @@ template <int DEPTH, bool SPLIT> struct Band {
   sum_values ()
   {
     int *overflowed = head.args.overflowed;
+    int n_slices = divide_up (head.end_key - head.first_key, KEYS);
     auto fetch = [&] (int slice, int stage) {
       int key = head.first_key + slice * KEYS;
       fetch_tile<KEYS, DEPTH> (keys_of (stage).address, head.keys, key, 0, overflowed);
@@ -134,7 +130,8 @@ template <int DEPTH, bool SPLIT> struct Band {
     };
 
     fetch_tile<QUERIES, DEPTH> (shared, head.queries, head.first_query, 0, overflowed);
-    stream_slices<STAGES> (divide_up (head.end_key - head.first_key, KEYS), fetch, use);
+    start_slices<STAGES - 1> (n_slices, fetch);
+    stream_slices<STAGES - 1> (n_slices, fetch, use);
   }
 
   __device__ __forceinline__ void
@@ -190,10 +187,10 @@ static __global__ void
 __launch_bounds__ (BLOCK_THREADS) attend_in_bands (const __grid_constant__ Attention args)
 {
   extern __shared__ __align__ (1024) float table[];
-
-  await_inputs ();
   Head head (args, B::QUERIES);
   B band (head, __cvta_generic_to_shared (table));
+
+  await_inputs ();
   band.sum_values ();
   band.share (table);
   if (args.output.has_vectors)
@@ -248,16 +245,17 @@ static __global__ void __launch_bounds__ (32 * PLAIN_QUERIES)
   };
 
   for (int key = head.first_key; key < head.end_key; key += 32) {
-    float product = 0;
+    float score[] = {0}, earlier = peak;
     for (int k = 0; k < head.keys.columns; k += 32)
-      product += multiply (head.queries.at (query, k + lane), head.keys, key, k, true);
+      *score += multiply (head.queries.at (query, k + lane), head.keys, key, k, true);
 
-    float score = head.score (product, query, key + lane), earlier = peak;
-    peak = fmaxf (peak, score);
+    head.score (
+        score, [&] (int) { return query; }, [&] (int) { return key + lane; }, false);
+    peak = fmaxf (peak, *score);
     for (int distance = 16; distance > 0; distance /= 2)
       peak = fmaxf (peak, __shfl_xor_sync (~0U, peak, distance));
 
-    float weight = weigh (score, peak), fading = weigh (earlier, peak);
+    float weight = weigh (*score, peak), fading = weigh (earlier, peak);
     total = total * fading + weight;
 #pragma unroll
     for (int i = 0; i < PLAIN_SUMS; i++)

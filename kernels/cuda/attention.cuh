@@ -29,7 +29,7 @@ struct Attention {
   }
 };
 
-/* A block's part. It reads the lengths and shifts, so it must follow await_inputs(). */
+/* A block's part. */
 struct Head {
   const Attention &args;
   Matrix output, queries, keys, values, mask;
@@ -52,8 +52,10 @@ struct Head {
       return item * operand.strides[0] + at_head * operand.strides[1];
     };
     auto read = [&] (const ClikaCudaOperand &operand, int64_t fallback) {
-      Numbers numbers = {operand.data, operand.type};
-      return operand.data ? numbers.get_integer (item * operand.strides[0]) : fallback;
+      if (!operand.data)
+        return fallback;
+      await_inputs ();
+      return Numbers{operand.data, operand.type}.get_integer (item * operand.strides[0]);
     };
     output.start = find (call.output, head);
     queries.start = find (call.queries, head);
@@ -72,7 +74,7 @@ struct Head {
   __device__ __forceinline__ bool
   sees (int query, int key) const
   {
-    return key < keys.rows && key - query >= nearest && key - query <= farthest;
+    return (key < keys.rows) & (key - query >= nearest) & (key - query <= farthest);
   }
 
   /* Out of line, since it is rare. */
@@ -82,15 +84,36 @@ struct Head {
     return cap * tanhf (score / cap);
   }
 
-  __device__ __forceinline__ float
-  score (float product, int query, int key) const
+  /* Turns products into scores. @query and @key say whose each is. */
+  template <int N>
+  __device__ __forceinline__ void
+  score (float (&x)[N], auto query, auto key, bool sees_all) const
   {
-    float bias = !sees (query, key) ? -INFINITY : mask.data ? mask.at (query, key) : 0;
-    float scaled = product * args.call.scale;
+    constexpr int BATCH = N < 8 ? N : 8;
 
+#pragma unroll
+    for (int i = 0; i < N; i++)
+      x[i] *= args.call.scale;
     if (args.call.cap > 0)
-      scaled = limit (scaled, args.call.cap);
-    return bias == -INFINITY ? bias : scaled + bias;
+#pragma unroll
+      for (int i = 0; i < N; i++)
+        x[i] = limit (x[i], args.call.cap);
+#pragma unroll
+    for (int first = 0; first < N && mask.data; first += BATCH) {
+      int offsets[BATCH];
+      float biases[BATCH][1];
+#pragma unroll
+      for (int i = 0; i < BATCH; i++)
+        offsets[i] = mask.locate (query (first + i), key (first + i));
+      mask.load (offsets, biases);
+#pragma unroll
+      for (int i = 0; i < BATCH; i++)
+        x[first + i] = *biases[i] == -INFINITY ? -INFINITY : x[first + i] + *biases[i];
+    }
+    if (!sees_all)
+#pragma unroll
+      for (int i = 0; i < N; i++)
+        x[i] = sees (query (i), key (i)) ? x[i] : -INFINITY;
   }
 
   /* What a query's weighted sum is multiplied by. */
@@ -105,5 +128,5 @@ struct Head {
 static __device__ __forceinline__ float
 weigh (float score, float peak)
 {
-  return __expf (score - (peak == -INFINITY ? 0 : peak));
+  return exponential (score - (peak == -INFINITY ? 0 : peak));
 }

@@ -5,7 +5,6 @@
 
 #if __has_include(<cublasLt.h>)
 
-#include <bit>
 #include <cublasLt.h>
 #include <dlfcn.h>
 #include <map>
@@ -107,28 +106,6 @@ state_preferences (cublasLtMatmulPreference_t preferences)
          set (CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, 16);
 }
 
-std::vector<BlasAlgorithm>
-list_blas_algorithms (const ClikaCudaQueue *queue, const Convolution &conv)
-{
-  DeviceScope scope (queue->device);
-  cublasLtMatmulHeuristicResult_t results[3];
-  cublasLtMatmulPreferenceOpaque_t preferences;
-  std::vector<BlasAlgorithm> algorithms;
-  Product product;
-  int count;
-
-  if (!conv.is_matrix_product () || !product.describe (queue->device, conv) ||
-      !state_preferences (&preferences) ||
-      get_library ().MatmulAlgoGetHeuristic (product.handle, &product.operation, &product.weights,
-                                             &product.input, &product.output, &product.output,
-                                             &preferences, std::size (results), results, &count))
-    return {};
-  for (int i = 0; i < count; i++)
-    if (results[i].state == CUBLAS_STATUS_SUCCESS && results[i].workspaceSize == 0)
-      algorithms.push_back (std::bit_cast<BlasAlgorithm> (results[i].algo));
-  return algorithms;
-}
-
 struct Finish {
   Convolution conv;
   Divisor vectors;
@@ -143,7 +120,7 @@ finish_in_place (const __grid_constant__ Finish args)
   Pixel pixel = conv.output.find (index);
   float x[VECTOR], biases[VECTOR];
 
-  conv.biases.load (channel, biases);
+  load_floats<VECTOR> (conv.biases + channel, biases);
   await_inputs ();
   if (global_thread () >= args.count)
     return;
@@ -155,11 +132,11 @@ finish_in_place (const __grid_constant__ Finish args)
   conv.finish (pixel, channel, x);
 }
 
-bool
-convolve_by_blas (ClikaCudaQueue *queue, const Convolution &conv, const BlasAlgorithm &algorithm)
+static bool
+convolve_by_blas (const cublasLtMatmulAlgo_t &algorithm, ClikaCudaQueue *queue,
+                  const Convolution &conv)
 {
   auto multiply = [&] (cudaStream_t stream) {
-    auto chosen = std::bit_cast<cublasLtMatmulAlgo_t> (algorithm);
     float zero = 0;
     Product product;
 
@@ -167,7 +144,7 @@ convolve_by_blas (ClikaCudaQueue *queue, const Convolution &conv, const BlasAlgo
            !get_library ().Matmul (product.handle, &product.operation, &conv.unit, conv.weights,
                                    &product.weights, conv.input.data, &product.input, &zero,
                                    conv.output.data, &product.output, conv.output.data,
-                                   &product.output, &chosen, nullptr, 0, stream);
+                                   &product.output, &algorithm, nullptr, 0, stream);
   };
   int vectors = conv.outputs / VECTOR, count = conv.output.count_pixels () * vectors;
 
@@ -177,18 +154,34 @@ convolve_by_blas (ClikaCudaQueue *queue, const Convolution &conv, const BlasAlgo
   return true;
 }
 
-#else /* a toolkit that was installed without the library */
-
-std::vector<BlasAlgorithm>
-list_blas_algorithms (const ClikaCudaQueue *, const Convolution &)
+std::vector<Way>
+list_blas_ways (const ClikaCudaQueue *queue, const Convolution &conv)
 {
-  return {};
+  DeviceScope scope (queue->device);
+  cublasLtMatmulHeuristicResult_t results[3];
+  cublasLtMatmulPreferenceOpaque_t preferences;
+  std::vector<Way> ways;
+  Product product;
+  int count;
+
+  if (!conv.is_matrix_product () || !product.describe (queue->device, conv) ||
+      !state_preferences (&preferences) ||
+      get_library ().MatmulAlgoGetHeuristic (product.handle, &product.operation, &product.weights,
+                                             &product.input, &product.output, &product.output,
+                                             &preferences, std::size (results), results, &count))
+    return {};
+  for (int i = 0; i < count; i++)
+    if (results[i].state == CUBLAS_STATUS_SUCCESS && results[i].workspaceSize == 0)
+      ways.push_back (std::bind_front (convolve_by_blas, results[i].algo));
+  return ways;
 }
 
-bool
-convolve_by_blas (ClikaCudaQueue *, const Convolution &, const BlasAlgorithm &)
+#else /* a toolkit that was installed without the library */
+
+std::vector<Way>
+list_blas_ways (const ClikaCudaQueue *, const Convolution &)
 {
-  return false;
+  return {};
 }
 
 #endif

@@ -40,21 +40,25 @@ struct Convolution {
   Packing packing;
   const void *weights;
   float unit;
-  Elements biases;
+  const float *biases;
   int outputs, depth; /* in a group, without padding */
   Divisor inputs, kernel_width;
+  bool loads_vectors, stores_vectors; /* whether each packed group is made of aligned ones */
   int *overflowed;
 
   Convolution (const ClikaCudaQueue *queue, const ClikaCudaConvolution &from)
       : input (from.input), output (from.output), residual (from.residual), window (from.window),
         transposed (from.transposed), spread{window.stride[0], window.stride[1]},
         epilogue (from.epilogue), packing (from.filter), weights (from.packed),
-        unit (from.filter.unit), biases{(char *) from.packed +
-                                            Packing::count_weight_bytes (from.filter),
-                                        false},
+        unit (from.filter.unit),
+        biases ((const float *) ((const char *) from.packed +
+                                 Packing::count_weight_bytes (from.filter))),
         outputs (from.filter.outputs),
         depth (from.filter.kernel[0] * from.filter.kernel[1] * from.filter.inputs),
         inputs (from.filter.inputs), kernel_width (from.filter.kernel[1]),
+        loads_vectors (input.is_aligned () && input.channels / packing.groups % VECTOR == 0),
+        stores_vectors (output.is_aligned () && residual.is_aligned () &&
+                        output.channels / packing.groups % VECTOR == 0),
         overflowed (queue->overflowed)
   {
     /* A transposed one slides a mirrored window over an input that is spread out. */
@@ -96,39 +100,29 @@ struct Convolution {
     return {channel, k * window.dilation[0], column * window.dilation[1]};
   }
 
-  /* Leaves @x alone if the tap meets no pixel. */
-  template <int N>
-  __device__ __forceinline__ void
-  load_input (Pixel corner, Tap tap, float (&x)[N]) const
+  /* NOWHERE if the tap meets no pixel, or is past the end of the sum. */
+  __device__ __forceinline__ int
+  locate_input (Pixel corner, int k, int first_channel) const
   {
+    Tap tap = find_tap (k);
     Pixel pixel = {corner.image, corner.y + tap.dy, corner.x + tap.dx};
+    bool is_in_gap = transposed && ((pixel.y | pixel.x) < 0 ||
+                                    (spread[0].peel (pixel.y) | spread[1].peel (pixel.x)) != 0);
 
-    if (transposed &&
-        ((pixel.y | pixel.x) < 0 || (spread[0].peel (pixel.y) | spread[1].peel (pixel.x)) != 0))
-      return;
-    if (input.contains (pixel.y, pixel.x))
-      input.load (input.offset_of (pixel) + tap.channel * input.channel_stride, x);
+    return k >= depth || is_in_gap ? NOWHERE : input.locate (pixel, first_channel + tap.channel);
   }
 
+  /* Stores at @offset of the output. @sums have their bias. */
   template <int N>
   __device__ __forceinline__ void
-  load_residual (Pixel pixel, int channel, float (&x)[N]) const
-  {
-    if (residual.data)
-      residual.load (residual.offset_of (pixel) + channel, x);
-  }
-
-  /* @sums have their bias. */
-  template <int N>
-  __device__ __forceinline__ void
-  finish (Pixel pixel, int channel, float (&sums)[N], const float (&residuals)[N]) const
+  finish (int offset, float (&sums)[N], const float (&residuals)[N]) const
   {
     if (residual.data && epilogue.residual_first)
       combine (CLIKA_BINARY_ADD, sums, residuals);
     activate (epilogue.activation, sums);
     if (residual.data && !epilogue.residual_first)
       combine (CLIKA_BINARY_ADD, sums, residuals);
-    output.store (output.offset_of (pixel) + channel, sums, overflowed);
+    output.store (offset, sums, overflowed);
   }
 
   template <int N>
@@ -136,7 +130,9 @@ struct Convolution {
   finish (Pixel pixel, int channel, float (&sums)[N]) const
   {
     float residuals[N] = {};
-    load_residual (pixel, channel, residuals);
-    finish (pixel, channel, sums, residuals);
+
+    if (residual.data)
+      residual.load (residual.offset_of (pixel) + channel, residuals);
+    finish (output.offset_of (pixel) + channel, sums, residuals);
   }
 };

@@ -12,6 +12,8 @@
 constexpr int VECTOR = 8;
 /* The float16 elements in a row of a tile in shared memory. */
 constexpr int PANEL = 64;
+/* An offset at which nothing is read, and zeros are found. */
+constexpr int NOWHERE = INT_MIN;
 /* What a block can have on Turing, which has the least. */
 constexpr int SHARED_BYTES_EVERYWHERE = 64 << 10;
 
@@ -70,32 +72,122 @@ struct Divisor {
 /* So aligned, they move in one access. */
 template <int N> struct alignas (2 * N) Halves {
   unsigned pairs[N / 2];
+
+  __device__ __forceinline__ void
+  widen (float (&x)[N]) const
+  {
+#pragma unroll
+    for (int i = 0; i < N / 2; i++) {
+      __half2 both;
+      memcpy ((void *) &both, &pairs[i], sizeof both);
+      float2 pair = __half22float2 (both);
+      x[2 * i] = pair.x, x[2 * i + 1] = pair.y;
+    }
+  }
 };
 
-/* Memory of either type. */
+template <> struct Halves<1> {
+  unsigned short bits;
+
+  __device__ __forceinline__ void
+  widen (float (&x)[1]) const
+  {
+    x[0] = __half2float (__half_raw{bits});
+  }
+};
+
+/* N is 1, or a multiple of 4 with @from aligned to 16 bytes. */
+template <int N>
+static __device__ __forceinline__ void
+load_floats (const float *from, float *x)
+{
+  if constexpr (N == 1) {
+    *x = *from;
+  } else {
+#pragma unroll
+    for (int i = 0; i < N; i += 4) {
+      float4 four = *(const float4 *) (from + i);
+      x[i] = four.x, x[i + 1] = four.y, x[i + 2] = four.z, x[i + 3] = four.w;
+    }
+  }
+}
+
+/* Memory of either type. N is 1, 4 or VECTOR, and offsets are multiples of it, or of 4 for float32.
+ *
+ * A thread waits for a load where it first uses the bits, and widening them is such a use. So the
+ * loads that are to overlap must be made in one call, or be fetched and widened later. */
 struct Elements {
   void *data;
   bool half;
 
-  /* N is 1, 4 or VECTOR, and @offset is a multiple of it, or of 4 for float32. */
   template <int N>
   __device__ __forceinline__ void
   load (int offset, float (&x)[N]) const
   {
-    if constexpr (N == 1) {
-      x[0] = half ? __half2float (((const __half *) data)[offset]) : ((const float *) data)[offset];
-    } else if (half) {
+    if (half) {
       Halves<N> halves = *(const Halves<N> *) ((const __half *) data + offset);
+      halves.widen (x);
+    } else {
+      load_floats<N> ((const float *) data + offset, x);
+    }
+  }
+
+  /* Offsets may be NOWHERE. */
+  template <int COUNT, int N>
+  __device__ __forceinline__ void
+  load (const int (&offsets)[COUNT], float (&x)[COUNT][N]) const
+  {
+    if (half) {
+      Halves<N> halves[COUNT];
 #pragma unroll
-      for (int i = 0; i < N; i += 2)
-        widen (halves.pairs[i / 2], x[i], x[i + 1]);
+      for (int i = 0; i < COUNT; i++)
+        halves[i] = fetch_halves<N> (offsets[i]);
+#pragma unroll
+      for (int i = 0; i < COUNT; i++)
+        halves[i].widen (x[i]);
     } else {
 #pragma unroll
-      for (int i = 0; i < N; i += 4) {
-        float4 four = *(const float4 *) ((const float *) data + offset + i);
-        x[i] = four.x, x[i + 1] = four.y, x[i + 2] = four.z, x[i + 3] = four.w;
+      for (int i = 0; i < COUNT; i++) {
+#pragma unroll
+        for (int j = 0; j < N; j++)
+          x[i][j] = 0;
+        if (offsets[i] != NOWHERE)
+          load_floats<N> ((const float *) data + offsets[i], x[i]);
       }
     }
+  }
+
+  /* For float16 only. @offset may be NOWHERE. */
+  template <int N>
+  __device__ __forceinline__ Halves<N>
+  fetch_halves (int offset) const
+  {
+    return offset == NOWHERE ? Halves<N>{} : *(const Halves<N> *) ((const __half *) data + offset);
+  }
+
+  /* A vector as it lies in memory. Only float32 needs the second part. */
+  struct Fetched {
+    Halves<VECTOR> first, second;
+  };
+
+  __device__ __forceinline__ void
+  fetch (int offset, Fetched &fetched) const
+  {
+    auto *from = (const Halves<VECTOR> *) ((const char *) data + (int64_t) offset * (half ? 2 : 4));
+
+    fetched.first = from[0];
+    if (!half)
+      fetched.second = from[1];
+  }
+
+  __device__ __forceinline__ void
+  widen (const Fetched &fetched, float (&x)[VECTOR]) const
+  {
+    if (half)
+      return fetched.first.widen (x);
+#pragma unroll
+    for (int i = 0; i < VECTOR; i++)
+      x[i] = __uint_as_float ((i < 4 ? fetched.first : fetched.second).pairs[i % 4]);
   }
 
   __device__ __forceinline__ float
@@ -147,14 +239,6 @@ struct Elements {
       largest = fmaxf (largest, fabsf (x[i]));
     if (largest > 65504)
       *overflowed = 1;
-  }
-
-  static __device__ __forceinline__ void
-  widen (unsigned bits, float &first, float &second)
-  {
-    float2 pair =
-        __half22float2 (__half2_raw{(unsigned short) bits, (unsigned short) (bits >> 16)});
-    first = pair.x, second = pair.y;
   }
 
   static __device__ __forceinline__ unsigned
@@ -235,6 +319,13 @@ struct Image : Elements {
   {
     return pixel.image * batch_stride + pixel.y * row_stride + pixel.x * pixel_stride;
   }
+
+  /* NOWHERE for a pixel of the padding. */
+  __device__ __forceinline__ int
+  locate (Pixel pixel, int channel) const
+  {
+    return contains (pixel.y, pixel.x) ? offset_of (pixel) + channel * channel_stride : NOWHERE;
+  }
 };
 
 /* Written with comparisons, which let NaN through. */
@@ -246,10 +337,22 @@ clip (T x, std::type_identity_t<T> low, std::type_identity_t<T> high)
   return x > high ? high : x;
 }
 
+/* NaN if either is. */
 static __device__ __forceinline__ float
 maximum (float a, float b)
 {
+#if __CUDA_ARCH__ >= 800
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+#else
   return a > b || a != a ? a : b;
+#endif
+}
+
+static __device__ __forceinline__ float
+minimum (float a, float b)
+{
+  return -maximum (-a, -b);
 }
 
 static __device__ __forceinline__ float
@@ -258,8 +361,32 @@ blend (float first, float second, float weight)
   return first * (1 - weight) + second * weight;
 }
 
+/* These two give zero for a subnormal, which saves the intrinsics' three other instructions. */
+
+static __device__ __forceinline__ float
+exponential (float x)
+{
+#ifdef __CUDA_ARCH__
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(x) : "f"(x * (float) M_LOG2E));
+  return x;
+#else
+  return expf (x);
+#endif
+}
+
+static __device__ __forceinline__ float
+reciprocal (float x)
+{
+#ifdef __CUDA_ARCH__
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#else
+  return 1 / x;
+#endif
+}
+
 static __device__ __forceinline__ float
 sigmoid (float x)
 {
-  return __fdividef (1, 1 + __expf (-x));
+  return reciprocal (1 + exponential (-x));
 }

@@ -7,11 +7,11 @@
 static __device__ __forceinline__ float
 normal_probability (float x)
 {
-  float t = __fdividef (1, 1 + 0.2316419f * fabsf (x));
+  float t = reciprocal (1 + 0.2316419f * fabsf (x));
   float series =
       t * (0.319381530f +
            t * (-0.356563782f + t * (1.781477937f + t * (-1.821255978f + t * 1.330274429f))));
-  float tail = 0.39894228f * __expf (-0.5f * x * x) * series;
+  float tail = 0.39894228f * exponential (-0.5f * x * x) * series;
   return x < 0 ? tail : 1 - tail;
 }
 
@@ -20,12 +20,6 @@ static __device__ __noinline__ float
 activate_rarely (ClikaActivationKind kind, float alpha, float beta, float x)
 {
   switch (kind) {
-  case CLIKA_ACTIVATION_LEAKY_RELU:
-    return x < 0 ? alpha * x : x;
-  case CLIKA_ACTIVATION_SIGMOID:
-    return sigmoid (x);
-  case CLIKA_ACTIVATION_HARD_SWISH:
-    return x * clip (alpha * x + beta, 0, 1);
   case CLIKA_ACTIVATION_HARD_SIGMOID:
     return clip (alpha * x + beta, 0, 1);
   case CLIKA_ACTIVATION_TANH:
@@ -45,25 +39,32 @@ activate_rarely (ClikaActivationKind kind, float alpha, float beta, float x)
 
 template <int N>
 static __device__ __forceinline__ void
-activate (const ClikaActivation &activation, float (&x)[N])
+activate (const ClikaActivation &activation, float (&values)[N])
 {
-  if (activation.kind == CLIKA_ACTIVATION_SILU) {
+  ClikaActivationKind kind = activation.kind;
+  float alpha = activation.alpha, beta = activation.beta;
+  auto apply = [&] (auto function) {
 #pragma unroll
     for (int i = 0; i < N; i++)
-      x[i] *= sigmoid (x[i]);
-  } else if (activation.kind == CLIKA_ACTIVATION_CLIP) {
-#pragma unroll
-    for (int i = 0; i < N; i++)
-      x[i] = clip (x[i], activation.alpha, activation.beta);
-  } else if (activation.kind == CLIKA_ACTIVATION_GELU) {
-#pragma unroll
-    for (int i = 0; i < N; i++)
-      x[i] *= normal_probability (x[i]);
-  } else if (activation.kind != CLIKA_ACTIVATION_NONE) {
-#pragma unroll
-    for (int i = 0; i < N; i++)
-      x[i] = activate_rarely (activation.kind, activation.alpha, activation.beta, x[i]);
-  }
+      values[i] = function (values[i]);
+  };
+
+  if (kind == CLIKA_ACTIVATION_NONE)
+    return;
+  if (kind == CLIKA_ACTIVATION_SILU)
+    apply ([] (float x) { return x * sigmoid (x); });
+  else if (kind == CLIKA_ACTIVATION_CLIP)
+    apply ([&] (float x) { return minimum (maximum (x, alpha), beta); });
+  else if (kind == CLIKA_ACTIVATION_GELU)
+    apply ([] (float x) { return x * normal_probability (x); });
+  else if (kind == CLIKA_ACTIVATION_SIGMOID)
+    apply ([] (float x) { return sigmoid (x); });
+  else if (kind == CLIKA_ACTIVATION_LEAKY_RELU)
+    apply ([&] (float x) { return x < 0 ? alpha * x : x; });
+  else if (kind == CLIKA_ACTIVATION_HARD_SWISH)
+    apply ([&] (float x) { return x * fminf (fmaxf (alpha * x + beta, 0), 1); });
+  else
+    apply ([&] (float x) { return activate_rarely (kind, alpha, beta, x); });
 }
 
 /* Any but a power. */
@@ -82,7 +83,7 @@ combine (ClikaBinary binary, float a, float b)
   case CLIKA_BINARY_MAX:
     return maximum (a, b);
   case CLIKA_BINARY_MIN:
-    return -maximum (-a, -b);
+    return minimum (a, b);
   default:
     return a < 0 ? a * b : a;
   }

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <cuda_runtime.h>
+#include <type_traits>
 
 static __device__ __forceinline__ void
 store_shared (unsigned to, uint4 bits)
@@ -11,6 +12,12 @@ store_shared (unsigned to, uint4 bits)
   asm volatile("st.shared.v4.b32 [%0], {%1,%2,%3,%4};" ::"r"(to), "r"(bits.x), "r"(bits.y),
                "r"(bits.z), "r"(bits.w)
                : "memory");
+}
+
+static __device__ __forceinline__ void
+prefetch (const void *from)
+{
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(from));
 }
 
 /* Copies 16 bytes, or zeros unless @wanted. */
@@ -104,11 +111,10 @@ pin_sums (float (&sums)[BANDS][N])
     asm volatile("" : "+f"(sums[i / N][i % N])::"memory");
 }
 
-template <int BANDS, int N>
+/* Needed after anything but another product has written a register that a product uses. */
 static __device__ __forceinline__ void
-begin_warpgroup_products (float (&sums)[BANDS][N])
+begin_warpgroup_products ()
 {
-  pin_sums (sums);
   asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 }
 
@@ -138,42 +144,55 @@ describe_tile (unsigned address)
   "+f"(sums[at]), "+f"(sums[at + 1]), "+f"(sums[at + 2]), "+f"(sums[at + 3]), "+f"(sums[at + 4]), \
       "+f"(sums[at + 5]), "+f"(sums[at + 6]), "+f"(sums[at + 7])
 #define SUMS_32(at) SUMS_8 (at), SUMS_8 (at + 8), SUMS_8 (at + 16), SUMS_8 (at + 24)
+#define LIST_8 "%0,%1,%2,%3,%4,%5,%6,%7"
+#define LIST_32                                                                                    \
+  LIST_8 ",%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29," \
+         "%30,%31"
+#define LIST_40 LIST_32 ",%32,%33,%34,%35,%36,%37,%38,%39"
+#define LIST_64                                                                                    \
+  LIST_40 ",%40,%41,%42,%43,%44,%45,%46,%47,%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%" \
+          "61,%62,%63"
+#define WGMMA(columns) "wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32.f16.f16 "
 
-/* Starts sums (64 x N) += a (64 x 16) b (16 x N), by four warps. N is a multiple of 16. */
-template <int N>
+/* After the sums come the operands: two @tiles, or four @registers and a tile. */
+#define MULTIPLY(columns, list, tiles, registers, ...)                                \
+  if constexpr (std::is_array_v<Left>)                                                \
+    asm volatile(WGMMA (columns) "{" list "}, " registers ", 1, 1, 1, 0;"             \
+                 : __VA_ARGS__                                                        \
+                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(describe_tile (b)) \
+                 : "memory");                                                         \
+  else                                                                                \
+    asm volatile(WGMMA (columns) "{" list "}, " tiles ", 1, 1, 1, 0, 0;"              \
+                 : __VA_ARGS__                                                        \
+                 : "l"(describe_tile (a)), "l"(describe_tile (b))                     \
+                 : "memory")
+
+/* Starts sums (64 x N) += a (64 x 16) b (16 x N), by four warps. N is a multiple of 16. @a is an
+ * address like @b, or else each warp has 16 of its rows as for multiply_by_warp(). */
+template <int N, typename Left>
 static __device__ __forceinline__ void
-multiply_by_warpgroup (float *sums, unsigned a, unsigned b)
+multiply_by_warpgroup (float *sums, const Left &a, unsigned b)
 {
-  constexpr int DONE = N >= 128 ? 128 : N >= 64 ? 64 : 16;
-  uint64_t tile_a = describe_tile (a), tile_b = describe_tile (b);
+  constexpr int DONE = N >= 128 ? 128 : N >= 80 ? 80 : N >= 64 ? 64 : 16;
 
-  if constexpr (DONE == 128)
-    asm volatile("wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 "
-                 "{%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,"
-                 "%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31,"
-                 "%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47,"
-                 "%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63}, "
-                 "%64, %65, 1, 1, 1, 0, 0;"
-                 : SUMS_32 (0), SUMS_32 (32)
-                 : "l"(tile_a), "l"(tile_b)
-                 : "memory");
-  else if constexpr (DONE == 64)
-    asm volatile("wgmma.mma_async.sync.aligned.m64n64k16.f32.f16.f16 "
-                 "{%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,"
-                 "%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31}, "
-                 "%32, %33, 1, 1, 1, 0, 0;"
-                 : SUMS_32 (0)
-                 : "l"(tile_a), "l"(tile_b)
-                 : "memory");
-  else
-    asm volatile("wgmma.mma_async.sync.aligned.m64n16k16.f32.f16.f16 "
-                 "{%0,%1,%2,%3,%4,%5,%6,%7}, %8, %9, 1, 1, 1, 0, 0;"
-                 : SUMS_8 (0)
-                 : "l"(tile_a), "l"(tile_b)
-                 : "memory");
+  if constexpr (DONE == 128) {
+    MULTIPLY (128, LIST_64, "%64, %65", "{%64,%65,%66,%67}, %68", SUMS_32 (0), SUMS_32 (32));
+  } else if constexpr (DONE == 80) {
+    MULTIPLY (80, LIST_40, "%40, %41", "{%40,%41,%42,%43}, %44", SUMS_32 (0), SUMS_8 (32));
+  } else if constexpr (DONE == 64) {
+    MULTIPLY (64, LIST_32, "%32, %33", "{%32,%33,%34,%35}, %36", SUMS_32 (0));
+  } else {
+    MULTIPLY (16, LIST_8, "%8, %9", "{%8,%9,%10,%11}, %12", SUMS_8 (0));
+  }
   if constexpr (N > DONE)
     multiply_by_warpgroup<N - DONE> (sums + DONE / 2, a, b + DONE * 128);
 }
 
+#undef MULTIPLY
+#undef WGMMA
+#undef LIST_64
+#undef LIST_40
+#undef LIST_32
+#undef LIST_8
 #undef SUMS_32
 #undef SUMS_8

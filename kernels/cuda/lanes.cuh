@@ -9,16 +9,17 @@ struct Lanes {
   int n_items;
   int count; /* a power of two up to a warp, or the whole block */
 
-  /* Lanes read neighbours together if the run @is_contiguous. Otherwise it is the items that are
-   * likely to be neighbours, and they are only shared to fill the GPU. */
-  Lanes (const ClikaCudaQueue *queue, int n_items_, int length, bool is_contiguous)
+  /* A run is worth cutting into up to @n_parts. Lanes read neighbours together if it
+   * @is_contiguous. Otherwise it is the items that are likely to be neighbours, and they are only
+   * shared to fill the GPU. */
+  Lanes (const ClikaCudaQueue *queue, int n_items_, int n_parts, bool is_contiguous)
       : n_items (n_items_), count (1)
   {
     int enough = 512 * queue->multiprocessors;
 
-    while (count < 32 && 2 * count <= length && (is_contiguous || n_items < enough / count))
+    while (count < std::min (n_parts, 32) && (is_contiguous || n_items < enough / count))
       count *= 2;
-    if (count == 32 && length >= MAX_LANES && n_items < enough / count)
+    if (count == 32 && n_parts > MAX_LANES / 2 && n_items < enough / count)
       count = MAX_LANES;
   }
 
@@ -55,26 +56,43 @@ struct Lanes {
   }
 
   /* Gives each lane what @combine makes of the values of all. */
+  template <typename Value, int N, typename Combine>
+  __device__ __forceinline__ void
+  combine_each (Value (&values)[N], Combine combine) const
+  {
+    constexpr int WARPS = MAX_LANES / 32;
+    __shared__ Value of_warps[N][WARPS];
+    auto shuffle = [&] (int n_lanes) {
+#pragma unroll 1
+      for (int distance = n_lanes / 2; distance > 0; distance /= 2)
+#pragma unroll
+        for (int i = 0; i < N; i++)
+          values[i] = combine (values[i], __shfl_xor_sync (~0U, values[i], distance));
+    };
+
+    shuffle (min (count, 32));
+    if (count <= 32)
+      return;
+
+#pragma unroll
+    for (int i = 0; i < N; i++)
+      if (threadIdx.x % 32 == 0)
+        of_warps[i][threadIdx.x / 32] = values[i];
+    __syncthreads ();
+#pragma unroll
+    for (int i = 0; i < N; i++)
+      values[i] = of_warps[i][threadIdx.x % WARPS];
+    __syncthreads ();
+    shuffle (WARPS);
+  }
+
   template <typename Value, typename Combine>
   __device__ __forceinline__ Value
   combine (Value value, Combine combine) const
   {
-    __shared__ Value of_warps[MAX_LANES / 32];
-
-    for (int distance = min (count, 32) / 2; distance > 0; distance /= 2)
-      value = combine (value, __shfl_xor_sync (~0U, value, distance));
-    if (count <= 32)
-      return value;
-
-    if (threadIdx.x % 32 == 0)
-      of_warps[threadIdx.x / 32] = value;
-    __syncthreads ();
-    value = of_warps[0];
-#pragma unroll 1
-    for (int warp = 1; warp < MAX_LANES / 32; warp++)
-      value = combine (value, of_warps[warp]);
-    __syncthreads ();
-    return value;
+    Value values[] = {value};
+    combine_each (values, combine);
+    return *values;
   }
 
   __device__ __forceinline__ float

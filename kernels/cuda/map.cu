@@ -59,19 +59,25 @@ struct Transposition {
 static __global__ void
 transpose_square (const __grid_constant__ Transposition args)
 {
-  constexpr int AT_ONCE = BLOCK_THREADS / SQUARE;
+  constexpr int AT_ONCE = BLOCK_THREADS / SQUARE, PASSES = SQUARE / AT_ONCE;
   __shared__ float square[SQUARE][SQUARE + 1];
   int index = blockIdx.x, near = threadIdx.x % SQUARE, far = threadIdx.x / SQUARE;
   int row = args.row_squares.peel (index) * SQUARE;
   int column = args.column_squares.peel (index) * SQUARE;
   auto starts = args.matrices.find (index);
   Elements to = args.matrices.operands[0].floats (), from = args.matrices.operands[1].floats ();
+  int offsets[PASSES];
+  float x[PASSES][1];
 
-  await_inputs ();
 #pragma unroll
-  for (int pass = 0, i = far; pass < SQUARE / AT_ONCE; pass++, i += AT_ONCE)
-    square[i][near] = from.get (starts.of[1] + min (row + near, args.rows - 1) +
-                                min (column + i, args.columns - 1) * args.column_stride);
+  for (int pass = 0; pass < PASSES; pass++)
+    offsets[pass] = starts.of[1] + min (row + near, args.rows - 1) +
+                    min (column + far + pass * AT_ONCE, args.columns - 1) * args.column_stride;
+  await_inputs ();
+  from.load (offsets, x);
+#pragma unroll
+  for (int pass = 0; pass < PASSES; pass++)
+    square[far + pass * AT_ONCE][near] = *x[pass];
   __syncthreads ();
 #pragma unroll 1
   for (int i = far; i < SQUARE && row + i < args.rows && column + near < args.columns; i += AT_ONCE)

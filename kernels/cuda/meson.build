@@ -20,6 +20,7 @@ cuda_sources = files(
   'staging.cu',
   'tensor-convolution.cu',
   'tensor-product.cu',
+  'tuner.cu',
   'windows.cu',
 )
 cuda_objects = []

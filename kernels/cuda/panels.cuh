@@ -82,6 +82,17 @@ column_of_sum (int i)
   return i / 4 * 8 + threadIdx.x % 4 * 2 + i % 2;
 }
 
+/* Into the L2 cache, which no write can leave stale, by @n_threads of which this is @thread. */
+static __device__ __forceinline__ void
+prefetch_bytes (const void *from, int64_t size, int thread, int n_threads)
+{
+  constexpr int LINE = 64;
+
+#pragma unroll 1
+  for (int64_t at = thread * LINE; at < size; at += n_threads * LINE)
+    prefetch ((const char *) from + at);
+}
+
 /* One matrix of a stack in global memory. */
 struct Matrix : Elements {
   int rows, columns, row_stride, column_stride;
@@ -106,6 +117,12 @@ struct Matrix : Elements {
     return start + row * row_stride + column * column_stride;
   }
 
+  __device__ __forceinline__ int
+  locate (int row, int column) const
+  {
+    return row < rows && column < columns ? offset_of (row, column) : NOWHERE;
+  }
+
   /* Zero outside. */
   __device__ __forceinline__ float
   at (int row, int column) const
@@ -119,25 +136,22 @@ static __device__ __noinline__ void
 convert_tile (Panels to, int n_vectors, Matrix from, int first_row, int first_column,
               int *overflowed)
 {
-  constexpr int IN_FLIGHT = 2;
+  for (int at = threadIdx.x; at < to.n_rows * n_vectors; at += BLOCK_THREADS) {
+    int row = first_row + at / n_vectors, column = first_column + at % n_vectors * VECTOR;
+    float x[1][VECTOR];
 
-  for (int first = threadIdx.x; first < to.n_rows * n_vectors; first += IN_FLIGHT * BLOCK_THREADS) {
-    float x[IN_FLIGHT][VECTOR] = {};
+    if (from.has_vectors) {
+      from.load ({from.locate (row, column)}, x);
+    } else {
+      int offsets[VECTOR];
+      float found[VECTOR][1];
 #pragma unroll
-    for (int i = 0, at = first; i < IN_FLIGHT; i++, at += BLOCK_THREADS) {
-      int row = first_row + at / n_vectors, column = first_column + at % n_vectors * VECTOR;
-      if (!from.has_vectors) {
-#pragma unroll
-        for (int j = 0; j < VECTOR; j++)
-          x[i][j] = from.at (row, column + j);
-      } else if (row < from.rows && column < from.columns) {
-        from.load (from.offset_of (row, column), x[i]);
-      }
+      for (int i = 0; i < VECTOR; i++)
+        offsets[i] = from.locate (row, column + i);
+      from.load (offsets, found);
+      memcpy (x, found, sizeof x);
     }
-#pragma unroll
-    for (int i = 0, at = first; i < IN_FLIGHT; i++, at += BLOCK_THREADS)
-      if (at < to.n_rows * n_vectors)
-        to.store (at / n_vectors, at % n_vectors, x[i], overflowed);
+    to.store (at / n_vectors, at % n_vectors, *x, overflowed);
   }
 }
 
@@ -164,23 +178,35 @@ fetch_tile (unsigned address, const Matrix &from, int first_row, int first_colum
   }
 }
 
-/* Takes slices through a ring of STAGES in shared memory: @fetch starts to fill a stage, and @use
- * is called when the whole block can see it. Afterwards the memory is free. */
-template <int STAGES, typename Fetch, typename Use>
+/* Slices go through a ring of stages in shared memory. This has @fetch start on the first LEAD. */
+template <int LEAD>
 static __device__ __forceinline__ void
-stream_slices (int n_slices, Fetch fetch, Use use)
+start_slices (int n_slices, auto fetch)
 {
 #pragma unroll 1
-  for (int ahead = 0, slice = 1 - STAGES; slice < n_slices; slice++, ahead++) {
-    if (slice >= 0) {
-      await_copies<STAGES - 2> ();
-      __syncthreads ();
-    }
-    if (ahead < n_slices)
-      fetch (ahead, ahead % STAGES);
+  for (int slice = 0; slice < LEAD; slice++) {
+    if (slice < n_slices)
+      fetch (slice, slice);
     commit_copies ();
-    if (slice >= 0)
-      use (slice, slice % STAGES);
+  }
+}
+
+/* Goes on from there, in a ring of one more stage. @use is called when the whole block can see a
+ * slice. Afterwards the memory is free. */
+template <int LEAD>
+static __device__ __forceinline__ void
+stream_slices (int n_slices, auto fetch, auto use)
+{
+#pragma unroll 1
+  for (int slice = 0, stage = 0, vacant = LEAD; slice < n_slices; slice++) {
+    await_copies<LEAD - 1> ();
+    __syncthreads ();
+    if (slice + LEAD < n_slices)
+      fetch (slice + LEAD, vacant);
+    commit_copies ();
+    use (slice, stage);
+    vacant = stage;
+    stage = stage == LEAD ? 0 : stage + 1;
   }
   await_copies<0> ();
   __syncthreads ();

@@ -1,6 +1,6 @@
 /* Matrix products in float32 on the ordinary cores: the convolutions that the tensor cores do not
  * take, and such products of two run-time operands. One tiled loop serves both. */
-#include "kernels/cuda/convolution.cuh"
+#include "kernels/cuda/tuner.cuh"
 #include "kernels/cuda/walk.cuh"
 
 constexpr int SLICE = 16, SIDE = 16, THREADS = SIDE * SIDE;
@@ -61,20 +61,19 @@ __launch_bounds__ (THREADS) multiply_tile (const __grid_constant__ Problem probl
     }
 }
 
-template <typename Problem>
-static void
-launch_product (ClikaCudaQueue *queue, const Problem &problem, int n_matrices)
+static int
+count_blocks (const auto &problem, int n_matrices, int each)
 {
-  auto count_blocks = [&] (int tile) {
-    return divide_up (problem.rows, tile) * divide_up (problem.columns, tile) * n_matrices;
-  };
+  return divide_up (problem.rows, each * SIDE) * divide_up (problem.columns, each * SIDE) *
+         n_matrices;
+}
 
-  if (problem.columns > 2 * SIDE && count_blocks (4 * SIDE) >= queue->multiprocessors)
-    launch (queue, multiply_tile<Problem, 4>, count_blocks (4 * SIDE), THREADS, 0, problem);
-  else if (problem.columns > SIDE && count_blocks (2 * SIDE) >= queue->multiprocessors)
-    launch (queue, multiply_tile<Problem, 2>, count_blocks (2 * SIDE), THREADS, 0, problem);
-  else
-    launch (queue, multiply_tile<Problem, 1>, count_blocks (SIDE), THREADS, 0, problem);
+template <int EACH, typename Problem>
+static void
+launch_tiles (ClikaCudaQueue *queue, const Problem &problem, int n_matrices)
+{
+  launch (queue, multiply_tile<Problem, EACH>, count_blocks (problem, n_matrices, EACH), THREADS, 0,
+          problem);
 }
 
 /* One matrix for each group. */
@@ -96,12 +95,10 @@ struct PlainConvolution {
     left (int row, int k) const
     {
       const Convolution &conv = problem.conv;
-      Convolution::Tap tap = conv.find_tap (k);
-      float x[] = {0};
+      int offset =
+          conv.locate_input (conv.corner_of (conv.output.find (row)), k, group * conv.inputs.value);
 
-      tap.channel += group * conv.inputs.value;
-      conv.load_input (conv.corner_of (conv.output.find (row)), tap, x);
-      return x[0];
+      return offset == NOWHERE ? 0 : conv.input.get (offset);
     }
 
     __device__ __forceinline__ float
@@ -115,19 +112,83 @@ struct PlainConvolution {
     store (int row, int column, float sum) const
     {
       int channel = group * problem.columns + column;
-      float x[] = {sum + problem.conv.biases.get (channel)};
+      float x[] = {sum + problem.conv.biases[channel]};
       problem.conv.finish (problem.conv.output.find (row), channel, x);
     }
   };
 };
 
+template <int EACH>
+static bool
+convolve_in_tiles (ClikaCudaQueue *queue, const Convolution &conv)
+{
+  launch_tiles<EACH> (queue,
+                      PlainConvolution{conv, conv.output.count_pixels (), conv.outputs, conv.depth},
+                      conv.packing.groups);
+  return true;
+}
+
+/* With few outputs in a group, most of a tile would be idle. Here a thread takes one output. */
+struct NarrowConvolution : Convolution {
+  Divisor group_outputs, groups;
+  int count;
+};
+
+template <int N>
+static __global__ void
+convolve_element (const __grid_constant__ NarrowConvolution args)
+{
+  constexpr int BATCH = N == 1 ? 8 : 2;
+  int index = clamp_thread (args.count), column = args.group_outputs.peel (index);
+  int group = args.groups.peel (index), channel = group * args.outputs + column;
+  const float *weights = (const float *) args.weights + group * args.depth * args.outputs + column;
+  Pixel pixel = args.output.find (index), corner = args.corner_of (pixel);
+  float sum[] = {args.biases[channel]};
+
+  await_inputs ();
+#pragma unroll 1
+  for (int first = 0; first < args.depth; first += BATCH * N) {
+    float factors[BATCH * N], x[BATCH][N];
+    int offsets[BATCH];
+
+#pragma unroll
+    for (int i = 0; i < BATCH * N; i++)
+      factors[i] = first + i < args.depth ? weights[(first + i) * args.outputs] : 0;
+#pragma unroll
+    for (int i = 0; i < BATCH; i++)
+      offsets[i] = args.locate_input (corner, first + i * N, group * args.inputs.value);
+    args.input.load (offsets, x);
+#pragma unroll
+    for (int i = 0; i < BATCH * N; i++)
+      *sum += factors[i] * x[i / N][i % N];
+  }
+  if (global_thread () < args.count)
+    args.finish (pixel, channel, sum);
+}
+
+static bool
+convolve_by_elements (ClikaCudaQueue *queue, const Convolution &conv)
+{
+  NarrowConvolution args = {conv, conv.outputs, conv.packing.groups,
+                            conv.output.count_pixels () * conv.output.channels};
+
+  launch_threads (queue, conv.loads_vectors ? convolve_element<VECTOR> : convolve_element<1>,
+                  args.count, args);
+  return true;
+}
+
+static std::vector<Way>
+list_ways (ClikaCudaQueue *, const Convolution &conv)
+{
+  if (conv.outputs <= SIDE)
+    return {convolve_in_tiles<1>, convolve_by_elements};
+  return {convolve_in_tiles<1>, convolve_in_tiles<2>, convolve_in_tiles<4>};
+}
+
 void
 convolve_plainly (ClikaCudaQueue *queue, const ClikaCudaConvolution *convolution)
 {
-  Convolution conv (queue, *convolution);
-  launch_product (queue,
-                  PlainConvolution{conv, conv.output.count_pixels (), conv.outputs, conv.depth},
-                  conv.packing.groups);
+  convolve_fastest (queue, Convolution (queue, *convolution), list_ways);
 }
 
 struct BatchedProduct {
@@ -194,5 +255,10 @@ multiply_plainly (ClikaCudaQueue *queue, const ClikaCudaProduct *product)
   problem.columns = loops.sizes[row_axis + 1];
   problem.depth = product->depth;
   problem.overflowed = queue->overflowed;
-  launch_product (queue, problem, problem.batches.count);
+
+  int n_matrices = problem.batches.count;
+  if (problem.columns > 2 * SIDE && count_blocks (problem, n_matrices, 4) >= queue->multiprocessors)
+    launch_tiles<4> (queue, problem, n_matrices);
+  else
+    launch_tiles<1> (queue, problem, n_matrices);
 }

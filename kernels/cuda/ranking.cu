@@ -30,13 +30,12 @@ __launch_bounds__ (MAX_LANES) find_best_of_row (const __grid_constant__ Ranking 
 {
   auto larger = [] (Key a, Key b) { return a > b ? a : b; };
   Key best = 0;
+  auto batch = args.begin<1> ();
 
-  await_inputs ();
-  args.visit<1> ([&] (int at, float x) { best = larger (best, args.make_key (at, x)); });
+  batch.visit ([&] (int at, float x) { best = larger (best, args.make_key (at, x)); });
   best = args.lanes.combine (best, larger);
   if (args.lanes.has_item () && args.lanes.lane () == 0)
-    args.starts.operands[RESULT].set_integer (args.starts.find (args.lanes.item ()).of[RESULT],
-                                              args.flip (best));
+    args.starts.operands[RESULT].set_integer (batch.start.of[RESULT], args.flip (best));
 }
 
 void
@@ -48,7 +47,7 @@ find_best (ClikaCudaQueue *queue, const ClikaCudaRows *rows, ClikaCudaRanking ra
 
 /* A bound that exactly args.count keys reach, found a byte at a time from the top. */
 static __device__ __forceinline__ Key
-find_bound (const Ranking &args)
+find_bound (const Ranking &args, const Ranking::Batch<1> &batch)
 {
   static_assert (MAX_LANES == 256);
   __shared__ int tally[256];
@@ -57,7 +56,7 @@ find_bound (const Ranking &args)
   for (int shift = 56, lacking = args.count; lacking > 0; shift -= 8) {
     tally[threadIdx.x] = 0;
     __syncthreads ();
-    args.visit<1> ([&] (int at, float x) {
+    batch.visit ([&] (int at, float x) {
       Key differences = (args.make_key (at, x) ^ bound) >> shift;
       if (differences < 256)
         atomicAdd (&tally[differences], 1);
@@ -81,26 +80,25 @@ __launch_bounds__ (MAX_LANES) find_top_of_row (const __grid_constant__ Ranking a
 {
   __shared__ Key kept[CLIKA_CUDA_MAX_TOP];
   __shared__ int n_kept;
+  auto batch = args.begin<1> ();
 
-  await_inputs ();
   if (threadIdx.x == 0)
     n_kept = 0;
-  Key bound = find_bound (args);
-  args.visit<1> ([&] (int at, float x) {
+  Key bound = find_bound (args, batch);
+  batch.visit ([&] (int at, float x) {
     if (Key key = args.make_key (at, x); key >= bound)
       kept[atomicAdd (&n_kept, 1)] = key;
   });
   __syncthreads ();
 
-  auto start = args.starts.find (blockIdx.x);
   for (int i = threadIdx.x; i < args.count; i += MAX_LANES) {
     int place = 0, position = args.flip (kept[i]);
     for (int other = 0; other < args.count; other++)
       place += kept[other] > kept[i];
 
-    auto to = args.along.find (place, start);
+    auto to = args.along.find (place, batch.start);
     float x[1];
-    args.along.load (INPUT, args.along.find (position, start), x);
+    args.along.load (INPUT, args.along.find (position, batch.start), x);
     args.along.store (RESULT, to, x, args.overflowed);
     args.along.operands[POSITIONS].set_integer (to.of[POSITIONS], position);
   }

@@ -1,52 +1,87 @@
-/* Normalising, reducing and summing up rows. A row is read again, from the cache, for each pass. */
+/* Normalising, reducing and summing up rows. A long row is read again, from the cache, for each
+ * pass. */
 #include "kernels/cuda/functions.cuh"
 #include "kernels/cuda/rows.cuh"
 
 struct Normalisation : Rows<4> {
   ClikaCudaNormalisation kind;
   float epsilon;
+
+  template <int N>
+  __device__ __forceinline__ void
+  store (const Batch<N> &batch) const
+  {
+#pragma unroll
+    for (int i = 0; i < get_batch_size (N); i++)
+      if (batch.has (i) && lanes.has_item ())
+        along.store (RESULT, batch.offsets[i], batch.inputs[i], overflowed);
+  }
 };
 
 template <int N>
 static __global__ void
-__launch_bounds__ (MAX_LANES) normalise_row (const __grid_constant__ Normalisation args)
+__launch_bounds__ (MAX_LANES) apply_softmax (const __grid_constant__ Normalisation args)
 {
-  const Lanes &lanes = args.lanes;
-  bool is_softmax = args.kind <= CLIKA_CUDA_LOG_SOFTMAX;
-  float length = (float) N * args.along.count, centre = is_softmax ? -INFINITY : 0, total = 0;
+  auto batch = args.begin<N> ();
+  float peak = -INFINITY, total = 0;
 
-  await_inputs ();
-  if (args.kind != CLIKA_CUDA_ROOT_MEAN_SQUARE) {
-    args.visit<N> ([&] (int, float x) { centre = is_softmax ? maximum (centre, x) : centre + x; });
-    centre = is_softmax ? lanes.largest (centre) : lanes.sum (centre) / length;
+  batch.visit ([&] (int, float x) { peak = maximum (peak, x); });
+  peak = args.lanes.largest (peak);
+  batch.visit ([&] (int, float x) { total += exponential (x - peak); });
+  total = args.lanes.sum (total);
+
+  float factor = 1 / total, log_total = args.kind == CLIKA_CUDA_SOFTMAX ? 0 : logf (total);
+  for (;; batch.load ()) {
+#pragma unroll
+    for (int i = 0; i < get_batch_size (N) * N; i++) {
+      float &x = batch.inputs[i / N][i % N];
+      x = args.kind == CLIKA_CUDA_SOFTMAX ? exponential (x - peak) * factor : x - peak - log_total;
+    }
+    args.store (batch);
+    if (!batch.advance ())
+      return;
   }
-  args.visit<N> ([&] (int, float x) {
-    total += is_softmax ? __expf (x - centre) : (x - centre) * (x - centre);
-  });
-  total = lanes.sum (total);
-  if (!lanes.has_item ())
-    return;
+}
 
-  float factor = is_softmax ? 1 / total : rsqrtf (total / length + args.epsilon);
-  float log_total = logf (total);
-  auto start = args.starts.find (lanes.item ());
-  for (int at = lanes.lane (); at < args.along.count; at += lanes.count) {
-    auto offsets = args.along.find (at, start);
-    float x[N], other[N];
+template <int N>
+static __global__ void
+__launch_bounds__ (MAX_LANES) standardise (const __grid_constant__ Normalisation args)
+{
+  constexpr int SIZE = get_batch_size (N);
+  Normalisation::Batch<N> batch (args);
+  float gains[SIZE][N], biases[SIZE][N], mean = 0, squares = 0;
+  float length = (float) N * args.along.count;
+  bool has_gain = args.along.operands[GAIN].data, has_bias = args.along.operands[BIAS].data;
+  /* The inputs come last, since only they are likely to be widened, and so waited for. */
+  auto load = [&] {
+    if (has_gain)
+      args.along.load (GAIN, batch.offsets, gains);
+    if (has_bias)
+      args.along.load (BIAS, batch.offsets, biases);
+    batch.load ();
+  };
 
-    args.along.load (INPUT, offsets, x);
+  batch.locate ();
+  await_inputs ();
+  load ();
+  if (args.kind == CLIKA_CUDA_STANDARDISE) {
+    batch.visit ([&] (int, float x) { mean += x; });
+    mean = args.lanes.sum (mean) / length;
+  }
+  batch.visit ([&] (int, float x) { squares += (x - mean) * (x - mean); });
+
+  float factor = rsqrtf (args.lanes.sum (squares) / length + args.epsilon);
+  for (;; load ()) {
 #pragma unroll
-    for (int i = 0; i < N; i++)
-      x[i] = args.kind == CLIKA_CUDA_SOFTMAX ? __expf (x[i] - centre) * factor
-             : is_softmax                    ? x[i] - centre - log_total
-                                             : (x[i] - centre) * factor;
-#pragma unroll
-    for (int operand = GAIN; operand <= BIAS; operand++)
-      if (args.along.operands[operand].data) {
-        args.along.load (operand, offsets, other);
-        combine (operand == GAIN ? CLIKA_BINARY_MULTIPLY : CLIKA_BINARY_ADD, x, other);
-      }
-    args.along.store (RESULT, offsets, x, args.overflowed);
+    for (int i = 0; i < get_batch_size (N) * N; i++) {
+      float &x = batch.inputs[i / N][i % N];
+      x = (x - mean) * factor;
+      x = has_gain ? x * gains[i / N][i % N] : x;
+      x = has_bias ? x + biases[i / N][i % N] : x;
+    }
+    args.store (batch);
+    if (!batch.advance ())
+      return;
   }
 }
 
@@ -57,7 +92,10 @@ normalise (ClikaCudaQueue *queue, const ClikaCudaRows *rows, ClikaCudaNormalisat
   bool vectors = has_vectors (*rows);
   Normalisation args = {{queue, *rows, vectors ? VECTOR : 1}, kind, epsilon};
 
-  args.lanes.launch (queue, vectors ? normalise_row<VECTOR> : normalise_row<1>, args);
+  if (kind == CLIKA_CUDA_SOFTMAX || kind == CLIKA_CUDA_LOG_SOFTMAX)
+    args.lanes.launch (queue, vectors ? apply_softmax<VECTOR> : apply_softmax<1>, args);
+  else
+    args.lanes.launch (queue, vectors ? standardise<VECTOR> : standardise<1>, args);
 }
 
 struct Reduction : Rows<2> {
@@ -71,10 +109,10 @@ __launch_bounds__ (MAX_LANES) reduce_row (const __grid_constant__ Reduction args
   const Lanes &lanes = args.lanes;
   ClikaReduction kind = args.kind;
   float result = 0, peak = -INFINITY, sign = kind == CLIKA_REDUCE_MIN ? -1 : 1;
+  auto batch = args.begin<N> ();
 
-  await_inputs ();
   if (kind == CLIKA_REDUCE_MAX || kind == CLIKA_REDUCE_MIN || kind == CLIKA_REDUCE_LOG_SUM_EXP) {
-    args.visit<N> ([&] (int, float x) { peak = maximum (peak, sign * x); });
+    batch.visit ([&] (int, float x) { peak = maximum (peak, sign * x); });
     peak = lanes.largest (peak);
   }
 
@@ -82,15 +120,15 @@ __launch_bounds__ (MAX_LANES) reduce_row (const __grid_constant__ Reduction args
     result = sign * peak;
   } else if (kind == CLIKA_REDUCE_PRODUCT) {
     result = 1;
-    args.visit<N> ([&] (int, float x) { result *= x; });
+    batch.visit ([&] (int, float x) { result *= x; });
     result = lanes.combine (result, [] (float a, float b) { return a * b; });
   } else {
     bool squares = kind == CLIKA_REDUCE_L2 || kind == CLIKA_REDUCE_SUM_SQUARE;
     peak = fabsf (peak) < INFINITY ? peak : 0;
-    args.visit<N> ([&] (int, float x) {
+    batch.visit ([&] (int, float x) {
       result += squares                            ? x * x
                 : kind == CLIKA_REDUCE_L1          ? fabsf (x)
-                : kind == CLIKA_REDUCE_LOG_SUM_EXP ? __expf (x - peak)
+                : kind == CLIKA_REDUCE_LOG_SUM_EXP ? exponential (x - peak)
                                                    : x;
     });
     result = lanes.sum (result);
@@ -103,8 +141,7 @@ __launch_bounds__ (MAX_LANES) reduce_row (const __grid_constant__ Reduction args
   }
 
   if (lanes.has_item () && lanes.lane () == 0)
-    args.starts.operands[RESULT].floats ().set (args.starts.find (lanes.item ()).of[RESULT], result,
-                                                args.overflowed);
+    args.starts.operands[RESULT].floats ().set (batch.start.of[RESULT], result, args.overflowed);
 }
 
 void

@@ -1,5 +1,6 @@
 /* The ways in which a convolution's input becomes the left operand of a tile, whose Shape is S.
- * Each says which output pixels the tile's rows are, fetches, and gives a warp its fragments. */
+ * Each says which output pixels the tile's rows are, fetches, and gives a warp its fragments.
+ * It awaits the inputs itself, in begin() or else in its first fetch. */
 #pragma once
 
 #include "kernels/cuda/convolution.cuh"
@@ -15,10 +16,9 @@ struct Patch {
 };
 
 struct TensorConvolution : Convolution {
-  using Convolution::Convolution;
   Divisor column_tiles;
-  bool loads_vectors, stores_vectors;
   Patch patch;
+  int places; /* where they start in shared memory, in bytes */
 };
 
 /* The rows are consecutive pixels, and each slice of their windows is written out in its stage. */
@@ -52,11 +52,6 @@ template <typename S> struct UnrolledInput {
   }
 
   __device__ __forceinline__ void
-  begin () const
-  {
-  }
-
-  __device__ __forceinline__ void
   load (unsigned (&x)[S::BANDS][4], unsigned stage, int, int step) const
   {
 #pragma unroll
@@ -70,6 +65,12 @@ template <typename S> struct CopiedInput : UnrolledInput<S> {
   using UnrolledInput<S>::UnrolledInput;
 
   __device__ __forceinline__ void
+  begin () const
+  {
+  }
+
+  /* Awaiting any earlier, the compiler would put all the arithmetic after it. */
+  __device__ __forceinline__ void
   fetch (int slice, unsigned stage) const
   {
     const Image &input = this->args.input;
@@ -78,6 +79,8 @@ template <typename S> struct CopiedInput : UnrolledInput<S> {
     int offset = input.offset_of ({0, tap.dy, tap.dx}) + this->first_channel + tap.channel;
     unsigned to = Panels{stage, S::ROWS}.locate (S::fetched_row (0), S::fetched_vector ());
 
+    if (slice == 0)
+      await_inputs ();
 #pragma unroll
     for (int pass = 0; pass < this->PASSES; pass++) {
       Pixel corner = this->corners[pass];
@@ -93,23 +96,31 @@ template <typename S> struct CopiedInput : UnrolledInput<S> {
 template <typename S> struct GatheredInput : UnrolledInput<S> {
   using UnrolledInput<S>::UnrolledInput;
 
+  __device__ __forceinline__ void
+  begin () const
+  {
+    await_inputs ();
+  }
+
   template <int N>
   __device__ __forceinline__ void
-  gather (int k, float (&x)[UnrolledInput<S>::PASSES][VECTOR]) const
+  gather (int k, Panels to) const
   {
+    constexpr int PASSES = UnrolledInput<S>::PASSES, PARTS = VECTOR / N;
+    int offsets[PASSES * PARTS];
+    float found[PASSES * PARTS][N], x[VECTOR];
+
 #pragma unroll
-    for (int i = 0; i < VECTOR; i += N) {
-      Convolution::Tap tap = this->args.find_tap (k + i);
-      tap.channel += this->first_channel;
+    for (int i = 0; i < PASSES * PARTS; i++)
+      offsets[i] = this->args.locate_input (this->corners[i / PARTS], k + i % PARTS * N,
+                                            this->first_channel);
+    this->args.input.load (offsets, found);
 #pragma unroll
-      for (int pass = 0; pass < this->PASSES; pass++) {
-        float found[N] = {};
-        if (k + i < this->args.depth)
-          this->args.load_input (this->corners[pass], tap, found);
+    for (int pass = 0; pass < PASSES; pass++) {
 #pragma unroll
-        for (int j = 0; j < N; j++)
-          x[pass][i + j] = found[j];
-      }
+      for (int i = 0; i < VECTOR; i++)
+        x[i] = found[pass * PARTS + i / N][i % N];
+      to.store (S::fetched_row (pass), S::fetched_vector (), x, this->args.overflowed);
     }
   }
 
@@ -117,16 +128,11 @@ template <typename S> struct GatheredInput : UnrolledInput<S> {
   fetch (int slice, unsigned stage) const
   {
     int k = slice * S::DEPTH + S::fetched_vector () * VECTOR;
-    float x[UnrolledInput<S>::PASSES][VECTOR];
 
     if (this->args.loads_vectors)
-      gather<VECTOR> (k, x);
+      gather<VECTOR> (k, {stage, S::ROWS});
     else
-      gather<1> (k, x);
-#pragma unroll
-    for (int pass = 0; pass < this->PASSES; pass++)
-      Panels{stage, S::ROWS}.store (S::fetched_row (pass), S::fetched_vector (), x[pass],
-                                    this->args.overflowed);
+      gather<1> (k, {stage, S::ROWS});
   }
 };
 
@@ -163,16 +169,14 @@ template <typename S> struct PatchInput {
   {
   }
 
-  /* Pixel @index of the halo in the input, unless it is padding. */
-  __device__ __forceinline__ bool
-  find_source (int index, int &offset) const
+  /* A channel of pixel @index of the halo in the input, or NOWHERE. */
+  __device__ __forceinline__ int
+  locate_source (int index, int channel) const
   {
     Pixel pixel = args.corner_of (origin);
     pixel.x += patch.halo_width.peel (index);
     pixel.y += index;
-    offset =
-        args.input.offset_of (pixel) + blockIdx.y * args.inputs.value * args.input.channel_stride;
-    return args.input.contains (pixel.y, pixel.x);
+    return args.input.locate (pixel, blockIdx.y * args.inputs.value + channel);
   }
 
   /* An element lies in the halo at the sum of these two, in bytes. */
@@ -213,19 +217,23 @@ template <typename S> struct HaloInput : PatchInput<S> {
     const TensorConvolution &args = this->args;
     int n_elements = this->patch.halo_pixels * args.inputs.value;
 
+    await_inputs ();
+#pragma unroll 2
     for (int at = threadIdx.x * VECTOR; at < n_elements; at += S::THREADS * VECTOR) {
-      int pixel = at, channel = args.inputs.peel (pixel), offset;
-      bool wanted = this->find_source (pixel, offset);
+      int pixel = at, channel = args.inputs.peel (pixel);
+      int offset = this->locate_source (pixel, channel);
+      bool wanted = offset != NOWHERE;
       copy_async (__cvta_generic_to_shared (this->halo) + pixel * this->patch.pitch +
                       channel * sizeof (__half),
-                  (const __half *) args.input.data + (wanted ? offset + channel : 0), wanted);
+                  (const __half *) args.input.data + (wanted ? offset : 0), wanted);
     }
   }
 
   __device__ __forceinline__ void
   load (unsigned (&x)[S::BANDS][4], unsigned, int k, int) const
   {
-    int tap = this->locate_tap (k);
+    /* Past the depth the weights are zero, so any step will do. */
+    int tap = this->locate_tap (min (k, this->args.depth - 16));
 #pragma unroll
     for (int band = 0; band < S::BANDS; band++)
       load_matrices (x[band], windows[band] + tap);
@@ -250,29 +258,31 @@ template <typename S> struct StemInput : PatchInput<S> {
   __device__ __forceinline__ void
   begin () const
   {
-    constexpr int IN_FLIGHT = 3;
+    constexpr int IN_FLIGHT = 3, COUNT = IN_FLIGHT * MAX_STEM_CHANNELS;
     const TensorConvolution &args = this->args;
     int n_pixels = this->patch.halo_pixels, channels = args.inputs.value;
 
+    await_inputs ();
     for (int first = threadIdx.x; first < n_pixels; first += IN_FLIGHT * S::THREADS) {
-      float x[IN_FLIGHT][MAX_STEM_CHANNELS];
+      int offsets[COUNT];
+      float found[COUNT][1], x[COUNT];
 #pragma unroll
-      for (int i = 0, pixel = first; i < IN_FLIGHT; i++, pixel += S::THREADS) {
-        int offset;
-        bool wanted = this->find_source (pixel, offset) && pixel < n_pixels;
-#pragma unroll
-        for (int c = 0; c < MAX_STEM_CHANNELS; c++)
-          x[i][c] =
-              wanted && c < channels ? args.input.get (offset + c * args.input.channel_stride) : 0;
-      }
-#pragma unroll
-      for (int i = 0, pixel = first; i < IN_FLIGHT; i++, pixel += S::THREADS) {
-        Elements::note_overflow (x[i], args.overflowed);
+      for (int i = 0, pixel = first; i < COUNT; i += MAX_STEM_CHANNELS, pixel += S::THREADS) {
+        int offset = this->locate_source (min (pixel, n_pixels - 1), 0);
 #pragma unroll
         for (int c = 0; c < MAX_STEM_CHANNELS; c++)
-          if (pixel < n_pixels && c < channels)
-            ((__half *) this->halo)[pixel * channels + c] = __float2half (x[i][c]);
+          offsets[i + c] =
+              offset == NOWHERE || c >= channels ? NOWHERE : offset + c * args.input.channel_stride;
       }
+      args.input.load (offsets, found);
+#pragma unroll
+      for (int i = 0; i < COUNT; i++) {
+        int pixel = first + i / MAX_STEM_CHANNELS * S::THREADS, c = i % MAX_STEM_CHANNELS;
+        x[i] = *found[i];
+        if (pixel < n_pixels && c < channels)
+          ((__half *) this->halo)[pixel * channels + c] = __float2half (x[i]);
+      }
+      Elements::note_overflow (x, args.overflowed);
     }
   }
 

@@ -55,7 +55,8 @@ __launch_bounds__ (BLOCK_THREADS) multiply_quarters (const __grid_constant__ Ten
   };
 
   await_inputs ();
-  stream_slices<STAGES> (divide_up (args.depth, SIDE), fetch, multiply);
+  start_slices<STAGES - 1> (divide_up (args.depth, SIDE), fetch);
+  stream_slices<STAGES - 1> (divide_up (args.depth, SIDE), fetch, multiply);
 
 #pragma unroll
   for (int i = 0; i < 32; i++) {

@@ -2,20 +2,24 @@
  * rows are output pixels, columns are output channels, and the sum runs over taps and inputs.
  *
  * A block computes one tile. Slices of the operands stream through a ring of stages in shared
- * memory, and the sums go through it once more, so that each thread stores whole vectors. */
+ * memory. */
 #pragma once
 
 #include <tuple>
 
-#include "kernels/cuda/tensor-input.cuh"
+#include "kernels/cuda/tensor-output.cuh"
 
 /* Each is named after its input. */
 enum Method {
   COPIED,
-  WARPGROUPS, /* as COPIED, multiplied by Hopper's wgmma */
   GATHERED,
   HALO,
   STEM,
+};
+
+enum Multiplier {
+  WARPS,      /* with mma */
+  WARPGROUPS, /* with Hopper's wgmma */
 };
 
 /* The warps divide the tile's rows and columns. Where a layer has too few pixels to fill the GPU,
@@ -66,17 +70,13 @@ struct Shape {
   }
 };
 
-template <Method METHOD_, typename S> struct Tile {
-  using Input =
-      std::tuple_element_t<METHOD_, std::tuple<CopiedInput<S>, CopiedInput<S>, GatheredInput<S>,
-                                               HaloInput<S>, StemInput<S>>>;
-  static constexpr Method METHOD = METHOD_;
+template <Method METHOD, Multiplier MULTIPLIER, typename S> struct Tile {
+  using Input = std::tuple_element_t<
+      METHOD, std::tuple<CopiedInput<S>, GatheredInput<S>, HaloInput<S>, StemInput<S>>>;
   static constexpr int STAGE_BYTES = Input::STAGE_BYTES + S::COLUMNS * S::DEPTH * sizeof (__half);
-  static constexpr int SUMS_PITCH = S::COLUMNS + 8;
-  static constexpr int SUMS_BYTES = S::WARP_DEPTHS * S::ROWS * SUMS_PITCH * sizeof (float);
   /* A tile this wide has its multiprocessor to itself. To keep the tensor cores busy over the
    * barrier, one slice's products stay in flight, and their stage is refilled a turn later. */
-  static constexpr int IN_FLIGHT = METHOD == WARPGROUPS && S::COLUMNS > 128;
+  static constexpr int IN_FLIGHT = MULTIPLIER == WARPGROUPS && METHOD == COPIED && S::COLUMNS > 160;
   static constexpr int LEAD = S::STAGES - 1 - IN_FLIGHT;
 
   const TensorConvolution &args;
@@ -123,19 +123,31 @@ template <Method METHOD_, typename S> struct Tile {
     }
   }
 
+  /* The rows of a halo are not evenly spaced, so they go through registers. */
   __device__ __forceinline__ void
-  start_warpgroups (int stage)
+  start_warpgroups (int slice, int stage)
   {
     static_assert (S::DEPTH == PANEL && S::WARP_ROWS % 4 == 0 && S::WARP_WIDTH == S::COLUMNS &&
                    S::WARP_DEPTHS == 1 && STAGE_BYTES % 1024 == 0);
-    begin_warpgroup_products (sums);
+    unsigned left[PANEL / 16][S::BANDS][4];
+
+    pin_sums (sums);
 #pragma unroll
-    for (int step = 0; step < PANEL / 16; step++)
+    for (int step = 0; step < PANEL / 16; step++) {
+      unsigned right = weights_of (stage).address + step * 32;
+      if constexpr (METHOD == HALO)
+        input.load (left[step], 0, slice * PANEL + step * 16, step);
+      if (METHOD == HALO || step == 0)
+        begin_warpgroup_products ();
 #pragma unroll
       for (int band = 0; band < S::BANDS; band++)
-        multiply_by_warpgroup<S::COLUMNS> (
-            sums[band], inputs_of (stage) + S::first_row_of (band) / 64 * 64 * 128 + step * 32,
-            weights_of (stage).address + step * 32);
+        if constexpr (METHOD == HALO)
+          multiply_by_warpgroup<S::COLUMNS> (sums[band], left[step][band], right);
+        else
+          multiply_by_warpgroup<S::COLUMNS> (
+              sums[band], inputs_of (stage) + S::first_row_of (band) / 64 * 64 * 128 + step * 32,
+              right);
+    }
     commit_warpgroup_products ();
   }
 
@@ -165,17 +177,11 @@ template <Method METHOD_, typename S> struct Tile {
   stream_to_warpgroups (int n_slices, auto fetch)
   {
 #pragma unroll 1
-    for (int slice = 0; slice < LEAD; slice++) {
-      if (slice < n_slices)
-        fetch (slice, slice);
-      commit_copies ();
-    }
-#pragma unroll 1
     for (int slice = 0; slice == 0 || slice < n_slices; slice++) {
       await_copies<LEAD - 1> ();
       publish_to_warpgroups ();
       __syncthreads ();
-      start_warpgroups (slice % S::STAGES);
+      start_warpgroups (slice, slice % S::STAGES);
       if (slice + LEAD < n_slices)
         fetch (slice + LEAD, (slice + LEAD) % S::STAGES);
       commit_copies ();
@@ -185,149 +191,79 @@ template <Method METHOD_, typename S> struct Tile {
     __syncthreads ();
   }
 
-  /* The first weights set out before the inputs are there. */
+  __device__ __forceinline__ int
+  count_slices () const
+  {
+    return divide_up (args.depth, S::DEPTH);
+  }
+
+  /* A large model's weights do not stay in the L2 cache from run to run, so the blocks of the first
+   * rows also send for those of the later slices. */
+  __device__ __forceinline__ void
+  fetch_first_weights () const
+  {
+    const Packing &packing = args.packing;
+    int first = (blockIdx.y * packing.outputs + first_column) * packing.depth;
+
+#pragma unroll 1
+    for (int slice = 0; slice < min (LEAD, count_slices ()); slice++)
+      fetch_weights (slice, slice);
+    if (blockIdx.x < args.column_tiles.value && count_slices () > LEAD)
+      prefetch_bytes ((const __half *) args.weights + first,
+                      (int64_t) min (S::COLUMNS, packing.outputs - first_column) * packing.depth *
+                          sizeof (__half),
+                      threadIdx.x, S::THREADS);
+  }
+
+  __device__ __forceinline__ void
+  fetch_first_inputs () const
+  {
+    input.begin ();
+    start_slices<LEAD> (count_slices (),
+                        [&] (int slice, int stage) { input.fetch (slice, inputs_of (stage)); });
+  }
+
   __device__ __forceinline__ void
   sum_products ()
   {
-    int n_slices = divide_up (args.depth, S::DEPTH);
     auto fetch = [&] (int slice, int stage) {
-      if (slice >= LEAD)
-        fetch_weights (slice, stage);
+      fetch_weights (slice, stage);
       input.fetch (slice, inputs_of (stage));
     };
 
-#pragma unroll 1
-    for (int slice = 0; slice < min (LEAD, n_slices); slice++)
-      fetch_weights (slice, slice);
-    await_inputs ();
-    input.begin ();
-    if constexpr (METHOD == WARPGROUPS)
-      stream_to_warpgroups (n_slices, fetch);
+    if constexpr (MULTIPLIER == WARPGROUPS)
+      stream_to_warpgroups (count_slices (), fetch);
     else
-      stream_slices<S::STAGES> (n_slices, fetch,
-                                [&] (int slice, int stage) { multiply_by_warps (slice, stage); });
-  }
-
-  __device__ __forceinline__ void
-  share_sums () const
-  {
-    float *corner = table + S::warp_part () * S::ROWS * SUMS_PITCH + S::warp_column ();
-#pragma unroll
-    for (int band = 0; band < S::BANDS; band++)
-#pragma unroll
-      for (int i = 0; i < S::WARP_WIDTH / 2; i += 2)
-        *(float2 *) &corner[(S::first_row_of (band) + row_of_sum (i)) * SUMS_PITCH +
-                            column_of_sum (i)] = {sums[band][i], sums[band][i + 1]};
-    __syncthreads ();
-  }
-
-  /* Adds up the warps' parts, and the @biases. */
-  template <int N>
-  __device__ __forceinline__ void
-  collect (int row, int column, const float (&biases)[N], float (&x)[N]) const
-  {
-    Elements shared = {table, false};
-
-    shared.load (row * SUMS_PITCH + column, x);
-#pragma unroll
-    for (int part = 1; part < S::WARP_DEPTHS; part++) {
-      float more[N];
-      shared.load ((part * S::ROWS + row) * SUMS_PITCH + column, more);
-      combine (CLIKA_BINARY_ADD, x, more);
-    }
-#pragma unroll
-    for (int i = 0; i < N; i++)
-      x[i] = x[i] * args.unit + biases[i];
-  }
-
-  /* A thread stores the same vector of channels, in every STORED_AT_ONCE-th row. */
-  static constexpr int STORED_VECTORS = S::COLUMNS / VECTOR;
-  static constexpr int STORED_AT_ONCE = S::THREADS / STORED_VECTORS;
-
-  __device__ __forceinline__ int
-  stored_column () const
-  {
-    return threadIdx.x % STORED_VECTORS * VECTOR;
-  }
-
-  template <int N>
-  __device__ __forceinline__ void
-  load_biases (int column, float (&biases)[N]) const
-  {
-    int outputs = args.packing.outputs;
-    args.biases.load (blockIdx.y * outputs + min (first_column + column, outputs - N), biases);
-  }
-
-  /* A residual is read a row ahead, which hides its latency. */
-  __device__ __forceinline__ void
-  store_vectors (const float (&biases)[VECTOR]) const
-  {
-    int column = first_column + stored_column (), channel = blockIdx.y * args.outputs + column;
-    int row = threadIdx.x / STORED_VECTORS;
-    float next_residuals[VECTOR] = {};
-    Pixel next;
-
-    if (column >= args.outputs || row >= STORED_AT_ONCE)
-      return;
-    bool has_next = input.find_pixel (row, next);
-    args.load_residual (next, channel, next_residuals);
-#pragma unroll 1
-    for (; row < S::ROWS; row += STORED_AT_ONCE) {
-      float residuals[VECTOR], x[VECTOR];
-      Pixel pixel = next;
-      bool is_stored = has_next;
-
-      memcpy (residuals, next_residuals, sizeof residuals);
-      if (row + STORED_AT_ONCE < S::ROWS) {
-        has_next = input.find_pixel (row + STORED_AT_ONCE, next);
-        args.load_residual (next, channel, next_residuals);
-      }
-      collect (row, stored_column (), biases, x);
-      if (is_stored)
-        args.finish (pixel, channel, x, residuals);
-    }
-  }
-
-  __device__ __forceinline__ void
-  store_elements () const
-  {
-#pragma unroll 1
-    for (int i = threadIdx.x; i < S::ROWS * S::COLUMNS; i += S::THREADS) {
-      int row = i / S::COLUMNS, column = i % S::COLUMNS;
-      float bias[1], x[1];
-      Pixel pixel;
-
-      if (first_column + column >= args.outputs || !input.find_pixel (row, pixel))
-        continue;
-      load_biases (column, bias);
-      collect (row, column, bias, x);
-      args.finish (pixel, blockIdx.y * args.outputs + first_column + column, x);
-    }
+      stream_slices<LEAD> (count_slices (), fetch,
+                           [&] (int slice, int stage) { multiply_by_warps (slice, stage); });
   }
 };
 
 /* Where the code has no wgmma, a kernel that needs it says that it takes too few threads. */
-template <Method METHOD, typename S>
+template <Method METHOD, Multiplier MULTIPLIER, typename S>
 __global__ void
-__launch_bounds__ (METHOD == WARPGROUPS && !HAS_WARPGROUPS ? 32 : S::THREADS)
+__launch_bounds__ (MULTIPLIER == WARPGROUPS && !HAS_WARPGROUPS ? 32 : S::THREADS)
     convolve_tile (const __grid_constant__ TensorConvolution args)
 {
   extern __shared__ __align__ (1024) float table[];
-  if constexpr (METHOD != WARPGROUPS || HAS_WARPGROUPS) {
+  if constexpr (MULTIPLIER == WARPS || HAS_WARPGROUPS) {
     /* A small tile has registers to spare, and cannot afford the latency later. */
-    constexpr bool SMALL = S::BANDS * S::WARP_WIDTH <= 64;
-    Tile<METHOD, S> tile (args, table, blockIdx.x);
-    float biases[VECTOR];
+    constexpr bool SMALL = S::ROWS * S::COLUMNS <= 2048 || S::WARP_DEPTHS > 1;
+    Tile<METHOD, MULTIPLIER, S> tile (args, table, blockIdx.x);
+    TileOutput<S> output (args, table, tile.first_column);
 
+    tile.fetch_first_weights ();
+    output.list_places (tile.input);
+    tile.fetch_first_inputs ();
     if constexpr (SMALL)
-      tile.load_biases (tile.stored_column (), biases);
+      output.fetch_addends (tile.input);
     tile.sum_products ();
     if constexpr (!SMALL)
-      tile.load_biases (tile.stored_column (), biases);
-    tile.share_sums ();
+      output.fetch_addends (tile.input);
+    output.share (tile.sums);
     if (args.stores_vectors)
-      tile.store_vectors (biases);
+      output.store_vectors ();
     else
-      tile.store_elements ();
+      output.store_elements ();
   }
 }

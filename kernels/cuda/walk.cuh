@@ -106,18 +106,33 @@ template <int N_OPERANDS> struct Walk {
     return offsets;
   }
 
+  /* At COUNT positions at once. */
+  template <int COUNT, int N>
+  __device__ __forceinline__ void
+  load (int operand, const Offsets *offsets, float (&x)[COUNT][N]) const
+  {
+    Elements elements = operands[operand].floats ();
+    float only[COUNT][1];
+    int at[COUNT];
+
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+      at[i] = offsets[i].of[operand];
+    if (N == 1 || strides[operand][rank - 1] != 0)
+      return elements.load (at, x);
+    elements.load (at, only);
+#pragma unroll
+    for (int i = 0; i < COUNT * N; i++)
+      x[i / N][i % N] = *only[i / N];
+  }
+
   template <int N>
   __device__ __forceinline__ void
   load (int operand, const Offsets &offsets, float (&x)[N]) const
   {
-    Elements elements = operands[operand].floats ();
-
-    if (N == 1 || strides[operand][rank - 1] != 0)
-      return elements.load (offsets.of[operand], x);
-    float only = elements.get (offsets.of[operand]);
-#pragma unroll
-    for (int i = 0; i < N; i++)
-      x[i] = only;
+    float found[1][N];
+    load (operand, &offsets, found);
+    memcpy (x, found, sizeof x);
   }
 
   template <int N>

@@ -47,44 +47,57 @@ struct Pooling : Pair {
   Lanes lanes;
 };
 
+/* The taps that a lane has in flight at once. */
+constexpr int POOL_BATCH = 5;
+
 template <int N>
 static __global__ void
 __launch_bounds__ (MAX_LANES) pool_window (const __grid_constant__ Pooling args)
 {
   const ClikaCudaWindow &window = args.window;
   const Lanes &lanes = args.lanes;
-  int channel;
+  int channel, n_taps = window.kernel[0] * window.kernel[1], counted = 0;
   Pixel pixel = args.find (lanes.item (), channel);
   int top = pixel.y * window.stride[0] - window.pad_begin[0];
   int left = pixel.x * window.stride[1] - window.pad_begin[1];
-  float results[N], counted = 0;
+  auto join = [&] (float a, float b) { return args.average ? a + b : maximum (a, b); };
+  float results[N];
 
 #pragma unroll
   for (int c = 0; c < N; c++)
     results[c] = args.average ? 0 : -INFINITY;
   await_inputs ();
 
-#pragma unroll 4
-  for (int tap = lanes.lane (); tap < window.kernel[0] * window.kernel[1]; tap += lanes.count) {
-    int row = tap, x = left + args.kernel_width.peel (row) * window.dilation[1];
-    int y = top + row * window.dilation[0];
-    if (args.input.contains (y, x)) {
-      float values[N];
-      args.input.load (args.input.offset_of ({pixel.image, y, x}) + channel, values);
+#pragma unroll 1
+  for (int first = lanes.lane (); first < n_taps; first += POOL_BATCH * lanes.count) {
+    int offsets[POOL_BATCH];
+    float values[POOL_BATCH][N];
+
 #pragma unroll
-      for (int c = 0; c < N; c++)
-        results[c] = args.average ? results[c] + values[c] : maximum (results[c], values[c]);
-      counted++;
-    } else if (args.count_pads) {
-      counted += y < (int) args.input.height.value + window.pad_end[0] &&
-                 x < (int) args.input.width.value + window.pad_end[1];
+    for (int i = 0, tap = first; i < POOL_BATCH; i++, tap += lanes.count) {
+      int row = tap, x = left + args.kernel_width.peel (row) * window.dilation[1];
+      int y = top + row * window.dilation[0];
+      offsets[i] = tap < n_taps ? args.input.locate ({pixel.image, y, x}, channel) : NOWHERE;
+      counted += offsets[i] != NOWHERE || (args.count_pads && tap < n_taps &&
+                                           y < (int) args.input.height.value + window.pad_end[0] &&
+                                           x < (int) args.input.width.value + window.pad_end[1]);
     }
+    args.input.load (offsets, values);
+#pragma unroll
+    for (int i = 0; i < POOL_BATCH; i++)
+      if (offsets[i] != NOWHERE)
+#pragma unroll
+        for (int c = 0; c < N; c++)
+          results[c] = join (results[c], values[i][c]);
   }
 
-  counted = lanes.sum (counted);
+  lanes.combine_each (results, join);
+  if (args.average) {
+    float share = 1 / lanes.sum (counted);
 #pragma unroll
-  for (int c = 0; c < N; c++)
-    results[c] = args.average ? lanes.sum (results[c]) / counted : lanes.largest (results[c]);
+    for (int c = 0; c < N; c++)
+      results[c] *= share;
+  }
   if (lanes.has_item () && lanes.lane () == 0)
     args.output.store (args.output.offset_of (pixel) + channel, results, args.overflowed);
 }
@@ -94,8 +107,8 @@ pool (ClikaCudaQueue *queue, const ClikaCudaPooling *pooling)
 {
   const ClikaCudaWindow &window = pooling->window;
   Pair pair (queue, pooling->input, pooling->output);
-  /* A lane should have a few taps, to repay combining each channel. */
-  Lanes lanes (queue, pair.count, window.kernel[0] * window.kernel[1] / 4, false);
+  Lanes lanes (queue, pair.count, divide_up (window.kernel[0] * window.kernel[1], POOL_BATCH),
+               false);
 
   lanes.launch (
       queue, pair.width == 1 ? pool_window<1> : pool_window<VECTOR>,

@@ -61,6 +61,12 @@ __float_as_uint (float x)
   return __builtin_bit_cast(unsigned, x);
 }
 
+inline float
+__uint_as_float (unsigned bits)
+{
+  return __builtin_bit_cast(float, bits);
+}
+
 inline unsigned
 __umulhi (unsigned a, unsigned b)
 {

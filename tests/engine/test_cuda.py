@@ -14,6 +14,7 @@ from test_attention import INPUTS as ATTENTION_INPUTS
 SEEDS = range(int(os.environ.get("CLIKA_TEST_SEEDS", 60)))
 # A few roundings to float16. Whole models are allowed far more, behind which one wrong tap hides.
 BOUNDS = {"exact": 1e-5, "auto": 2e-3}
+MOST_CANDIDATES = 32  # that the tuner has for one layer
 each_precision = pytest.mark.parametrize("precision", BOUNDS)
 
 
@@ -237,32 +238,71 @@ def add_layer(r, net, x):
     return net.relu(y)
 
 
+@pytest.fixture
+def check_network(open_model):
+    """Runs one on a picture and then on two. The tuner's choices vary with the layers' sizes."""
+
+    def compare(net, output, precision="auto", batches=(1, 2)):
+        model = net.finish(output)
+        with open_model(model, "cuda", precision) as session:
+            for run, batch in enumerate(batches):
+                picture = noise(batch, *net.shape) + run
+                expected = run_onnxruntime(model, {"input": picture})
+                assert worst_error(session.run(picture), expected) <= BOUNDS[precision]
+
+    return compare
+
+
 @pytest.mark.parametrize("seed", SEEDS)
-def test_tensor_core_tiles(open_model, seed):
-    """The tuner's choice varies with the layer, and on the emulator is random."""
+def test_tensor_core_tiles(check_network, seed):
     r = random.Random(seed)
     net = Network((r.choice([1, 3, 4, 16]), r.randint(5, 22), r.randint(5, 22)), seed)
     x = add_layer(r, net, add_layer(r, net, "input"))
-    model = net.finish(net.node("Add", net.conv(x, net.channels[x], 3), x))
-    with open_model(model, "cuda", "auto") as session:
-        for batch in (1, 2):
-            picture = noise(batch, *net.shape)
-            expected = run_onnxruntime(model, {"input": picture})
-            assert worst_error(session.run(picture), expected) <= BOUNDS["auto"]
+    check_network(net, net.node("Add", net.conv(x, net.channels[x], 3), x))
+
+
+def build_every_kind_of_layer():
+    """Each is wide enough for all its tiles to be tried, and ends in part of a tile."""
+    net = Network((3, 11, 13))
+    stem = net.relu(net.conv("input", 72, 3))
+    x, _ = net.split(stem, 32, 40)
+    wide = net.conv(x, 264)
+    summed = net.relu(net.node("Add", net.conv(x, 136, 3), net.split(wide, 136, 128)[0]))
+    outputs = [summed, net.conv(net.conv(wide, 200), 8), net.conv(x, 6, 3, groups=2)]
+    for kernel, stride in [(3, 1), (3, 2), (5, 1), (5, 2), (7, 1)]:
+        outputs.append(net.conv(net.relu6(net.conv(x, 32, kernel, stride, groups=32)), 8))
+    return net.finish(*outputs), {"input": noise(1, *net.shape)}
+
+
+@pytest.mark.parametrize("candidate", range(MOST_CANDIDATES))
+@pytest.mark.usefixtures("list_steps")
+def test_each_of_the_tuners_candidates(clika, candidate):
+    model, inputs = build_every_kind_of_layer()
+    ours = clika.run(model, inputs, "--device=cuda", env={"CLIKA_CUDA_CANDIDATE": str(candidate)})
+    assert worst_error(ours, run_onnxruntime(model, inputs)) <= BOUNDS["auto"]
+
+
+@pytest.mark.parametrize(("channels", "kernel", "stride"), [(12, 3, 1), (8, 4, 3)])
+def test_odd_depthwise_layers(check_network, channels, kernel, stride):
+    net = Network((8, 13, 9))
+    x = net.conv(net.conv("input", channels), channels, kernel, stride, channels, dilation=2)
+    check_network(net, net.conv(x, 8))
+
+
+@each_precision
+@pytest.mark.parametrize(("channels", "groups"), [(3, 1), (24, 1), (16, 2)])
+def test_layers_with_few_outputs(check_network, channels, groups, precision):
+    net = Network((channels, 7, 10))
+    check_network(net, net.conv("input", 6, 3, groups=groups), precision)
 
 
 @pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 2])
-def test_wide_pointwise_layers(open_model, seed):
-    """These are large enough, on the emulator, for cuBLASLt to be tried. Later runs are replays."""
+def test_wide_pointwise_layers(check_network, seed):
+    """These are large enough, on the emulator, for cuBLASLt to be tried. The second run replays."""
     net = Network((8, 12, 12 + seed), seed)
     x = net.conv("input", 264)
     y = net.relu(net.node("Add", net.conv(x, 264), x))
-    model = net.finish(net.conv(y, 8) if seed % 2 else y)
-    with open_model(model, "cuda", "auto") as session:
-        for run in range(2):
-            picture = noise(1, *net.shape) + run
-            expected = run_onnxruntime(model, {"input": picture})
-            assert worst_error(session.run(picture), expected) <= BOUNDS["auto"]
+    check_network(net, net.conv(y, 8) if seed % 2 else y, batches=(1, 1))
 
 
 def test_real_models_are_planned_wholly_there(list_steps, corpus):

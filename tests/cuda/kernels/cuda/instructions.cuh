@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 
 /* Stops at an access outside what the launch asked for. */
 static inline char *
@@ -16,6 +17,12 @@ static inline void
 store_shared (unsigned to, uint4 bits)
 {
   memcpy (find_shared (to), &bits, sizeof bits);
+}
+
+static inline void
+prefetch (const void *from)
+{
+  (void) *(const volatile char *) from;
 }
 
 /* This thread's asynchronous work of one kind. The last group is still open. */
@@ -120,13 +127,16 @@ multiply_by_warp (float *sums, const unsigned (&a)[4], unsigned b0, unsigned b1)
 constexpr bool HAS_WARPGROUPS = true;
 
 #define publish_to_warpgroups() ((void) 0)
-#define begin_warpgroup_products(sums) ((void) 0)
+#define pin_sums(sums) ((void) 0)
+#define begin_warpgroup_products() ((void) 0)
 
-/* A product reads its operands as late as it may. */
+/* A product reads shared memory as late as it may. */
 struct WarpgroupProduct {
   float *sums;
   int columns;
-  unsigned a, b;
+  std::optional<unsigned> a;
+  unsigned b;
+  uint32_t rows[2][8]; /* this lane's of a left operand that came in registers */
 };
 
 template <int N>
@@ -134,6 +144,19 @@ static inline void
 multiply_by_warpgroup (float *sums, unsigned a, unsigned b)
 {
   get_groups<WarpgroupProduct> ().back ().push_back ({sums, N, a, b});
+}
+
+template <int N>
+static inline void
+multiply_by_warpgroup (float *sums, const unsigned (&a)[4], unsigned b)
+{
+  const WarpWords &all = exchange_in_warp ({a[0], a[1], a[2], a[3]});
+  WarpgroupProduct product = {sums, N, {}, b};
+
+  for (int row = 0; row < 2; row++)
+    for (int pair = 0; pair < 8; pair++)
+      product.rows[row][pair] = all[threadIdx.x % 32 / 4 * 4 + pair % 4][row + pair / 4 * 2];
+  get_groups<WarpgroupProduct> ().back ().push_back (product);
 }
 
 static inline void
@@ -153,13 +176,15 @@ find_swizzled (unsigned tile, int row, int vector)
 static inline void
 complete (WarpgroupProduct product)
 {
-  auto [sums, columns, a, b] = product;
+  auto [sums, columns, a, b, rows] = product;
   int lane = threadIdx.x % 32, warp = threadIdx.x / 32 % 4;
 
   for (int i = 0; i < columns / 2; i++) {
     int row = warp * 16 + lane / 4 + i / 2 % 2 * 8, column = i / 4 * 8 + lane % 4 * 2 + i % 2;
     for (int vector = 0; vector < 2; vector++) {
-      const char *left = find_swizzled (a, row, vector), *right = find_swizzled (b, column, vector);
+      const void *left =
+          a ? find_swizzled (*a, row, vector) : (void *) &rows[i / 2 % 2][4 * vector];
+      const char *right = find_swizzled (b, column, vector);
       for (int k = 0; k < 8; k++)
         sums[i] += read_half (left, k) * read_half (right, k);
     }
