@@ -6,6 +6,7 @@
 #include <cuda_fp16.h>
 #include <utility>
 
+#include "kernels/cuda/instructions.cuh"
 #include "kernels/cuda/operators.cuh"
 
 /* The elements in a 16-byte access to float16. */
@@ -21,17 +22,6 @@ constexpr __host__ __device__ int
 divide_up (int a, int b)
 {
   return (a + b - 1) / b;
-}
-
-/* Every thread calls this before it touches anything but weights. From Hopper on, a kernel starts
- * while the one before it still runs, and this waits for that one's results. */
-static __device__ __forceinline__ void
-await_inputs ()
-{
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait;" ::: "memory");
-  asm volatile("griddepcontrol.launch_dependents;");
-#endif
 }
 
 static __device__ __forceinline__ size_t

@@ -1,10 +1,21 @@
-/* The PTX that the tensor-core kernels use, with stand-ins where an older GPU lacks it. Shared
+/* The PTX that the emulator replaces, with stand-ins where an older GPU lacks it. Shared
  * memory is addressed by its 32-bit offset. */
 #pragma once
 
 #include <cstdint>
 #include <cuda_runtime.h>
 #include <type_traits>
+
+/* Every thread calls this before it touches anything but weights. From Hopper on, a kernel starts
+ * while the one before it still runs, and this waits for that one's results. */
+static __device__ __forceinline__ void
+await_inputs ()
+{
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
 
 static __device__ __forceinline__ void
 store_shared (unsigned to, uint4 bits)

@@ -1,7 +1,6 @@
 /* Tiles of float16 in shared memory, and their way into the tensor cores' registers. */
 #pragma once
 
-#include "kernels/cuda/instructions.cuh"
 #include "kernels/cuda/walk.cuh"
 
 /* A tile is cut into panels of PANEL columns. Their rows of 128 bytes are swizzled, so that a

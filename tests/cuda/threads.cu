@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <setjmp.h>
 #include <ucontext.h>
+#include <utility>
 
 constexpr int MAX_THREADS = 256, STACK_BYTES = 64 << 10;
 
@@ -22,7 +23,7 @@ static struct {
   void (*kernel) (Argument);
   const Argument *argument;
   jmp_buf scheduler, fibres[MAX_THREADS];
-  bool started[MAX_THREADS], finished[MAX_THREADS];
+  bool started[MAX_THREADS], awaited[MAX_THREADS], finished[MAX_THREADS];
   int exchanges[MAX_THREADS];
   Barrier block, warps[MAX_THREADS / 32];
   WarpWords words[MAX_THREADS / 32][2];
@@ -65,11 +66,26 @@ exchange_in_warp (std::initializer_list<uint32_t> words)
   return all;
 }
 
+void
+await_inputs ()
+{
+  grid.awaited[threadIdx.x] = true;
+}
+
+static void
+fail (const char *message)
+{
+  fprintf (stderr, "%s\n", message);
+  abort ();
+}
+
 static void
 run_fibre ()
 {
   for (;;) {
     grid.kernel (*grid.argument);
+    if (!std::exchange (grid.awaited[threadIdx.x], false))
+      fail ("a thread ends without having awaited its inputs");
     grid.finished[threadIdx.x] = true;
     grid.progress++;
     yield ();
@@ -110,10 +126,8 @@ run_block ()
           if (!grid.finished[warp * 32 + lane])
             resume (warp * 32 + lane);
       }
-    if (grid.progress == at_start) {
-      fputs ("threads wait at a barrier that others never reach\n", stderr);
-      abort ();
-    }
+    if (grid.progress == at_start)
+      fail ("threads wait at a barrier that others never reach");
   }
 }
 

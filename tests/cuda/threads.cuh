@@ -20,7 +20,6 @@
 #define __launch_bounds__(threads)
 #define __grid_constant__
 #define __noinline__
-#define __expf expf
 
 using std::min;
 
@@ -71,12 +70,6 @@ inline unsigned
 __umulhi (unsigned a, unsigned b)
 {
   return (uint64_t) a * b >> 32;
-}
-
-inline float
-__fdividef (float a, float b)
-{
-  return a / b;
 }
 
 inline float

@@ -4,6 +4,8 @@
 #include <deque>
 #include <optional>
 
+void await_inputs ();
+
 /* Stops at an access outside what the launch asked for. */
 static inline char *
 find_shared (unsigned address)
