@@ -70,7 +70,7 @@ template <int N_OPERANDS> struct Walk {
   Numbers operands[N_OPERANDS];
   int rank, count;
   Divisor sizes[CLIKA_CUDA_MAX_RANK];
-  int strides[N_OPERANDS][CLIKA_CUDA_MAX_RANK];
+  int strides[N_OPERANDS][CLIKA_CUDA_MAX_RANK] = {};
 
   /* A position stands for @width elements of the last axis. */
   explicit Walk (const ClikaCudaLoops &loops, int width = 1) : rank (loops.rank), count (1)
