@@ -256,11 +256,13 @@ test_wide_groups (const ClikaCpuKernels *kernels)
 static void
 test_stem (const ClikaCpuKernels *kernels)
 {
-  int kernel = test_random_int (2, 9), stride = test_random_int (1, 4);
+  int kernel = test_random_int (2, test_random_int (0, 9) ? 7 : 11),
+      stride = test_random_int (1, 4);
   int inputs = test_random_int (0, 1) ? 3 : test_random_int (1, CLIKA_CONV_STRIDED_CHANNELS);
 
-  check_layer (kernels, &(Layer){random_axis (kernel, stride), random_axis (kernel, stride), 1,
-                                 inputs, test_random_int (1, 40), 30, false});
+  check_layer (kernels,
+               &(Layer){random_axis (kernel, stride), random_axis (kernel, stride), 1, inputs,
+                        test_random_int (1, test_random_int (0, 9) ? 40 : 128), 30, false});
 }
 
 static ClikaConvAxis

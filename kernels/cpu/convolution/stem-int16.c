@@ -248,17 +248,13 @@ clika_stem_int16_multiply (StemRing *ring, ptrdiff_t top_slot, const PanelProduc
     slot = slot + 1 < conv->y.kernel ? slot + 1 : 0;
   }
   for (ptrdiff_t first = 0; first < product->channels; first += panel_channels) {
-    StemProduct stem = {*product, ring->rounded,
+    StemProduct stem = {take_stem_channels (product, first, panel_channels), ring->rounded,
                         ring->packed + conv->input.channels * VEC_LANES + first,
                         count_columns (conv), 1 / factor};
 
     stem.product.terms = terms;
     stem.product.depth = count_stem_pairs (conv);
     stem.product.weights = stem.scales + stem.n_columns;
-    stem.product.channels = clika_min (panel_channels, product->channels - first);
-    stem.product.bias = product->bias ? product->bias + first : NULL;
-    stem.product.to.output += first;
-    stem.product.to.residual = product->to.residual ? product->to.residual + first : NULL;
     (stem.product.channels > VEC_LANES ? multiply_2 : multiply_1) (&stem);
   }
   return true;

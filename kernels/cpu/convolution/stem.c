@@ -11,6 +11,8 @@
 
 /* Longer rows of outputs are cut, so that the ring stays in the nearest cache. */
 #define MAX_SEGMENT 160
+/* Every row of outputs passes over all the weights. */
+#define MAX_OUTPUTS 128
 #define MAX_DEPTH (MAX_STEM_KERNEL * MAX_STEM_KERNEL * CLIKA_CONV_STRIDED_CHANNELS)
 
 typedef struct {
@@ -18,7 +20,7 @@ typedef struct {
   bool paired;
   ptrdiff_t run;     /* the terms in a row of a window; if paired, maybe with one weight of zero */
   ptrdiff_t segment; /* the outputs in one */
-  ptrdiff_t slot_floats;
+  ptrdiff_t slot_floats, panel_channels;
   ClikaSplit split; /* its rows are the output's, and its panels the segments */
   float *rings;
   ptrdiff_t windows[MAX_SEGMENT], output_pixels[MAX_SEGMENT], residual_pixels[MAX_SEGMENT];
@@ -50,18 +52,26 @@ count_slot_floats (const ClikaConv *conv)
   return round_up (count_columns (conv, MAX_SEGMENT) * conv->input.channels, VEC_LANES) + VEC_LANES;
 }
 
+static ptrdiff_t
+count_panel_channels (const ClikaConv *conv)
+{
+  ptrdiff_t n_vectors = clika_ceil_div (conv->output.channels, VEC_LANES);
+
+  return clika_ceil_div (n_vectors, clika_ceil_div (n_vectors, MAX_PANEL_VECTORS)) * VEC_LANES;
+}
+
 static size_t
-panel_size (const ClikaConv *conv)
+panels_size (const ClikaConv *conv)
 {
   return conv->y.kernel * count_run (conv) * round_up (conv->output.channels, VEC_LANES) *
          sizeof (float);
 }
 
-/* Int16 keeps the float32 panel, for the rows that it declines. */
+/* Int16 keeps the float32 panels, for the rows that it declines. */
 static size_t
 packed_size (const ClikaConv *conv)
 {
-  return panel_size (conv) + (conv->method.is_int16 ? clika_stem_int16_size (conv) : 0);
+  return panels_size (conv) + (conv->method.is_int16 ? clika_stem_int16_size (conv) : 0);
 }
 
 /* Spectra and signals must keep small values beside large ones, as a picture need not. */
@@ -75,15 +85,14 @@ static double
 estimate (const ClikaConv *conv)
 {
   if (conv->transposed || conv->groups > 1 || conv->input.channels > CLIKA_CONV_STRIDED_CHANNELS ||
-      conv->output.channels > (ptrdiff_t) MAX_PANEL_VECTORS * VEC_LANES || conv->y.dilation > 1 ||
-      conv->x.dilation > 1 || conv->y.kernel > MAX_STEM_KERNEL ||
-      conv->x.kernel > MAX_STEM_KERNEL || conv->x.stride > conv->x.kernel ||
-      (conv->method.is_int16 && !may_read_picture (conv)))
+      conv->output.channels > MAX_OUTPUTS || conv->y.dilation > 1 || conv->x.dilation > 1 ||
+      conv->y.kernel > MAX_STEM_KERNEL || conv->x.kernel > MAX_STEM_KERNEL ||
+      conv->x.stride > conv->x.kernel || (conv->method.is_int16 && !may_read_picture (conv)))
     return INFINITY;
 
   double n_pixels = (double) count_pixels (&conv->output);
   double n_vectors = (double) clika_ceil_div (conv->output.channels, VEC_LANES);
-  double multiplies = (double) panel_size (conv) / sizeof (Vec);
+  double multiplies = (double) panels_size (conv) / sizeof (Vec);
   double pixel_cycles = 1.5 * n_vectors + 16 / (double) conv->output.width;
 
   if (conv->method.is_int16) {
@@ -93,26 +102,32 @@ estimate (const ClikaConv *conv)
         n_vectors + 100 / (double) conv->output.width +
         5.0 * (double) (conv->y.stride * conv->x.stride * conv->input.channels) / VEC_LANES;
   }
-  return estimate_product (n_pixels * multiplies, panel_size (conv)) + n_pixels * pixel_cycles;
+  return estimate_product (n_pixels * multiplies, panels_size (conv)) + n_pixels * pixel_cycles;
 }
 
 static void
 pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
 {
-  ptrdiff_t inputs = conv->input.channels, width = round_up (conv->output.channels, VEC_LANES);
+  ptrdiff_t inputs = conv->input.channels, run = count_run (conv),
+            step = count_panel_channels (conv);
 
-  memset (packed, 0, panel_size (conv));
-  for (ptrdiff_t ky = 0; ky < conv->y.kernel; ky++)
-    for (ptrdiff_t kx = 0; kx < conv->x.kernel; kx++)
-      clika_panel_pack (
-          &(PanelSource){weights->data + ky * weights->y_stride + kx * weights->x_stride,
-                         conv->output.channels, inputs, weights->output_stride,
-                         weights->input_stride, NULL},
-          1, packed + (ky * count_run (conv) + kx * inputs) * width);
+  memset (packed, 0, panels_size (conv));
+  for (ptrdiff_t first = 0; first < conv->output.channels; first += step) {
+    ptrdiff_t channels = clika_min (step, conv->output.channels - first);
+    const float *from = weights->data + first * weights->output_stride;
+    float *panel = packed + first * conv->y.kernel * run;
+
+    for (ptrdiff_t ky = 0; ky < conv->y.kernel; ky++)
+      for (ptrdiff_t kx = 0; kx < conv->x.kernel; kx++)
+        clika_panel_pack (&(PanelSource){from + ky * weights->y_stride + kx * weights->x_stride,
+                                         channels, inputs, weights->output_stride,
+                                         weights->input_stride, NULL},
+                          1, panel + (ky * run + kx * inputs) * round_up (channels, VEC_LANES));
+  }
   if (is_paired (conv))
-    clika_panel_pair_terms (packed, panel_size (conv));
+    clika_panel_pair_terms (packed, panels_size (conv));
   if (conv->method.is_int16)
-    clika_stem_int16_pack (conv, weights, packed + panel_size (conv) / sizeof (float));
+    clika_stem_int16_pack (conv, weights, packed + panels_size (conv) / sizeof (float));
 }
 
 static ptrdiff_t
@@ -176,6 +191,17 @@ fill_slot (const ClikaConv *conv, ptrdiff_t n, ptrdiff_t y, ptrdiff_t left, ptrd
     memset (slot + (end - left) * input->channels, 0, (right - end) * pixel_size);
 }
 
+static void
+multiply_panels (const Stem *stem, const PanelProduct *whole)
+{
+  for (ptrdiff_t first = 0; first < whole->channels; first += stem->panel_channels) {
+    PanelProduct part = take_stem_channels (whole, first, stem->panel_channels);
+
+    part.weights += first * part.depth;
+    clika_panel_multiply (&part);
+  }
+}
+
 /* Computes the outputs from column @x on in @share's rows. */
 static void
 compute_segment (const Stem *stem, const ClikaShare *share, ptrdiff_t x, float *slots)
@@ -200,7 +226,7 @@ compute_segment (const Stem *stem, const ClikaShare *share, ptrdiff_t x, float *
   };
   ptrdiff_t n_columns = count_columns (conv, product.n_rows);
   StemRing ring = {.conv = conv,
-                   .packed = conv->packed + panel_size (conv) / sizeof (float),
+                   .packed = conv->packed + panels_size (conv) / sizeof (float),
                    .slots = slots,
                    .rounded = (int16_t *) (slots + kernel * stem->slot_floats),
                    .slot_length = stem->slot_floats,
@@ -226,7 +252,7 @@ compute_segment (const Stem *stem, const ClikaShare *share, ptrdiff_t x, float *
                              pixel_offset (&conv->input, n, top + kernel, left), conv->y.stride,
                              n_columns, product.n_rows / TILE_ROWS (1));
     if (!conv->method.is_int16 || !clika_stem_int16_multiply (&ring, top_slot, &product))
-      clika_panel_multiply (&product);
+      multiply_panels (stem, &product);
 
     top_slot = (top_slot + conv->y.stride) % kernel;
     n_kept = kernel - conv->y.stride;
@@ -258,6 +284,7 @@ run (const ClikaConv *conv, void *scratch, ClikaTeam *team)
       .run = count_run (conv),
       .segment = clika_min (width, MAX_SEGMENT),
       .slot_floats = count_slot_floats (conv),
+      .panel_channels = count_panel_channels (conv),
       .split = {.n_rows = n_rows,
                 .n_panels = clika_ceil_div (width, MAX_SEGMENT),
                 .max_rows = n_rows,

@@ -3,7 +3,7 @@
 
 #include "kernels/cpu/convolution/tile.h"
 
-#define MAX_STEM_KERNEL 9
+#define MAX_STEM_KERNEL 11
 
 /* A ring of input rows, each interleaved into a slot, and the same rounded to int16. */
 typedef struct {
@@ -26,6 +26,19 @@ static inline ptrdiff_t
 count_stem_pairs (const ClikaConv *conv)
 {
   return conv->y.kernel * clika_ceil_div (conv->x.kernel * conv->input.channels, 2);
+}
+
+/* The part of @whole for up to @count channels from @first on, but for its weights. */
+static inline PanelProduct
+take_stem_channels (const PanelProduct *whole, ptrdiff_t first, ptrdiff_t count)
+{
+  PanelProduct part = *whole;
+
+  part.channels = clika_min (count, whole->channels - first);
+  part.bias = whole->bias ? whole->bias + first : NULL;
+  part.to.output += first;
+  part.to.residual = whole->to.residual ? whole->to.residual + first : NULL;
+  return part;
 }
 
 size_t clika_stem_int16_size (const ClikaConv *conv);
