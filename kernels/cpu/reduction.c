@@ -1,7 +1,8 @@
 /* Where the reduced elements are many and close together, the lanes run along them and are folded
- * at the end. Otherwise each lane has an output of its own. */
+ * at the end. Otherwise each lane has an output of its own, for which short rows are transposed. */
 #include "kernels/cpu/reduction.h"
 
+#include "kernels/cpu/convolution/panel.h"
 #include "kernels/cpu/fold.h"
 #include "kernels/cpu/share.h"
 #include "kernels/cpu/vector-functions.h"
@@ -13,6 +14,7 @@
 /* A matrix is folded down its columns in bands of this many rows and vectors. */
 #define BAND_ROWS 8
 #define BAND_VECTORS 64
+#define MAX_SHORT_ROW 128
 
 /* The elements of up to VEC_LANES outputs. */
 typedef struct {
@@ -242,12 +244,21 @@ find_winners (const Group *group)
   return winners;
 }
 
+/* As in a reduction of each pixel's channels. */
+static bool
+has_short_rows (const ClikaFold *fold)
+{
+  return fold->reduced.rank == 1 && fold->reduced.operands[0].strides[0] == 1 &&
+         fold->reduced.shape[0] > 2 && fold->reduced.shape[0] <= MAX_SHORT_ROW &&
+         fold->kept.shape[fold->kept.rank - 1] >= VEC_LANES / 2;
+}
+
 static bool
 runs_along (const ClikaFold *fold)
 {
   int last = fold->reduced.rank - 1;
 
-  return fold->reduced.shape[last] >= VEC_LANES &&
+  return fold->reduced.shape[last] >= VEC_LANES && !has_short_rows (fold) &&
          (fold->reduced.operands[0].strides[last] == 1 ||
           (fold->kind < CLIKA_FOLD_ARG_MAX && !has_close_outputs (fold)));
 }
@@ -268,10 +279,18 @@ run_groups (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
   ptrdiff_t in_row = count_groups (fold), row = begin / in_row, place = begin % in_row;
   ptrdiff_t from_step = kept->operands[0].strides[last], to_step = kept->operands[1].strides[last];
   Group group = {.fold = fold, .is_along = runs_along (fold)};
+  bool transposes = has_short_rows (fold);
+  ClikaFold transposed;
+  Vec columns[MAX_SHORT_ROW];
 
   (void) member;
   group.lane_stride =
       group.is_along ? fold->reduced.operands[0].strides[fold->reduced.rank - 1] : from_step;
+  if (transposes) {
+    transposed = *fold;
+    transposed.reduced.operands[0].strides[0] = VEC_LANES;
+    group = (Group){.fold = &transposed, .lane_stride = 1};
+  }
   for (ptrdiff_t item = begin; item < end; item++) {
     ptrdiff_t column = place * (group.is_along ? 1 : VEC_LANES);
     ptrdiff_t to = find_offset (kept, 1, last, row) + column * to_step;
@@ -279,6 +298,12 @@ run_groups (const void *args, ptrdiff_t begin, ptrdiff_t end, int member)
     group.first = (const float *) kept->operands[0].data + find_offset (kept, 0, last, row) +
                   column * from_step;
     group.lanes = group.is_along ? 1 : vec_count (kept->shape[last] - column);
+    if (transposes) {
+      clika_panel_pack (
+          &(PanelSource){group.first, group.lanes, fold->reduced.shape[0], from_step, 1, NULL}, 1,
+          (float *) columns);
+      group.first = (const float *) columns;
+    }
     if (fold->kind >= CLIKA_FOLD_ARG_MAX) {
       VecInt winners = find_winners (&group);
 
