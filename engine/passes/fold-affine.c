@@ -6,6 +6,7 @@
 #include "engine/operators/join.h"
 #include "engine/operators/matrix.h"
 #include "engine/operators/normalization.h"
+#include "engine/operators/transpose.h"
 #include "engine/passes/channels.h"
 
 G_STATIC_ASSERT ((int) CLIKA_NORM_SCALE == CLIKA_CONV_WEIGHTS &&
@@ -41,10 +42,29 @@ match_regrouped_rows (const ClikaValue *value)
              : NULL;
 }
 
+static ClikaNode *match_layer (const ClikaValue *value, guint *axis);
+
+static ClikaNode *
+match_transposed_layer (const ClikaNode *transpose, guint *axis)
+{
+  const ClikaTransposeParams *params = transpose->params;
+  const ClikaValue *input = transpose->inputs[0];
+  guint source = 0;
+  ClikaNode *layer =
+      clika_node_is (input->producer, "Transpose") ? NULL : match_layer (input, &source);
+
+  for (*axis = 0; layer && params->source[*axis] != source;)
+    ++*axis;
+  return layer;
+}
+
 /* The layer that gives @value to one user alone, or NULL. Its channels lie along @axis. */
 static ClikaNode *
 match_layer (const ClikaValue *value, guint *axis)
 {
+  if (clika_match_private (value, "Transpose"))
+    return match_transposed_layer (value->producer, axis);
+
   const ClikaValue *rows = match_regrouped_rows (value);
   ClikaNode *layer = (rows ? rows : value)->producer;
 

@@ -125,9 +125,18 @@ def narrow_deconvolution(net, x):
     return net.relu(y), ["Conv", "clika.Copy"]
 
 
+def normalised_pixels(net, x):
+    x = net.node("Sub", x, net.node("ReduceMean", x, axes=[1]))
+    variance = net.node("ReduceMean", net.node("Mul", x, x), axes=[1])
+    x = net.node("Div", x, net.node("Sqrt", net.node("Add", variance, net.constant(1e-6))))
+    x = net.node("Mul", net.noise((32, 1, 1)), x)
+    return net.node("Add", x, net.noise((32, 1, 1))), ["LayerNormalization"]
+
+
 BLOCKS = [heads, activated_siblings, excitation, slopes, dense_block, shuffle]
 BLOCKS += [transposed_residual, normalised_rows, temporal, filtered_volume]
 BLOCKS += [normalised_parts, idle_nodes, branches, late_affine, enlarged, narrow_deconvolution]
+BLOCKS += [normalised_pixels]
 
 
 @pytest.mark.parametrize("block", [*BLOCKS, softmax, log_softmax, no_softmax])
