@@ -11,6 +11,14 @@ supports (const ClikaNode *node)
                                                    : clika_node_is_plain_resize (node);
 }
 
+/* A plane is resized a vector of pixels at a time, if they lie side by side. */
+static ClikaLayoutRule
+get_input_rule (const ClikaNode *node, guint index)
+{
+  return clika_dim_equal (node->inputs[index]->shape.dims[1], clika_dim (1)) ? CLIKA_LAYOUT_DENSE
+                                                                             : CLIKA_LAYOUT_PIXELS;
+}
+
 static ClikaResizing
 describe (const ClikaCall *call)
 {
@@ -60,11 +68,11 @@ run (const ClikaCall *call, G_GNUC_UNUSED GError **error)
   return TRUE;
 }
 
-#define RESIZE_KERNEL(name)                                                                   \
-  {                                                                                           \
-    .op = (name), .label = "resize", .supports = supports, .input_rule = clika_inputs_pixels, \
-    .output_rule = CLIKA_LAYOUT_PIXELS, .prepare = clika_cpu_prepare_plain,                   \
-    .scratch_size = get_scratch_size, .run = run,                                             \
+#define RESIZE_KERNEL(name)                                                              \
+  {                                                                                      \
+    .op = (name), .label = "resize", .supports = supports, .input_rule = get_input_rule, \
+    .output_rule = CLIKA_LAYOUT_PIXELS, .prepare = clika_cpu_prepare_plain,              \
+    .scratch_size = get_scratch_size, .run = run,                                        \
   }
 
 const ClikaKernel clika_cpu_resize_kernels[] = {
