@@ -37,6 +37,21 @@ clika_node_filters_volume (const ClikaNode *node)
 }
 
 gboolean
+clika_node_leads_to (const ClikaNode *node, const char *op_name, guint max_steps)
+{
+  for (guint step = 0; step < max_steps; step++) {
+    const ClikaValue *output = node->n_outputs > 0 ? node->outputs[0] : NULL;
+
+    if (!output || output->uses->len == 0)
+      return FALSE;
+    node = g_array_index (output->uses, ClikaUse, 0).node;
+    if (clika_node_is (node, op_name))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+gboolean
 clika_node_reads (const ClikaNode *node, guint index)
 {
   return node->inputs[index] && (index >= 32 || !(node->op->shape_inputs >> index & 1));

@@ -18,6 +18,9 @@ gboolean clika_node_is_transposed_convolution (const ClikaNode *node);
 /* Whether it is a depthwise convolution in three dimensions, and not a transposed one. */
 gboolean clika_node_filters_volume (const ClikaNode *node);
 
+/* Whether an @op_name comes within @max_steps, going from each node to its first user. */
+gboolean clika_node_leads_to (const ClikaNode *node, const char *op_name, guint max_steps);
+
 /* Whether the node's kernel, and not only its shape rule, reads that input. */
 gboolean clika_node_reads (const ClikaNode *node, guint index);
 

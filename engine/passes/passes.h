@@ -89,7 +89,7 @@ gboolean clika_rewrite_fuse_rounding (ClikaGraph *graph, ClikaNode *node, GError
 /* Gives in @range where the first output has its scores, if that is a detector's table. */
 void clika_pass_screen_branches (ClikaGraph *graph, ClikaScoreRange *range);
 
-/* Applies all of the above. Some give operators that only the host has kernels for, and are left
+/* Applies all of the above. Some suit only the host's kernels, and are left
  * out unless the graph is @for_host. With @scores, a detector's branches are screened too. */
 gboolean clika_pass_simplify (ClikaGraph *graph, gboolean for_host, ClikaScoreRange *scores,
                               GError **error);

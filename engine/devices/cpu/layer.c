@@ -1,6 +1,10 @@
 #include "engine/devices/cpu/layer.h"
 
 #include "engine/devices/cpu/tuning.h"
+#include "engine/operators/match.h"
+
+/* An audio front end takes logarithms, in which the quietest bands count as much as the loudest. */
+#define MAX_STEPS_TO_LOG 12
 
 static void
 pack_weights (const ClikaKernelSetup *setup, gpointer packed)
@@ -23,24 +27,6 @@ is_sparse (const ClikaConv *conv, const ClikaConvWeights *weights)
   for (guint64 i = 0; i < n_samples; i++)
     n_zeros += weights->data[i * large_prime % n_weights] == 0;
   return n_zeros > n_samples * 3 / 4;
-}
-
-/* As an audio front end does, where the quietest bands count as much as the loudest. */
-static gboolean
-leads_to_logarithm (const ClikaNode *node)
-{
-  const guint max_steps = 12;
-
-  for (guint step = 0; step < max_steps; step++) {
-    const ClikaValue *output = node->outputs[0];
-
-    if (!output || output->uses->len == 0)
-      return FALSE;
-    node = g_array_index (output->uses, ClikaUse, 0).node;
-    if (g_str_equal (node->op_name, "Log"))
-      return TRUE;
-  }
-  return FALSE;
 }
 
 static ClikaConvMethod
@@ -69,7 +55,7 @@ clika_layer_prepare (ClikaKernelSetup *setup, const ClikaConv *conv,
   /* Weights that arrive at run time would have to be rounded on every run. */
   layer->conv.allows_int16 = setup->context->precision == CLIKA_PRECISION_AUTO && weights->data &&
                              !setup->magnifies_errors && !is_sparse (conv, weights) &&
-                             !leads_to_logarithm (setup->node);
+                             !clika_node_leads_to (setup->node, "Log", MAX_STEPS_TO_LOG);
 
   ClikaConvMethod method = layer->conv.method =
       choose_method (setup->context, layer->conv, weights);

@@ -1,19 +1,15 @@
 /* The order of the rewrites, and what they share. */
+#include "engine/core/element.h"
+#include "engine/operators/rule.h"
 #include <math.h>
 
-#include "engine/core/element.h"
 #include "engine/passes/quantised/quantised.h"
-
-static double
-get_scalar (const ClikaValue *value)
-{
-  return clika_element_get_float (value->type, clika_tensor_get_data (value->constant), 0);
-}
 
 gboolean
 clika_value_is_one (const ClikaValue *value)
 {
-  return value->constant && clika_value_is_per_tensor (value) && get_scalar (value) == 1;
+  return value->constant && clika_value_is_per_tensor (value) &&
+         clika_value_float_element (value, 0) == 1;
 }
 
 gboolean
@@ -28,8 +24,8 @@ clika_match_quantisation (const ClikaNode *node, const char *op_name,
   if (!scale->constant || (zero && !zero->constant) || !clika_value_is_per_tensor (scale) ||
       !clika_value_is_per_tensor (zero))
     return FALSE;
-  *quantisation =
-      (ClikaQuantisation){(float) get_scalar (scale), zero ? (int) get_scalar (zero) : 0};
+  *quantisation = (ClikaQuantisation){(float) clika_value_float_element (scale, 0),
+                                      zero ? (int) clika_value_float_element (zero, 0) : 0};
   return isnormal (quantisation->scale) && quantisation->scale > 0;
 }
 
