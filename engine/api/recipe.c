@@ -8,7 +8,8 @@
 #include "engine/plan/layouts.h"
 
 #define MAX_KEY_WORDS 64
-#define CACHE_BITS 7
+#define SET_BITS 6
+#define WAYS 4
 
 typedef struct {
   guint length; /* past MAX_KEY_WORDS if it does not fit */
@@ -23,7 +24,7 @@ typedef struct {
 } Entry;
 
 typedef struct {
-  Entry *entries[1 << CACHE_BITS];
+  Entry *entries[WAYS << SET_BITS]; /* the newest of each set comes first */
   gpointer scratch;
 } Cache;
 
@@ -297,16 +298,17 @@ clika_recipe_find (ClikaContext *context, const ClikaOperation *operation, GErro
     return NULL;
 
   Cache *cache = get_cache ();
-  Entry **place = &cache->entries[key.hash >> (64 - CACHE_BITS)], *entry = *place;
-  /* An application's kernel may itself call operators. */
-  if (entry && entry->recipe.is_in_use)
-    return NULL;
-  if (!entry || !keys_equal (&entry->key, &key)) {
-    if (!(entry = entry_new (context, operation, &key, error)))
-      return NULL;
-    entry_free (*place);
-    *place = entry;
+  Entry **set = &cache->entries[WAYS * (key.hash >> (64 - SET_BITS))], *entry = NULL;
+  for (int way = 0; !entry && way < WAYS && set[way]; way++)
+    entry = keys_equal (&set[way]->key, &key) ? set[way] : NULL;
+
+  /* An application's kernel may itself call operators, so a recipe may be in use. */
+  if (!entry && !(set[WAYS - 1] && set[WAYS - 1]->recipe.is_in_use) &&
+      (entry = entry_new (context, operation, &key, error))) {
+    entry_free (set[WAYS - 1]);
+    memmove (set + 1, set, (WAYS - 1) * sizeof (gpointer));
+    set[0] = entry;
     entry->recipe.small_scratch = cache->scratch;
   }
-  return entry->recipe.step.run ? &entry->recipe : NULL;
+  return entry && entry->recipe.step.run && !entry->recipe.is_in_use ? &entry->recipe : NULL;
 }

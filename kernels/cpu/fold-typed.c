@@ -68,7 +68,30 @@ DEFINE_FOLD (int64, int64_t, uint64_t)
 DEFINE_FOLD (uint8, uint8_t, uint8_t)
 DEFINE_FOLD (uint16, uint16_t, uint16_t)
 DEFINE_FOLD (uint32, uint32_t, uint32_t)
+
+/* A run is short enough for its positions to fit @Type. */
+#define FIND_FIRST(Type)                                          \
+  do {                                                            \
+    Type wanted = *(const Type *) element, first = STRIP;         \
+    for (Type i = 0; i < (Type) count; i++) {                     \
+      Type place = ((const Type *) run)[i] == wanted ? i : STRIP; \
+      first = place < first ? place : first;                      \
+    }                                                             \
+    return first;                                                 \
+  } while (0)
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+static ptrdiff_t
+find_first (const void *element, const void *run, ptrdiff_t count, ptrdiff_t size)
+{
+  if (size == 2)
+    FIND_FIRST (uint16_t);
+  if (size == 4)
+    FIND_FIRST (uint32_t);
+  if (size == 8)
+    FIND_FIRST (int64_t);
+  return (const char *) memchr (run, *(const uint8_t *) element, count) - (const char *) run;
+}
 
 static bool
 fold_float64 (ClikaFoldKind kind, void *total, const void *run, ptrdiff_t count, bool is_first)
@@ -127,25 +150,19 @@ fold_run (const Job *job, Buffers *buffers, ptrdiff_t output, const void *elemen
       [CLIKA_NUMBER_UINT16] = fold_uint16,   [CLIKA_NUMBER_UINT32] = fold_uint32,
   };
   bool is_first = start == 0;
+  ptrdiff_t winner = job->finds_position ? clika_find_extreme (job->fold, elements, count) : -1;
 
-  /* Unless there is a NaN, only the winner needs its key. */
-  if (job->finds_position && job->fold->type == CLIKA_NUMBER_FLOAT64) {
-    double extreme = clika_doubles_fold (job->kind, elements, count);
-
-    if (!isnan (extreme)) {
-      ptrdiff_t winner = find_equal (CLIKA_NUMBER_FLOAT64, elements, count, &extreme);
-
-      elements = (const double *) elements + winner;
-      start += winner;
-      count = 1;
-    }
+  if (winner >= 0) {
+    elements = (const char *) elements + winner * job->input_size;
+    start += winner;
+    count = 1;
   }
 
   const void *run = convert (job, elements, count, buffers->converted);
   void *total = (char *) buffers->totals + output * job->size;
 
   if (by_type[job->type](job->kind, total, run, count, is_first) && job->finds_position)
-    buffers->positions[output] = start + find_equal (job->type, run, count, total);
+    buffers->positions[output] = start + find_first (total, run, count, job->size);
 }
 
 /* The rows of @block are the outputs, and its columns the last reduced axis. */

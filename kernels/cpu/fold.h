@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "kernels/cpu/reduction.h"
-#include "kernels/cpu/share.h"
 #include "kernels/cpu/vector.h"
 
 #define clika_fold_typed CLIKA_PER_SET (clika_fold_typed)
@@ -19,43 +18,10 @@ count_unaligned (const void *run, ptrdiff_t count, size_t size)
   return count * size < 32 * sizeof (Vec) ? 0 : (int) (-(uintptr_t) run % sizeof (Vec) / size);
 }
 
-/* With no branch on the data, the loop is vectorised, and the next run's loads need not wait. */
-/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types. */
-#define FIND_EQUAL(Type, Place)                                               \
-  for (ptrdiff_t start = 0;; start += SEARCHED_AT_ONCE) {                     \
-    const Type *x = (const Type *) run + start;                               \
-    const Place length = (Place) clika_min (count - start, SEARCHED_AT_ONCE); \
-    Place first = length;                                                     \
-    for (Place i = 0; i < length; i++) {                                      \
-      Place place = x[i] == *(const Type *) wanted ? i : length;              \
-      first = place < first ? place : first;                                  \
-    }                                                                         \
-    if (first < length)                                                       \
-      return start + first;                                                   \
-  }
-/* NOLINTEND(bugprone-macro-parentheses) */
-#define SEARCHED_AT_ONCE 1024
-
-/* The first place of *@wanted, which is among the @count elements of @run. */
-VEC_INLINE ptrdiff_t
-find_equal (ClikaNumber type, const void *run, ptrdiff_t count, const void *wanted)
-{
-  ptrdiff_t size = clika_number_size (type);
-
-  for (ptrdiff_t i = 0; i < clika_min (count * size, 2048); i += 64)
-    __builtin_prefetch ((const char *) run + count * size + i);
-  if (type == CLIKA_NUMBER_FLOAT32)
-    FIND_EQUAL (float, int32_t)
-  if (type == CLIKA_NUMBER_FLOAT64)
-    FIND_EQUAL (double, int64_t)
-  if (size == 8)
-    FIND_EQUAL (int64_t, int64_t)
-  if (size == 4)
-    FIND_EQUAL (int32_t, int32_t)
-  if (size == 2)
-    FIND_EQUAL (int16_t, int16_t)
-  return (const char *) memchr (run, *(const uint8_t *) wanted, count) - (const char *) run;
-}
+/* The first place that wins @fold among contiguous elements. It gives -1, and leaves the search to
+ * the caller, for integers, less than a vector, and a sum that is NaN. */
+#define clika_find_extreme CLIKA_PER_SET (clika_find_extreme)
+ptrdiff_t clika_find_extreme (const ClikaFold *fold, const void *run, ptrdiff_t count);
 
 /* Whether the elements of neighbouring outputs lie closer together than those of one output. */
 static inline bool

@@ -27,6 +27,7 @@ cpu_set_sources = files(
   'copy.c',
   'doubles.c',
   'elementwise.c',
+  'extreme.c',
   'fold-typed.c',
   'formula.c',
   'frame-warp.c',

@@ -196,41 +196,14 @@ to_keys (const ClikaFold *fold, Vec x)
   return fold->kind == CLIKA_FOLD_ARG_MIN ? -keys : keys;
 }
 
-/* The first place of the maximum or minimum of a vector or more, or -1 if there is a NaN. */
-VEC_INLINE ptrdiff_t
-find_extreme (ClikaFoldKind kind, const float *run, ptrdiff_t length)
-{
-  const ptrdiff_t longest = (ptrdiff_t) RUN_VECTORS * VEC_LANES;
-  float best = clika_fold_get_neutral (kind);
-  ptrdiff_t best_start = 0;
-
-  for (ptrdiff_t start = 0; start < length; start += longest) {
-    ptrdiff_t count = clika_min (length - start, longest);
-    Vec most =
-        fold_run (kind, run + start, VEC_LANES, count / VEC_LANES, 1, VEC_LANES, vec_zero ());
-    float extreme =
-        fold_lanes (kind, join (kind, most, vec_load (run + start + count - VEC_LANES)))[0];
-
-    if (isnan (extreme))
-      return -1;
-    if (kind == CLIKA_FOLD_MAX ? extreme > best : extreme < best) {
-      best = extreme;
-      best_start = start;
-    }
-  }
-  return best_start +
-         find_equal (CLIKA_NUMBER_FLOAT32, run + best_start, length - best_start, &best);
-}
-
 static VecInt
 find_winners (const Group *group)
 {
   const ClikaFold *fold = group->fold;
   ptrdiff_t length = fold->reduced.shape[0], stride = fold->reduced.operands[0].strides[0];
-  ptrdiff_t found = !group->is_along || fold->last_wins_ties ? -1
-                    : fold->kind == CLIKA_FOLD_ARG_MAX
-                        ? find_extreme (CLIKA_FOLD_MAX, group->first, length)
-                        : find_extreme (CLIKA_FOLD_MIN, group->first, length);
+  ptrdiff_t found = group->is_along && !fold->last_wins_ties
+                        ? clika_find_extreme (fold, group->first, length)
+                        : -1;
   VecInt best = INT32_MIN + (VecInt){0}, winners = (int32_t) found + (VecInt){0};
 
   for (ptrdiff_t i = 0; found < 0 && i < length; i++) {

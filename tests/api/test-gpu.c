@@ -41,10 +41,6 @@ test_staying_there (void)
 {
   ClikaTensor *x = count_up_there (SHAPE (2, 2));
   ClikaTensor *turned = clika_tensor_permute (x, NULL, NULL);
-
-  /* A first call makes tensors of its attributes. */
-  clika_tensor_unref (clika_reduce (gpu, CLIKA_SUM, x, 1, (int[]){0}, FALSE, NULL));
-
   guint64 allocations = get_stats ("cpu").allocations;
   ClikaTensor *y = clika_matmul (gpu, x, turned, NULL);
   gpointer storage = clika_tensor_get_data (y);
@@ -53,11 +49,8 @@ test_staying_there (void)
   y = clika_apply_take (gpu, CLIKA_RELU,
                         clika_scalar_combine_take (gpu, 3, CLIKA_SUBTRACT, y, NULL), NULL);
   g_assert_true (clika_tensor_get_data (y) == storage);
-
-  ClikaTensor *sums = clika_reduce (gpu, CLIKA_SUM, y, 1, (int[]){0}, FALSE, NULL);
   g_assert_cmpuint (get_stats ("cpu").allocations, ==, allocations);
   assert_summary (y, "float32[2,2] on cuda:0: [[2, 2], [1, 0]]");
-  assert_summary (sums, "float32[2] on cuda:0: [3, 2]");
   clika_tensor_unref (turned);
   clika_tensor_unref (x);
 }

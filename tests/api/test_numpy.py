@@ -138,13 +138,20 @@ def test_exact_reductions(api, dtype, seed):
     x[...] = np.round(rng.uniform(0, 4, x.shape) ** 4 / 3)
     x = x if seed % 3 else x[..., 1:] if x.shape[-1] > 1 else x[::-1]
     if x.dtype.kind == "f" and seed % 5 == 0:
-        x.flat[rng.integers(x.size)] = np.nan
+        x.flat[rng.integers(x.size)] = rng.choice([np.nan, np.nan, -np.inf])
     for name in ["sum", "max", "min", "argmax", "argmin"]:
         for axis in range(x.ndim):
             ours = api.call("reduce", None, AGGREGATES.index(name), x, 1, (c_int * 1)(axis), 0)
-            ranked = np.nan_to_num(x, nan=np.inf) if name == "argmin" else x
+            ranked = np.where(np.isnan(x), np.inf, x) if name == "argmin" else x
             expected = getattr(ranked, name)(axis).astype(ours.dtype)
             np.testing.assert_array_equal(ours, expected, f"{name} along {axis}")
+
+
+def test_places_that_float32_cannot_hold(api):
+    x = np.zeros(2**24 + 9, np.float32)
+    x[[5, -2]], x[-4] = -1, 1
+    found = [api.call("reduce", None, how, x, 1, (c_int * 1)(0), 0) for how in [6, 7]]
+    assert found == [2**24 + 5, 5]
 
 
 @pytest.mark.parametrize("shape", [(256, 256), (601, 1047)])
