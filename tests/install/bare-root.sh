@@ -112,8 +112,10 @@ step_source() {
   install_from clika
 }
 
+# To meson, files that have changed their owner are uncommitted until git has looked at them.
 step_dist() {
   as "$user" "clika/pipelines/setup.sh && $sudo env $apt_install git
+    git -C clika update-index --refresh
     meson setup dist clika >/dev/null && meson dist -C dist --no-tests
     mkdir unpacked && tar -xf dist/meson-dist/*.tar.xz -C unpacked --strip-components 1"
   install_from unpacked
