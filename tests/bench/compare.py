@@ -13,7 +13,6 @@ import argparse
 import json
 import os
 import re
-import statistics
 import sys
 from functools import partial
 from pathlib import Path
@@ -28,7 +27,7 @@ import peers
 import quantising
 import reference
 import timing
-from timing import CORPUS, TOOL, call, join, time_calls
+from timing import CORPUS, TOOL, call, join, join_times, time_calls
 
 MAKERS = networks.MAKERS | more_networks.MAKERS
 # With the float model whose input they take.
@@ -138,7 +137,7 @@ class Contest:
 def measure(contest, options):
     """Returns a row by its titles, in which speed-ups are still arrays, and whether all agree."""
     times, agree = contest.time_all(), True
-    row = {f"{peer}, ms": join(times[peer], "{:.2f}") for peer in options.peers}
+    row = {f"{peer}, ms": join_times(times[peer], "{:.2f}") for peer in options.peers}
     best = np.min([times[peer] for peer in options.peers], axis=0)
     for precision in options.precision:
         is_first = precision == options.precision[0]
@@ -158,26 +157,19 @@ def measure(contest, options):
     return row, agree
 
 
-def print_row(name, cells):
-    texts = (cell if isinstance(cell, str) else join(cell, "{:.2f}×") for cell in cells)
-    timing.print_row(name, *(text.replace("inf", "fails") for text in texts))
-
-
 def print_table(options):
     """Returns whether every error is within its bound."""
-    rows, all_agree = [], True
-    with timing.workspace(options.folder) as folder:
+    agreements = []
+
+    def measure_each(folder):
         for name in options.models:
             row, agree = measure(Contest(name, folder, options), options)
-            if not rows:
-                timing.print_titles("Model", *row)
-            rows.append(list(row.values()))
-            print_row(Path(name).stem, rows[-1])
-            all_agree &= agree
-    for name, summarise in ("geometric mean", statistics.geometric_mean), ("least", min):
-        columns = (np.array(column) for column in zip(*rows, strict=True))
-        print_row(name, [map(summarise, each.T) if each.ndim == 2 else "" for each in columns])
-    return all_agree
+            agreements.append(agree)
+            yield Path(name).stem, row
+
+    with timing.workspace(options.folder) as folder:
+        timing.print_comparison("Model", measure_each(folder))
+    return all(agreements)
 
 
 def list_models(options):

@@ -10,11 +10,9 @@ import ctypes
 import os
 import statistics
 import sys
-import tempfile
 import time
 from ctypes import c_char_p, c_size_t, c_void_p
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import peers
@@ -123,6 +121,19 @@ def start_runner(name, frame, seconds):
     return float(call(sys.executable, __file__, f"--seconds={seconds}", "--one", name, frame))
 
 
+def compare(copies, frame, options):
+    save_frame(frame, copies)
+    rivals = {name: partial(start_runner, name, frame, options.seconds) for name in RUNNERS}
+    turns = []
+    for count in options.cores or timing.ONE_AND_ALL:
+        os.sched_setaffinity(0, CORES[:count])
+        turns.append(timing.take_turns(rivals, options.rounds))
+    times = {name: np.array([turn[name] for turn in turns]) for name in RUNNERS}
+    *theirs, ours = times.values()
+    cells = {f"{name}, ms": timing.join(each, "{:.2f}") for name, each in times.items()}
+    return f"{2 * copies**2} people", cells | {"Speed-up": np.min(theirs, axis=0) / ours}
+
+
 def time_file():
     pipeline = (
         f"filesrc location={CORPUS}/media/people.mp4 ! clikadecode ! clikainfer model={MODEL}"
@@ -142,18 +153,9 @@ def main():
     if options.one:
         time_runner(*options.one, options.seconds)
 
-    timing.print_titles("Scene", "Cores", *(f"{name}, ms" for name in RUNNERS), "Speed-up")
-    with tempfile.NamedTemporaryFile() as frame:
-        rivals = {
-            name: partial(start_runner, name, frame.name, options.seconds) for name in RUNNERS
-        }
-        for copies in 1, 5:
-            save_frame(Path(frame.name), copies)
-            for count in options.cores or timing.ONE_AND_ALL:
-                os.sched_setaffinity(0, CORES[:count])
-                *theirs, ours = timing.take_turns(rivals, options.rounds).values()
-                cells = [*(f"{ms:.2f}" for ms in [*theirs, ours]), f"{min(theirs) / ours:.2f}×"]
-                timing.print_row(f"{2 * copies**2} people", count, *cells)
+    with timing.workspace() as folder:
+        rows = (compare(copies, folder / "frame.nv12", options) for copies in (1, 5))
+        timing.print_comparison("Scene", rows)
     time_file()
 
 

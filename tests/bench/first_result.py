@@ -9,7 +9,6 @@ Each figure is the median of the rounds.
 
 import argparse
 import json
-import statistics
 import sys
 import time
 from pathlib import Path
@@ -85,42 +84,39 @@ def list_models():
     return {path.stem: path for path in files} | dict.fromkeys(networks.MAKERS)
 
 
-def compare(path, options):
-    """The milliseconds and the MiB of each runtime."""
+def compare(name, source, folder, options):
+    path = folder / f"{name}.onnx"
+    if not path.exists():
+        write_model(name, source, folder)
     command = [sys.executable, __file__, "--measure"]
     rounds = [
         [json.loads(call(*command, runtime, path, options.threads)) for runtime in RUNTIMES]
         for _ in range(options.rounds)
     ]
-    return np.median(rounds, axis=0)
+    peer, ours = np.median(rounds, axis=0)
+    return name, {
+        "ONNX Runtime, ms / MiB": timing.join(peer, "{:.1f}"),
+        "Clika, ms / MiB": timing.join(ours, "{:.1f}"),
+        "Times less": peer / ours,
+    }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", help="names or files; by default, all that it knows")
     parser.add_argument("--threads", type=int, default=0, help="0 is each runtime's default")
-    parser.add_argument("--rounds", type=int, default=3, help="with 0, only write the models")
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--folder", type=Path, help="where to keep the models for the next time")
     parser.add_argument("--measure", nargs=3, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.measure:
         return measure(*options.measure)
 
-    known, ratios = list_models(), []
+    known = list_models()
     chosen = {Path(name).stem: known.get(name, Path(name)) for name in options.models} or known
-    print("Each cell gives ms / MiB.\n")
-    timing.print_titles("Model", "ONNX Runtime", "Clika", "Times less")
     with timing.workspace(options.folder) as folder:
-        for name, source in chosen.items():
-            if not (folder / f"{name}.onnx").exists():
-                write_model(name, source, folder)
-            if options.rounds > 0:
-                peer, ours = compare(folder / f"{name}.onnx", options)
-                ratios.append(peer / ours)
-                cells = (timing.join(pair, "{:.1f}") for pair in [peer, ours, ratios[-1]])
-                timing.print_row(name, *cells)
-    for name, summarise in ("geometric mean", statistics.geometric_mean), ("least", min):
-        timing.print_row(name, "", "", timing.join(map(summarise, np.transpose(ratios)), "{:.2f}"))
+        rows = (compare(name, source, folder, options) for name, source in chosen.items())
+        timing.print_comparison("Model", rows)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """What the benchmarks in Python share. It needs nothing but the standard library."""
 
+import math
 import os
 import re
 import statistics
@@ -85,3 +86,35 @@ def print_titles(*titles):
 def join(values, form):
     """One cell, with a figure for each number of threads."""
     return " / ".join(form.format(value) for value in values)
+
+
+def print_comparison(heading, rows):
+    """Prints rows of a name and cells by their titles, as they come, and then sums up the ratios.
+
+    A cell is text, or a sequence of ratios.
+    """
+
+    def print_cells(name, cells):
+        print_row(
+            name, *(cell if isinstance(cell, str) else join(cell, "{:.2f}×") for cell in cells)
+        )
+
+    table = []
+    for name, cells in rows:
+        if not table:
+            print_titles(heading, *cells)
+        table.append(cells.values())
+        print_cells(name, table[-1])
+    for name, summarise in ("geometric mean", statistics.geometric_mean), ("least", min):
+        print_cells(
+            name,
+            [
+                "" if isinstance(column[0], str) else map(summarise, zip(*column, strict=True))
+                for column in zip(*table, strict=True)
+            ],
+        )
+
+
+def join_times(times, form):
+    """A runtime that cannot load the model takes for ever."""
+    return join(times, form) if max(times) < math.inf else "does not load"

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 import timing
-from timing import BUILD, CORPUS, ROOT, call, join
+from timing import BUILD, CORPUS, ROOT, call, join_times
 
 PROGRAM = BUILD / "tests/bench/windows"
-RUNTIMES = ["onnxruntime", "openvino", "clika"]
+RUNTIMES = {"onnxruntime": "ONNX Runtime", "openvino": "OpenVINO", "clika": "Clika"}
 
 # A shape stands for noise.
 GTCRN = [(1, 257, 1, 2), (2, 1, 16, 16, 33), (2, 3, 1, 1, 16), (2, 1, 33, 16)]
@@ -49,6 +49,14 @@ def time_model(name, threads, seconds, folder):
     return {runtime: float(time) for runtime, time in map(str.split, lines.splitlines())}
 
 
+def compare(name, folder, options):
+    runs = [time_model(name, threads, options.seconds, folder) for threads in options.threads]
+    times = np.array([[run.get(runtime, np.inf) for run in runs] for runtime in RUNTIMES])
+    titles = (f"{title}, µs" for title in RUNTIMES.values())
+    cells = {title: join_times(row, "{:.1f}") for title, row in zip(titles, times, strict=True)}
+    return name, cells | {"Speed-up": times[:-1].min(0) / times[-1]}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=list(MODELS))
@@ -59,13 +67,9 @@ def main():
     if options.include:
         build_program(options.include)
 
-    timing.print_titles("Model", "ONNX Runtime, µs", "OpenVINO, µs", "Clika, µs", "Speed-up")
     with timing.workspace() as folder:
-        for name in options.models:
-            runs = [time_model(name, each, options.seconds, folder) for each in options.threads]
-            times = np.array([[run.get(each, np.inf) for run in runs] for each in RUNTIMES])
-            cells = (join(row, "{:.1f}") if row[0] < np.inf else "does not load" for row in times)
-            timing.print_row(name, *cells, join(times[:-1].min(0) / times[-1], "{:.2f}×"))
+        rows = (compare(name, folder, options) for name in options.models)
+        timing.print_comparison("Model", rows)
 
 
 if __name__ == "__main__":
