@@ -85,6 +85,7 @@ multiply_column (Operands product)
 {
   int pitch = product.of_a.pitch, ignored;
 
+  await_inputs ();
   for (int row = threadIdx.x; row < product.of_d.rows; row += blockDim.x) {
     float sum = 0;
     for (int k = 0; k < product.of_b.rows; k++)
