@@ -4,12 +4,12 @@
 
 #include <clika/model.h>
 
-typedef enum {
+enum {
   CLIKA_AXIS_FRAMES,
   CLIKA_AXIS_VALUES,
   CLIKA_AXIS_PARTS,
   CLIKA_N_SOUND_AXES,
-} ClikaSoundAxis;
+};
 
 typedef struct {
   guint rank;

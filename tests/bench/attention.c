@@ -29,12 +29,10 @@ make_heads (long n_heads, long n_rows, long depth)
 static bool
 report (const char *shape)
 {
-  long sizes[4];
-  char *rest = (char *) shape;
+  long sizes[4] = {0};
 
-  for (int i = 0; i < 4; i++, rest += *rest == ':')
-    if ((sizes[i] = strtol (rest, &rest, 10)) < 1)
-      return false;
+  if (!bench_read_sizes (shape, sizes, 4))
+    return false;
 
   long heads = sizes[0], queries = sizes[1], keys = sizes[2], depth = sizes[3];
   ClikaAttention attention = {1,

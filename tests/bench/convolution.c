@@ -2,8 +2,6 @@
  *
  *   convolution [INPUTS:OUTPUTS:KERNEL:STRIDE:OUTPUT_SIZE[:GROUPS]]...
  */
-#include <string.h>
-
 #include "tests/bench/timing.h"
 
 /* In a network, other layers have pushed the weights out of the core's cache since the last run. */
@@ -69,14 +67,9 @@ time_layer (const ClikaConvKernels *kernels, const char *layer)
     N_FIELDS
   };
   long field[N_FIELDS] = {[GROUPS] = 1};
-  char *end = (char *) layer;
 
-  for (int i = 0; i < N_FIELDS; i++) {
-    if (*end)
-      field[i] = strtol (end + (i > 0), &end, 10);
-    if (field[i] <= 0)
-      return false;
-  }
+  if (!bench_read_sizes (layer, field, N_FIELDS))
+    return false;
 
   ClikaConvAxis axis = {field[KERNEL], field[STRIDE], 1, (field[KERNEL] - 1) / 2};
   ptrdiff_t n_taps = axis.kernel * axis.kernel, depth = n_taps * field[INPUTS] / field[GROUPS];

@@ -48,6 +48,21 @@ bench_median (double times[BENCH_RUNS])
   return times[BENCH_RUNS / 2];
 }
 
+/* Reads up to @count numbers, as in "3:16:3", and says whether all @sizes are then positive. */
+static inline bool
+bench_read_sizes (const char *text, long *sizes, int count)
+{
+  char *rest = (char *) text;
+  bool positive = true;
+
+  for (int i = 0; i < count; i++) {
+    if (*rest)
+      sizes[i] = strtol (rest + (i > 0), &rest, 10);
+    positive &= sizes[i] > 0;
+  }
+  return positive;
+}
+
 static inline const ClikaCpuKernels *
 bench_kernels (void)
 {

@@ -8,7 +8,7 @@
 #include <openvino/c/openvino.h>
 #include <unistd.h>
 
-#include "tests/bench/timing.h"
+#include "tests/bench/usage.h"
 
 #define MAX_PORTS 16
 /* The peers' threads spin for a while after a run, which would slow whoever is next. */
@@ -20,12 +20,6 @@ static ClikaTensor *inputs[MAX_PORTS];
 static guint n_inputs, n_outputs;
 static const char *input_names[MAX_PORTS], *output_names[MAX_PORTS];
 
-static void
-check (const GError *error)
-{
-  bench_require (!error, error ? error->message : NULL);
-}
-
 static ClikaRequest *request;
 
 static void
@@ -35,9 +29,9 @@ open_clika (char **files)
   ClikaContextOptions options = {.device = "cpu", .threads = g_ascii_strtoull (threads, NULL, 10)};
   g_autoptr (ClikaContext) context = clika_context_new (&options, &error);
 
-  check (error);
+  bench_check (error);
   model = clika_model_load (context, path, &error);
-  check (error);
+  bench_check (error);
   request = clika_request_new (model);
   n_inputs = clika_model_get_n_inputs (model);
   n_outputs = clika_model_get_n_outputs (model);
@@ -46,7 +40,7 @@ open_clika (char **files)
   for (guint i = 0; i < n_inputs; i++) {
     input_names[i] = clika_model_get_input (model, i)->name;
     inputs[i] = clika_tensor_load_npy (files[i], &error);
-    check (error);
+    bench_check (error);
   }
   for (guint i = 0; i < n_outputs; i++)
     output_names[i] = clika_model_get_output (model, i)->name;
@@ -62,7 +56,7 @@ run_clika (void)
     clika_request_set_input (request, i, inputs[i], &error);
   if (!error)
     clika_request_run (request, &error);
-  check (error);
+  bench_check (error);
 }
 
 static struct {
