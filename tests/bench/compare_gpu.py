@@ -1,151 +1,115 @@
 """Times Clika on a GPU beside PyTorch in float16, channels-last, compiled and in a CUDA graph.
 
-Both run the same ONNX graph, from launch to completion, with input and outputs on the device.
+Both run the same ONNX graph, with seeded weights, from launch to completion, with the input and the
+output on the device. Their errors are against ONNX Runtime in float32. Name models, or get all.
 """
 
+import argparse
 import multiprocessing
-import os
 import statistics
-import subprocess
-import tempfile
-import time
-from pathlib import Path
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import networks
+import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+import reference
+import timing
+import torch
+from torch_graph import translate
 
-REPLAY = Path(os.environ.get("CLIKA_BUILD_DIR", "build")) / "tests/bench/replay"
-BATCHES = [1, 32]
-
-
-def open_batch(model):
-    """Lets a model that was exported for one picture take any number."""
-    model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "batch"
-    shapes = {node.input[1] for node in model.graph.node if node.op_type == "Reshape"}
-    for tensor in model.graph.initializer:
-        if tensor.name in shapes:
-            shape = numpy_helper.to_array(tensor).copy()
-            shape[0] = 0
-            tensor.CopyFrom(numpy_helper.from_array(shape, tensor.name))
-    return model
+MAKERS = {"yolov8n": networks.yolov8n} | {
+    name: networks.MAKERS[name] for name in ["resnet-50", "mobilenet-v2", "vit-s-16"]
+}
+ROUNDS, SECONDS = 3, 0.3
 
 
-def translate(model):
-    """The graph as a PyTorch function, for the operators that these models have."""
-    import torch
-    from torch.nn import functional
-
-    def take(x, starts, ends, axes):
-        return x[(slice(None),) * axes[0] + (slice(starts[0], ends[0]),)]
-
-    operators = {
-        "Add": lambda a, x, y: x + y,
-        "Sub": lambda a, x, y: x - y,
-        "Mul": lambda a, x, y: x * y,
-        "Div": lambda a, x, y: x / y,
-        "Relu": lambda a, x: x.relu(),
-        "Sigmoid": lambda a, x: x.sigmoid(),
-        "Clip": lambda a, x, low, high: x.clamp(low, high),
-        "Softmax": lambda a, x: x.softmax(a["axis"]),
-        "Conv": lambda a, x, w, b=None: functional.conv2d(
-            x, w, b, a["strides"], a["pads"][:2], a["dilations"], a["group"]
-        ),
-        "MaxPool": lambda a, x: functional.max_pool2d(
-            x, a["kernel_shape"], a["strides"], a["pads"][:2]
-        ),
-        "GlobalAveragePool": lambda a, x: x.mean((2, 3), keepdim=True),
-        "Resize": lambda a, x, _, scales: functional.interpolate(x, scale_factor=scales[2]),
-        "Gemm": lambda a, x, w, b: functional.linear(x, w, b),
-        "Concat": lambda a, *parts: torch.cat(parts, a["axis"]),
-        "Split": lambda a, x, sizes: x.split(sizes, a["axis"]),
-        "Slice": lambda a, *inputs: take(*inputs),
-        "Flatten": lambda a, x: x.flatten(1),
-        "Reshape": lambda a, x, shape: x.reshape(x.shape[0], *shape[1:]),
-        "Transpose": lambda a, x: x.permute(a["perm"]),
-    }
-    constants = {"": None}
-    for tensor in model.graph.initializer:
-        array = numpy_helper.to_array(tensor)
-        if array.dtype.kind != "f" or array.ndim == 0 or array.shape == (4,):
-            constants[tensor.name] = array.tolist()
-        else:
-            layout = torch.channels_last if array.ndim == 4 else torch.contiguous_format
-            constants[tensor.name] = torch.tensor(array).to(
-                "cuda", torch.half, memory_format=layout
-            )
-    steps = [
-        (
-            operators[node.op_type],
-            {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute},
-            list(node.input),
-            list(node.output),
-        )
-        for node in model.graph.node
-    ]
-    first, last = model.graph.input[0].name, model.graph.output[0].name
-
-    def forward(x):
-        values = {**constants, first: x}
-        for operator, attributes, inputs, outputs in steps:
-            results = operator(attributes, *[values[name] for name in inputs])
-            for index, name in enumerate(outputs):
-                values[name] = results[index] if len(outputs) > 1 else results
-        return values[last]
-
-    return forward
+def run_clika(path, picture):
+    folder = path.with_suffix(f".{len(picture)}")
+    folder.mkdir(exist_ok=True)
+    np.save(folder / "input.npy", picture)
+    options = ["--device=cuda", f"--input=input={folder}/input.npy", f"--output-dir={folder}"]
+    timing.call(timing.TOOL, "run", path, *options)
+    return np.load(folder / "0.npy")
 
 
-def time_both(path, batch, ready, turn):
-    """The cases compile side by side, and then take turns on the GPU."""
-    import torch
+def time_clika(path, batch):
+    return float(timing.call(timing.BUILD / "tests/bench/replay", path, "cuda", batch))
 
+
+def time_pytorch(graph):
+    def replay():
+        graph.replay()
+        torch.cuda.synchronize()
+
+    return timing.time_calls(replay, SECONDS)
+
+
+def prepare(model, picture, turn):
+    """Returns the compiled function, its input, and the output that is expected."""
     torch.backends.cudnn.benchmark = True
-    model = onnx.load(path)
-    shape = [dim.dim_value for dim in model.graph.input[0].type.tensor_type.shape.dim[1:]]
-    picture = torch.rand(batch, *shape).to("cuda", torch.half, memory_format=torch.channels_last)
-    forward = torch.compile(translate(model))
-    with torch.no_grad():
-        # cuDNN picks its kernels by timing, which it must do undisturbed.
-        with turn:
-            translate(model)(picture)
-            torch.cuda.synchronize()
-        try:
-            forward(picture)
-        finally:
-            ready.wait()
-        with turn:
-            graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph):
-                forward(picture)
-            times = []
-            for _ in range(301):
-                start = time.perf_counter()
-                graph.replay()
-                torch.cuda.synchronize()
-                times.append(1e3 * (time.perf_counter() - start))
-            ours = subprocess.check_output([REPLAY, path, "cuda", str(batch)])
-    return statistics.median(times), float(ours)
+    forward = translate(model, "cuda", torch.half)
+    on_device = torch.tensor(picture).to("cuda", torch.half, memory_format=torch.channels_last)
+    # cuDNN picks its kernels by timing, which it must do undisturbed.
+    with turn:
+        forward(on_device)
+        torch.cuda.synchronize()
+    compiled = torch.compile(forward, fullgraph=True, dynamic=False)
+    for _ in range(3):
+        compiled(on_device)
+    torch.cuda.synchronize()
+    return compiled, on_device, reference.run_onnxruntime(model, {"input": picture}, optimize=True)
+
+
+@torch.no_grad()
+def compare(path, batch, ready, turn):
+    """The cases compile side by side, and then take turns on the GPU."""
+    try:
+        model = onnx.load(path)
+        picture = reference.make_inputs(path.stem, model, batch)["input"]
+        compiled, on_device, expected = prepare(model, picture, turn)
+    finally:
+        ready.wait()
+    with turn:
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            theirs = compiled(on_device)
+        rivals = {"theirs": partial(time_pytorch, graph), "ours": partial(time_clika, path, batch)}
+        times = timing.take_turns(rivals, ROUNDS)
+        outputs = theirs.float().cpu().numpy(), run_clika(path, picture)
+    errors = [reference.worst_error([output], expected) for output in outputs]
+    return times["theirs"], times["ours"], *errors
 
 
 def main():
-    models = {name: networks.MAKERS[name]() for name in ["resnet-50", "mobilenet-v2"]}
-    if corpus := os.environ.get("CLIKA_CORPUS"):
-        models["yolov8n"] = open_batch(onnx.load(Path(corpus, "models/yolov8n-dequant.onnx")))
-    cases = [(name, batch) for batch in BATCHES for name in models]
-    processes = multiprocessing.get_context("spawn")
-    with tempfile.TemporaryDirectory() as temporary, processes.Manager() as manager:
-        folder = Path(temporary)
-        for name, model in models.items():
-            onnx.save(model, folder / f"{name}.onnx")
-        locks = manager.Barrier(len(cases)), manager.Lock()
-        with processes.Pool(len(cases)) as pool:
-            jobs = [(folder / f"{name}.onnx", batch, *locks) for name, batch in cases]
-            times = pool.starmap(time_both, jobs, chunksize=1)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", default=list(MAKERS), help=", ".join(MAKERS))
+    parser.add_argument("--batches", nargs="+", type=int, default=[1, 32])
+    options = parser.parse_args()
+    if unknown := set(options.models) - set(MAKERS):
+        parser.error(f"there is no model {unknown.pop()}")
+    if not torch.cuda.is_available():
+        parser.error("PyTorch finds no GPU")
 
-    print("| Model | Batch | PyTorch, ms | Clika, ms | Speed-up |\n|---|--:|--:|--:|--:|")
-    for (name, batch), (theirs, ours) in zip(cases, times, strict=True):
-        print(f"| {name} | {batch} | {theirs:.3f} | {ours:.3f} | {theirs / ours:.2f}× |")
+    cases = [(name, batch) for batch in options.batches for name in options.models]
+    processes = multiprocessing.get_context("spawn")
+    with timing.workspace() as folder, processes.Manager() as manager:
+        for name in options.models:
+            onnx.save(MAKERS[name](), folder / f"{name}.onnx")
+        locks = manager.Barrier(len(cases)), manager.Lock()
+        with ProcessPoolExecutor(len(cases), processes) as pool:
+            jobs = [pool.submit(compare, folder / f"{x}.onnx", n, *locks) for x, n in cases]
+            rows = [job.result() for job in jobs]
+
+    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}\n")
+    timing.print_titles(
+        "Model", "Batch", "PyTorch, ms", "Clika, ms", "Speed-up", "PyTorch's error", "Clika's error"
+    )
+    for case, (theirs, ours, *errors) in zip(cases, rows, strict=True):
+        times = f"{theirs:.3f}", f"{ours:.3f}", f"{theirs / ours:.2f}×"
+        timing.print_row(*case, *times, *(f"{error:.1e}" for error in errors))
+    ratios = [theirs / ours for theirs, ours, *_ in rows]
+    print(f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}×, least {min(ratios):.2f}×")
 
 
 if __name__ == "__main__":

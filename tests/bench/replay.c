@@ -3,18 +3,11 @@
  * Times a model on an accelerator as PyTorch's CUDA graphs are timed: from launch to completion,
  * with the input and the outputs in the device's memory. Prints the median in milliseconds. */
 #include <clika/clika.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "engine/model/request.h"
+#include "tests/bench/timing.h"
 
 #define RUNS 301
-
-static int
-compare_times (const void *a, const void *b)
-{
-  return (*(const gint64 *) a > *(const gint64 *) b) - (*(const gint64 *) a < *(const gint64 *) b);
-}
 
 static ClikaTensor *
 make_input (const ClikaModel *model, gint64 batch, GError **error)
@@ -43,17 +36,16 @@ measure (char **argv, GError **error)
       !clika_request_run (request, error) || !clika_request_run (request, error))
     return FALSE;
 
-  gint64 times[RUNS];
+  double times[RUNS];
   request->replay_only = TRUE;
   for (int i = 0; i < RUNS; i++) {
-    gint64 start = g_get_monotonic_time ();
+    double start = bench_seconds ();
     if (!clika_request_run (request, error))
       return FALSE;
-    times[i] = g_get_monotonic_time () - start;
+    times[i] = bench_seconds () - start;
   }
-  qsort (times, RUNS, sizeof *times, compare_times);
-  gint64 median = times[RUNS / 2];
-  printf ("%.3f\n", (double) median / 1e3);
+  qsort (times, RUNS, sizeof *times, bench_compare);
+  printf ("%.4f\n", 1e3 * times[RUNS / 2]);
   return TRUE;
 }
 
