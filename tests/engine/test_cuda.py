@@ -305,6 +305,85 @@ def test_wide_pointwise_layers(check_network, seed):
     check_network(net, net.conv(y, 8) if seed % 2 else y, batches=(1, 1))
 
 
+def attend(name, x, source=None, cache=False):
+    """The lines of a transformer's layer, as exporters spell it, with two heads of 16."""
+    lines = f"""@n = LayerNormalization {x},gain,bias
+        @q0 = MatMul @n,square; @k0 = MatMul {source or "@n"},other; @v0 = Add @k0,bias"""
+    for part in "qkv":
+        lines += f"; @{part}1 = Reshape @{part}0,heads; @{part} = Transpose @{part}1 perm=[0,2,1,3]"
+    keys, values = ("z", "i") if cache else ("@k", "@v")
+    if cache:
+        lines += "; z = Concat past,@k axis=2; i = Concat past,@v axis=2"
+    lines += f"""; @t = Transpose {keys} perm=[0,1,3,2]; @s = MatMul @q,@t; @r = Mul @s,half
+        @p = Softmax @r; @a = MatMul @p,{values}; @b = Transpose @a perm=[0,2,1,3]
+        @c = Reshape @b,tokens; @d = MatMul @c,other; @e = Mul @d,gain; @f = Add @e,{x}
+        @g = MatMul @f,square; @h = Gelu @g; @j = MatMul @h,other; {name} = Add @j,@f"""
+    return lines.replace("@", f"{name}.")
+
+
+TOKENS = "rows = Reshape map,flat; x = Transpose rows perm=[0,2,1]"
+MINIATURES = {
+    "vit": f"""map = Conv picture,patches strides=[4,4]; {TOKENS}; all = Concat token,x axis=1
+        {attend("out", "all")}; first = Gather out,zero axis=1; y = Gemm first,square,bias""",
+    "dinov2": f"""plain = Conv picture,patches strides=[4,4]; sizes = Shape plain
+        places = Resize table,,,sizes mode='cubic'; map = Add plain,places; {TOKENS}
+        {attend("out", "x")}; y = LayerNormalization out,gain,bias""",
+    "detr": f"""plain = Conv picture,patches strides=[4,4]; real = Cast mask to=1
+        down = CumSum real,two; angle = Div down,periods; code = Sin angle; map = Add plain,code
+        {TOKENS}; {attend("memory", "x")}; {attend("out", "queries", "memory")}
+        y = MatMul out,square; box = MatMul out,corners; z = Sigmoid box""",
+    "whisper encoder": f"""heard = Conv mel,taps strides=[2] pads=[1,1]; rows = Gelu heard
+        x = Transpose rows perm=[0,2,1]; {attend("y", "x")}""",
+    "whisper decoder": f"""x = Gather square,ids; {attend("said", "x", cache=True)}
+        {attend("out", "said", "encoded")}; words = Transpose square; y = MatMul out,words""",
+    "yolo": """a = Conv picture,patches strides=[4,4]; b = Sigmoid a; c = Mul a,b
+        d = MaxPool c kernel_shape=[5,5] pads=[2,2,2,2]; e = Resize d,,double; f = Conv e,mix
+        rows = Reshape f,flat; bins,scores = Split rows num_outputs=2 axis=1
+        g = Reshape bins,sides; h = Transpose g perm=[0,2,1,3]; j = Softmax h axis=1
+        k = Conv j,steps; m = Squeeze k,axis; box = Sub half,m; n = Sigmoid scores
+        y = Concat box,n axis=1""",
+}
+MINIATURE_INPUTS = {
+    "picture": noise(1, 3, 16, 20),
+    "mask": noise(1, 1, 4, 5) > -1,
+    "mel": noise(1, 8, 42),
+    "ids": ints(3, 30).reshape(1, 2),
+    "past": noise(1, 2, 5, 16),
+    "encoded": noise(1, 21, 32),
+}
+MINIATURE_WEIGHTS = {
+    "patches": noise(32, 3, 4, 4) / 7,
+    "taps": noise(32, 8, 3) / 5,
+    "mix": noise(32, 32, 1, 1) / 6,
+    "square": noise(32, 32) / 6,
+    "other": noise(32, 32).T / 8,
+    "corners": noise(32, 4) / 6,
+    "gain": 1 + noise(32) / 10,
+    "bias": noise(32) / 10,
+    "token": noise(1, 1, 32),
+    "queries": noise(1, 6, 32),
+    "table": noise(1, 32, 3, 3),
+    "periods": 1 + abs(noise(32, 1, 1)),
+    "steps": floats(0, 1, 2, 3).reshape(1, 4, 1, 1),
+    "double": floats(1, 1, 2, 2),
+    "half": np.float32(0.5),
+    "zero": np.int64(0),
+    "two": np.int64(2),
+    "axis": ints(1),
+    "flat": ints(1, 32, -1),
+    "heads": ints(1, -1, 2, 16),
+    "tokens": ints(1, -1, 32),
+    "sides": ints(1, 4, 4, -1),
+}
+
+
+@each_precision
+@pytest.mark.parametrize("name", MINIATURES)
+def test_models_in_miniature(check, name, precision):
+    steps = check(*build_graph(MINIATURES[name], MINIATURE_INPUTS, MINIATURE_WEIGHTS), precision)
+    assert name == "yolo" or " attention " in steps
+
+
 def test_real_models_are_planned_wholly_there(list_steps, corpus):
     listening = ("firered", "gtcrn", "silero")
     for path in sorted((corpus / "models").glob("*.onnx")):
