@@ -1,26 +1,28 @@
 # The module is built by calling nvcc directly, since meson's own CUDA support does not know
 # architecture-specific targets such as sm_90a.
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
-cuda_sources = files(
+cuda_host_sources = files(
+  'memory.cu',
+  'operators.cu',
+  'pack.cu',
+  'queue.cu',
+  'staging.cu',
+  'tuner.cu',
+)
+cuda_sources = cuda_host_sources + files(
   'attention.cu',
   'blas.cu',
   'depthwise.cu',
   'frames.cu',
   'indices.cu',
   'map.cu',
-  'memory.cu',
   'module.cu',
-  'operators.cu',
-  'pack.cu',
   'plain-product.cu',
-  'queue.cu',
   'ranking.cu',
   'rows.cu',
   'sieve.cu',
-  'staging.cu',
   'tensor-convolution.cu',
   'tensor-product.cu',
-  'tuner.cu',
   'windows.cu',
 )
 cuda_objects = []
@@ -37,12 +39,16 @@ if nvcc.found() and nvcc_is_recent
   if get_option('werror')
     nvcc_args += ['--Werror', 'all-warnings']
   endif
+  gencodes = []
   foreach target : get_option('gpu_targets')
-    nvcc_args += '-gencode=arch=compute_@0@,code=@1@'.format(target.split('_')[1], target)
+    gencodes += '-gencode=arch=compute_@0@,code=@1@'.format(target.split('_')[1], target)
   endforeach
 
   foreach source : cuda_sources
+    # nvcc reads a file again for each target, even one with no kernel.
+    targets = source in cuda_host_sources ? gencodes[0] : gencodes
     cuda_objects += custom_target(input: source, output: '@BASENAME@.o', depfile: '@BASENAME@.d',
-      command: [nvcc, nvcc_args, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+      command: [nvcc, nvcc_args, targets, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@',
+        '-o', '@OUTPUT@'])
   endforeach
 endif
