@@ -48,9 +48,7 @@ clika_state_reset (ClikaState *state)
 void
 clika_state_feed (const ClikaState *state, ClikaRequest *request)
 {
-  for (guint slot = 0; slot < state->wiring->n_inputs; slot++)
-    if (state->values[slot])
-      clika_request_set_input (request, slot, state->values[slot], NULL);
+  clika_wiring_feed_values (state->wiring, state->values, request);
 }
 
 /* A NaN spreads through a recurrence at once, so the two ends of a tensor tell. */

@@ -191,9 +191,16 @@ clika_wiring_describe_state (const ClikaWiring *wiring)
 }
 
 void
-clika_wiring_feed (const ClikaWiring *wiring, ClikaRequest *request)
+clika_wiring_feed_values (const ClikaWiring *wiring, ClikaTensor *const *values,
+                          ClikaRequest *request)
 {
   for (guint slot = 0; slot < wiring->n_inputs; slot++)
-    if (wiring->values[slot])
-      clika_request_set_input (request, slot, wiring->values[slot], NULL);
+    if (values[slot])
+      clika_request_set_input (request, slot, values[slot], NULL);
+}
+
+void
+clika_wiring_feed (const ClikaWiring *wiring, ClikaRequest *request)
+{
+  clika_wiring_feed_values (wiring, wiring->values, request);
 }

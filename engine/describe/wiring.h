@@ -38,5 +38,8 @@ const char *clika_wiring_describe_state (const ClikaWiring *wiring);
 
 /* Gives @request the constants and the state's first values. */
 void clika_wiring_feed (const ClikaWiring *wiring, ClikaRequest *request);
+/* The same with other @values than its own. */
+void clika_wiring_feed_values (const ClikaWiring *wiring, ClikaTensor *const *values,
+                               ClikaRequest *request);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (ClikaWiring, clika_wiring_unref)

@@ -22,11 +22,11 @@ enum {
 };
 
 /* In the order of the attribute's choices. */
-typedef enum {
+enum {
   CLIKA_RECURRENT_FORWARD,
   CLIKA_RECURRENT_REVERSE,
   CLIKA_RECURRENT_BIDIRECTIONAL,
-} ClikaRecurrentDirection;
+};
 
 typedef struct {
   guint gates; /* 1 for RNN; 3 for GRU: z, r, h; 4 for LSTM: i, o, f, c */

@@ -5,11 +5,11 @@
 #include "engine/operators/resize.h"
 #include "engine/operators/window.h"
 
-typedef enum {
+enum {
   CLIKA_OUTSIDE_ZEROS,
   CLIKA_OUTSIDE_BORDER,
   CLIKA_OUTSIDE_REFLECTION,
-} ClikaOutside;
+};
 
 /* GridSample's params. */
 typedef struct {
