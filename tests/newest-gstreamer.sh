@@ -21,4 +21,5 @@ meson test -C "$CLIKA_BUILD_DIR" --no-rebuild --print-errorlogs --logbase newest
 "$CLIKA_PYTHON" -m pytest -q tests/elements/test_{interop,tracking,errors,sink,tracer}.py \
   tests/docs/test_commands.py -k 'not test_commands or ioutracker or tensordec or unixfd' "$@" ||
   status=1
+tests/cuda/run.sh tests/elements/test_cuda_memory.py || status=1
 exit "$status"

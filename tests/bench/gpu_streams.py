@@ -79,7 +79,9 @@ def main():
     print_titles(f"{options.streams} streams", "Steady frames/s", "With the start")
     for name, pair in rates.items():
         print_row(name, *(f"{rate:.0f}" for rate in pair))
-    print_row("Share", *(f"{ours / alone:.0%}" for alone, ours in zip(*rates.values(), strict=True)))
+    print_row(
+        "Share", *(f"{ours / alone:.0%}" for alone, ours in zip(*rates.values(), strict=True))
+    )
     up, down = (add_up(totals, f"bytes-{way}loaded") / frames for way in ("up", "down"))
     batch = add_up(totals, "mean-batch") / options.streams
     print(f"\nFor each frame, {up:.0f} bytes go up and {down:.0f} down. Mean batch: {batch:.1f}")

@@ -9,7 +9,7 @@ usage() {
 usage: $0 NAME [ARGUMENT...]
 
 Beside other runtimes:  models, loading, pipeline, windows, whisper, tracking, numpy, gpu
-Clika alone:            sweep, streams, live-sound, graphs, eager
+Clika alone:            sweep, streams, gpu-streams, live-sound, graphs, eager
 Kernels:                convolution, attention
 
 Each is described at the top of its program in tests/bench. Most take --help.
@@ -36,6 +36,7 @@ whisper) program=whisper.py targets=(tests/engine/transcribe) ;;
 tracking) program=compare_tracking.py targets=(tests/bench/track) packages=(ultralytics lap trackeval) ;;
 numpy) program=compare_eager.py targets=(tests/bench/librepeat.so) ;;
 gpu) program=compare_gpu.py targets=(tests/bench/replay) packages=(torch) ;;
+gpu-streams) program=gpu_streams.py ;;
 sweep) program=sweep.py targets=(tests/bench/analyze tests/bench/feed) ;;
 streams) program=streams.py targets=(tests/elements/rtsp-camera) ;;
 graphs) program=large_graphs.py ;;

@@ -38,7 +38,8 @@ pack_corpus() {
   local file name
   for file in "$CLIKA_CORPUS"/{media,models}/*; do
     name=$(basename "$file")
-    ! grep -qE "[\"/]${name%.*}(\"|\\.${name##*.})" tests/reference.py tests/elements/test_cuda*.py ||
+    # Those that the tests name.
+    ! grep -qE "[\"/]${name%.*}(\"|\\.${name##*.})" tests/{reference,elements/test_cuda*}.py ||
       install -D -m 644 "$file" "$1/${file#"$CLIKA_CORPUS"}"
   done
 }
@@ -65,10 +66,8 @@ pack() {
 # The host's Python and PyTorch must get their own libraries, so ours only fill the gaps. GLib and
 # GStreamer come as a whole.
 enter_archive() {
-  local name
-  for name in $(PATH=$PATH:/sbin ldconfig -p | awk '$1 !~ /^libg(lib|object|io|module|st)/ { print $1 }'); do
-    [[ ! -f runtime/lib/$name ]] || rm "runtime/lib/$name"
-  done
+  PATH=$PATH:/sbin ldconfig -p |
+    awk '/=>/ && $1 !~ /^libg(lib|object|io|module|st)/ { print "runtime/lib/" $1 }' | xargs rm -f
   export PATH=$PWD/runtime/bin:$PATH
   export LD_LIBRARY_PATH=$PWD/runtime/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
   export GST_PLUGIN_SYSTEM_PATH=$PWD/runtime/plugins GST_REGISTRY=$PWD/runtime/registry.bin
@@ -90,7 +89,8 @@ run_step() {
   tests) "$CLIKA_BUILD_DIR/tests/api/test-tensors" -p /tensors/cuda && "${pytest[@]}" ;;
   models) "$CLIKA_PYTHON" tests/bench/compare_gpu.py ;;
   streams)
-    "$CLIKA_PYTHON" tests/bench/gpu_streams.py "$CLIKA_CORPUS"/{models/yolov8n-dequant.onnx,media/people.mp4}
+    "$CLIKA_PYTHON" tests/bench/gpu_streams.py \
+      "$CLIKA_CORPUS"/{models/yolov8n-dequant.onnx,media/people.mp4}
     ;;
   *)
     # Some tests make calls fail on purpose.
@@ -113,7 +113,9 @@ if [[ -d runtime ]]; then enter_archive; else enter_checkout "$@"; fi
 export PYTHONPATH=$PWD/tests PYTHONUNBUFFERED=1
 
 # Without a GPU the tests would all be skipped, and pass.
-"$CLIKA_BUILD_DIR/engine/cli/clika" info | grep '^cuda' | tee /dev/stderr | grep -q '^cuda:0'
+gpus=$("$CLIKA_BUILD_DIR/engine/cli/clika" info | grep '^cuda')
+echo "$gpus"
+[[ $gpus == cuda:0* ]] || exit 1
 status=0
 for step; do
   echo "== $step, after $SECONDS s"
