@@ -1,4 +1,7 @@
 #include "engine/operators/convolution.h"
+
+#include <math.h>
+
 #include "engine/operators/elementwise.h"
 #include "engine/operators/plain.h"
 #include "engine/operators/rule.h"
@@ -155,6 +158,31 @@ run_transposed (const ClikaCall *call, GError **error G_GNUC_UNUSED)
   return convolve (call, TRUE);
 }
 
+static gboolean
+run_pooled (const ClikaCall *call, GError **error G_GNUC_UNUSED)
+{
+  ClikaConvParams params = *(const ClikaConvParams *) call->params;
+  ClikaCall plain = *call;
+
+  plain.params = &params;
+  for (guint axis = 0; axis < 2; axis++) {
+    params.window.kernel[axis]--;
+    params.window.stride[axis] = 1;
+  }
+  CLIKA_FOR_EACH (at, call->outputs) {
+    double sums[4] = {0}, largest = -INFINITY;
+
+    for (gint64 y = 0; y < 2; y++)
+      sum_block (&plain, FALSE,
+                 (gint64[]){at.index[0], at.index[1], 2 * at.index[2] + y, 2 * at.index[3]}, 2,
+                 sums + 2 * y);
+    for (gsize i = 0; i < G_N_ELEMENTS (sums); i++)
+      largest = sums[i] > largest || isnan (sums[i]) ? sums[i] : largest;
+    clika_set_float (call->outputs, at.flat, finish (call, largest, at.index[1], 0));
+  }
+  return TRUE;
+}
+
 /* Each element of @side meets one slice of the weights along their axis 0. */
 static double
 count_for (const ClikaCall *call, const ClikaView *side)
@@ -177,6 +205,12 @@ count_transposed (const ClikaCall *call)
   return count_for (call, call->inputs);
 }
 
+static double
+count_pooled (const ClikaCall *call)
+{
+  return 4 * count_conv (call);
+}
+
 #define ENTRY(op_name, most, op_tags, rule, kernel, count)                                        \
   {                                                                                               \
     CLIKA_SCHEMA (op_name, 2, most, 1), .tags = (op_tags),                                        \
@@ -190,5 +224,6 @@ const ClikaOperator clika_convolution_operators[] = {
     ENTRY ("clika.FusedConv", 5, CLIKA_OPERATOR_INTERNAL, infer_conv, run_conv, count_conv),
     ENTRY ("clika.FusedConvTranspose", 4, CLIKA_OPERATOR_INTERNAL, infer_transposed, run_transposed,
            count_transposed),
+    ENTRY ("clika.PooledConv", 3, CLIKA_OPERATOR_INTERNAL, infer_conv, run_pooled, count_pooled),
     {0},
 };

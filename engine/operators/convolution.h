@@ -1,5 +1,8 @@
 /* Conv, ConvTranspose, and clika.FusedConv and clika.FusedConvTranspose: the same with an
- * epilogue, whose optional residual has the output's shape, or is a list of slopes. */
+ * epilogue, whose optional residual has the output's shape, or is a list of slopes or offsets.
+ *
+ * clika.PooledConv is a 2-D one with a stride of 1 and no residual, and then the maximum of each
+ * 2x2 results. Its window is that of both together. */
 #pragma once
 
 #include "engine/operators/window.h"

@@ -12,6 +12,7 @@ engine_sources += files(
   'fuse-channels.c',
   'fuse-epilogue.c',
   'fuse-formula.c',
+  'fuse-pool.c',
   'gather-slice.c',
   'identity.c',
   'infer-shapes.c',

@@ -83,6 +83,7 @@ gboolean clika_rewrite_channel_affine (ClikaGraph *graph, ClikaNode *node, GErro
 gboolean clika_rewrite_merge_siblings (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_fuse_epilogue (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_fuse_channels (ClikaGraph *graph, ClikaNode *node, GError **error);
+gboolean clika_rewrite_fuse_pool (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_share_tables (ClikaGraph *graph, ClikaNode *node, GError **error);
 gboolean clika_rewrite_fuse_rounding (ClikaGraph *graph, ClikaNode *node, GError **error);
 

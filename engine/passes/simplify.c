@@ -44,6 +44,7 @@ static const struct {
     {clika_rewrite_merge_siblings, ALL},
     {clika_rewrite_fuse_epilogue, ALL},
     {clika_rewrite_fuse_channels, HOST},
+    {clika_rewrite_fuse_pool, HOST},
     {clika_rewrite_share_tables, ALL},
     {clika_rewrite_fuse_rounding, ALL},
     {clika_rewrite_fuse_formula, ALL},

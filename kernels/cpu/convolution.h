@@ -33,6 +33,9 @@ typedef struct {
   ClikaConvAxis z;
   ptrdiff_t groups;
   bool transposed;
+  /* Only for a plain 3x3 depthwise layer of 16 channels or more, with no residual: each output is
+   * the largest of 2x2 sums, and is then activated. */
+  bool is_pooled;
   bool allows_int16; /* when a method is chosen */
   ClikaImage input, output;
   ClikaImage residual; /* its data is NULL when there is none */

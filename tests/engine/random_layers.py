@@ -415,3 +415,15 @@ def summed_branches(r):
     constants = {"w": noise(r, [6, 6 // groups, *kernel]), "bias": noise(r, 6), "gain": noise(r, 6)}
     constants |= {"other": noise(r, [6, 6 // groups, *other]), "variance": floats(*[2] * 6)}
     return Use(nodes, [r.randint(1, 2), 6, *sizes(r, 2, 2, 9)], [0, 2, 3], constants)
+
+
+@maker
+def pooled_depthwise(r):
+    channels = r.choice([16, 21, 80])
+    nodes = [
+        node("Conv", "x,w,b", "sums", group=channels, pads=sizes(r, 4, 0, 2)),
+        node(r.choice(["Relu", "Identity", "HardSwish"]), "sums", "map"),
+        node("MaxPool", "map", kernel_shape=[2, 2], strides=[2, 2], ceil_mode=r.choice([0, 0, 1])),
+    ]
+    constants = {"w": noise(r, [channels, 1, 3, 3]), "b": noise(r, channels)}
+    return Use(nodes, [r.randint(1, 2), channels, *sizes(r, 2, 4, 20)], [0, 2, 3], constants, 14)

@@ -133,10 +133,15 @@ def normalised_pixels(net, x):
     return net.node("Add", x, net.noise((32, 1, 1))), ["LayerNormalization"]
 
 
+def pooled(net, x):
+    x = net.relu(net.conv(x, 32, 3, groups=32))
+    return net.node("MaxPool", x, kernel_shape=[2, 2], strides=[2, 2]), ["Conv"]
+
+
 BLOCKS = [heads, activated_siblings, excitation, slopes, dense_block, shuffle]
 BLOCKS += [transposed_residual, normalised_rows, temporal, filtered_volume]
 BLOCKS += [normalised_parts, idle_nodes, branches, late_affine, enlarged, narrow_deconvolution]
-BLOCKS += [normalised_pixels]
+BLOCKS += [normalised_pixels, pooled]
 
 
 @pytest.mark.parametrize("block", [*BLOCKS, softmax, log_softmax, no_softmax])

@@ -101,13 +101,28 @@ clika_cpu_describe_convolution (const ClikaCall *call)
   };
 }
 
+/* The window of a pooled layer's node also spans the pool. */
+static ClikaConv
+describe (const ClikaCall *call, bool transposed, bool is_pooled)
+{
+  ClikaConv conv = clika_cpu_describe_convolution (call);
+
+  conv.transposed = transposed;
+  conv.is_pooled = is_pooled;
+  if (is_pooled) {
+    conv.y = (ClikaConvAxis){conv.y.kernel - 1, 1, 1, conv.y.pad};
+    conv.x = (ClikaConvAxis){conv.x.kernel - 1, 1, 1, conv.x.pad};
+  }
+  return conv;
+}
+
 static gboolean
 prepare (ClikaKernelSetup *setup, GError **error)
 {
-  ClikaConv conv = clika_cpu_describe_convolution (setup->call);
-
-  conv.transposed = clika_node_is_transposed_convolution (setup->node);
+  ClikaConv conv = describe (setup->call, clika_node_is_transposed_convolution (setup->node),
+                             clika_node_is (setup->node, "clika.PooledConv"));
   ClikaConvWeights weights = clika_convolution_get_weights (setup->call, conv.transposed);
+
   if (!clika_layer_prepare (setup, &conv, &weights, error))
     return FALSE;
   setup->takes_rows = weights.data && !conv.transposed && !conv.is_gated && conv.z.kernel == 0;
@@ -120,9 +135,8 @@ static ClikaConv
 get_conv (const ClikaCall *call)
 {
   const ClikaLayer *layer = call->prepared;
-  ClikaConv conv = clika_cpu_describe_convolution (call);
+  ClikaConv conv = describe (call, layer->conv.transposed, layer->conv.is_pooled);
 
-  conv.transposed = layer->conv.transposed;
   conv.method = layer->conv.method;
   conv.packed = layer->conv.packed;
   return conv;
@@ -189,5 +203,6 @@ const ClikaKernel clika_cpu_convolution_kernels[] = {
     KERNEL ("ConvTranspose"),
     KERNEL ("clika.FusedConv"),
     KERNEL ("clika.FusedConvTranspose"),
+    KERNEL ("clika.PooledConv"),
     {0},
 };

@@ -24,7 +24,7 @@ estimate (const ClikaConv *conv, const ClikaConvMethod *method)
 
   if (conv->is_gated && method->algorithm != &clika_conv_direct)
     return INFINITY;
-  if (conv->z.kernel > 0 && method->algorithm != &clika_conv_depthwise)
+  if ((conv->z.kernel > 0 || conv->is_pooled) && method->algorithm != &clika_conv_depthwise)
     return INFINITY;
   trial.method = *method;
 

@@ -4,6 +4,7 @@
  *
  * A dilated layer is as many interleaved plain ones. */
 #include "kernels/cpu/convolution/depthwise.h"
+#include "kernels/cpu/vector-reduce.h"
 #include "kernels/cpu/vector-shuffle.h"
 
 #define MAX_KERNEL 7
@@ -15,18 +16,19 @@ typedef enum {
   FEW_CHANNELS, /* less than a vector of them */
   SMALL_GROUPS,
   VOLUME, /* whole vectors, in each of the window's slices */
-} Channels;
+  POOLED, /* whole vectors, of which a band has an even number of rows and columns */
+} Kind;
 
 /* What is constant in one copy of the code. */
 typedef struct {
   int kernel, stride, n_rows;
-  Channels channels;
+  Kind kind;
 } Form;
 
 VEC_INLINE bool
 has_planes (Form form)
 {
-  return form.channels == SMALL_GROUPS || form.channels == VOLUME;
+  return form.kind == SMALL_GROUPS || form.kind == VOLUME;
 }
 
 /* The columns of outputs that are being summed at a time, and the rows that fit the registers. */
@@ -68,8 +70,7 @@ add_column (Form form, int phase, const float *input, ptrdiff_t row_step, unsign
       column[y] = __builtin_expect (rows_present >> y & 1, 1)
                       ? vec_load_part (input + y * row_step, lanes)
                       : vec_zero ();
-      column[y] =
-          pin (form.channels == SMALL_GROUPS ? vec_permute (column[y], sources) : column[y]);
+      column[y] = pin (form.kind == SMALL_GROUPS ? vec_permute (column[y], sources) : column[y]);
     }
     VEC_UNROLL
     for (int j = N_OPEN (form.kernel - phase, form.stride) - 1; j >= 0; j--) {
@@ -83,18 +84,31 @@ add_column (Form form, int phase, const float *input, ptrdiff_t row_step, unsign
   }
 }
 
+/* Takes the column of @sums at @x into @peaks. Returns whether they are complete. */
+VEC_INLINE bool
+pool_column (Form form, ptrdiff_t x, const Vec *sums, Vec *peaks)
+{
+  VEC_UNROLL
+  for (int r = 0; r < form.n_rows; r += 2) {
+    Vec larger = vec_max_or_nan (sums[r], sums[r + 1]);
+
+    peaks[r / 2] = x & 1 ? vec_max_or_nan (larger, peaks[r / 2]) : larger;
+  }
+  return x & 1;
+}
+
 VEC_INLINE void
 slide_vector (Form form, const Band *band, unsigned rows_present, ptrdiff_t channel,
               const float *weights)
 {
   const ClikaConv *conv = band->conv;
   const int n_open = N_OPEN (form.kernel, form.stride);
-  int lanes = form.channels == FEW_CHANNELS ? (int) conv->groups : VEC_LANES;
+  int lanes = form.kind == FEW_CHANNELS ? (int) conv->groups : VEC_LANES;
   int n_planes = has_planes (form) ? band->n_planes : 1;
-  ptrdiff_t slice_step = form.channels == VOLUME ? band->slice_step : 0;
+  ptrdiff_t slice_step = form.kind == VOLUME ? band->slice_step : 0;
   ptrdiff_t first_input = channel;
   VecInt group_starts =
-      form.channels == SMALL_GROUPS ? find_groups (conv, channel, &first_input) : (VecInt){0};
+      form.kind == SMALL_GROUPS ? find_groups (conv, channel, &first_input) : (VecInt){0};
   ptrdiff_t column = band->left, row_step = band->row_step;
   const float *input = band->input + first_input;
   Destination to = {band->output + channel,
@@ -104,7 +118,8 @@ slide_vector (Form form, const Band *band, unsigned rows_present, ptrdiff_t chan
                     band->residual_rows,
                     &conv->epilogue};
   Vec bias = conv->bias ? vec_load_part (conv->bias + channel, lanes) : vec_zero ();
-  Vec sums[MAX_KERNEL][MAX_ROWS];
+  Vec sums[MAX_KERNEL][MAX_ROWS], peaks[MAX_ROWS / 2] = {0};
+  const bool pools = form.kind == POOLED;
 
   VEC_UNROLL
   for (int i = 0; i < n_open * form.n_rows; i++)
@@ -120,8 +135,10 @@ slide_vector (Form form, const Band *band, unsigned rows_present, ptrdiff_t chan
                     group_starts + i,
                     weights + (ptrdiff_t) i * form.kernel * form.kernel * VEC_LANES, sums);
     }
-    if (__builtin_expect (x >= 0, 1)) {
-      finish_sums (sums[n_open - 1], (SumsShape){form.n_rows, 1, ALL_PRESENT, lanes}, &to);
+    if (__builtin_expect (x >= 0, 1) &&
+        (!pools || pool_column (form, x, sums[n_open - 1], peaks))) {
+      finish_sums (pools ? peaks : sums[n_open - 1],
+                   (SumsShape){form.n_rows >> pools, 1, ALL_PRESENT, lanes}, &to);
       to.output += band->output_step;
       if (to.residual)
         to.residual += band->residual_step;
@@ -142,7 +159,8 @@ slide_band (Form form, const Band *band)
   ptrdiff_t n_planes = has_planes (form) ? count_planes (conv) : 1;
   unsigned all_rows = (1U << ((form.n_rows - 1) * form.stride + form.kernel)) - 1;
 
-  if (form.n_rows > N_FITTING (form.kernel, form.stride))
+  if (form.n_rows > N_FITTING (form.kernel, form.stride) ||
+      (form.kind == POOLED && form.n_rows % 2 != 0))
     return;
   for (ptrdiff_t next = band->part->first_channel; next < band->part->end_channel;
        next += VEC_LANES) {
@@ -159,10 +177,10 @@ slide_band (Form form, const Band *band)
 
 typedef void (*BandFunc) (const Band *band);
 
-#define DEFINE_HEIGHT(name, kernel, stride, channels, rows)    \
-  static void name##_by_##rows (const Band *band)              \
-  {                                                            \
-    slide_band ((Form){kernel, stride, rows, channels}, band); \
+#define DEFINE_HEIGHT(name, kernel, stride, kind, rows)    \
+  static void name##_by_##rows (const Band *band)          \
+  {                                                        \
+    slide_band ((Form){kernel, stride, rows, kind}, band); \
   }
 #define DEFINE_FORM(name, ...)         \
   DEFINE_HEIGHT (name, __VA_ARGS__, 1) \
@@ -173,6 +191,7 @@ typedef void (*BandFunc) (const Band *band);
 DEFINE_FORM (slide_1, 1, 1, WHOLE_VECTORS)
 DEFINE_FORM (slide_3, 3, 1, WHOLE_VECTORS)
 DEFINE_FORM (slide_3_few_channels, 3, 1, FEW_CHANNELS)
+DEFINE_FORM (slide_3_pooled, 3, 1, POOLED)
 DEFINE_FORM (slide_3_stride_2, 3, 2, WHOLE_VECTORS)
 DEFINE_FORM (slide_5, 5, 1, WHOLE_VECTORS)
 DEFINE_FORM (slide_5_stride_2, 5, 2, WHOLE_VECTORS)
@@ -203,6 +222,8 @@ choose_form (const ClikaConv *conv)
   if (conv->y.kernel != kernel || conv->y.stride != stride || stride > MAX_STRIDE ||
       (stride > 1 && conv->y.dilation * conv->x.dilation > 1))
     return NULL;
+  if (conv->is_pooled)
+    return slide_3_pooled;
   if (conv->z.kernel > 0)
     return kernel != 3 || conv->groups < VEC_LANES || conv->z.dilation > 1 ? NULL
            : stride == 1                                                   ? slide_volume_3
@@ -235,15 +256,16 @@ slide_phase (Band *band, ptrdiff_t y, ptrdiff_t x)
   const BandFunc *by_height = choose_form (conv);
   ptrdiff_t n = band->part->n, left = x * conv->x.stride - conv->x.pad;
   ptrdiff_t first_column = (left % conv->x.dilation + conv->x.dilation) % conv->x.dilation;
+  ptrdiff_t pooled = conv->is_pooled ? 2 : 1; /* the sums for an output, along each axis */
   ptrdiff_t n_rows = clika_ceil_div (band->part->end_row - y, conv->y.dilation);
-  ptrdiff_t most = clika_min (N_FITTING (conv->x.kernel, conv->x.stride), MAX_ROWS);
+  ptrdiff_t most = clika_min (N_FITTING (conv->x.kernel, conv->x.stride), MAX_ROWS) / pooled;
 
   band->left = (left - first_column) / conv->x.dilation;
   band->n_columns = clika_ceil_div (input->width - first_column, conv->x.dilation);
-  band->n_outputs = clika_ceil_div (conv->output.width - x, conv->x.dilation);
+  band->n_outputs = pooled * clika_ceil_div (conv->output.width - x, conv->x.dilation);
   while (n_rows > 0) {
     ptrdiff_t height = n_rows <= most ? n_rows : n_rows < 2 * most ? (n_rows + 1) / 2 : most;
-    ptrdiff_t top = y * conv->y.stride - conv->y.pad;
+    ptrdiff_t top = y * pooled * conv->y.stride - conv->y.pad;
 
     band->input = (const float *) input->data + pixel_offset (input, band->first_slice, top, left);
     band->output = (float *) conv->output.data + pixel_offset (&conv->output, n, y, x);
@@ -252,7 +274,7 @@ slide_phase (Band *band, ptrdiff_t y, ptrdiff_t x)
           (const float *) conv->residual.data + pixel_offset (&conv->residual, n, y, x);
     band->rows_present = find_present (top, conv->y.dilation,
                                        (MAX_ROWS - 1) * MAX_STRIDE + MAX_KERNEL, input->height);
-    by_height[height - 1](band);
+    by_height[height * pooled - 1](band);
     y += height * conv->y.dilation;
     n_rows -= height;
   }

@@ -43,7 +43,8 @@ estimate (const ClikaConv *conv)
 {
   if (conv->transposed || !has_one_channel_a_group (conv))
     return INFINITY;
-  return 0.7 * (double) count_pixels (&conv->output) * (double) packed_size (conv) / sizeof (Vec);
+  return (conv->is_pooled ? 2.4 : 0.7) * (double) count_pixels (&conv->output) *
+         (double) packed_size (conv) / sizeof (Vec);
 }
 
 static double
