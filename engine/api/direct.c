@@ -1,6 +1,7 @@
 /* Calls a kernel with no plan around it, by a recipe. As in a tensor, a device that is NULL stands
  * for system memory. */
 #include "engine/api/recipe.h"
+#include "engine/api/run.h"
 #include "engine/core/pool.h"
 #include "engine/passes/passes.h"
 #include "engine/program/runner.h"

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "engine/api/strided.h"
+#include "engine/devices/context.h"
 #include "engine/operators/operator.h"
-#include "engine/program/program.h"
 
 typedef struct {
   const ClikaOperator *op;
@@ -51,15 +51,6 @@ gboolean clika_dispatch_directly (ClikaContext *context, const ClikaOperation *o
 
 /* A graph of the one node, whose inputs are those that are present. They have no shapes yet. */
 ClikaGraph *clika_operation_to_graph (const ClikaOperation *operation, GError **error);
-
-/* Runs @program once, on dense copies of those of its @inputs that need one. */
-gboolean clika_program_call (const ClikaProgram *program, ClikaContext *context,
-                             ClikaTensor *const *inputs, ClikaTensor **outputs, GError **error);
-
-/* Runs @func on this thread, with the idle workers that @context allows if it @wants_team. */
-typedef gboolean (*ClikaTeamFunc) (gpointer data, ClikaTeam *team, GError **error);
-gboolean clika_run_with_team (const ClikaContext *context, gboolean wants_team, ClikaTeamFunc func,
-                              gpointer data, GError **error);
 
 /* Waits for @tensor, and checks that it is in system memory or on the context's device. */
 gboolean clika_context_check_operand (const ClikaContext *context, const ClikaTensor *tensor,

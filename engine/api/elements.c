@@ -4,6 +4,7 @@
 
 #include "engine/api/dispatch.h"
 #include "engine/core/element.h"
+#include "engine/operators/index.h"
 #include "engine/operators/interpreter.h"
 
 /* A summary shows this many positions at each end of an axis, and this many elements in all. */
@@ -135,7 +136,7 @@ clika_tensor_read_element (ClikaTensor *tensor, const gint64 *index, ClikaType t
                        tensor->count);
   for (guint axis = 0; index && axis < tensor->rank; axis++) {
     position[axis] = index[axis];
-    if (!clika_resolve_index (&position[axis], tensor->shape[axis], "position", error))
+    if (!clika_index_resolve (&position[axis], tensor->shape[axis], error))
       return FALSE;
   }
 

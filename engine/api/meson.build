@@ -14,6 +14,7 @@ engine_sources += files(
   'operators.c',
   'queue.c',
   'recipe.c',
+  'run.c',
   'strides.c',
   'table.c',
   'transfer.c',

@@ -3,6 +3,7 @@
 #include "engine/api/dispatch.h"
 #include "engine/api/eager.h"
 #include "engine/api/queue.h"
+#include "engine/api/run.h"
 
 /* It is linear if it has a program, and sequential if it has layers. */
 struct ClikaModule {

@@ -218,7 +218,7 @@ run_boxed (ClikaContext *given, gpointer data, ClikaTensor *const *inputs, Clika
 /* An operation that owns its attributes, for a queue. */
 typedef struct {
   ClikaOperation operation;
-  GStringChunk *bytes;
+  GStringChunk *strings;
   ClikaArgument attributes[CLIKA_MAX_ARGUMENTS];
 } Kept;
 
@@ -232,7 +232,7 @@ kept_free (gpointer data)
     g_free ((gpointer) kept->attributes[i].integers);
     g_free ((gpointer) kept->attributes[i].reals);
   }
-  g_string_chunk_free (kept->bytes);
+  g_string_chunk_free (kept->strings);
   g_free (kept);
 }
 
@@ -249,14 +249,14 @@ keep (const ClikaOperation *operation)
 
   kept->operation = *operation;
   kept->operation.call.attributes = kept->attributes;
-  kept->bytes = g_string_chunk_new (64);
+  kept->strings = g_string_chunk_new (64);
   for (guint i = 0; i < operation->call.n_attributes; i++) {
     ClikaArgument *copy = &kept->attributes[i];
 
     *copy = operation->call.attributes[i];
     clika_tensor_ref (copy->tensor);
-    copy->name = g_string_chunk_insert (kept->bytes, copy->name);
-    copy->string = copy->string ? g_string_chunk_insert (kept->bytes, copy->string) : NULL;
+    copy->name = g_string_chunk_insert (kept->strings, copy->name);
+    copy->string = copy->string ? g_string_chunk_insert (kept->strings, copy->string) : NULL;
     copy->integers = copy_list (copy->integers, copy->count * sizeof (gint64));
     copy->reals = copy_list (copy->reals, copy->count * sizeof (float));
   }

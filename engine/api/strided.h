@@ -25,8 +25,5 @@ typedef struct {
 ClikaReach clika_tensor_get_reach (const ClikaTensor *tensor);
 gboolean clika_tensors_overlap (const ClikaTensor *a, const ClikaTensor *b);
 
-/* Checks an axis or a position, which counts from the end when negative. */
-gboolean clika_resolve_index (gint64 *index, gint64 size, const char *role, GError **error);
-
 /* Checks that an integer @type can hold @number. */
 gboolean clika_type_check_number (ClikaType type, double number, GError **error);

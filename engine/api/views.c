@@ -2,6 +2,7 @@
 #include "engine/api/strided.h"
 #include "engine/devices/device.h"
 #include "engine/graph/layout.h"
+#include "engine/operators/index.h"
 #include "engine/operators/interpreter.h"
 
 gboolean
@@ -15,15 +16,13 @@ clika_tensor_check (const ClikaTensor *tensor, GError **error)
          CLIKA_FAIL (error, INVALID_ARGUMENT, "the tensor wraps NULL");
 }
 
-gboolean
-clika_resolve_index (gint64 *index, gint64 size, const char *role, GError **error)
+/* An axis below 0 counts from the end. */
+static gboolean
+resolve_axis (const ClikaTensor *tensor, gint64 *axis, GError **error)
 {
-  if (*index < -size || *index >= size)
-    return CLIKA_FAIL (error, INVALID_ARGUMENT,
-                       "there is no %s %" G_GINT64_FORMAT " among %" G_GINT64_FORMAT, role, *index,
-                       size);
-  *index += *index < 0 ? size : 0;
-  return TRUE;
+  return clika_index_resolve (axis, tensor->rank, NULL) ||
+         CLIKA_FAIL (error, INVALID_ARGUMENT, "there is no axis %d among %u", (int) *axis,
+                     tensor->rank);
 }
 
 ClikaReach
@@ -171,7 +170,7 @@ clika_tensor_permute (ClikaTensor *tensor, const int *order, GError **error)
   for (guint axis = 0, seen = 0; axis < view.rank; axis++) {
     gint64 source = order ? order[axis] : -1 - (gint64) axis;
 
-    if (!clika_resolve_index (&source, view.rank, "axis", error))
+    if (!resolve_axis (tensor, &source, error))
       return NULL;
     if (seen >> source & 1) {
       (void) CLIKA_FAIL (error, INVALID_ARGUMENT, "axis %d is named twice", (int) source);
@@ -198,8 +197,7 @@ clika_tensor_slice (ClikaTensor *tensor, int axis, gint64 start, gint64 end, gin
 {
   gint64 along = axis;
 
-  if (!clika_tensor_check (tensor, error) ||
-      !clika_resolve_index (&along, tensor->rank, "axis", error) ||
+  if (!clika_tensor_check (tensor, error) || !resolve_axis (tensor, &along, error) ||
       !(step != 0 || CLIKA_FAIL (error, INVALID_ARGUMENT, "a slice's step cannot be 0")))
     return NULL;
 
@@ -221,9 +219,8 @@ clika_tensor_select (ClikaTensor *tensor, int axis, gint64 position, GError **er
 {
   gint64 along = axis;
 
-  if (!clika_tensor_check (tensor, error) ||
-      !clika_resolve_index (&along, tensor->rank, "axis", error) ||
-      !clika_resolve_index (&position, tensor->shape[along], "position", error))
+  if (!clika_tensor_check (tensor, error) || !resolve_axis (tensor, &along, error) ||
+      !clika_index_resolve (&position, tensor->shape[along], error))
     return NULL;
 
   ClikaView view = clika_view_pick (clika_view_of_tensor (tensor), along, position);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "kernels/common/saturate.h"
+
 #define INTEGER_TYPES(X) \
   X (UINT8, guint8);     \
   X (INT8, gint8);       \
@@ -111,14 +113,6 @@ float_to_bfloat (float value)
 }
 
 static gint64
-saturate (double value)
-{
-  if (isnan (value))
-    return 0;
-  return value >= 0x1p63 ? G_MAXINT64 : value <= -0x1p63 ? G_MININT64 : (gint64) value;
-}
-
-static gint64
 get_integer (ClikaType type, gconstpointer data, gint64 index)
 {
   switch (type) {
@@ -169,7 +163,7 @@ clika_element_get_float (ClikaType type, gconstpointer data, gint64 index)
 gint64
 clika_element_get_int (ClikaType type, gconstpointer data, gint64 index)
 {
-  return clika_type_is_float (type) ? saturate (clika_element_get_float (type, data, index))
+  return clika_type_is_float (type) ? clika_saturate (clika_element_get_float (type, data, index))
                                     : get_integer (type, data, index);
 }
 
@@ -196,7 +190,7 @@ clika_element_set_float (ClikaType type, gpointer data, gint64 index, double val
     ((guint64 *) data)[index] = value >= 0x1p64 ? G_MAXUINT64 : value > 0 ? (guint64) value : 0;
     break;
   default:
-    set_integer (type, data, index, saturate (value));
+    set_integer (type, data, index, clika_saturate (value));
   }
 }
 

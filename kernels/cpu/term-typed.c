@@ -1,14 +1,8 @@
 /* The terms that take any type, as plain loops, which compilers vectorise. */
 #include <math.h>
 
+#include "kernels/common/saturate.h"
 #include "kernels/cpu/term.h"
-
-/* As a cast from a float does elsewhere in the engine. */
-static inline int64_t
-saturate (double x)
-{
-  return isnan (x) ? 0 : x >= 0x1p63 ? INT64_MAX : x <= -0x1p63 ? INT64_MIN : (int64_t) x;
-}
 
 /* A result is an operand itself or lies apart from it, which saves the compiler its checks. */
 #if defined(__clang__)
@@ -44,7 +38,7 @@ saturate (double x)
       ((Result *) result)[i] = (Result) (Near) x.number;                 \
     }                                                                    \
     for (ptrdiff_t i = 0; !all_near && i < count; i++)                   \
-      ((Result *) result)[i] = (Result) saturate (a[i]);                 \
+      ((Result *) result)[i] = (Result) clika_saturate (a[i]);           \
     return true;                                                         \
   } while (0)
 #define WHOLE_TO_WHOLE(Result, Near, Type, Bits) EACH (Result, a[i])

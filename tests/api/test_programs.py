@@ -44,10 +44,14 @@ def output_of(*command, cwd=None, env=None):
 
 def run_program(source, build_dir, folder, cwd):
     (folder / "main.c").write_text(source)
-    flags = output_of("pkg-config", "--cflags", "--libs", "glib-2.0").split()
-    flags += [f"-I{HEADERS.parent}", f"-L{build_dir}/engine", "-lclika", "-Wall", "-Werror"]
-    output_of("cc", "main.c", *flags, cwd=folder)
-    env = {"LD_LIBRARY_PATH": str(build_dir / "engine"), "G_DEBUG": "fatal-warnings"}
+    package = "gstclika-1.0" if "<gst/" in source else "clika"
+    env = {"PKG_CONFIG_PATH": str(build_dir / "meson-uninstalled")}
+    flags = output_of("pkg-config", "--cflags", "--libs", package, env=env).split()
+    output_of("cc", "main.c", *flags, "-Wall", "-Werror", cwd=folder)
+    env = {
+        "LD_LIBRARY_PATH": f"{build_dir}/engine:{build_dir}/elements",
+        "G_DEBUG": "fatal-warnings",
+    }
     return output_of(folder / "a.out", cwd=cwd, env=env)
 
 

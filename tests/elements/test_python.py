@@ -70,3 +70,17 @@ def test_the_example_counts(run_script, detector, tmp_path):
     result = run_script(example, detector, tmp_path / "a.png")
     assert result.stdout == "{'é cat': 1} brightest: é cat\n", result.stderr
     assert "missing.onnx" in run_script(example, "missing.onnx", tmp_path / "a.png").stderr
+
+
+def test_sound_is_an_array(run_script):
+    script = """
+import gi
+gi.require_versions({"Gst": "1.0", "Clika": "1.0"})
+from gi.repository import Clika, Gst
+Gst.init(None)
+caps = Gst.Caps.from_string("audio/x-raw,format=S16LE,rate=8000,channels=2,layout=interleaved")
+sound = Clika.array(Gst.Sample.new(Gst.Buffer.new_wrapped(bytes([1, 0, 255, 255] * 2)), caps))
+print(sound.dtype, sound.tolist(), sound.flags.writeable)
+"""
+    result = run_script("-c", script)
+    assert result.stdout == "int16 [[1, -1], [1, -1]] False\n", result.stderr
