@@ -4,16 +4,18 @@
 
 #include "kernels/cpu/convolution/panel.h"
 #include "kernels/cpu/fold.h"
+#include "kernels/cpu/prefetch.h"
 #include "kernels/cpu/share.h"
 #include "kernels/cpu/vector-functions.h"
 #include "kernels/cpu/vector-shuffle.h"
+#include "kernels/cpu/vector-wide.h"
 
 #define CHAINS 4
 /* A sum starts afresh after this many vectors, which bounds its rounding error. */
 #define RUN_VECTORS 256
 /* A matrix is folded down its columns in bands of this many rows and vectors. */
 #define BAND_ROWS 8
-#define BAND_VECTORS 64
+#define BAND_VECTORS 256
 #define MAX_SHORT_ROW 128
 
 /* The elements of up to VEC_LANES outputs. */
@@ -31,7 +33,7 @@ load_lanes (const float *first, ptrdiff_t stride, int lanes)
   Vec x = vec_zero ();
 
   if (stride == 1)
-    return vec_load_part (first, lanes);
+    return vec_load_swept (first, lanes * (int) sizeof *first);
   if (stride == 2 && lanes == VEC_LANES)
     return vec_load_every_other (first, sizeof *first);
   VEC_UNROLL
@@ -75,14 +77,18 @@ fold_run (ClikaFoldKind kind, const float *first, ptrdiff_t step, ptrdiff_t coun
   VEC_UNROLL
   for (int c = 0; c < CHAINS; c++)
     chains[c] = get_neutral (kind);
-  for (; lane_stride == 1 && i + 2L * CHAINS <= count; i += 2L * CHAINS) {
+  for (; lane_stride == 1 && lanes == VEC_LANES && i + 2L * CHAINS <= count; i += 2L * CHAINS) {
     VEC_UNROLL
     for (ptrdiff_t c = 0; c < CHAINS; c++) {
       const float *pair = first + (i + 2 * c) * step;
 
+      if (step == VEC_LANES) {
+        clika_prefetch_ahead (pair);
+        clika_prefetch_ahead (pair + step);
+      }
       chains[c] = join (kind, chains[c],
-                        join (kind, prepare (kind, vec_load_part (pair, lanes), peak),
-                              prepare (kind, vec_load_part (pair + step, lanes), peak)));
+                        join (kind, prepare (kind, vec_load (pair), peak),
+                              prepare (kind, vec_load (pair + step), peak)));
     }
   }
   if (i > 0)
@@ -319,7 +325,8 @@ fold_band (ClikaFoldKind kind, const ClikaFold *fold, float *output, const float
       if (ends_run && row >= RUN_VECTORS)
         x = join (kind, totals[v], x);
       if (is_last)
-        vec_store_part (output + column, finish (fold->finish, x, count), lanes);
+        vec_store_swept (output + column, finish (fold->finish, x, count),
+                         lanes * (int) sizeof *output);
       else
         (ends_run ? totals : runs)[v] = x;
     }

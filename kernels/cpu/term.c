@@ -3,6 +3,7 @@
 
 #include "kernels/cpu/doubles.h"
 #include "kernels/cpu/vector-functions.h"
+#include "kernels/cpu/vector-wide.h"
 
 VEC_INLINE Vec
 apply_function (ClikaTermKind kind, Vec x, float alpha)
@@ -46,13 +47,13 @@ apply_to_floats (const ClikaTerm *term, float *result, const float *input, ptrdi
 {
   float alpha = term->activation.alpha;
 
-#define FUNCTION(name)                                                                  \
-  case CLIKA_TERM_##name:                                                               \
-    for (ptrdiff_t i = 0; i < count; i += VEC_LANES) {                                  \
-      int lanes = vec_count (count - i);                                                \
-      Vec x = vec_load_part (input + i, lanes);                                         \
-      vec_store_part (result + i, apply_function (CLIKA_TERM_##name, x, alpha), lanes); \
-    }                                                                                   \
+#define FUNCTION(name)                                                                   \
+  case CLIKA_TERM_##name:                                                                \
+    for (ptrdiff_t i = 0; i < count; i += VEC_LANES) {                                   \
+      int bytes = vec_count (count - i) * (int) sizeof *input;                           \
+      Vec x = vec_load_swept (input + i, bytes);                                         \
+      vec_store_swept (result + i, apply_function (CLIKA_TERM_##name, x, alpha), bytes); \
+    }                                                                                    \
     break
 
   switch (term->kind) {

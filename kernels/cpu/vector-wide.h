@@ -69,16 +69,38 @@ vec_store_bytes (void *to, Vec x, int count)
   }
 }
 
+/* The same two for a long sweep, in which nearly all vectors are whole. AMD's cores do not prefetch
+ * for masked accesses. */
+VEC_INLINE Vec
+vec_load_swept (const void *from, int count)
+{
+  Vec x;
+
+  if (__builtin_expect (count < (int) sizeof x, 0))
+    return vec_load_bytes (from, count);
+  memcpy (&x, from, sizeof x);
+  return x;
+}
+
+VEC_INLINE void
+vec_store_swept (void *to, Vec x, int count)
+{
+  if (__builtin_expect (count < (int) sizeof x, 0))
+    vec_store_bytes (to, x, count);
+  else
+    memcpy (to, &x, sizeof x);
+}
+
 VEC_INLINE Wide
 wide_load (const double *from, int count)
 {
-  return (Wide) vec_load_bytes (from, count * (int) sizeof *from);
+  return (Wide) vec_load_swept (from, count * (int) sizeof *from);
 }
 
 VEC_INLINE void
 wide_store (double *to, Wide x, int count)
 {
-  vec_store_bytes (to, (Vec) x, count * (int) sizeof *to);
+  vec_store_swept (to, (Vec) x, count * (int) sizeof *to);
 }
 
 VEC_INLINE Wide

@@ -148,6 +148,19 @@ typedef struct {
   ptrdiff_t n, row, end_row, column, end_column;
 } Part;
 
+/* Of a piece that starts at @b. A b that streams from memory does so in aligned vectors. */
+static ptrdiff_t
+count_columns (const Plan *plan, ClikaBlock b, ptrdiff_t remaining)
+{
+  if (!plan->sweeps || remaining <= plan->block_columns)
+    return clika_min (plan->block_columns, remaining);
+
+  ptrdiff_t unaligned = (ptrdiff_t) (-(uintptr_t) b.data % sizeof (Vec));
+  return unaligned >= plan->size && plan->product.depth > SHALLOW
+             ? unaligned / plan->size
+             : remaining & -plan->block_columns;
+}
+
 static void
 multiply_part (const Plan *plan, Part part, char *scratch)
 {
@@ -170,9 +183,7 @@ multiply_part (const Plan *plan, Part part, char *scratch)
       for (ptrdiff_t column = part.column; column < part.end_column; column += piece.columns) {
         ClikaBlock b = find_block (plan, &product->b, part.n, k, column);
 
-        piece.columns = clika_min (plan->block_columns, part.end_column - column);
-        if (plan->sweeps && piece.columns == plan->block_columns)
-          piece.columns = (part.end_column - column) & -plan->block_columns;
+        piece.columns = count_columns (plan, b, part.end_column - column);
         if (plan->copies_b)
           b = copy_to (plan,
                        plan->takes_dots

@@ -73,22 +73,19 @@ multiply_tile (ClikaNumber type, const Piece *piece, ptrdiff_t first_row, ptrdif
   } else {
     EACH_SUM sums[r][v] = vec_zero ();
   }
-  ptrdiff_t k = piece->depth, ahead = k * b_step;
+  ptrdiff_t k = piece->depth;
   do {
     Vec row_of_b[MAX_VECTORS];
 
     VEC_UNROLL
     for (ptrdiff_t v = 0; v < n_vectors; v++)
-      row_of_b[v] = vec_load_bytes (b + v * BYTES, BYTES_OF (v));
-    VEC_UNROLL
-    for (ptrdiff_t v = 0; v < n_vectors; v++)
-      if (n_rows == 1)
-        __builtin_prefetch (b + ahead + v * BYTES);
+      row_of_b[v] = n_rows == 1 ? vec_load_swept (b + v * BYTES, BYTES_OF (v))
+                                : vec_load_bytes (b + v * BYTES, BYTES_OF (v));
     EACH_SUM sums[r][v] = multiply_add (type, splat (type, a + r * a_gap), row_of_b[v], sums[r][v]);
     a += a_step;
     b += b_step;
   } while (--k > 0);
-  EACH_SUM vec_store_bytes (c + r * c_gap + v * BYTES, sums[r][v], BYTES_OF (v));
+  EACH_SUM vec_store_swept (c + r * c_gap + v * BYTES, sums[r][v], BYTES_OF (v));
 }
 
 VEC_INLINE void
