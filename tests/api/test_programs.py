@@ -18,10 +18,10 @@ MANUAL = (ROOT / "docs/api.md").read_text()
 EXAMPLES = re.findall(r"```c\n(.*?)```\n\n```text\n(.*?)```", MANUAL, re.DOTALL)
 LOOP = """
 <ir_version: 10, opset_import: ["": 18]>
-loop (float[1, 32, 40, 40] x) => (float[n, m] y) {
+loop (float[1, 64, 20, 20] x) => (float[n, m] y) {
   trips = Constant <value_int = 3> ()
-  last, all = Loop (trips, , x) <body = trip (int64 i, bool on, float[1, 32, 40, 40] before)
-      => (bool still, float[1, 32, 40, 40] after, float[1, 32, 40, 40] kept) {
+  last, all = Loop (trips, , x) <body = trip (int64 i, bool on, float[1, 64, 20, 20] before)
+      => (bool still, float[1, 64, 20, 20] after, float[1, 64, 20, 20] kept) {
     still = Identity (on)
     after = Tanh (before)
     kept = Relu (after)
@@ -89,13 +89,13 @@ def models(tmp_path_factory):
         [
             node("Conv", ["x", "wide"], ["a"], pads=[1] * 4),
             node("Relu", ["a"], ["b"]),
-            node("Conv", ["b", "apart"], ["c"], group=32, strides=[2, 2]),
+            node("Conv", ["b", "apart"], ["c"], group=64, strides=[2, 2]),
             node("Conv", ["c", "point"], ["y"]),
         ],
-        [1, 32, 40, 40],
-        wide=rng.normal(0, 0.05, (32, 32, 3, 3)),
-        apart=rng.normal(0, 0.3, (32, 1, 3, 3)),
-        point=rng.normal(0, 0.2, (5, 32, 1, 1)),
+        [1, 64, 20, 20],
+        wide=rng.normal(0, 0.05, (64, 64, 3, 3)),
+        apart=rng.normal(0, 0.3, (64, 1, 3, 3)),
+        point=rng.normal(0, 0.2, (5, 64, 1, 1)),
     )
     square = make_model(
         [node("Relu", ["x"], ["a"]), node("MatMul", ["a", "a"], ["y"], "square")],
@@ -104,7 +104,7 @@ def models(tmp_path_factory):
     named = {"twice": twice, "repeat": repeat, "layers": layers, "square": square}
     for name, model in (named | {"loop": onnx.parser.parse_model(LOOP)}).items():
         onnx.save(model, folder / f"{name}.onnx")
-    x = rng.uniform(-1, 1, (1, 32, 40, 40)).astype(np.float32)
+    x = rng.uniform(-1, 1, (1, 64, 20, 20)).astype(np.float32)
     np.save(folder / "x.npy", x)
     np.save(
         folder / "y.npy",

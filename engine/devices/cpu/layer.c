@@ -29,18 +29,31 @@ is_sparse (const ClikaConv *conv, const ClikaConvWeights *weights)
   return n_zeros > n_samples * 3 / 4;
 }
 
+/* Packing takes a time that follows the bytes that it writes, which Winograd multiplies. With this
+ * many outputs for each weight, a single run makes up for that. */
+#define REPAYING_PIXELS 1024
+
+static ClikaConvMethod
+find_soonest (const ClikaConvKernels *kernels, ClikaConv best)
+{
+  const ClikaImage *output = &best.output;
+  ClikaConv other = best;
+
+  if (output->batch * output->height * output->width < REPAYING_PIXELS)
+    for (int i = 0; kernels->get_method (&other, i, &other.method); i++)
+      if (3 * kernels->packed_size (&other) < 2 * kernels->packed_size (&best))
+        best = other;
+  return best.method;
+}
+
 static ClikaConvMethod
 choose_method (const ClikaContext *context, ClikaConv conv, const ClikaConvWeights *weights)
 {
   const ClikaConvKernels *kernels = context->cpu_kernels->convolution;
 
-  /* The first method is the plain one, whose weights need no transform. */
-  if (context->favour == CLIKA_FAVOUR_FAST_START) {
-    conv.allows_int16 = FALSE;
-    kernels->get_method (&conv, 0, &conv.method);
-    return conv.method;
-  }
   conv.method = kernels->choose (&conv);
+  if (context->favour == CLIKA_FAVOUR_FAST_START)
+    return find_soonest (kernels, conv);
   return context->tuning && weights->data ? clika_cpu_tune (context, &conv, weights) : conv.method;
 }
 

@@ -79,7 +79,8 @@ G_BEGIN_DECLS
   X (tensor_to_read_only)
 /* clang-format on */
 
-#define CLIKA_API_MEMBER(name) __typeof__ (clika_##name) *(name);
+#define CLIKA_API_MEMBER(name) \
+  __typeof__ (clika_##name) *name; /* NOLINT(bugprone-macro-parentheses) */
 #define CLIKA_API_NAME(name) #name " "
 
 typedef struct {
