@@ -60,10 +60,10 @@ find_means (const ClikaSamples *band, int n_cells, guint8 means[][CLIKA_MAX_SAMP
 static void
 soften (guint8 *cells, int count, gssize step)
 {
-  for (int i = 0, before = cells[0]; i < count; i++) {
+  for (int i = 0, before = 0; i < count; i++) {
     const int own = cells[i * step], after = cells[MIN (i + 1, count - 1) * step];
 
-    cells[i * step] = (before + 2 * own + after + 2) / 4;
+    cells[i * step] = ((i > 0 ? before : own) + 2 * own + after + 2) / 4;
     before = own;
   }
 }
