@@ -197,6 +197,21 @@ def test_spelled_out_attention(check, name, precision):
     assert ("tensor attention" if precision == "auto" else "float32 attention") in steps
 
 
+def test_a_mask_in_the_open_does_not_cost_half_precision(open_model):
+    """The weights are an output, so the attention is not one step."""
+    net = Network((16, 16))
+    x = net.node("MatMul", "input", net.noise((16, 16), 0.2))
+    scores = net.node("MatMul", x, net.node("Transpose", x, perm=[0, 2, 1]))
+    mask = net.constant(np.triu(np.full((16, 16), np.finfo(np.float32).min), 1))
+    weights = net.node("Softmax", net.node("Add", scores, mask))
+    model = net.finish(net.node("MatMul", weights, x), net.node("Neg", weights))
+    with open_model(model, "cuda", "auto") as session:
+        tokens = noise(1, 16, 16)
+        expected = run_onnxruntime(model, {"input": tokens})
+        assert worst_error(session.run(tokens), expected) <= BOUNDS["auto"]
+        assert [step.kernel for step in session.steps()].count(b"tensor cores") == 3
+
+
 @each_precision
 @pytest.mark.parametrize("seed", SEEDS)
 def test_attention_with_a_cache(check, seed, precision):

@@ -46,12 +46,13 @@ is_wide (const ClikaNode *node)
   return clika_cuda_is_wide_product (node) || clika_cuda_is_wide_attention (node);
 }
 
-/* Masks and coordinates need their range or their digits, wherever they lead. */
+/* Masks, scores that may have one added, and coordinates need their range or their digits, wherever
+ * they lead. */
 static gboolean
 needs_float32 (const ClikaNode *node, guint index)
 {
   return (clika_node_is (node, "clika.Attention") && index == CLIKA_ATTENTION_MASK) ||
-         (clika_node_is (node, "GridSample") && index == 1);
+         clika_node_is (node, "Softmax") || (clika_node_is (node, "GridSample") && index == 1);
 }
 
 static Fate
