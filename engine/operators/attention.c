@@ -80,6 +80,16 @@ read_for_item (const ClikaCall *call, guint index, gint64 item, gint64 fallback)
   return CLAMP (number, -FAR, FAR);
 }
 
+ClikaView
+clika_attention_get_mask (const ClikaCall *call)
+{
+  const ClikaView *given = clika_call_input (call, CLIKA_ATTENTION_MASK);
+  ClikaView scores = call->inputs[CLIKA_ATTENTION_QUERIES];
+
+  scores.shape[3] = call->inputs[CLIKA_ATTENTION_KEYS].shape[2];
+  return given ? clika_view_broadcast (given, &scores) : (ClikaView){0};
+}
+
 gint64
 clika_attention_get_position (const ClikaCall *call, gint64 item)
 {

@@ -38,6 +38,8 @@ typedef struct {
 /* Where query 0 of an item of the batch stands among the keys, and how many keys that item has. */
 gint64 clika_attention_get_position (const ClikaCall *call, gint64 item);
 gint64 clika_attention_get_length (const ClikaCall *call, gint64 item);
+/* In the shape of the scores. It has no data if there is none. */
+ClikaView clika_attention_get_mask (const ClikaCall *call);
 
 /* For the operators that are defined by these. */
 

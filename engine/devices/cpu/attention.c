@@ -48,12 +48,8 @@ describe (const ClikaCall *call, gint64 first)
 {
   const ClikaAttentionParams *params = call->params;
   const ClikaView *keys = &call->inputs[CLIKA_ATTENTION_KEYS], *output = call->outputs;
-  const ClikaView *given = clika_call_input (call, CLIKA_ATTENTION_MASK);
-  ClikaView scores = *output;
+  ClikaView mask = clika_attention_get_mask (call);
 
-  scores.shape[3] = keys->shape[2];
-
-  ClikaView mask = given ? clika_view_broadcast (given, &scores) : (ClikaView){0};
   return (ClikaAttention){
       .batch = output->shape[0],
       .n_heads = output->shape[1],

@@ -52,12 +52,7 @@ run (const ClikaCall *call, G_GNUC_UNUSED GError **error)
 {
   const ClikaAttentionParams *params = call->params;
   const ClikaView *keys = &call->inputs[CLIKA_ATTENTION_KEYS], *output = call->outputs;
-  const ClikaView *given = clika_call_input (call, CLIKA_ATTENTION_MASK);
-  ClikaView scores = *output;
-
-  scores.shape[3] = keys->shape[2];
-
-  ClikaView mask = given ? clika_view_broadcast (given, &scores) : (ClikaView){0};
+  ClikaView mask = clika_attention_get_mask (call);
   ClikaCudaAttention attention = {
       .batch = (int) output->shape[0],
       .n_heads = (int) output->shape[1],
