@@ -3,6 +3,7 @@
  * never written out. */
 #pragma once
 
+#include "kernels/cuda/functions.cuh"
 #include "kernels/cuda/panels.cuh"
 
 struct Attention {

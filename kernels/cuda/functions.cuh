@@ -1,7 +1,64 @@
-/* Activations, and arithmetic on two floats. */
+/* Arithmetic on floats, and activations. */
 #pragma once
 
 #include "kernels/cuda/elements.cuh"
+
+/* Written with comparisons, which let NaN through. */
+template <typename T>
+static __device__ __forceinline__ T
+clip (T x, std::type_identity_t<T> low, std::type_identity_t<T> high)
+{
+  x = x < low ? low : x;
+  return x > high ? high : x;
+}
+
+/* NaN if either is. */
+static __device__ __forceinline__ float
+maximum (float a, float b)
+{
+#if __CUDA_ARCH__ >= 800
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+#else
+  return a > b || a != a ? a : b;
+#endif
+}
+
+static __device__ __forceinline__ float
+minimum (float a, float b)
+{
+  return -maximum (-a, -b);
+}
+
+/* These two give zero for a subnormal, which saves the intrinsics' three other instructions. */
+
+static __device__ __forceinline__ float
+exponential (float x)
+{
+#ifdef __CUDA_ARCH__
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(x) : "f"(x * (float) M_LOG2E));
+  return x;
+#else
+  return expf (x);
+#endif
+}
+
+static __device__ __forceinline__ float
+reciprocal (float x)
+{
+#ifdef __CUDA_ARCH__
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#else
+  return 1 / x;
+#endif
+}
+
+static __device__ __forceinline__ float
+sigmoid (float x)
+{
+  return reciprocal (1 + exponential (-x));
+}
 
 /* That a standard normal variable is below @x, to within 3e-7: Abramowitz and Stegun, 26.2.17. */
 static __device__ __forceinline__ float

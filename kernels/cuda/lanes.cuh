@@ -1,7 +1,7 @@
 /* Several threads, its lanes, share an item that is a long run of elements. */
 #pragma once
 
-#include "kernels/cuda/elements.cuh"
+#include "kernels/cuda/functions.cuh"
 
 constexpr int MAX_LANES = 256;
 

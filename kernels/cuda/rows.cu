@@ -1,6 +1,5 @@
 /* Normalising, reducing and summing up rows. A long row is read again, from the cache, for each
  * pass. */
-#include "kernels/cuda/functions.cuh"
 #include "kernels/cuda/rows.cuh"
 
 struct Normalisation : Rows<4> {
