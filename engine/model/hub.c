@@ -88,14 +88,17 @@ find_file (const ClikaModel *model, const char *name)
   return g_build_filename (parent, name, NULL);
 }
 
-/* Comments and single quotes, which json-glib accepts, could hide brackets, and are refused. */
+/* Comments and single quotes, which json-glib accepts, could hide brackets, and are refused.
+ * So is a second value after the first, which it would take in place of that one. */
 static gboolean
-is_shallow (const char *text)
+is_plain (const char *text)
 {
   gboolean in_string = FALSE;
-  guint depth = 0;
+  guint depth = 0, n_values = 0;
 
   for (gsize i = 0; text[i] && depth <= MAX_JSON_DEPTH; i++) {
+    if (depth == 0 && !g_ascii_isspace (text[i]) && n_values++ > 0)
+      return FALSE;
     if (in_string && text[i] == '\\' && text[i + 1])
       i++;
     else if (text[i] == '"')
@@ -118,8 +121,8 @@ parse_file (JsonParser *parser, const char *path, GError **error)
 
   if (!text)
     return FALSE;
-  if (!is_shallow (text))
-    return CLIKA_FAIL (error, INVALID_MODEL, "it is not plain JSON of at most %d levels",
+  if (!is_plain (text))
+    return CLIKA_FAIL (error, INVALID_MODEL, "it is not one plain JSON object of at most %d levels",
                        MAX_JSON_DEPTH);
   if (!json_parser_load_from_data (parser, text, -1, &cause))
     return CLIKA_FAIL (error, INVALID_MODEL, "%s", cause->message);

@@ -192,6 +192,7 @@ def test_tokens_become_valid_text(transcribe, whisper_copy):
         ("vocab.json", '{"a": 1e30}', "INVALID_MODEL.*vocabulary"),
         ("config.json", '{"model_type": "bert"}', "UNSUPPORTED.*neither"),
         ("config.json", "[" * 100000, "INVALID_MODEL.*levels"),
+        ("config.json", '{"model_type": "whisper"} {}', "INVALID_MODEL.*not one plain"),
         ("config.json", "{", "INVALID_MODEL.*config.json"),
         ("preprocessor_config.json", '{"feature_size": 128}', "SHAPE_MISMATCH"),
         ("preprocessor_config.json", '{"sampling_rate": -1}', "UNSUPPORTED.*sampling_rate"),
