@@ -38,7 +38,7 @@ GstCaps *clika_outlet_narrow_caps (GstPad *pad, GstCaps *taken);
 
 /* For new input caps, with no buffer on its way out. They go on as they are only in the first form.
  */
-void clika_outlet_set_caps (ClikaOutlet *outlet, GstCaps *caps);
+void clika_outlet_set_caps (ClikaOutlet *outlet, GstCaps *given);
 
 /* These take the event, or the work's buffer. */
 void clika_outlet_push_event (ClikaOutlet *outlet, GstEvent *event);

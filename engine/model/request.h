@@ -1,4 +1,4 @@
-/* A request's insides, which request.c and profile.c share. */
+/* What the engine knows of a request beyond the public API. */
 #pragma once
 
 #include <clika/request.h>
