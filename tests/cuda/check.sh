@@ -26,7 +26,7 @@ END
 pack_gstreamer() {
   local bin plugins name
   bin=$(dirname "$(command -v gst-launch-1.0)")
-  plugins=${GST_PLUGIN_SYSTEM_PATH:-$(pkg-config --variable pluginsdir gstreamer-1.0)}
+  plugins=$(pkg-config --variable pluginsdir gstreamer-1.0)
   mkdir -p "$1"/{bin,plugins}
   cp "$bin"/gst-{launch,inspect}-1.0 "$1/bin"
   for name in "${PLUGINS[@]}"; do
