@@ -8,6 +8,8 @@
 /* More fill the vectors of a plain product. */
 #define MAX_GROUP_INPUTS 16
 #define MAX_GROUP_OUTPUTS 32
+/* So many rows go through all slices of a volume, since neighbouring ones read the same inputs. */
+#define VOLUME_ROWS 4
 
 typedef struct {
   const ClikaConv *conv;
@@ -21,14 +23,16 @@ run_sliding (const void *args, ptrdiff_t task, int member)
   const ClikaConv *conv = sliding->conv;
   ClikaShare share = clika_split_get_share (&sliding->split, task);
   ptrdiff_t height = conv->output.height, end = share.first_row + share.n_rows;
+  ptrdiff_t step = conv->z.kernel > 0 ? VOLUME_ROWS : height;
   DepthwisePart part = take_channels (conv, &sliding->split, &share);
 
   (void) member;
-  for (part.n = share.first_row / height; part.n * height < end; part.n++) {
-    part.first_row = clika_max (share.first_row - part.n * height, 0);
-    part.end_row = clika_min (end - part.n * height, height);
-    clika_depthwise_slide (conv, &part);
-  }
+  for (ptrdiff_t top = 0; top < height; top += step)
+    for (part.n = share.first_row / height; part.n * height < end; part.n++) {
+      part.first_row = clika_max (share.first_row - part.n * height, top);
+      part.end_row = clika_min (end - part.n * height, clika_min (top + step, height));
+      clika_depthwise_slide (conv, &part);
+    }
 }
 
 static size_t
