@@ -5,7 +5,6 @@ cpu_set_sources = files(
   'attention/block-int16.c',
   'attention/blocks.c',
   'attention/few-queries.c',
-  'convolution/across.c',
   'convolution/choose.c',
   'convolution/depthwise-patch.c',
   'convolution/depthwise-slide.c',

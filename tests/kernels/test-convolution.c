@@ -288,20 +288,6 @@ test_narrow (const ClikaCpuKernels *kernels)
                                  test_random_int (1, 5), 12, test_random_int (0, 1)});
 }
 
-/* Each input pixel gives a few values, in a window of its own. */
-static void
-test_across (const ClikaCpuKernels *kernels)
-{
-  bool transposed = test_random_int (0, 2);
-  int height = transposed ? test_random_int (1, 3) : 1;
-  int width = transposed ? test_random_int (1, 4) : 1;
-  ClikaConvAxis y = {height, height, 1, test_random_int (-2, 3)};
-  ClikaConvAxis x = {width, width, 1, test_random_int (-3, 5)};
-
-  check_layer (kernels, &(Layer){y, x, 1, 16 * test_random_int (1, 3),
-                                 test_random_int (1, 16 / (height * width)), 20, transposed});
-}
-
 static void
 test_depthwise (const ClikaCpuKernels *kernels)
 {
@@ -500,7 +486,6 @@ main (void)
   test_run ("stem range", test_stem_range, 60);
   test_run ("grouped", test_grouped, 100);
   test_run ("narrow", test_narrow, 60);
-  test_run ("across", test_across, 120);
   test_run ("depthwise", test_depthwise, 150);
   test_run ("sliding", test_sliding, 120);
   test_run ("small groups", test_small_groups, 100);

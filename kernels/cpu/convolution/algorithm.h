@@ -19,7 +19,6 @@ struct ClikaConvAlgorithm {
 
 #define clika_conv_direct CLIKA_PER_SET (clika_conv_direct)
 #define clika_conv_narrow CLIKA_PER_SET (clika_conv_narrow)
-#define clika_conv_across CLIKA_PER_SET (clika_conv_across)
 #define clika_conv_stem CLIKA_PER_SET (clika_conv_stem)
 #define clika_conv_depthwise CLIKA_PER_SET (clika_conv_depthwise)
 #define clika_conv_grouped CLIKA_PER_SET (clika_conv_grouped)
@@ -28,7 +27,7 @@ struct ClikaConvAlgorithm {
 
 #define N_WINOGRAD_VARIANTS 4
 
-extern const ClikaConvAlgorithm clika_conv_direct, clika_conv_narrow, clika_conv_across,
+extern const ClikaConvAlgorithm clika_conv_direct, clika_conv_narrow,
     clika_conv_stem, clika_conv_depthwise, clika_conv_grouped, clika_conv_transposed,
     clika_conv_winograd[N_WINOGRAD_VARIANTS];
 

@@ -14,7 +14,7 @@ static const ClikaConvAlgorithm *const algorithms[] = {
     &clika_conv_depthwise,   &clika_conv_transposed,  &clika_conv_direct,
     &clika_conv_narrow,      &clika_conv_stem,        &clika_conv_winograd[0],
     &clika_conv_winograd[1], &clika_conv_winograd[2], &clika_conv_winograd[3],
-    &clika_conv_across,      &clika_conv_grouped,
+    &clika_conv_grouped,
 };
 
 static double
