@@ -237,10 +237,12 @@ finish (const Job *job, Buffers *buffers, ptrdiff_t n_outputs)
 
   if (job->finds_position)
     return buffers->positions;
+  /* NOLINTBEGIN(clang-analyzer-core.*): no size is zero, so every total has been written. */
   for (ptrdiff_t i = 0; fold->finish == CLIKA_FOLD_THEN_MEAN && i < n_outputs; i++)
     totals[i] /= count;
   for (ptrdiff_t i = 0; fold->finish == CLIKA_FOLD_THEN_ROOT && i < n_outputs; i++)
     totals[i] = sqrt (totals[i]);
+  /* NOLINTEND(clang-analyzer-core.*) */
   if (job->type == fold->type)
     return buffers->totals;
   cast (fold->type, buffers->converted, job->type, buffers->totals, n_outputs);

@@ -11,7 +11,8 @@
 #define INDEPENDENT _Pragma ("GCC ivdep")
 #endif
 
-/* NOLINTBEGIN(bugprone-macro-parentheses,misc-redundant-expression): the arguments are types. */
+/* NOLINTBEGIN(bugprone-macro-parentheses,bugprone-signed-char-misuse,misc-redundant-expression):
+ * the arguments are types, and int8 is a number. */
 #define EACH(Result, expression)                      \
   do {                                                \
     INDEPENDENT                                       \
@@ -162,7 +163,7 @@ divide_large (int64_t *result, const int64_t *a, const int64_t *b, ptrdiff_t cou
     }                                                                                         \
   }
 
-#define FLOAT_ABS(Wrapping, x) fabs (x)
+#define FLOAT_ABS(Wrapping, x) _Generic((x), float : fabsf, default : fabs) (x)
 #define WHOLE_ABS(Wrapping, x) ((x) > 0 ? (Wrapping) (x) : 0 - (Wrapping) (x))
 
 DEFINE_TERMS (float32, float, float, FLOAT, uint32_t)
@@ -174,7 +175,7 @@ DEFINE_TERMS (int64, int64_t, uint64_t, WHOLE, double)
 DEFINE_TERMS (uint8, uint8_t, unsigned, WHOLE, float)
 DEFINE_TERMS (uint16, uint16_t, unsigned, WHOLE, float)
 DEFINE_TERMS (uint32, uint32_t, uint32_t, WHOLE, double)
-/* NOLINTEND(bugprone-macro-parentheses,misc-redundant-expression) */
+/* NOLINTEND(bugprone-macro-parentheses,bugprone-signed-char-misuse,misc-redundant-expression) */
 
 static bool
 apply_logic (ClikaTermKind kind, void *result, const uint8_t *a, const uint8_t *b, ptrdiff_t count)

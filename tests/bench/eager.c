@@ -24,7 +24,7 @@ typedef struct {
       for (int run = 0; run < BENCH_RUNS; run++) {                    \
         double start = bench_seconds ();                              \
         for (int i = 0; i < CALLS && (result = (call)); i++)          \
-          release;                                                    \
+          (release);                                                  \
         times[run] = (bench_seconds () - start) / CALLS;              \
       }                                                               \
       printf (result ? " %.0f |" : " |", 1e9 * bench_median (times)); \

@@ -157,8 +157,8 @@ store_dots (ClikaNumber type, const Piece *piece, char *c, Vec *sums, int full_r
             int full_columns, ptrdiff_t n_rows, ptrdiff_t n_columns)
 {
   const int count = full_rows * full_columns, at_once = count < VEC_LANES ? count : VEC_LANES;
-  float floats[DOT_ROWS * DOT_COLUMNS + VEC_LANES];
-  double doubles[DOT_ROWS * DOT_COLUMNS];
+  float floats[DOT_ROWS * DOT_COLUMNS + VEC_LANES] = {0};
+  double doubles[DOT_ROWS * DOT_COLUMNS] = {0};
 
   VEC_UNROLL
   for (int i = 0; i < count; i++)
