@@ -1,7 +1,7 @@
 subdir('kernels')
 subdir('engine')
-subdir('api')
 subdir('elements')
+subdir('api')
 subdir('docs')
 subdir('cuda')
 subdir('bench')

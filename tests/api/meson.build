@@ -4,7 +4,7 @@ foreach name : ['eager', 'operators', 'symbolic', 'tensors']
     suite: 'engine')
 endforeach
 test('api-samples', executable('test-samples', 'test-samples.c', 'support.c',
-    dependencies: gstclika_dep),
+    sanitizer_sources, dependencies: gstclika_dep),
   suite: 'elements')
 
 # For test_programs.py.

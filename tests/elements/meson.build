@@ -44,6 +44,8 @@ endif
 test('elements-location',
   executable('test-location', 'test-location.c', dependencies: elements_dep), suite: 'elements')
 
+sanitizer_sources += (get_option('b_sanitize').contains('address')
+  ? files('address-sanitizer.c') : [])
 foreach name, deps : elements_tests
   test('elements-' + name,
     executable('test-' + name, 'test-' + name + '.c',
