@@ -80,8 +80,11 @@ infer_grid_sample (ClikaNode *node, GError **error)
     return FALSE;
   params->interpolation = (mode + CLIKA_INTERPOLATION_LINEAR) % 3;
   params->align_corners = clika_attribute_int (node, "align_corners", 0) != 0;
-  for (guint axis = 2; axis < shape.rank; axis++)
+  for (guint axis = 2; axis < shape.rank; axis++) {
+    if (clika_dim_less (shape.dims[axis], clika_dim (1)))
+      return CLIKA_FAIL (error, SHAPE_MISMATCH, "the input is empty along axis %u", axis);
     shape.dims[axis] = grid->shape.dims[axis - 1];
+  }
   clika_rule_set_output (node, 0, image->type, &shape);
   wanted.dims[0] = shape.dims[0];
   wanted.dims[shape.rank - 1] = clika_dim (shape.rank - 2);

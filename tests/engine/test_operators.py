@@ -77,6 +77,7 @@ def test_one_plan_serves_other_batches_and_picture_sizes(check_series):
         ("TopK", {"k": ints(3)}, {}, (1, 2, 4, 2), "k is 3"),
         ("Gather", {"i": ints(3)}, {"axis": 3}, (1, 2, 4, 3), "out of range"),
         ("SpaceToDepth", {}, {"blocksize": 2}, (1, 2, 4, 5), "does not divide"),
+        ("GridSample", {"g": np.zeros((1, 2, 2, 2), np.float32)}, {}, (1, 2, 4, 0), "is empty"),
         ("Pad", {"p": ints(*[1] * 8)}, {"mode": "edge"}, (1, 2, 0, 4), "nothing is left"),
     ],
 )
