@@ -88,6 +88,16 @@ def test_cuda_runs_them_in_floats(open_model, tmp_path, form, precision):
         assert set(devices) == {b"cuda:0"}
 
 
+@pytest.mark.parametrize("rows", [[0, 3], [3, 0]])
+def test_a_product_of_no_rows(count_compiles, rows):
+    """As in a second stage, when the first has found nothing."""
+    random = np.random.default_rng(0)
+    series = [random.integers(0, 256, (count, 8), np.uint8) for count in rows]
+    constants = {"w": random.integers(0, 256, (8, 4), np.uint8)}
+    model = build([node("MatMulInteger", "x,w")], {"x": series[0]}, constants, open_shapes=True)
+    count_compiles(model, series)
+
+
 def test_weights_alone_become_floats(clika, tmp_path):
     random = np.random.default_rng(0)
     inputs = {"x": random.standard_normal((1, 8, 6, 6), np.float32)}

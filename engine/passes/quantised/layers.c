@@ -23,6 +23,7 @@ match_input (Layer *layer)
   const ClikaNode *node = layer->input = layer->node->inputs[CLIKA_CONV_INPUT]->producer;
 
   return clika_node_is (node, "DequantizeLinear") && node->inputs[0]->type == CLIKA_TYPE_UINT8 &&
+         clika_value_has_elements (node->inputs[0]) &&
          clika_value_is_per_tensor (node->inputs[CLIKA_QUANTISED_SCALE]) &&
          clika_value_is_per_tensor (clika_node_input (node, CLIKA_QUANTISED_ZERO));
 }
