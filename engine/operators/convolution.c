@@ -173,9 +173,10 @@ run_pooled (const ClikaCall *call, GError **error G_GNUC_UNUSED)
     double sums[4] = {0}, largest = -INFINITY;
 
     for (gint64 y = 0; y < 2; y++)
-      sum_block (&plain, FALSE,
-                 (gint64[]){at.index[0], at.index[1], 2 * at.index[2] + y, 2 * at.index[3]}, 2,
-                 sums + 2 * y);
+      sum_block (
+          &plain, FALSE,
+          (gint64[CLIKA_MAX_RANK]){at.index[0], at.index[1], 2 * at.index[2] + y, 2 * at.index[3]},
+          2, sums + 2 * y);
     for (gsize i = 0; i < G_N_ELEMENTS (sums); i++)
       largest = sums[i] > largest || isnan (sums[i]) ? sums[i] : largest;
     clika_set_float (call->outputs, at.flat, finish (call, largest, at.index[1], 0));

@@ -347,9 +347,9 @@ run_task (const void *args, ptrdiff_t task, int member)
   ClikaShare share = clika_split_get_share (&patches->split, task);
   DepthwisePart part = take_channels (patches->conv, &patches->split, &share);
   ptrdiff_t patch_floats = patches->n_planes * patches->plane_floats + VEC_LANES;
-  Block block;
+  Block block = {
+      .patch = clika_scratch_of_member (patches->scratch, member_scratch_size (patches), member)};
 
-  block.patch = clika_scratch_of_member (patches->scratch, member_scratch_size (patches), member);
   block.terms = (ptrdiff_t *) (block.patch + patch_floats);
   for (ptrdiff_t i = share.first_row; i < share.first_row + share.n_rows; i++) {
     place_block (patches, i, &block);

@@ -112,9 +112,11 @@ pack (const ClikaConv *conv, const ClikaConvWeights *weights, float *packed)
 static size_t
 scratch_size (const ClikaConv *conv, int team_size)
 {
-  return clika_depthwise_can_slide (conv) && conv->input.channels >= VEC_LANES
-             ? 0
-             : clika_depthwise_patches_size (conv, team_size);
+  /* A phase of a transposed layer may have no outputs. */
+  if (count_pixels (&conv->output) == 0 ||
+      (clika_depthwise_can_slide (conv) && conv->input.channels >= VEC_LANES))
+    return 0;
+  return clika_depthwise_patches_size (conv, team_size);
 }
 
 static void
