@@ -45,7 +45,8 @@ clika_node_leads_to (const ClikaNode *node, const char *op_name, guint max_steps
     if (!output || output->uses->len == 0)
       return FALSE;
     node = g_array_index (output->uses, ClikaUse, 0).node;
-    if (clika_node_is (node, op_name))
+    /* The name in the file, which a node keeps when it ends a fused formula. */
+    if (g_str_equal (node->op_name, op_name))
       return TRUE;
   }
   return FALSE;
