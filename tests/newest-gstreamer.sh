@@ -19,7 +19,8 @@ meson test -C "$CLIKA_BUILD_DIR" --no-rebuild --print-errorlogs --logbase newest
   --suite elements --no-suite rtsp --wrapper "$CLIKA_ROOT/tests/under-gstreamer.sh" || status=1
 # Of the manual's pipelines, those that need elements which 1.22 lacks.
 "$CLIKA_PYTHON" -m pytest -q tests/elements/test_{interop,tracking,errors,sink,tracer}.py \
-  tests/docs/test_commands.py -k 'not test_commands or ioutracker or tensordec or unixfd' "$@" ||
-  status=1
-tests/cuda/run.sh tests/elements/test_cuda_memory.py || status=1
+  tests/docs/test_commands.py -k 'not test_commands or ioutracker or tensordec or unixfd' \
+  --junitxml "$CLIKA_BUILD_DIR/newest.junit.xml" "$@" || status=1
+tests/cuda/run.sh tests/elements/test_cuda_memory.py \
+  --junitxml "$CLIKA_BUILD_DIR/newest-emulated.junit.xml" || status=1
 exit "$status"
