@@ -75,8 +75,10 @@ find_box (const ClikaNode *scatter, Box *box)
   const ClikaValue *data = scatter->inputs[0], *indices = scatter->inputs[1];
   gint64 count = clika_value_count (indices), at[CLIKA_MAX_RANK] = {0}, next = 0;
 
+  if (count == 0)
+    return FALSE;
   box->rank = indices->shape.dims[indices->shape.rank - 1].hint;
-  for (guint axis = 0; count > 0 && axis < box->rank; axis++) {
+  for (guint axis = 0; axis < box->rank; axis++) {
     gint64 first = clika_value_element (indices, axis).hint;
     gint64 last = clika_value_element (indices, count - box->rank + axis).hint;
 

@@ -156,3 +156,11 @@ def test_a_wild_grid_stays_inside_the_image(clika, mode, padding):
     model = build([node("GridSample", "x,grid", mode=mode, padding_mode=padding)], inputs, opset=20)
     plain, tuned = (clika.run(model, inputs, "--device", device) for device in DEVICES)
     assert_same(tuned, plain)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("count", [0, 1])
+def test_an_empty_tuple_of_indices_scatters_to_the_whole(clika, count, device):
+    inputs = {"x": X, "new": -X[None][:count]}
+    model = build([node("ScatterND", "x,i,new")], inputs, {"i": np.zeros([count, 0], np.int64)})
+    assert_same(clika.run(model, inputs, "--device", device), [-X if count else X])
