@@ -26,7 +26,7 @@ clika_rewrite_fold_pad (G_GNUC_UNUSED ClikaGraph *graph, ClikaNode *node,
                         G_GNUC_UNUSED GError **error)
 {
   const ClikaNode *pad = clika_node_is (node, "Conv") ? node->inputs[0]->producer : NULL;
-  if (!pad || !clika_node_is (pad, "Pad") || !only_surrounds_with_zeros (pad))
+  if (!clika_node_is (pad, "Pad") || !only_surrounds_with_zeros (pad))
     return TRUE;
 
   const ClikaPadParams *params = pad->params;

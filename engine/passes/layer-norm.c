@@ -91,7 +91,7 @@ static gboolean
 match_variance (const ClikaValue *value, Norm *norm)
 {
   const ClikaNode *sum = value ? value->producer : NULL;
-  if (!sum || !clika_node_is (sum, "Add") || !clika_match_scalar (sum->inputs[1], &norm->epsilon) ||
+  if (!clika_node_is (sum, "Add") || !clika_match_scalar (sum->inputs[1], &norm->epsilon) ||
       !clika_keeps_shape (sum, sum->inputs[0]))
     return FALSE;
 
@@ -120,7 +120,7 @@ match_normalized (const ClikaNode *node, Norm *norm, ClikaValue **scale)
 {
   const ClikaNode *gain = clika_node_is (node, "Mul") ? node->inputs[1]->producer : NULL;
 
-  if (gain && clika_node_is (gain, "Mul") && match_inverse_deviation (gain->inputs[0], norm) &&
+  if (clika_node_is (gain, "Mul") && match_inverse_deviation (gain->inputs[0], norm) &&
       is_numerator (node->inputs[0], norm)) {
     *scale = gain->inputs[1];
     return TRUE;

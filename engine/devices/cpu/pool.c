@@ -43,21 +43,17 @@ describe_window (const ClikaCall *call)
 }
 
 static ClikaPool
-describe_whole (ClikaImage input, gpointer output, ptrdiff_t output_batch_stride)
+describe_whole (const ClikaCall *call)
 {
+  ClikaImage input = clika_view_to_image (&call->inputs[0]);
+  const ClikaView *output = call->outputs;
+
   return (ClikaPool){
       .y = get_whole_axis (input.height),
       .x = get_whole_axis (input.width),
       .input = input,
-      .output = {output, input.batch, 1, 1, input.channels, output_batch_stride, 0, 0, 1},
+      .output = {output->data, input.batch, 1, 1, input.channels, output->strides[0], 0, 0, 1},
   };
-}
-
-static ClikaPool
-describe_spatial (const ClikaCall *call)
-{
-  return describe_whole (clika_view_to_image (&call->inputs[0]), call->outputs[0].data,
-                         call->outputs[0].strides[0]);
 }
 
 static gboolean
@@ -77,7 +73,7 @@ static gboolean
 prepare_reduction (ClikaKernelSetup *setup, G_GNUC_UNUSED GError **error)
 {
   const ClikaReduceParams *params = setup->node->params;
-  Prepared prepared = {clika_cpu_get_kernels (setup->context), CLIKA_POOL_MAX, describe_spatial};
+  Prepared prepared = {clika_cpu_get_kernels (setup->context), CLIKA_POOL_MAX, describe_whole};
 
   if (params->reduction != CLIKA_REDUCE_MAX)
     prepared.kind = params->reduction == CLIKA_REDUCE_SUM ? CLIKA_POOL_SUM : CLIKA_POOL_MEAN;

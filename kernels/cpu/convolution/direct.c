@@ -354,13 +354,13 @@ copy_windows (const Direct *direct, const Block *block, const float *input, floa
 }
 
 static void
-multiply_list (const Direct *direct, PanelProduct *product, const PixelList *list, ptrdiff_t count,
+multiply_list (const Direct *direct, PanelProduct *product, const PixelList *list,
                const float *input, const ptrdiff_t *terms)
 {
   product->input = input;
   product->terms = terms;
   product->rows = list->input;
-  product->n_rows = count;
+  product->n_rows = list->count;
   product->to.output_pixels = list->output;
   product->to.residual_pixels = list->residual;
   direct->multiply (product);
@@ -514,13 +514,11 @@ run_task (const void *args, ptrdiff_t task, int member)
       continue;
     }
     if (block.in_place.count > 0)
-      multiply_list (direct, &product, &block.in_place, block.in_place.count, input,
-                     direct->window_terms);
+      multiply_list (direct, &product, &block.in_place, input, direct->window_terms);
     if (block.copied.count > 0) {
       if (starts_group)
         copy_windows (direct, &block, input, copies);
-      multiply_list (direct, &product, &block.copied, block.copied.count, copies,
-                     direct->copy_terms);
+      multiply_list (direct, &product, &block.copied, copies, direct->copy_terms);
     }
   }
 }
