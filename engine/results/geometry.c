@@ -286,7 +286,7 @@ clika_results_add_tracks (ClikaResults *results, const guint64 *tracks)
 
   ClikaResults *copy = clika_results_copy (results);
 
-  for (guint i = 0; i < copy->objects->len; i++) {
+  for (guint i = 0; tracks && i < copy->objects->len; i++) {
     ClikaObject *object = clika_results_edit_object (copy, i);
 
     if (!object->track)

@@ -143,7 +143,7 @@ sample (const ClikaMap *map, int n_channels, int x, int y, int width, int height
   for (gssize left = 0; left < width; left += STRIP) {
     const int count = (int) MIN (width - left, STRIP);
     Columns columns;
-    Row rows[2];
+    Row rows[2] = {0};
     gint64 held[2] = {G_MININT64, G_MININT64}; /* the offsets of their cells */
 
     find_columns (&across, x + (int) left, count, nearest, &columns);

@@ -27,8 +27,8 @@ struct ClikaConvAlgorithm {
 
 #define N_WINOGRAD_VARIANTS 4
 
-extern const ClikaConvAlgorithm clika_conv_direct, clika_conv_narrow,
-    clika_conv_stem, clika_conv_depthwise, clika_conv_grouped, clika_conv_transposed,
+extern const ClikaConvAlgorithm clika_conv_direct, clika_conv_narrow, clika_conv_stem,
+    clika_conv_depthwise, clika_conv_grouped, clika_conv_transposed,
     clika_conv_winograd[N_WINOGRAD_VARIANTS];
 
 #define CACHE_LINE 64
