@@ -44,7 +44,7 @@ picks_elements (const ClikaNode *node)
     return ((const ClikaPadParams *) node->params)->mode != CLIKA_PAD_CONSTANT ||
            node->inputs[0]->type != CLIKA_TYPE_FLOAT32 ||
            ((const ClikaPadParams *) node->params)->value == 0;
-  return clika_node_is_view (node) && !clika_node_is (node, "Expand");
+  return node && clika_node_is_view (node) && !clika_node_is (node, "Expand");
 }
 
 /* Makes such a node work on uint8, in which its zero is @zero. */
@@ -142,7 +142,7 @@ quantise (ClikaGraph *graph, ClikaNode *next, ClikaValue *value, ClikaQuantisati
     return NULL;
   if ((bytes = clika_value_tabulate (rounded, &table))) {
     bytes = clika_graph_look_up (graph, next, bytes, &table, CLIKA_TYPE_UINT8);
-  } else if (clika_node_as_activation (node, &clip) && clip.kind == CLIKA_ACTIVATION_CLIP) {
+  } else if (node && clika_node_as_activation (node, &clip) && clip.kind == CLIKA_ACTIVATION_CLIP) {
     table = tabulate_clip (clip, to);
     bytes = quantise (graph, node, node->inputs[0], to, depth + 1, error);
     bytes = bytes ? clika_graph_look_up (graph, next, bytes, &table, CLIKA_TYPE_UINT8) : NULL;
