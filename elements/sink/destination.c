@@ -207,8 +207,10 @@ clika_destination_close (ClikaDestination *self)
   GST_OBJECT_LOCK (self->sink);
   if (self->publisher)
     self->last_counts = clika_publisher_get_counts (self->publisher);
-  g_clear_pointer (&self->publisher, clika_publisher_free);
+  ClikaPublisher *publisher = g_steal_pointer (&self->publisher);
   GST_OBJECT_UNLOCK (self->sink);
+  /* Its thread takes that lock to post a warning. */
+  g_clear_pointer (&publisher, clika_publisher_free);
 }
 
 void

@@ -11,6 +11,8 @@
 #define MAX_IN_FLIGHT 20
 /* A broker that takes no line for this long is waited for no longer. */
 #define PATIENCE (2 * G_TIME_SPAN_SECOND)
+/* Ample for the thread to close its connection. */
+#define TIME_TO_END (G_TIME_SPAN_SECOND / 2)
 #define REPORT_PERIOD (10 * G_TIME_SPAN_SECOND)
 
 typedef struct {
@@ -24,6 +26,7 @@ struct ClikaPublisher {
   ClikaBrokerAddress address;
   guint max_lines;
   int wake_fd;
+  GThread *thread;
 
   /* Of the adder. */
   guint64 drops_reported;
@@ -34,7 +37,7 @@ struct ClikaPublisher {
   GQueue waiting, in_flight; /* of Line */
   gsize bytes;               /* of both */
   gint64 patient_until;      /* 0 during an outage */
-  gboolean in_outage, stopping;
+  gboolean in_outage, stopping, has_ended;
   ClikaLineCounts counts;
 };
 
@@ -181,6 +184,10 @@ publish (gpointer data)
     if (sit_out (self, backoff.retry_at))
       break;
   }
+  g_mutex_lock (&self->lock);
+  self->has_ended = TRUE;
+  g_cond_broadcast (&self->progressed);
+  g_mutex_unlock (&self->lock);
   g_atomic_rc_box_release_full (self, clear_publisher);
   return NULL;
 }
@@ -192,7 +199,6 @@ clika_publisher_new (GstElement *element, const ClikaBrokerAddress *address, gui
                      GError **error)
 {
   ClikaPublisher *self = g_atomic_rc_box_new0 (ClikaPublisher);
-  GThread *thread = NULL;
 
   g_weak_ref_init (&self->element, element);
   self->address = *address;
@@ -203,27 +209,37 @@ clika_publisher_new (GstElement *element, const ClikaBrokerAddress *address, gui
   if (self->wake_fd < 0)
     g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_FAILED, "Cannot publish to %s: %s",
                  address->location.name, g_strerror (errno));
-  else if (!(thread =
+  else if (!(self->thread =
                  g_thread_try_new ("clika-mqtt", publish, g_atomic_rc_box_acquire (self), error)))
     g_atomic_rc_box_release (self);
 
-  if (!thread) {
+  if (!self->thread) {
     g_atomic_rc_box_release_full (self, clear_publisher);
     return NULL;
   }
-  g_thread_unref (thread);
   return self;
 }
 
 void
 clika_publisher_free (ClikaPublisher *self)
 {
+  const gint64 deadline = g_get_monotonic_time () + TIME_TO_END;
+
   g_weak_ref_set (&self->element, NULL);
   g_mutex_lock (&self->lock);
   self->stopping = TRUE;
   g_cond_broadcast (&self->progressed);
-  g_mutex_unlock (&self->lock);
   eventfd_write (self->wake_fd, 1);
+  while (!self->has_ended && g_cond_wait_until (&self->progressed, &self->lock, deadline))
+    continue;
+  const gboolean has_ended = self->has_ended;
+  g_mutex_unlock (&self->lock);
+
+  /* The process may exit next, and OpenSSL must not be torn down under the thread. */
+  if (has_ended)
+    g_thread_join (self->thread);
+  else
+    g_thread_unref (self->thread);
   g_atomic_rc_box_release_full (self, clear_publisher);
 }
 

@@ -16,7 +16,7 @@ typedef struct {
 /* Takes what @address holds, also when it fails. */
 ClikaPublisher *clika_publisher_new (GstElement *element, const ClikaBrokerAddress *address,
                                      guint max_lines, GError **error);
-/* Drops what is left. It waits for nothing. */
+/* Drops what is left. It waits only a moment, for the thread to end. */
 void clika_publisher_free (ClikaPublisher *self);
 
 /* In a full queue the oldest line is dropped. With @may_wait, that is done only once the broker has
