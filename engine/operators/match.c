@@ -25,6 +25,12 @@ clika_node_is_convolution (const ClikaNode *node)
 }
 
 gboolean
+clika_node_is_resize (const ClikaNode *node)
+{
+  return clika_node_is (node, "Resize") || clika_node_is (node, "Upsample");
+}
+
+gboolean
 clika_node_filters_volume (const ClikaNode *node)
 {
   if (!clika_node_is_convolution (node) || clika_node_is_transposed_convolution (node))

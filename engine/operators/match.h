@@ -15,6 +15,8 @@ clika_node_is (const ClikaNode *node, const char *op_name)
 /* With an epilogue or without. The first includes the transposed ones. @node may be NULL. */
 gboolean clika_node_is_convolution (const ClikaNode *node);
 gboolean clika_node_is_transposed_convolution (const ClikaNode *node);
+/* Resize, or the Upsample that it replaced. @node may be NULL. */
+gboolean clika_node_is_resize (const ClikaNode *node);
 /* Whether it is a depthwise convolution in three dimensions, and not a transposed one. */
 gboolean clika_node_filters_volume (const ClikaNode *node);
 

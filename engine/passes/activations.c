@@ -23,19 +23,6 @@ is_about (float value, double wanted)
   return fabs (value - wanted) <= 1e-6 * fabs (wanted);
 }
 
-/* Whether @node is an @op_name of one value, given in @other, and a scalar. */
-static gboolean
-match_with_scalar (const ClikaNode *node, const char *op_name, ClikaValue **other, float *scalar)
-{
-  for (guint i = 0; clika_node_is (node, op_name) && i < 2; i++)
-    if (clika_match_scalar (node->inputs[1 - i], scalar) &&
-        clika_keeps_shape (node, node->inputs[i]) && (i == 0 || !clika_node_is (node, "Div"))) {
-      *other = node->inputs[i];
-      return TRUE;
-    }
-  return FALSE;
-}
-
 static gboolean take_apart (const ClikaNode *node, guint depth, Product *product);
 
 static gboolean
@@ -60,9 +47,9 @@ take_apart (const ClikaNode *node, guint depth, Product *product)
   ClikaValue *other;
   float scalar;
 
-  if (match_with_scalar (node, "Mul", &other, &scalar))
+  if (clika_match_with_scalar (node, "Mul", &other, &scalar))
     product->constant *= scalar;
-  else if (match_with_scalar (node, "Div", &other, &scalar))
+  else if (clika_match_with_scalar (node, "Div", &other, &scalar))
     product->constant /= scalar;
   else
     return clika_node_is (node, "Mul") && add_factor (node->inputs[0], depth, product) &&
@@ -86,7 +73,8 @@ match_hard_sigmoid (const ClikaValue *value, float constant, ClikaValue **x,
     return TRUE;
   }
   if (inner.kind != CLIKA_ACTIVATION_CLIP || inner.alpha != 0 || inner.beta <= 0 ||
-      !is_about (constant * inner.beta, 1) || !match_with_scalar ((*x)->producer, "Add", x, &shift))
+      !is_about (constant * inner.beta, 1) ||
+      !clika_match_with_scalar ((*x)->producer, "Add", x, &shift))
     return FALSE;
   *activation = (ClikaActivation){CLIKA_ACTIVATION_HARD_SIGMOID, constant, shift * constant};
   return TRUE;
@@ -110,7 +98,7 @@ match_gelu_gate (const ClikaValue *value, const ClikaValue *x)
   Product product = {.constant = 1};
   float one;
 
-  return match_with_scalar (value->producer, "Add", &erf, &one) && one == 1 &&
+  return clika_match_with_scalar (value->producer, "Add", &erf, &one) && one == 1 &&
          (scaled = match_argument (erf, CLIKA_ACTIVATION_ERF)) &&
          take_apart (scaled->producer, MAX_DEPTH, &product) && product.n_factors == 1 &&
          product.factors[0] == x && is_about (product.constant, M_SQRT1_2);

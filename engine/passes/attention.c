@@ -96,19 +96,19 @@ skip_private_views (Trace *trace)
 static ClikaValue *
 match_scaling (const ClikaNode *node, float *scale)
 {
-  gboolean divides = clika_node_is (node, "Div");
+  ClikaValue *operand;
   float factor;
 
-  for (guint side = 0; side < (divides ? 1 : clika_node_is (node, "Mul") ? 2 : 0); side++)
-    if (clika_match_scalar (node->inputs[1 - side], &factor) &&
-        clika_keeps_shape (node, node->inputs[side])) {
-      factor = divides ? *scale / factor : *scale * factor;
-      if (!isnormal (factor))
-        return NULL;
-      *scale = factor;
-      return node->inputs[side];
-    }
-  return NULL;
+  if (clika_match_with_scalar (node, "Mul", &operand, &factor))
+    factor = *scale * factor;
+  else if (clika_match_with_scalar (node, "Div", &operand, &factor))
+    factor = *scale / factor;
+  else
+    return NULL;
+  if (!isnormal (factor))
+    return NULL;
+  *scale = factor;
+  return operand;
 }
 
 /* Whether @value is used by the trace and by @other alone. */

@@ -15,10 +15,10 @@ count_pixels (const ClikaValue *map)
 static ClikaNode *
 match_enlargement (const ClikaValue *value, gint64 outputs)
 {
-  ClikaNode *resize = clika_match_private (value, "Resize");
-  if (!resize)
-    resize = clika_match_private (value, "Upsample");
-  return resize && clika_node_is_plain_resize (resize) && clika_value_has_elements (value) &&
+  ClikaNode *resize = value->producer;
+
+  return clika_value_sole_user (value) && clika_node_is_resize (resize) &&
+                 clika_node_is_plain_resize (resize) && clika_value_has_elements (value) &&
                  count_pixels (value) / 4 >= count_pixels (resize->inputs[0]) &&
                  outputs <= 2 * value->shape.dims[1].hint
              ? resize

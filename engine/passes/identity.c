@@ -32,7 +32,7 @@ pads_nothing (const ClikaNode *node)
 static gboolean
 resizes_nothing (const ClikaNode *node)
 {
-  if (!clika_node_is (node, "Resize") || !clika_node_is_plain_resize (node))
+  if (!clika_node_is_resize (node) || !clika_node_is_plain_resize (node))
     return FALSE;
 
   const ClikaResizeParams *params = node->params;

@@ -18,8 +18,8 @@ becomes_output (const ClikaValue *value)
 gboolean
 clika_rewrite_resize_planes (ClikaGraph *graph, ClikaNode *node, GError **error)
 {
-  if (!(clika_node_is (node, "Resize") || clika_node_is (node, "Upsample")) ||
-      !clika_node_is_plain_resize (node) || !becomes_output (node->outputs[0]))
+  if (!clika_node_is_resize (node) || !clika_node_is_plain_resize (node) ||
+      !becomes_output (node->outputs[0]))
     return TRUE;
 
   ClikaShape from = node->inputs[0]->shape, to = node->outputs[0]->shape;

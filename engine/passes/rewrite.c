@@ -45,6 +45,19 @@ clika_keeps_shape (const ClikaNode *node, const ClikaValue *input)
 }
 
 gboolean
+clika_match_with_scalar (const ClikaNode *node, const char *op_name, ClikaValue **other,
+                         float *scalar)
+{
+  for (guint i = 0; clika_node_is (node, op_name) && i < 2; i++)
+    if (clika_match_scalar (node->inputs[1 - i], scalar) &&
+        clika_keeps_shape (node, node->inputs[i]) && (i == 0 || !clika_node_is (node, "Div"))) {
+      *other = node->inputs[i];
+      return TRUE;
+    }
+  return FALSE;
+}
+
+gboolean
 clika_value_varies_along (const ClikaValue *value, guint rank, guint only_axis)
 {
   for (guint axis = 0; axis < value->shape.rank; axis++)

@@ -18,6 +18,11 @@ ClikaValue *clika_match_column_constant (const ClikaNode *node, ClikaValue **row
 /* Whether broadcasting leaves @input of @node with the shape that it has. */
 gboolean clika_keeps_shape (const ClikaNode *node, const ClikaValue *input);
 
+/* Whether @node is an Add, Mul or Div, as @op_name says, of one value, given in @other, and a
+ * scalar that keeps its shape. */
+gboolean clika_match_with_scalar (const ClikaNode *node, const char *op_name, ClikaValue **other,
+                                  float *scalar);
+
 /* Whether @value, broadcast to @rank axes, varies along @only_axis at most. */
 gboolean clika_value_varies_along (const ClikaValue *value, guint rank, guint only_axis);
 

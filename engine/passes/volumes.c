@@ -224,7 +224,7 @@ lower_transposed (ClikaBuilder *builder, ClikaNode *node, GError **error)
 static void
 keep_axes (ClikaNode *node, guint first, guint count)
 {
-  if (clika_node_is (node, "Resize")) {
+  if (clika_node_is_resize (node)) {
     float *scale = ((ClikaResizeParams *) node->params)->scale;
 
     scale[2] = scale[2 + first];
@@ -295,7 +295,7 @@ clika_rewrite_volumes (ClikaGraph *graph, ClikaNode *node, GError **error)
       lower = clika_node_is (node, "Conv") ? lower_convolution : lower_transposed;
   } else if (((clika_node_is (node, "MaxPool") || clika_node_is (node, "AveragePool")) &&
               node->n_outputs == 1) ||
-             (clika_node_is (node, "Resize") && clika_node_resizes_space (node))) {
+             (clika_node_is_resize (node) && clika_node_resizes_space (node))) {
     lower = lower_separable;
   } else if (clika_node_is (node, "InstanceNormalization") ||
              clika_node_is (node, "GroupNormalization")) {

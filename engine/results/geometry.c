@@ -281,12 +281,14 @@ clika_results_copy (ClikaResults *results)
 ClikaResults *
 clika_results_add_tracks (ClikaResults *results, const guint64 *tracks)
 {
-  if (!results || (!tracks && results->objects->len > 0))
+  if (!results)
     return NULL;
+  if (!tracks)
+    return results->objects->len > 0 ? NULL : clika_results_ref (results);
 
   ClikaResults *copy = clika_results_copy (results);
 
-  for (guint i = 0; tracks && i < copy->objects->len; i++) {
+  for (guint i = 0; i < copy->objects->len; i++) {
     ClikaObject *object = clika_results_edit_object (copy, i);
 
     if (!object->track)

@@ -45,5 +45,5 @@ def launch_traced(gst_launch, library):
 
 
 @pytest.fixture(scope="session")
-def play(launch_traced):
+def play_traced(launch_traced):
     return lambda pipeline, **more: Outcome(launch_traced(pipeline, **more))

@@ -33,22 +33,22 @@ def save(folder, model, metadata=None):
 
 
 @pytest.mark.parametrize("pixel_format", FORMATS)
-def test_frames_become_the_same_input(play, tmp_path, pixel_format):
+def test_frames_become_the_same_input(play_traced, tmp_path, pixel_format):
     shape = [(1, 3, 24, 40), (1, 40, 24, 3)][FORMATS.index(pixel_format) % 2]
     model = f"model={identity_model(tmp_path, shape)} task=raw normalize=imagenet resize=letterbox"
     source = pattern(pixel_format, 97, 61, count=3)
     ours, expected = (
-        play(f"{source} ! clikainfer {model} threads=1 device={device} ! clikasink")
+        play_traced(f"{source} ! clikainfer {model} threads=1 device={device} ! clikasink")
         for device in ["cuda", "reference"]
     )
     assert_same_tensors(ours, expected)
 
 
-def test_frames_that_fill_the_pinned_memory_many_times(play, tmp_path):
+def test_frames_that_fill_the_pinned_memory_many_times(play_traced, tmp_path):
     source = pattern("RGBx", 2560, 1440, count=2)
     model = f"model={identity_model(tmp_path, (1, 3, 48, 8))} {RAW} resize=stretch"
     ours, expected = (
-        play(f"{source} ! clikainfer {model} device={device} ! clikasink")
+        play_traced(f"{source} ! clikainfer {model} device={device} ! clikasink")
         for device in ["cuda", "reference"]
     )
     assert_same_tensors(ours, expected)
@@ -80,15 +80,15 @@ def assert_same_objects(ours, expected):
                 np.testing.assert_allclose(found.get(key, 0), wanted.get(key, 0), atol=0.11)
 
 
-def detect(play, model, settings, device):
-    return play(
+def detect(play_traced, model, settings, device):
+    return play_traced(
         f"{NOISE} ! clikainfer model={model} {settings} precision=exact device={device} ! clikasink"
     )
 
 
-def find_threshold(play, model, scores_of, count):
+def find_threshold(play_traced, model, scores_of, count):
     """One that about `count` rows of the table pass in each frame."""
-    outcome = detect(play, model, "task=raw normalize=unit", "cpu")
+    outcome = detect(play_traced, model, "task=raw normalize=unit", "cpu")
     tables = [line["tensors"][0] for line in outcome.lines]
     scores = [scores_of(np.reshape(table["data"], table["shape"])[0]) for table in tables]
     best = np.sort(scores, axis=None)[::-1][count * N_FRAMES // 2 : count * N_FRAMES]
@@ -98,38 +98,38 @@ def find_threshold(play, model, scores_of, count):
 
 @pytest.mark.parametrize("batch", ["batch=1", "batch=4 batch-wait=200"])
 @pytest.mark.parametrize("family", ["yolov8", "yolov5"])
-def test_only_candidates_leave_the_gpu(play, tmp_path, family, batch):
+def test_only_candidates_leave_the_gpu(play_traced, tmp_path, family, batch):
     model = make_detector(tmp_path, by_rows=family == "yolov5")
     scores_of = {"yolov8": lambda table: table[4:].max(0), "yolov5": lambda table: table[:, 4]}
-    threshold = find_threshold(play, model, scores_of[family], 20)
+    threshold = find_threshold(play_traced, model, scores_of[family], 20)
     settings = f"family={family} threshold={threshold}"
-    ours = detect(play, model, f"{settings} {batch}", "cuda")
-    assert_same_objects(ours, detect(play, model, settings, "cpu"))
+    ours = detect(play_traced, model, f"{settings} {batch}", "cuda")
+    assert_same_objects(ours, detect(play_traced, model, settings, "cpu"))
     assert 0 < ours.per_frame("downloaded") < SMALL < 4 * 7 * CELLS
     assert (ours.last["mean-batch"] > 1) == (batch != "batch=1")
 
 
-def test_more_candidates_than_the_sieve_holds(play, tmp_path):
+def test_more_candidates_than_the_sieve_holds(play_traced, tmp_path):
     model, settings = make_detector(tmp_path, n_classes=300), "family=yolov8 threshold=0.001"
-    ours = detect(play, model, settings, "cuda")
-    assert_same_objects(ours, detect(play, model, settings, "cpu"))
+    ours = detect(play_traced, model, settings, "cuda")
+    assert_same_objects(ours, detect(play_traced, model, settings, "cpu"))
     assert ours.per_frame("downloaded") >= 4 * 304 * CELLS
 
 
-def test_only_the_masks_under_boxes_leave_the_gpu(play, tmp_path):
+def test_only_the_masks_under_boxes_leave_the_gpu(play_traced, tmp_path):
     model = make_detector(tmp_path, n_masks=8)
-    settings = f"threshold={find_threshold(play, model, lambda table: table[4:7].max(0), 2)}"
-    ours = detect(play, model, settings, "cuda")
-    assert_same_objects(ours, detect(play, model, settings, "cpu"))
+    settings = f"threshold={find_threshold(play_traced, model, lambda table: table[4:7].max(0), 2)}"
+    ours = detect(play_traced, model, settings, "cuda")
+    assert_same_objects(ours, detect(play_traced, model, settings, "cpu"))
     assert any("polygon" in found for line in ours.lines for found in line["objects"])
     assert ours.per_frame("downloaded") < 0.6 * 4 * 8 * (SIDE // 4) ** 2
 
 
-def test_a_batch_that_overflows_runs_again(play, tmp_path):
+def test_a_batch_that_overflows_runs_again(play_traced, tmp_path):
     net = Network((3, 8, 8))
     model = save(tmp_path, net.finish(net.conv(net.conv("input", 8, gain=1e12), 8, 3, gain=1e-12)))
     ours, expected = (
-        play(f"{NOISE} ! clikainfer model={model} {RAW} {settings} ! clikasink")
+        play_traced(f"{NOISE} ! clikainfer model={model} {RAW} {settings} ! clikasink")
         for settings in ["device=cuda batch=3 batch-wait=200", "device=reference"]
     )
     assert_same_tensors(ours, expected, 1e-3)
@@ -168,14 +168,14 @@ def test_an_index_that_does_not_exist(launch_traced, small):
     assert "cuda:63" in message and "this machine has" in message
 
 
-def test_auto_takes_a_gpu_only_if_it_is_trusted(play, small):
-    assert play(small(""), CLIKA_DEVICE="auto").last["device"] == "cpu"
-    assert play(small(""), **TRUSTED).last["device"] == "cuda:0"
-    assert play(small("device=cpu"), **TRUSTED).last["device"] == "cpu"
+def test_auto_takes_a_gpu_only_if_it_is_trusted(play_traced, small):
+    assert play_traced(small(""), CLIKA_DEVICE="auto").last["device"] == "cpu"
+    assert play_traced(small(""), **TRUSTED).last["device"] == "cuda:0"
+    assert play_traced(small("device=cpu"), **TRUSTED).last["device"] == "cpu"
 
 
 @pytest.mark.parametrize(("outputs", "device"), [(2, "cpu"), (8200, "cuda:0")])
-def test_auto_leaves_small_models_of_sound_on_the_cpu(play, tmp_path, outputs, device):
+def test_auto_leaves_small_models_of_sound_on_the_cpu(play_traced, tmp_path, outputs, device):
     nodes = [
         helper.make_node("MatMul", ["x", "weights"], ["wide"]),
         helper.make_node("ReduceMax", ["wide"], ["y"], axes=[1]),
@@ -184,32 +184,32 @@ def test_auto_leaves_small_models_of_sound_on_the_cpu(play, tmp_path, outputs, d
     model = graph_model(tmp_path, nodes, {"x": [1, 512]}, {"y": [1, 1]}, weights)
     source = "audiotestsrc num-buffers=1 samplesperbuffer=512 ! clikaaudio"
     settings = "task=raw rate=16000 window=512 features=pcm"
-    outcome = play(f"{source} ! clikainfer model={model} {settings} ! clikasink", **TRUSTED)
+    outcome = play_traced(f"{source} ! clikainfer model={model} {settings} ! clikasink", **TRUSTED)
     assert outcome.last["device"] == device and outcome.tensors()
 
 
-def test_no_gpu(play, launch_traced, small):
+def test_no_gpu(play_traced, launch_traced, small):
     hidden = TRUSTED | {"CUDA_VISIBLE_DEVICES": ""}
     assert "no NVIDIA GPU" in first_error(launch_traced(small("device=cuda"), **hidden))
-    assert play(small(""), **hidden).last["device"] == "cpu"
+    assert play_traced(small(""), **hidden).last["device"] == "cpu"
 
 
 @pytest.mark.usefixtures("emulated")
 @pytest.mark.parametrize("limit", ["CLIKA_EMULATED_BYTES", "CLIKA_EMULATED_LARGEST"])
-def test_no_memory_left(play, launch_traced, small, limit):
+def test_no_memory_left(play_traced, launch_traced, small, limit):
     """With the second, there seems to be room until it is asked for."""
     full = TRUSTED | {limit: "1000"}
     assert "no memory left" in first_error(launch_traced(small("device=cuda"), **full))
-    assert play(small(""), **full).last["device"] == "cpu"
+    assert play_traced(small(""), **full).last["device"] == "cpu"
 
 
 @pytest.mark.usefixtures("emulated")
-def test_batches_shrink_to_the_memory_that_is_left(play, tmp_path):
+def test_batches_shrink_to_the_memory_that_is_left(play_traced, tmp_path):
     model = f"model={identity_model(tmp_path, (1, 3, 64, 64))} {RAW} threads=1"
     source = pattern("RGB", 8, 8, count=24)
-    ours = play(
+    ours = play_traced(
         f"{source} ! clikainfer {model} device=cuda batch=8 batch-wait=200 ! clikasink",
         CLIKA_EMULATED_BYTES="350000",
     )
-    assert_same_tensors(ours, play(f"{source} ! clikainfer {model} device=reference ! clikasink"))
+    assert_same_tensors(ours, play_traced(f"{source} ! clikainfer {model} device=reference ! clikasink"))
     assert 1 < ours.last["mean-batch"] < 8

@@ -1,19 +1,15 @@
 """Real models of sound on real recordings, against ONNX Runtime and the corpus's notes."""
 
 import re
-import wave
 
 import numpy as np
 import onnxruntime
 import pytest
 from sound_models import RATE, scores, segments, source
 
+from reference import read_sound
+
 HOP = 512
-
-
-def read_wav(path):
-    with wave.open(str(path)) as file:
-        return np.frombuffer(file.readframes(-1), np.int16).astype(np.float32) / 32768
 
 
 def expected_segments(corpus, heading, media, column):
@@ -39,7 +35,7 @@ def silero_reference(model, samples, rate):
 @pytest.mark.parametrize("rate, piece", [(RATE, 1), (RATE, 160), (RATE, 4097), (8000, 333)])
 def test_silero_scores(infer, corpus, tmp_path, rate, piece):
     model = corpus / "models/silero-vad.onnx"
-    samples = read_wav(corpus / "media/jfk.wav")[: 3 * RATE if piece == 1 else None : RATE // rate]
+    samples = read_sound(corpus / "media/jfk.wav")[: 3 * RATE if piece == 1 else None : RATE // rate]
     lines = infer(model, f"rate={rate}", source=source(tmp_path, samples, rate, piece))
     np.testing.assert_allclose(scores(lines), silero_reference(model, samples, rate), atol=1e-4)
 
@@ -74,7 +70,7 @@ def test_silero_on_other_copies(infer, gst_launch, corpus, tmp_path, form, encod
 
 
 def test_silero_still_hears_after_ten_minutes(infer, corpus, tmp_path):
-    utterance = np.pad(read_wav(corpus / "media/librivox.wav"), (0, 46400))
+    utterance = np.pad(read_sound(corpus / "media/librivox.wav"), (0, 46400))
     sound = source(tmp_path, np.tile(utterance, 60), piece=RATE)
     found = np.array(segments(infer(corpus / "models/silero-vad.onnx", "min-gap=1", source=sound)))
     np.testing.assert_allclose(found - 10 * np.arange(60)[:, None], [found[0]] * 60, atol=0.2)
@@ -98,8 +94,8 @@ def test_gtcrn(gst_launch, corpus, tmp_path, name):
     )
     assert result.returncode == 0, result.stderr
     ours = np.fromfile(tmp_path / "clean.raw", np.float32)
-    expected = read_wav(corpus / "media/gtcrn-enhanced.wav")
-    assert len(ours) == len(read_wav(corpus / "media/gtcrn-noisy.wav"))
+    expected = read_sound(corpus / "media/gtcrn-enhanced.wav")
+    assert len(ours) == len(read_sound(corpus / "media/gtcrn-noisy.wav"))
     ratio = np.sum(expected**2) / np.sum((ours[: len(expected)] - expected) ** 2)
     print(f"{10 * np.log10(ratio):.1f} dB")
     assert 10 * np.log10(ratio) > 60

@@ -60,7 +60,7 @@ static gboolean
 only_picks_pixels (const ClikaNode *node)
 {
   return (clika_node_is (node, "MaxPool") && clika_node_pools_image (node)) ||
-         (clika_node_is (node, "Resize") && clika_node_resizes_to_nearest (node));
+         (clika_node_is_resize (node) && clika_node_resizes_to_nearest (node));
 }
 
 static ClikaValue *

@@ -26,19 +26,13 @@ shift (ClikaGraph *graph, ClikaNode *next, ClikaValue *bytes)
                               bytes->type == CLIKA_TYPE_INT8 ? CLIKA_TYPE_UINT8 : CLIKA_TYPE_INT8);
 }
 
-static gboolean
-is_resize (const ClikaNode *node)
-{
-  return clika_node_is (node, "Resize") || clika_node_is (node, "Upsample");
-}
-
 /* Whether each result is an element of input 0, and the same one after any increasing function. */
 static gboolean
 picks_elements (const ClikaNode *node)
 {
   if (clika_node_is (node, "MaxPool"))
     return clika_node_pools_image (node);
-  if (is_resize (node))
+  if (clika_node_is_resize (node))
     return clika_node_resizes_to_nearest (node);
   if (clika_node_is (node, "Pad"))
     return ((const ClikaPadParams *) node->params)->mode != CLIKA_PAD_CONSTANT ||
@@ -237,7 +231,8 @@ clika_rewrite_stay_in_bytes (ClikaGraph *graph, ClikaNode *node, GError **error)
     return dequantise_unsigned (graph, node, quantisation, error);
   if (picks_elements (node))
     return sink (graph, node, error);
-  if (is_resize (node) && clika_value_is_bytes (input) && clika_node_resizes_image (node))
+  if (clika_node_is_resize (node) && clika_value_is_bytes (input) &&
+      clika_node_resizes_image (node))
     return interpolate_in_floats (graph, node, error);
   if (clika_node_reduces_pixels (node))
     average_bytes (graph, node);
