@@ -82,14 +82,24 @@ GST_START_TEST (a_camera_with_sound_plays_twice_from_its_uri)
 }
 GST_END_TEST
 
+/* gst_parse_launch() would try every pad from each pad's thread, and may link one twice. */
+static void
+offer_pad (GstElement *source, GstPad *pad, GstElement *decode)
+{
+  gst_element_link_pads (source, GST_PAD_NAME (pad), decode, NULL);
+}
+
 GST_START_TEST (the_picture_of_rtspsrc_links_although_its_sound_comes_first)
 {
   start_server ();
   g_autoptr (Pipeline) pipeline = pipeline_new (
       "rtspsrc location=rtsp://127.0.0.1:%d/camera user-id=admin user-pw=" PASSWORD " latency=100 "
-      "! clikadecode ! clikainfer model=detector.onnx ! appsink name=sink sync=false",
+      "name=source clikadecode name=decode ! clikainfer model=detector.onnx "
+      "! appsink name=sink sync=false",
       port);
 
+  g_signal_connect (pipeline_get (pipeline, "source"), "pad-added", G_CALLBACK (offer_pad),
+                    pipeline_get (pipeline, "decode"));
   assert_cats_arrive (pipeline);
 }
 GST_END_TEST
