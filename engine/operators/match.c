@@ -179,6 +179,12 @@ clika_node_is_plain_pool (const ClikaNode *node)
 }
 
 gboolean
+clika_node_is_reduction (const ClikaNode *node)
+{
+  return g_str_has_prefix (node->op->name, "Reduce");
+}
+
+gboolean
 clika_node_reduces_range (const ClikaNode *node)
 {
   static const char *const ops[] = {"GlobalAveragePool", "GlobalMaxPool", "ReduceMax",

@@ -48,6 +48,8 @@ gboolean clika_value_has_elements (const ClikaValue *value);
 gboolean clika_node_as_activation (const ClikaNode *node, ClikaActivation *activation);
 gboolean clika_node_as_binary (const ClikaNode *node, ClikaBinary *binary);
 
+/* ReduceSum, ReduceMean or one of their kind, of any type. */
+gboolean clika_node_is_reduction (const ClikaNode *node);
 /* Whether the node, of any operator, takes the sum, mean or maximum of one unbroken range of axes,
  * which is not empty; and whether that range is an image's pixels. */
 gboolean clika_node_reduces_range (const ClikaNode *node);

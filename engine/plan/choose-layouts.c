@@ -1,5 +1,6 @@
 #include "engine/graph/layout.h"
 #include "engine/operators/match.h"
+#include "engine/operators/reduce.h"
 #include "engine/passes/rewrite.h"
 #include "engine/plan/layouts.h"
 
@@ -65,6 +66,19 @@ get_order (ClikaLayoutRule rule, guint rank, guint *order)
     order[i] = rule != CLIKA_LAYOUT_PIXELS || i == 0 ? i : i + 1 < rank ? i + 1 : 1;
 }
 
+/* For a reduction that drops its axes: the others stay in their order. */
+static void
+get_remaining_order (const ClikaNode *reduction, guint *order)
+{
+  const guint dropped = ((const ClikaReduceParams *) reduction->params)->axes;
+  guint whole[CLIKA_MAX_RANK];
+
+  clika_layout_get_order (reduction->inputs[0], whole);
+  for (guint i = 0; i < reduction->inputs[0]->shape.rank; i++)
+    if (!(dropped >> whole[i] & 1))
+      *order++ = whole[i] - __builtin_popcount (dropped & ((1U << whole[i]) - 1));
+}
+
 static void
 lay_out (ClikaPlan *plan, ClikaValue *value, ClikaLayoutRule rule, ClikaSide side)
 {
@@ -75,6 +89,9 @@ lay_out (ClikaPlan *plan, ClikaValue *value, ClikaLayoutRule rule, ClikaSide sid
   get_order (rule, value->shape.rank, order);
   if (leader)
     clika_layout_get_order (leader, order);
+  else if (rule == CLIKA_LAYOUT_ANY && clika_node_is_reduction (value->producer) &&
+           value->shape.rank < value->producer->inputs[0]->shape.rank)
+    get_remaining_order (value->producer, order);
   clika_storage_add (plan->storages, CLIKA_STORAGE_ARENA, value, order)->side = side;
 }
 

@@ -29,7 +29,7 @@ takes_numbers (const ClikaNode *node)
 static gboolean
 supports_reduction (const ClikaNode *node)
 {
-  if (!g_str_has_prefix (node->op->name, "Reduce") && !clika_node_reduces_range (node))
+  if (!clika_node_is_reduction (node) && !clika_node_reduces_range (node))
     return FALSE;
 
   ClikaReduction reduction = ((const ClikaReduceParams *) node->params)->reduction;
