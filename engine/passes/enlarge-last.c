@@ -5,6 +5,9 @@
 #include "engine/operators/join.h"
 #include "engine/passes/channels.h"
 
+/* Each takes a pass over the weights. */
+#define MAX_PARTS 8
+
 static gint64
 count_pixels (const ClikaValue *map)
 {
@@ -115,6 +118,26 @@ can_go_first (const ClikaNode *node, const ClikaNode *resize)
            (copies || !clika_node_as_activation (user, &activation))));
 }
 
+/* The Concat whose channels @node mixes, if it has an enlarged part, which is then given by its
+ * @index and its first channel. */
+static ClikaNode *
+match_stack (const ClikaNode *node, guint *index, gint64 *start)
+{
+  ClikaNode *concat = clika_node_is (node, "Conv")
+                          ? clika_match_private (node->inputs[CLIKA_CONV_INPUT], "Concat")
+                          : NULL;
+  if (!concat || concat->n_inputs < 2 || ((const ClikaAxisParams *) concat->params)->axis != 1 ||
+      !clika_node_only_mixes_channels (node))
+    return NULL;
+
+  for (*index = 0, *start = 0; *index < concat->n_inputs; ++*index) {
+    if (match_enlargement (concat->inputs[*index], node->outputs[0]->shape.dims[1].hint))
+      return concat;
+    *start += clika_dim_fix (concat->inputs[*index]->shape.dims[1]);
+  }
+  return NULL;
+}
+
 gboolean
 clika_rewrite_enlarge_last (ClikaGraph *graph, ClikaNode *node, GError **error)
 {
@@ -126,18 +149,11 @@ clika_rewrite_enlarge_last (ClikaGraph *graph, ClikaNode *node, GError **error)
     return TRUE;
   }
 
-  ClikaNode *concat = clika_node_is (node, "Conv")
-                          ? clika_match_private (node->inputs[CLIKA_CONV_INPUT], "Concat")
-                          : NULL;
-  if (!concat || concat->n_inputs < 2 || ((const ClikaAxisParams *) concat->params)->axis != 1 ||
-      !clika_node_only_mixes_channels (node))
-    return TRUE;
-
-  gint64 start = 0;
-  for (guint i = 0; i < concat->n_inputs; i++) {
-    if (match_enlargement (concat->inputs[i], node->outputs[0]->shape.dims[1].hint))
-      return mix_first (graph, node, concat, i, start, error);
-    start += clika_dim_fix (concat->inputs[i]->shape.dims[1]);
-  }
+  ClikaNode *concat;
+  guint index;
+  gint64 start;
+  for (int i = 0; i < MAX_PARTS && (concat = match_stack (node, &index, &start)); i++)
+    if (!mix_first (graph, node, concat, index, start, error))
+      return FALSE;
   return TRUE;
 }

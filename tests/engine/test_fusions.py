@@ -120,6 +120,21 @@ def enlarged(net, x):
     return net.relu(net.conv(x, 8)), ["Conv", "Resize"]
 
 
+def pyramid(net, x):
+    def level(factor):
+        small = net.node("MaxPool", x, kernel_shape=[factor] * 2, strides=[factor] * 2)
+        return net.node("Resize", small, "", net.constant([1, 1, factor, factor]), mode="linear")
+
+    stack = net.concat(level(4), level(3), x, level(2))
+    return net.relu(net.conv(stack, 40)), ["MaxPool", "Conv", "Resize"] * 3 + ["Conv", "Relu"]
+
+
+def summed_halves(net, x):
+    halves = net.node("Reshape", x, net.ints(0, 2, 16, SIDE, SIDE))
+    total = net.node("ReduceSum", halves, net.ints(1), keepdims=0, channels=16)
+    return net.conv(total, 8, 3), ["ReduceSum", "Conv"]
+
+
 def narrow_deconvolution(net, x):
     y = net.node("ConvTranspose", x, net.noise((32, 3, 2, 2)), net.noise(3), strides=[2, 2])
     return net.relu(y), ["Conv", "clika.Copy"]
@@ -141,7 +156,7 @@ def pooled(net, x):
 BLOCKS = [heads, activated_siblings, excitation, slopes, dense_block, shuffle]
 BLOCKS += [transposed_residual, normalised_rows, temporal, filtered_volume]
 BLOCKS += [normalised_parts, idle_nodes, branches, late_affine, enlarged, narrow_deconvolution]
-BLOCKS += [normalised_pixels, pooled]
+BLOCKS += [normalised_pixels, pooled, pyramid, summed_halves]
 
 
 @pytest.mark.parametrize("block", [*BLOCKS, softmax, log_softmax, no_softmax])
