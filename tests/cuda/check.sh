@@ -7,7 +7,7 @@ caller=$PWD
 cd "$CLIKA_ROOT"
 
 STEPS=(tests memcheck racecheck synccheck models streams)
-PROGRAMS=(tests/api/test-tensors tests/bench/replay tests/engine/run-{batch,series})
+PROGRAMS=(tests/api/test-gpu tests/bench/replay tests/engine/run-{batch,series})
 PLUGINS=(app audioconvert audioresample audiotestsrc coreelements isomp4 nvcodec openh264 playback
   typefindfunctions videoconvertscale videofilter videoparsersbad videotestsrc x264)
 # The host may lack what the other files import.
@@ -83,10 +83,18 @@ enter_checkout() {
   [[ " $* " != *" models "* ]] || clika_python torch
 }
 
+# The arguments go before each command.
+run_tests() {
+  local status=0
+  "$@" "$CLIKA_BUILD_DIR/tests/api/test-gpu" || status=1
+  "$@" "$CLIKA_PYTHON" -m pytest -q -n auto --maxprocesses 8 -k cuda -r fEs "${TESTS[@]}" ||
+    status=1
+  return "$status"
+}
+
 run_step() {
-  local pytest=("$CLIKA_PYTHON" -m pytest -q -n auto --maxprocesses 8 -k cuda -r s "${TESTS[@]}")
   case $1 in
-  tests) "$CLIKA_BUILD_DIR/tests/api/test-tensors" -p /tensors/cuda && "${pytest[@]}" ;;
+  tests) run_tests ;;
   models) "$CLIKA_PYTHON" tests/bench/compare_gpu.py ;;
   streams)
     "$CLIKA_PYTHON" tests/bench/gpu_streams.py \
@@ -94,8 +102,8 @@ run_step() {
     ;;
   *)
     # Some tests make calls fail on purpose.
-    env -u CLIKA_CORPUS CLIKA_TEST_SEEDS=4 compute-sanitizer --tool "$1" --target-processes all \
-      --report-api-errors no --error-exitcode 1 "${pytest[@]}"
+    run_tests env -u CLIKA_CORPUS CLIKA_TEST_SEEDS=4 compute-sanitizer --tool "$1" \
+      --target-processes all --report-api-errors no --error-exitcode 1
     ;;
   esac
 }

@@ -12,5 +12,4 @@ fi
 clika_python -r "$CLIKA_ROOT/tests/requirements.txt"
 cd "$CLIKA_ROOT"
 export LD_LIBRARY_PATH=$CLIKA_BUILD_DIR/tests/cuda CLIKA_TEST_SEEDS=${CLIKA_TEST_SEEDS:-6}
-"$CLIKA_BUILD_DIR/tests/api/test-tensors" -q -p /tensors/cuda
 env -u CLIKA_CORPUS "$CLIKA_PYTHON" -m pytest -q -k cuda "$@"
