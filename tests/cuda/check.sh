@@ -63,11 +63,14 @@ pack() {
   du -h "$1"
 }
 
-# The host's Python and PyTorch must get their own libraries, so ours only fill the gaps. GLib and
-# GStreamer come as a whole.
+# The host's Python and PyTorch must get their own libraries, so ours only fill the gaps. But GLib
+# comes with all that uses it, since the host's Pango and the like may need a later one.
 enter_archive() {
-  PATH=$PATH:/sbin ldconfig -p |
-    awk '/=>/ && $1 !~ /^libg(lib|object|io|module|st)/ { print "runtime/lib/" $1 }' | xargs rm -f
+  local name
+  for name in $(PATH=$PATH:/sbin ldconfig -p | awk '/=>/ { print $1 }'); do
+    [[ ! -f runtime/lib/$name ]] || grep -qF libglib-2.0.so "runtime/lib/$name" ||
+      rm "runtime/lib/$name"
+  done
   export PATH=$PWD/runtime/bin:$PATH
   export LD_LIBRARY_PATH=$PWD/runtime/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
   export GST_PLUGIN_SYSTEM_PATH=$PWD/runtime/plugins GST_REGISTRY=$PWD/runtime/registry.bin
