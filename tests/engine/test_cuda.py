@@ -1,5 +1,6 @@
 """The GPU's kernels against ONNX Runtime, and that whole models stay on it."""
 
+import ctypes
 import os
 import random
 
@@ -33,6 +34,15 @@ def list_steps(clika, library):
         return [line for line in lines if " -> " in line or line.split()[0].isdigit()]
 
     return inspect
+
+
+@pytest.fixture
+def scale(list_steps):
+    """The GPU's size in emulated ones. Some kernels run only where they have work to fill it."""
+    count, multiprocessors = ctypes.c_int(), 16
+    driver = ctypes.CDLL("libcuda.so.1")
+    assert driver.cuDeviceGetAttribute(ctypes.byref(count), multiprocessors, 0) == 0
+    return -(-count.value // 4)
 
 
 @pytest.fixture
@@ -169,15 +179,16 @@ def test_an_index_out_of_range_is_an_error(clika):
         clika.run(model, inputs, "--device=cuda")
 
 
+@each_precision
 @pytest.mark.parametrize("seed", SEEDS)
-def test_products_of_two_operands(check, seed):
+def test_products_of_two_operands(check, scale, seed, precision):
     r = random.Random(seed)
     rows, depth, columns = r.choice([1, 24, 70]), r.choice([16, 77, 200]), r.choice([8, 45, 72])
     left = r.choice(["a = Relu left", "a = Transpose left_down perm=[0,2,1]"])
     right = r.choice(["b = Relu right", "b = Transpose right_down"])
     operands = {
-        "left": noise(2, rows, depth),
-        "left_down": noise(2, depth, rows),
+        "left": noise(2 * scale, rows, depth),
+        "left_down": noise(2 * scale, depth, rows),
         "right": noise(depth, columns),
         "right_down": noise(columns, depth),
     }
@@ -187,7 +198,8 @@ def test_products_of_two_operands(check, seed):
             f"{line.replace(' = ', 'a = ')}; {line[0]} = Tanh {line[0]}a" for line in (left, right)
         )
     model, inputs = build_graph(f"{left}; {right}; y = MatMul a,b", operands, {})
-    assert "tensor cores" in check(model, inputs, "auto")
+    steps = check(model, inputs, precision)
+    assert ("tensor cores" if precision == "auto" else "float32 product") in steps
 
 
 @each_precision
@@ -214,9 +226,9 @@ def test_a_mask_in_the_open_does_not_cost_half_precision(open_model):
 
 @each_precision
 @pytest.mark.parametrize("seed", SEEDS)
-def test_attention_with_a_cache(check, seed, precision):
+def test_attention_with_a_cache(check, scale, seed, precision):
     r = random.Random(seed)
-    batch, key_heads, group = r.choice([1, 2]), r.choice([1, 2]), r.choice([1, 2])
+    batch, key_heads, group = r.choice([1, 2 * scale]), r.choice([1, 2]), r.choice([1, 2])
     tokens, past = r.choice([1, 17, 70]), r.choice([1, 30, 200])
     depth, value_depth = r.choice([(64, 64), (32, 64), (20, 12), (96, 128), (8, 72), (40, 150)])
     operands = {
@@ -276,23 +288,23 @@ def test_tensor_core_tiles(check_network, seed):
     check_network(net, net.node("Add", net.conv(x, net.channels[x], 3), x))
 
 
-def build_every_kind_of_layer():
-    """Each is wide enough for all its tiles to be tried, and ends in part of a tile."""
+def build_every_kind_of_layer(batch):
+    """Each is wide enough for all its tiles to be tried, and ends in part of a tile. The widest
+    is large enough for cuBLASLt."""
     net = Network((3, 11, 13))
     stem = net.relu(net.conv("input", 72, 3))
     x, _ = net.split(stem, 32, 40)
     wide = net.conv(x, 264)
     summed = net.relu(net.node("Add", net.conv(x, 136, 3), net.split(wide, 136, 128)[0]))
-    outputs = [summed, net.conv(net.conv(wide, 200), 8), net.conv(x, 6, 3, groups=2)]
+    outputs = [summed, net.conv(net.conv(wide, 216), 8), net.conv(x, 6, 3, groups=2)]
     for kernel, stride in [(3, 1), (3, 2), (5, 1), (5, 2), (7, 1)]:
         outputs.append(net.conv(net.relu6(net.conv(x, 32, kernel, stride, groups=32)), 8))
-    return net.finish(*outputs), {"input": noise(1, *net.shape)}
+    return net.finish(*outputs), {"input": noise(batch, *net.shape)}
 
 
 @pytest.mark.parametrize("candidate", range(MOST_CANDIDATES))
-@pytest.mark.usefixtures("list_steps")
-def test_each_of_the_tuners_candidates(clika, candidate):
-    model, inputs = build_every_kind_of_layer()
+def test_each_of_the_tuners_candidates(clika, scale, candidate):
+    model, inputs = build_every_kind_of_layer(scale)
     ours = clika.run(model, inputs, "--device=cuda", env={"CLIKA_CUDA_CANDIDATE": str(candidate)})
     assert worst_error(ours, run_onnxruntime(model, inputs)) <= BOUNDS["auto"]
 
@@ -312,12 +324,12 @@ def test_layers_with_few_outputs(check_network, channels, groups, precision):
 
 
 @pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 2])
-def test_wide_pointwise_layers(check_network, seed):
-    """These are large enough, on the emulator, for cuBLASLt to be tried. The second run replays."""
+def test_wide_pointwise_layers(check_network, scale, seed):
+    """These are large enough for cuBLASLt to be tried. The second run replays."""
     net = Network((8, 12, 12 + seed), seed)
     x = net.conv("input", 264)
     y = net.relu(net.node("Add", net.conv(x, 264), x))
-    check_network(net, net.conv(y, 8) if seed % 2 else y, batches=(1, 1))
+    check_network(net, net.conv(y, 8) if seed % 2 else y, batches=(scale, scale))
 
 
 def attend(name, x, source=None, cache=False):
