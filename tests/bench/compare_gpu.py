@@ -1,12 +1,14 @@
 """Times Clika on a GPU beside PyTorch in float16, channels-last, compiled and in a CUDA graph.
 
 Both run the same ONNX graph, with seeded weights, from launch to completion, with the input and the
-output on the device. Their errors are against ONNX Runtime in float32. Name models, or get all.
+output on the device. Their errors are against ONNX Runtime in float32, and it fails if Clika's is
+out of bounds. Name models, or get all.
 """
 
 import argparse
 import multiprocessing
 import statistics
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
@@ -110,6 +112,8 @@ def main():
         timing.print_row(*case, *times, *(f"{error:.1e}" for error in errors))
     ratios = [theirs / ours for theirs, ours, *_ in rows]
     print(f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}×, least {min(ratios):.2f}×")
+    if not all(error <= reference.BOUNDS["cuda", "auto"] for *_, error in rows):
+        sys.exit("Clika's error is out of bounds")
 
 
 if __name__ == "__main__":
