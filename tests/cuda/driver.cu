@@ -43,15 +43,15 @@ count_bytes (int device, Block::Kind kind)
 }
 
 void *
-allocate_block (Block::Kind kind, size_t size, bool guarded)
+allocate_block (Block::Kind kind, size_t size)
 {
   DriverLock locked (driver_lock);
   const int device = get_current ()->device;
   const size_t used = count_bytes (device, Block::POOLED) + count_bytes (device, Block::OF_CONTEXT);
+  const bool guarded = kind != Block::PINNED;
   void *memory;
 
-  if (kind != Block::PINNED &&
-      (size + used > get_memory_size () || size > read_limit ("CLIKA_EMULATED_LARGEST")))
+  if (guarded && (size + used > get_memory_size () || size > read_limit ("CLIKA_EMULATED_LARGEST")))
     return nullptr;
   if (guarded)
     memory = mmap (nullptr, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -306,7 +306,7 @@ CUresult
 cuMemAllocPitch (CUdeviceptr *memory, size_t *pitch, size_t width, size_t height, unsigned)
 {
   *pitch = (width + 511) / 512 * 512;
-  *memory = (CUdeviceptr) allocate_block (Block::OF_CONTEXT, *pitch * height, true);
+  *memory = (CUdeviceptr) allocate_block (Block::OF_CONTEXT, *pitch * height);
   return *memory ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 

@@ -36,7 +36,7 @@ struct Block {
   } kind;
   size_t size;
   CUcontext context;
-  /* Whether touching it is a crash, except in copies and in the kernels of its context. */
+  /* A GPU's own is: touching it is a crash, except in copies and in the kernels of its context. */
   bool guarded;
 };
 
@@ -48,7 +48,7 @@ extern CUctx_st primary_contexts[N_GPUS];
 CUcontext get_current ();
 
 /* New memory of the current context is full of NaN. Null if there is no more. */
-void *allocate_block (Block::Kind kind, size_t size, bool guarded = false);
+void *allocate_block (Block::Kind kind, size_t size);
 void free_block (void *memory);
 size_t get_memory_size ();
 size_t count_bytes (int device, Block::Kind kind);
