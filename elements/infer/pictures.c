@@ -229,7 +229,7 @@ check_regions (ClikaWork *work, const ClikaResults *earlier)
   const char *unknown = clika_label_filter_find_uncovered (regions, earlier);
   if (unknown)
     work->warning =
-        g_strdup_printf ("regions has '%s', which no model before this one knows", unknown);
+        g_strdup_printf ("regions has '%s', which no model before this one reports", unknown);
 }
 
 static void

@@ -79,11 +79,11 @@ explain_blur (ClikaOverlayFilter *self, const ClikaResults *results)
   const char *unknown = clika_blur_find_uncovered (self->blur, results);
   self->warned_of_blur = unknown != NULL;
   if (unknown)
-    GST_ELEMENT_WARNING (
-        self, RESOURCE, SETTINGS,
-        ("blur has '%s', which no detector before this element knows, so frames are blurred whole",
-         unknown),
-        (NULL));
+    GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS,
+                         ("blur has '%s', which no detector before this element reports, so frames "
+                          "are blurred whole",
+                          unknown),
+                         (NULL));
 }
 
 /* Pixels that the decoder or another branch still holds are copied by this. */

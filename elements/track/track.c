@@ -68,7 +68,7 @@ check_classes (ClikaTrack *self, const ClikaResults *results)
   self->checked_classes = TRUE;
   if (unknown)
     GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS,
-                         ("classes has '%s', which no model before this element knows", unknown),
+                         ("classes has '%s', which no model before this element reports", unknown),
                          (NULL));
 }
 

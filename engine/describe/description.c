@@ -224,7 +224,6 @@ clika_description_change (const ClikaDescription *description, const char *name,
   g_array_ref (changed->outputs);
   if (changed->details)
     g_atomic_rc_box_acquire (changed->details);
-  changed->decoder.wanted = NULL;
   clika_tensor_ref (changed->decoder.anchors);
   if (changed->decoder.labels)
     clika_labels_ref (changed->decoder.labels);
@@ -249,7 +248,6 @@ clear_description (gpointer data)
   g_array_unref (description->outputs);
   g_clear_pointer (&description->decoder.labels, clika_labels_unref);
   g_clear_pointer (&description->decoder.anchors, clika_tensor_unref);
-  g_free (description->decoder.wanted);
   if (description->details)
     g_atomic_rc_box_release_full (description->details,
                                   media_classes[description->medium]->clear_details);

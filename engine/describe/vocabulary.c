@@ -98,29 +98,39 @@ clika_description_load_labels (ClikaDescription *description, GError **error)
   return TRUE;
 }
 
+static guint8 *
+find_wanted (ClikaLabelFilter *filter, ClikaLabels *labels, GError **error)
+{
+  g_autoptr (ClikaLabels) all = clika_labels_choose (labels, NULL);
+  g_autoptr (ClikaResults) known = clika_results_new (0, 0, CLIKA_RESULTS_OBJECTS);
+
+  clika_results_hold_labels (known, all);
+  const char *unknown = clika_label_filter_find_uncovered (filter, known);
+  if (unknown) {
+    (void) CLIKA_FAIL (error, INVALID_ARGUMENT,
+                       "classes has '%s', which is neither one of the model's labels, such as "
+                       "'%s', nor a class number below %u",
+                       unknown, labels->names[0], labels->count);
+    return NULL;
+  }
+
+  guint8 *wanted = g_new (guint8, labels->count);
+  for (guint i = 0; i < labels->count; i++)
+    wanted[i] = clika_label_filter_passes (filter, &(ClikaClass){labels->names[i], (int) i, 0});
+  return wanted;
+}
+
 gboolean
 clika_description_choose_classes (ClikaDescription *description, GError **error)
 {
   const ClikaSetting *setting = clika_description_get (description, CLIKA_KEY_CLASSES);
   g_autoptr (ClikaLabelFilter) filter = clika_label_filter_new (setting ? setting->text : NULL);
-  ClikaDecoder *decoder = &description->decoder;
-  ClikaLabels *labels = decoder->labels;
+  ClikaLabels *labels = description->decoder.labels;
+  guint8 *wanted = filter ? find_wanted (filter, labels, error) : NULL;
 
-  if (!filter)
-    return TRUE;
-
-  g_autoptr (ClikaResults) known = clika_results_new (0, 0, CLIKA_RESULTS_OBJECTS);
-  clika_results_hold_labels (known, labels);
-  const char *unknown = clika_label_filter_find_uncovered (filter, known);
-  if (unknown)
-    return CLIKA_FAIL (error, INVALID_ARGUMENT,
-                       "classes has '%s', which is neither one of the model's labels, such as "
-                       "'%s', nor a class number below %u",
-                       unknown, labels->names[0], labels->count);
-
-  decoder->wanted = g_new (guint8, labels->count);
-  for (guint i = 0; i < labels->count; i++)
-    decoder->wanted[i] =
-        clika_label_filter_passes (filter, &(ClikaClass){labels->names[i], (int) i, 0});
+  if (filter && !wanted)
+    return FALSE;
+  description->decoder.labels = clika_labels_choose (labels, wanted);
+  clika_labels_unref (labels);
   return TRUE;
 }

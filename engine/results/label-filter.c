@@ -107,7 +107,7 @@ find_known_names (ClikaLabelFilter *filter, ClikaLabels *labels)
 
   known = g_new0 (gboolean, filter->names->len);
   for (guint index = 0; index < labels->count; index++)
-    for (guint i = 0; i < filter->names->len; i++)
+    for (guint i = 0; i < filter->names->len && clika_labels_want (labels, index); i++)
       known[i] |= stands_for (filter, &g_array_index (filter->names, Name, i), labels->names[index],
                               (int) index);
   if (g_hash_table_size (filter->known) >= MOST_TABLES)

@@ -1,9 +1,11 @@
 #include "engine/results/labels.h"
 
+#include <string.h>
+
 ClikaLabels *
 clika_labels_new (GPtrArray *names)
 {
-  ClikaLabels *labels = g_atomic_rc_box_new (ClikaLabels);
+  ClikaLabels *labels = g_atomic_rc_box_new0 (ClikaLabels);
 
   labels->count = names->len;
   g_ptr_array_add (names, NULL);
@@ -31,6 +33,19 @@ clika_labels_new_for_outputs (const ClikaModel *model)
   return clika_labels_new (names);
 }
 
+/* The tracker knows a model by its table, so an unchanged one stays. */
+ClikaLabels *
+clika_labels_choose (ClikaLabels *labels, guint8 *wanted)
+{
+  if (wanted && labels->wanted ? memcmp (wanted, labels->wanted, labels->count) == 0
+                               : wanted == labels->wanted) {
+    g_free (wanted);
+    return clika_labels_ref (labels);
+  }
+  return g_atomic_rc_box_dup (sizeof *labels,
+                              (&(ClikaLabels){labels->count, g_strdupv (labels->names), wanted}));
+}
+
 ClikaLabels *
 clika_labels_ref (ClikaLabels *labels)
 {
@@ -41,6 +56,7 @@ static void
 clear_labels (gpointer data)
 {
   g_strfreev (((ClikaLabels *) data)->names);
+  g_free (((ClikaLabels *) data)->wanted);
 }
 
 void

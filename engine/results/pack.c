@@ -7,7 +7,7 @@
 #include "engine/results/private.h"
 
 /* Changes whenever the walk does. */
-#define MAGIC 0x314b4c43u
+#define MAGIC 0x324b4c43u
 
 typedef struct {
   GByteArray *written; /* NULL when reading */
@@ -248,6 +248,16 @@ pass_object (Walk *walk, gpointer data)
     walk->results->last_id = object->id;
 }
 
+static void
+pass_choice (Walk *walk, ClikaLabels *labels)
+{
+  if (!pass_count (walk, labels->wanted != NULL))
+    return;
+  if (!walk->written)
+    labels->wanted = g_new0 (guint8, labels->count);
+  pass_bytes (walk, labels->wanted, labels->count);
+}
+
 /* They tell the other process what was looked for. */
 static void
 pass_labels (Walk *walk)
@@ -272,6 +282,7 @@ pass_labels (Walk *walk)
     }
     if (names)
       g_ptr_array_add (walk->results->labels, clika_labels_new (names));
+    pass_choice (walk, walk->results->labels->pdata[table]);
   }
 }
 

@@ -35,7 +35,7 @@ clika_sigmoid (float logit)
 static inline gboolean
 clika_decoder_wants (const ClikaDecoder *decoder, guint category)
 {
-  return !decoder->wanted || decoder->wanted[category];
+  return clika_labels_want (decoder->labels, category);
 }
 
 static inline gboolean

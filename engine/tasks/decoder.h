@@ -94,7 +94,6 @@ typedef struct {
   guint first_class;     /* the number that a list gives to the first label */
   float mean[3], std[3]; /* of a picture that comes out */
   ClikaLabels *labels;
-  guint8 *wanted; /* for each label, whether to report it; NULL for all */
   float threshold, iou;
   guint top;
   gboolean scores_only; /* objects are reported as classes, whatever their boxes */

@@ -164,3 +164,10 @@ def test_the_background_is_blurred(find_blurred, finder):
         face = np.s_[11 + 2 * n : 37 + 2 * n, 51:77]
         assert frame[face].mean() < 0.15
         assert frame[:, :48].mean() > 0.9
+
+
+def test_a_label_that_classes_leaves_out_fails_closed(find_blurred, finder, tmp_path):
+    (tmp_path / "names.txt").write_text("face\ncat\n")
+    overlay = "clikaoverlay show=none blur=face"
+    assert find_blurred(f"{finder} classes=cat ! {overlay}").all()
+    assert_only_the_face_is_blurred(find_blurred(f"{finder} classes=face ! {overlay}"))

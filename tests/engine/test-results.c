@@ -256,6 +256,21 @@ test_packing (void)
   }
 }
 
+static void
+test_packing_keeps_the_choice_of_classes (void)
+{
+  g_autoptr (ClikaLabels) all = clika_labels_new_numbered (2);
+  g_autoptr (ClikaLabels) chosen = clika_labels_choose (all, g_memdup2 ((guint8[]){1, 0}, 2));
+  g_autoptr (ClikaResults) results = clika_results_new (4, 4, CLIKA_RESULTS_OBJECTS);
+  g_autoptr (ClikaLabelFilter) both = clika_label_filter_new ("0,1");
+
+  clika_results_hold_labels (results, chosen);
+  g_autoptr (GBytes) packed = clika_results_pack (results);
+  g_autoptr (ClikaResults) read =
+      clika_results_unpack (g_bytes_get_data (packed, NULL), g_bytes_get_size (packed), NULL);
+  g_assert_cmpstr (clika_label_filter_find_uncovered (both, read), ==, "1");
+}
+
 int
 main (int argc, char **argv)
 {
@@ -266,5 +281,6 @@ main (int argc, char **argv)
   g_test_add_func ("/results/merge", test_merge);
   g_test_add_func ("/results/shapes", test_shapes_follow_the_picture);
   g_test_add_func ("/results/packing", test_packing);
+  g_test_add_func ("/results/packed-choice", test_packing_keeps_the_choice_of_classes);
   return g_test_run ();
 }

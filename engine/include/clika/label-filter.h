@@ -14,7 +14,7 @@ CLIKA_API void clika_label_filter_free (ClikaLabelFilter *filter);
 
 CLIKA_API gboolean clika_label_filter_passes (ClikaLabelFilter *filter, const ClikaClass *category);
 
-/* The first of its labels of which @results say nothing, or NULL. Either no model that knows the
+/* The first of its labels of which @results say nothing, or NULL. Either no model that reports the
  * label looked at the frame, and no tracker stands in for one; or it is misspelt. */
 CLIKA_API const char *clika_label_filter_find_uncovered (ClikaLabelFilter *filter,
                                                          const ClikaResults *results);
