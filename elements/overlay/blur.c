@@ -57,7 +57,9 @@ clika_blur_find_uncovered (ClikaBlur *blur, const ClikaResults *results)
 static gboolean
 is_in_doubt (ClikaBlur *blur, const ClikaResults *results)
 {
-  return !results || clika_results_get_flags (results) & CLIKA_RESULTS_NON_FINITE ||
+  return !results ||
+         clika_results_get_flags (results) &
+             (CLIKA_RESULTS_NON_FINITE | CLIKA_RESULTS_INCOMPLETE) ||
          clika_blur_find_uncovered (blur, results);
 }
 

@@ -151,15 +151,28 @@ clika_regions_cut (ClikaJob *job)
   }
 }
 
+/* Where there is no region, there is nothing in one either, provided that they were looked for. */
+static void
+vouch_for_labels (ClikaJob *job, ClikaResults *results)
+{
+  const gboolean covered = !clika_label_filter_find_uncovered (job->regions, results);
+
+  /* A tracker may yet stand in for both models. */
+  if (!covered && job->pieces->len == 0 &&
+      clika_results_get_flags (results) & CLIKA_RESULTS_SKIPPED)
+    return;
+  clika_results_hold_labels (results, job->description->decoder.labels);
+  if (!covered)
+    clika_results_add_flags (results, CLIKA_RESULTS_INCOMPLETE);
+}
+
 void
 clika_regions_join (ClikaJob *job, ClikaResults *results)
 {
   const ClikaDecoder *decoder = &job->description->decoder;
 
-  /* Where there is no region, there is nothing in one either. */
-  if (decoder->layout && decoder->layout->yields == CLIKA_RESULTS_OBJECTS &&
-      !(clika_results_get_flags (results) & CLIKA_RESULTS_SKIPPED))
-    clika_results_hold_labels (results, decoder->labels);
+  if (decoder->layout && decoder->layout->yields == CLIKA_RESULTS_OBJECTS)
+    vouch_for_labels (job, results);
 
   for (guint i = 0; i < job->pieces->len; i++) {
     const ClikaPiece *piece = clika_job_get_piece (job, i);

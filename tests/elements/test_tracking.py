@@ -4,7 +4,7 @@ import shlex
 
 import numpy as np
 import pytest
-from known_models import first_error, read_lines, save
+from known_models import constant_model, first_error, read_lines, save
 from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 
@@ -171,3 +171,30 @@ def test_a_label_that_classes_leaves_out_fails_closed(find_blurred, finder, tmp_
     overlay = "clikaoverlay show=none blur=face"
     assert find_blurred(f"{finder} classes=cat ! {overlay}").all()
     assert_only_the_face_is_blurred(find_blurred(f"{finder} classes=face ! {overlay}"))
+
+
+@pytest.fixture
+def detector(tmp_path):
+    """Makes a clikainfer that finds its label in the top left quarter, with the given score."""
+
+    def make(label, score=0.9):
+        folder = tmp_path / label
+        folder.mkdir()
+        (folder / "names.txt").write_text(label)
+        model = constant_model(folder, {"y": np.array([[[0, 0, 64, 64, score, 0]]])})
+        return f"clikainfer model={model} family=yolov10 labels={folder}/names.txt"
+
+    return make
+
+
+def test_regions_that_nobody_looked_for_fail_closed(find_blurred, detector):
+    people, cars, faces = detector("person"), detector("car"), detector("face")
+    overlay = "clikaoverlay show=none blur=face"
+    assert find_blurred(f"{people} ! {faces} regions=persn ! {overlay}").all()
+    blurred = find_blurred(f"{people} interval=2 ! {cars} ! {faces} regions=person,car ! {overlay}")
+    assert [frame.all() for frame in blurred] == [False, True] * 20
+
+
+def test_an_empty_scene_stays_sharp_between_runs(find_blurred, detector):
+    stages = f"{detector('person', 0)} interval=2 ! clikatrack ! {detector('face')} regions=person"
+    assert find_blurred(f"{stages} ! clikaoverlay show=none blur=face").mean((1, 2)).max() < 0.15

@@ -152,6 +152,7 @@ typedef enum {
   CLIKA_RESULTS_NON_FINITE = 1 << 4, /* a candidate was dropped for a NaN or an infinity */
   CLIKA_RESULTS_IMPORTED = 1 << 5,   /* objects of any label, by a detector that is not Clika's */
   CLIKA_RESULTS_BELOW_THRESHOLD = 1 << 6, /* the classes are listed, and were not found */
+  CLIKA_RESULTS_INCOMPLETE = 1 << 7, /* a detector's "regions" has a label that nobody looked for */
 } ClikaResultsFlags;
 
 /* The results of a frame that no model ran on. */
