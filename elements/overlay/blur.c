@@ -155,8 +155,10 @@ blur_labels (ClikaBlur *blur, const ClikaPicture *picture, const ClikaResults *r
 
   for (guint i = 0; i < clika_results_get_n_objects (results); i++) {
     const ClikaObject *object = clika_results_get_object (results, i);
-    const GstVideoRectangle area = clika_box_to_area (
-        &object->box, object->predicted ? MARGIN_OF_PREDICTED : MARGIN, whole.w, whole.h);
+    /* A tracker's filtered box lags behind a sudden move. */
+    const GstVideoRectangle area =
+        clika_box_to_area (object->seen.width > 0 ? &object->seen : &object->box,
+                           object->predicted ? MARGIN_OF_PREDICTED : MARGIN, whole.w, whole.h);
 
     if (clika_label_filter_passes (blur->labels, &object->category))
       clika_smear (picture, area, get_cell (area, CELLS_IN_OBJECT), NULL);

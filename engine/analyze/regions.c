@@ -143,7 +143,10 @@ clika_regions_cut (ClikaJob *job)
     if (!clika_label_filter_passes (job->regions, &object->category))
       continue;
 
-    ClikaPiece *piece = clika_job_add_piece (job, object->box);
+    /* A filtered box lags behind a sudden move, and a detector would miss what it leaves out. */
+    const gboolean as_seen =
+        object->seen.width > 0 && clika_description_gives_places (job->description);
+    ClikaPiece *piece = clika_job_add_piece (job, as_seen ? object->seen : object->box);
     piece->object = object->id;
     align (job, piece, object);
     if (job->history && object->track)

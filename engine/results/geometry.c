@@ -103,6 +103,17 @@ enclose (const ClikaResults *results, const ClikaPoint *points, guint count, Cli
   return box->width > 0 && box->height > 0;
 }
 
+/* It becomes empty if nothing of it is left. */
+static void
+move_seen_box (const ClikaResults *results, const ClikaAffine *affine, ClikaBox *box)
+{
+  ClikaPoint corners[2] = {{box->x, box->y}, {box->x + box->width, box->y + box->height}};
+
+  if (!move_point (affine, &corners[0].x, &corners[0].y) ||
+      !move_point (affine, &corners[1].x, &corners[1].y) || !enclose (results, corners, 2, box))
+    *box = (ClikaBox){0};
+}
+
 static ClikaObject *
 add_object_as (ClikaResults *results, ClikaObject object, guint id, const ClikaAffine *affine)
 {
@@ -134,6 +145,8 @@ add_object_as (ClikaResults *results, ClikaObject object, guint id, const ClikaA
   if (!enclose (results, corners, n_corners, &object.box))
     return NULL;
 
+  if (object.seen.width > 0)
+    move_seen_box (results, affine, &object.seen);
   object.id = results->last_id = id;
   object.mask = copy_mask (results, object.mask, affine);
   if (object.parent && clika_results_find_object (results, object.parent) < 0)
@@ -242,6 +255,7 @@ clika_results_new_imported (int width, int height, const ClikaObject *objects, g
     object.category.label = clika_results_duplicate (results, label, strlen (label) + 1);
     object.mask = NULL;
     object.findings = NULL;
+    object.seen = (ClikaBox){0};
     object.n_polygon = 0;
     if (object.category.label && isfinite (object.category.score))
       add_object_as (results, object, i + 1, &CLIKA_AFFINE_UNCHANGED);

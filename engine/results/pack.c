@@ -227,6 +227,7 @@ pass_object (Walk *walk, gpointer data)
   FIELD (walk, object->angle);
   FIELD (walk, object->track);
   FIELD (walk, object->predicted);
+  FIELD (walk, object->seen);
 
   if (pass_count (walk, object->mask != NULL)) {
     if (!walk->written)

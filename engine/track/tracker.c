@@ -232,8 +232,11 @@ mark_as_tracked (ClikaObject *object, const ClikaTrack *track, const ClikaResult
   const float top = MAX (box.y, 0) * height, bottom = MIN (box.y + box.height, 1) * height;
 
   object->track = track->id;
-  if (!object->mask && !object->polygon && left < right && top < bottom)
-    object->box = (ClikaBox){left, top, right - left, bottom - top};
+  if (object->mask || object->polygon || !(left < right && top < bottom))
+    return;
+  if (object->seen.width == 0)
+    object->seen = object->box;
+  object->box = (ClikaBox){left, top, right - left, bottom - top};
 }
 
 static void

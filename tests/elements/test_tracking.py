@@ -198,3 +198,26 @@ def test_regions_that_nobody_looked_for_fail_closed(find_blurred, detector):
 def test_an_empty_scene_stays_sharp_between_runs(find_blurred, detector):
     stages = f"{detector('person', 0)} interval=2 ! clikatrack ! {detector('face')} regions=person"
     assert find_blurred(f"{stages} ! clikaoverlay show=none blur=face").mean((1, 2)).max() < 0.15
+
+
+def make_jerk():
+    """The square rests, and then jumps by half of its box."""
+    frames = np.random.default_rng(0).integers(0, 200, (16, SIDE, SIDE, 3), np.uint8)
+    frames[:-1, 60:68, 60:68] = frames[-1, 60:68, 72:80] = 255
+    return frames
+
+
+@pytest.mark.parametrize("between", ["", "! videoscale ! video/x-raw,width=256,height=256"])
+def test_blurring_keeps_up_with_a_sudden_move(find_blurred, finder, between):
+    back = f"videoscale ! video/x-raw,width={SIDE},height={SIDE}"
+    rest = f"{finder} ! clikatrack {between} ! clikaoverlay blur=face show=none ! {back}"
+    last = find_blurred(rest, frames=make_jerk())[-1]
+    assert last[54:74, 66:88].all()
+    assert last.mean() < 0.5
+
+
+def test_a_second_detector_keeps_up_with_a_sudden_move(play, finder, detector):
+    rest = f"{finder} ! clikatrack ! {detector('eye')} regions=face ! clikasink"
+    face, eye = read_lines(play(rest, make_jerk()))[-1]["objects"]
+    assert face["track"] == 1 and face["box"][0] < 61
+    assert eye["box"] == [64, 52, 12, 12]

@@ -91,6 +91,8 @@ typedef struct {
 
   /* The classes, text, embedding and tensors that later models gave for it, or NULL. */
   ClikaResults *findings;
+
+  ClikaBox seen; /* the model's box, if @box is the tracker's filtered one; otherwise empty */
 } ClikaObject;
 
 /* An output of the model, undecoded: its numbers are whatever the model gave. */
