@@ -33,8 +33,8 @@ sample_listed_classes (const ClikaResults *results, const ClikaMap *map, ClikaCo
 {
   guint8 listed[256] = {0};
 
-  for (guint i = 0; i < clika_results_get_n_classes (results); i++) {
-    const int index = clika_results_get_class (results, i)->index;
+  for (guint i = 0; i < map->n_classes; i++) {
+    const int index = clika_results_get_class (results, map->first_class + i)->index;
 
     if (index > 0 && index < 256)
       listed[index] = 255;

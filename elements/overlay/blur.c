@@ -128,8 +128,8 @@ blur_classes (ClikaBlur *blur, const ClikaPicture *picture, const ClikaResults *
   guint8 coverage[256] = {0};
   gboolean any = FALSE;
 
-  for (guint i = 0; i < clika_results_get_n_classes (results); i++) {
-    const ClikaClass *category = clika_results_get_class (results, i);
+  for (guint i = 0; i < map->n_classes; i++) {
+    const ClikaClass *category = clika_results_get_class (results, map->first_class + i);
 
     if ((guint) category->index < 256 && clika_label_filter_passes (blur->labels, category)) {
       coverage[category->index] = 255;

@@ -44,8 +44,9 @@ const ClikaLabels *clika_results_find_labels (const ClikaResults *results,
 ClikaObject *clika_results_add_object (ClikaResults *results, const ClikaObject *object,
                                        const ClikaAffine *affine);
 ClikaObject *clika_results_edit_object (ClikaResults *results, guint index);
-/* @affine follows the map's own. */
-void clika_results_add_map (ClikaResults *results, const ClikaMap *map, const ClikaAffine *affine);
+/* @affine follows the map's own. Returns the copy, which may be changed until the next is added. */
+ClikaMap *clika_results_add_map (ClikaResults *results, const ClikaMap *map,
+                                 const ClikaAffine *affine);
 void clika_results_add_counter (ClikaResults *results, const ClikaCounter *counter,
                                 const ClikaAffine *affine);
 

@@ -51,8 +51,10 @@ copy_mask (ClikaResults *results, const ClikaMap *mask, const ClikaAffine *affin
 {
   ClikaMap *copy = mask ? clika_results_duplicate (results, mask, sizeof *mask) : NULL;
 
-  if (copy)
+  if (copy) {
     move_map (results, affine, copy);
+    copy->first_class = copy->n_classes = 0;
+  }
   return copy;
 }
 
@@ -168,13 +170,14 @@ clika_results_edit_object (ClikaResults *results, guint index)
   return &g_array_index (results->objects, ClikaObject, index);
 }
 
-void
+ClikaMap *
 clika_results_add_map (ClikaResults *results, const ClikaMap *map, const ClikaAffine *affine)
 {
   ClikaMap moved = *map;
 
   move_map (results, affine, &moved);
   g_array_append_val (results->maps, moved);
+  return &g_array_index (results->maps, ClikaMap, results->maps->len - 1);
 }
 
 void
@@ -206,10 +209,13 @@ add_objects_of (ClikaResults *results, const ClikaResults *other, guint parent,
 void
 clika_results_add_all (ClikaResults *results, ClikaResults *other, const ClikaAffine *affine)
 {
+  const guint n_classes = results->classes->len;
+
   clika_results_add_unplaced (results, other);
   add_objects_of (results, other, 0, affine);
   for (guint i = 0; i < other->maps->len; i++)
-    clika_results_add_map (results, clika_results_get_map (other, i), affine);
+    clika_results_add_map (results, clika_results_get_map (other, i), affine)->first_class +=
+        n_classes;
   for (guint i = 0; i < other->counters->len; i++)
     clika_results_add_counter (results, clika_results_get_counter (other, i), affine);
 }

@@ -116,6 +116,7 @@ pass_map (Walk *walk, gpointer data)
                      ? map->type == CLIKA_TYPE_UINT8 || map->type == CLIKA_TYPE_FLOAT32
                      : map->type ==
                            (map->kind == CLIKA_MAP_DEPTH ? CLIKA_TYPE_FLOAT32 : CLIKA_TYPE_UINT8));
+  require (walk, (guint64) map->first_class + map->n_classes <= walk->results->classes->len);
   pass_block (walk, &map->data, measure_map (walk, map) * clika_type_size (map->type));
 }
 

@@ -28,9 +28,9 @@ clika_semantic_add (ClikaResults *results, const ClikaDecoder *decoder, const Cl
   gint64 counts[MAX_CLASSES] = {0};
   int left, right, top, bottom;
 
-  clika_results_add_map (results, map, affine);
-  const ClikaAffine *to =
-      &clika_results_get_map (results, clika_results_get_n_maps (results) - 1)->to_frame;
+  ClikaMap *added = clika_results_add_map (results, map, affine);
+  const ClikaAffine *to = &added->to_frame;
+  added->first_class = clika_results_get_n_classes (results);
   find_cells_inside (to->xx, to->x0, to->width, map->width, &left, &right);
   find_cells_inside (to->yy, to->y0, to->height, map->height, &top, &bottom);
 
@@ -53,7 +53,7 @@ clika_semantic_add (ClikaResults *results, const ClikaDecoder *decoder, const Cl
     for (guint k = 1; k < n_classes; k++)
       best = counts[k] > counts[best] ? k : best;
     if (counts[best] == 0)
-      return;
+      break;
     if (clika_decoder_wants (decoder, best))
       clika_results_add_class (
           results,
@@ -61,6 +61,7 @@ clika_semantic_add (ClikaResults *results, const ClikaDecoder *decoder, const Cl
                         (float) counts[best] / (float) (right - left) / (float) (bottom - top)});
     counts[best] = 0;
   }
+  added->n_classes = clika_results_get_n_classes (results) - added->first_class;
 }
 
 static void

@@ -53,3 +53,27 @@ def test_only_the_reported_classes_escape_the_blur(draw, form):
     # The squares are red and green.
     assert abs(plain[:, hidden] - plain.mean((0, 1)))[..., :2].min() > 24
     assert abs(drawn[:, hidden] - plain.mean((0, 1)))[..., :2].max() < 12
+
+
+@pytest.fixture
+def other_model(tmp_path):
+    """Makes a clikainfer with a constant output."""
+
+    def make(values, settings):
+        (tmp_path / "other").mkdir()
+        model = constant_model(tmp_path / "other", {"y": np.array(values)})
+        return f"clikainfer model={model} normalize=unit {settings}"
+
+    return make
+
+
+@pytest.mark.parametrize("blur", ["background", "cat"])
+def test_a_map_is_not_read_by_another_models_classes(draw, other_model, tmp_path, blur):
+    (tmp_path / "map.txt").write_text("none\ncat\ndog\n")
+    (tmp_path / "other.txt").write_text("cat\nday\nnight\n")
+    classifier = other_model([[0.2, 0.3, 0.5]], f"labels={tmp_path}/other.txt")
+    own, overlay = f"labels={tmp_path}/map.txt classes=cat", f"clikaoverlay show=none blur={blur}"
+    assert np.array_equal(
+        draw("RGB", "pattern=checkers-1", f"{own} ! {classifier} ! {overlay}"),
+        draw("RGB", "pattern=checkers-1", f"{own} ! {overlay}"),
+    )

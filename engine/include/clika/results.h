@@ -52,7 +52,8 @@ typedef struct {
   /* Of a picture: channel c, in the order of @color, is element * std[c] + mean[c] in 0..255. */
   ClikaColor color;
   float mean[3], std[3];
-  gboolean is_luma; /* of a gray picture: its colours are the frame's */
+  gboolean is_luma;             /* of a gray picture: its colours are the frame's */
+  guint first_class, n_classes; /* those of the results' classes that this map gave */
 } ClikaMap;
 
 /* Writes the values of a uint8 map at the frame's pixels from (@x, @y) on, in rows of @stride
