@@ -104,7 +104,9 @@ clika_tiles_stitch_maps (ClikaJob *job, ClikaResults *results, GError **error)
   copy_tiles (job, &whole);
 
   clika_results_hold_tensor (results, canvas);
-  clika_results_add_flags (results, decoder->layout->yields);
+  for (guint i = 0; i < job->pieces->len; i++)
+    clika_results_add_flags (results,
+                             clika_results_get_flags (clika_job_get_piece (job, i)->results));
   if (decoder->layout->yields == CLIKA_RESULTS_CLASSES) {
     clika_results_hold_labels (results, decoder->labels);
     clika_semantic_add (results, decoder, &whole, &CLIKA_AFFINE_UNCHANGED);

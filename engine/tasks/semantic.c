@@ -108,12 +108,14 @@ read_numbers (ClikaDecoding *decoding, const ClikaMap *numbers, guint8 *cells)
   }
 }
 
-/* Planar scores are compared a row at a time, without a branch, which becomes vector code. */
-static void
+/* Planar scores are compared a row at a time, without a branch, which becomes vector code. This
+ * and the next return whether there was a NaN. */
+static gboolean
 compare_planes (const ClikaMap *scores, const float *row, float *restrict peaks,
                 gint32 *restrict best, guint8 *cells)
 {
   const int width = scores->width;
+  int has_nan = 0;
 
   for (int x = 0; x < width; x++) {
     peaks[x] = -INFINITY;
@@ -123,16 +125,19 @@ compare_planes (const ClikaMap *scores, const float *row, float *restrict peaks,
     for (int x = 0; x < width; x++) {
       best[x] += -(row[x] > peaks[x]) & (k - best[x]);
       peaks[x] = row[x] > peaks[x] ? row[x] : peaks[x];
+      has_nan |= isnan (row[x]);
     }
   for (int x = 0; x < width; x++)
     cells[x] = (guint8) best[x];
+  return has_nan != 0;
 }
 
 /* Where a cell has its scores together, the winner next to it nearly always wins again. */
-static void
+static gboolean
 compare_cells (const ClikaMap *scores, const float *cell, guint8 *cells)
 {
   guint best = 0;
+  gboolean has_nan = FALSE;
 
   for (int x = 0; x < scores->width; x++, cell += scores->column_stride) {
     int n_rivals = -1;
@@ -140,7 +145,9 @@ compare_cells (const ClikaMap *scores, const float *cell, guint8 *cells)
     for (int k = 0; k < scores->channels; k++)
       n_rivals += !(cell[k] < cell[best]);
     cells[x] = best = n_rivals > 0 ? clika_find_best (cell, scores->channels, 1) : best;
+    has_nan |= isnan (cell[best]) != 0;
   }
+  return has_nan;
 }
 
 static void
@@ -153,10 +160,9 @@ find_best_classes (ClikaDecoding *decoding, const ClikaMap *scores, guint8 *cell
   for (gint64 y = 0; peaks && best && y < scores->height; y++, cells += scores->width) {
     const float *row = (const float *) scores->data + y * scores->row_stride;
 
-    if (scores->column_stride == 1)
-      compare_planes (scores, row, peaks, best, cells);
-    else
-      compare_cells (scores, row, cells);
+    if (scores->column_stride == 1 ? compare_planes (scores, row, peaks, best, cells)
+                                   : compare_cells (scores, row, cells))
+      clika_results_add_flags (decoding->results, CLIKA_RESULTS_NON_FINITE);
   }
 }
 
@@ -270,6 +276,16 @@ squash_logits (const float *fore, const float *back, gint64 step, gint64 count, 
   }
 }
 
+static gboolean
+find_nan (const float *values, gint64 count)
+{
+  int has_nan = 0;
+
+  for (gint64 i = 0; i < count; i++)
+    has_nan |= isnan (values[i]);
+  return has_nan != 0;
+}
+
 /* Of two channels, the first is the background's. */
 static void
 scan_matte (ClikaDecoding *decoding)
@@ -281,6 +297,8 @@ scan_matte (ClikaDecoding *decoding)
 
   if (!cells)
     return;
+  if (find_nan (back, count * scores.channels))
+    clika_results_add_flags (decoding->results, CLIKA_RESULTS_NON_FINITE);
   if (decoding->decoder->scores != CLIKA_SCORES_PROBABILITIES)
     squash_logits (fore, fore != back ? back : NULL, step, count, cells);
   else

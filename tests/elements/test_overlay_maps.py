@@ -77,3 +77,20 @@ def test_a_map_is_not_read_by_another_models_classes(draw, other_model, tmp_path
         draw("RGB", "pattern=checkers-1", f"{own} ! {classifier} ! {overlay}"),
         draw("RGB", "pattern=checkers-1", f"{own} ! {overlay}"),
     )
+
+
+@pytest.mark.parametrize("tiles", ["", "tiles=2x1"])
+@pytest.mark.parametrize("shape", [(1, 3, 8, 8), (1, 8, 8, 3), (1, 1, 8, 8)])
+def test_nan_in_a_map_fails_closed(gst_launch, tmp_path, shape, tiles):
+    scores = np.ones(shape)
+    scores.flat[-1] = np.nan
+    model = constant_model(tmp_path, {"y": scores}, shape=(1, 3, 8, 8))
+    result = gst_launch(
+        "videotestsrc num-buffers=1 pattern=checkers-1 ! video/x-raw,format=RGB,width=64,height=64 "
+        f"! clikainfer model={model} task=semantic normalize=unit scores=probabilities {tiles} "
+        f"! clikaoverlay show=none blur={'background' if shape[1] == 1 else 1} "
+        f"! filesink location={tmp_path}/out.rgb",
+        {"GST_DEBUG": "2"},
+    )
+    assert "gave NaN" in result.stderr
+    assert np.fromfile(tmp_path / "out.rgb", np.uint8).reshape(-1, 3).std(0).max() < 12
