@@ -19,6 +19,7 @@ enum {
 struct ClikaBlur {
   ClikaLabelFilter *labels; /* or NULL */
   gboolean background;
+  gboolean expects_outlines; /* until a frame that no model skipped has none */
   ClikaSheet hidden, further;
 };
 
@@ -26,7 +27,7 @@ ClikaBlur *
 clika_blur_new (const char *text)
 {
   g_auto (GStrv) words = g_strsplit_set (text ? text : "", ",;", -1);
-  ClikaBlur blur = {0};
+  ClikaBlur blur = {.expects_outlines = TRUE};
 
   for (char **word = words; *word; word++) {
     if (g_ascii_strcasecmp (g_strstrip (*word), "background") == 0) {
@@ -95,6 +96,27 @@ add_foreground (ClikaBlur *blur, const ClikaResults *results, const ClikaMap *ma
     front->coverage[i] = MAX (front->coverage[i], more->coverage[i]);
 }
 
+static gboolean
+shows_foreground (const ClikaMap *map)
+{
+  return map->kind == CLIKA_MAP_MATTE || map->kind == CLIKA_MAP_CLASSES;
+}
+
+/* Boxes must not stand in for the maps or masks of a model that skipped the frame. */
+static gboolean
+misses_outlines (ClikaBlur *blur, const ClikaResults *results)
+{
+  gboolean has_outlines = FALSE;
+
+  for (guint i = 0; i < clika_results_get_n_maps (results); i++)
+    has_outlines |= shows_foreground (clika_results_get_map (results, i));
+  for (guint i = 0; i < clika_results_get_n_objects (results); i++)
+    has_outlines |= clika_results_get_object (results, i)->mask != NULL;
+  if (has_outlines || !(clika_results_get_flags (results) & CLIKA_RESULTS_SKIPPED))
+    blur->expects_outlines = has_outlines;
+  return blur->expects_outlines && !has_outlines;
+}
+
 /* The foreground is what the maps say; without one, the objects. */
 static const ClikaStencil *
 find_background (ClikaBlur *blur, const ClikaResults *results, GstVideoRectangle whole)
@@ -107,7 +129,7 @@ find_background (ClikaBlur *blur, const ClikaResults *results, GstVideoRectangle
   for (guint i = 0; i < clika_results_get_n_maps (results); i++) {
     const ClikaMap *map = clika_results_get_map (results, i);
 
-    if (map->kind != CLIKA_MAP_MATTE && map->kind != CLIKA_MAP_CLASSES)
+    if (!shows_foreground (map))
       continue;
     if (n_maps++ == 0)
       clika_foreground_sample (results, map, to_coverage (stencil));
@@ -178,5 +200,5 @@ clika_blur_apply (ClikaBlur *blur, const ClikaPicture *picture, const ClikaResul
     blur_labels (blur, picture, results, whole);
   if (blur->background)
     clika_smear (picture, whole, get_cell (whole, CELLS_IN_BACKGROUND),
-                 find_background (blur, results, whole));
+                 misses_outlines (blur, results) ? NULL : find_background (blur, results, whole));
 }

@@ -229,16 +229,30 @@ push_frame (PictureRenderer *self, const ClikaPicture *picture, ClikaResults *re
   return gst_pad_push (self->renderer.src_pad, frame);
 }
 
+/* Another model's output must not stand in for the map of one that skipped the frame. */
+static gboolean
+is_fresh (const PictureRenderer *self, const ClikaResults *results)
+{
+  const ClikaMap *map, *last_map;
+  const Look look = choose_look (self->renderer.mode, results, &map);
+
+  if (look == LOOK_NONE)
+    return FALSE;
+  if (!(clika_results_get_flags (results) & CLIKA_RESULTS_SKIPPED) ||
+      clika_results_get_n_maps (results) >= clika_results_get_n_maps (self->last))
+    return TRUE;
+  return look == choose_look (self->renderer.mode, self->last, &last_map) && !map == !last_map;
+}
+
 static GstFlowReturn
 render (ClikaRenderer *renderer, GstBuffer *buffer)
 {
   PictureRenderer *self = (PictureRenderer *) renderer;
   g_autoptr (ClikaResults) results = clika_buffer_get_results (buffer, &self->info);
   g_autoptr (GError) error = NULL;
-  const ClikaMap *map;
   ClikaPicture picture;
 
-  const gboolean fresh = results && choose_look (renderer->mode, results, &map) != LOOK_NONE;
+  const gboolean fresh = is_fresh (self, results);
   if (!fresh && !(results && clika_results_get_flags (results) & CLIKA_RESULTS_SKIPPED))
     return fail (
         self,

@@ -94,3 +94,34 @@ def test_nan_in_a_map_fails_closed(gst_launch, tmp_path, shape, tiles):
     )
     assert "gave NaN" in result.stderr
     assert np.fromfile(tmp_path / "out.rgb", np.uint8).reshape(-1, 3).std(0).max() < 12
+
+
+@pytest.fixture
+def skip_map(gst_launch, other_model, tmp_path):
+    """Two frames, with a box on both and a matte of the left half on the first alone."""
+    matte = constant_model(tmp_path, {"y": np.tile(np.repeat([1.0, 0], 64), (1, 1, 128, 1))})
+    boxes = other_model([[[0, 0, 128, 128, 0.9, 0]]], "layout=list")
+
+    def run(last):
+        result = gst_launch(
+            "videotestsrc num-buffers=2 pattern=checkers-1 "
+            f"! video/x-raw,format=RGB,width=256,height=256 ! {boxes} ! clikainfer model={matte} "
+            f"task=semantic normalize=unit scores=probabilities interval=2 ! {last} "
+            f"! video/x-raw,format=RGB ! filesink location={tmp_path}/out.rgb"
+        )
+        assert result.returncode == 0, result.stderr
+        return np.fromfile(tmp_path / "out.rgb", np.uint8).reshape(2, 256, 256, 3)
+
+    return run
+
+
+def test_boxes_do_not_stand_in_for_a_skipped_matte_in_a_blur(skip_map):
+    analysed, skipped = skip_map("clikaoverlay show=none blur=background")[..., 0]
+    assert analysed[:, :120].std() > 100
+    assert analysed[:, 136:].std() < 12 and skipped.std() < 12
+
+
+def test_boxes_do_not_stand_in_for_a_skipped_matte_in_a_cut_out(skip_map):
+    analysed, skipped = skip_map("clikarender")
+    assert analysed[:, :120].any() and not analysed[:, 136:].any()
+    assert np.array_equal(skipped, analysed)
