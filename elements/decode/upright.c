@@ -139,6 +139,26 @@ remove_orientation_tag (GstEvent *event)
   return gst_event_new_tag (tags);
 }
 
+/* avidemux gives a negative one for rows that are stored from the top down. Takes @event. */
+static GstEvent *
+mend_pixel_aspect_ratio (GstEvent *event)
+{
+  GstCaps *caps;
+  int across, down;
+
+  gst_event_parse_caps (event, &caps);
+  if (!gst_structure_get_fraction (gst_caps_get_structure (caps, 0), "pixel-aspect-ratio", &across,
+                                   &down) ||
+      across > 0)
+    return event;
+
+  g_autoptr (GstCaps) mended = gst_caps_copy (caps);
+  gst_caps_set_simple (mended, "pixel-aspect-ratio", GST_TYPE_FRACTION, across ? -across : down,
+                       down, NULL);
+  gst_event_unref (event);
+  return gst_event_new_caps (mended);
+}
+
 static gboolean
 is_interlaced (GstEvent *caps_event)
 {
@@ -191,6 +211,7 @@ handle_event (GstPad *pad, GstObject *parent, GstEvent *event)
   ClikaUpright *self = CLIKA_UPRIGHT (parent);
 
   if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS) {
+    event = mend_pixel_aspect_ratio (event);
     gst_clear_event (&self->held_caps);
     forget_memory (self);
     if (is_at_attachment (self)) {

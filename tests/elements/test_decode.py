@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 import pytest
-from known_models import constant_model, first_error
+from known_models import constant_model, first_error, flat, read_lines
 from PIL import Image, ImageOps
 
 WIDTH, HEIGHT = 96, 64
@@ -222,3 +222,12 @@ def test_drawing_leaves_the_decoders_references_alone(make, decode, tmp_path):
     for before, after in zip(plain, drawn, strict=True):
         assert not np.array_equal(before, after)
         assert np.array_equal(before[:, WIDTH // 4 + 4 :], after[:, WIDTH // 4 + 4 :])
+
+
+@pytest.mark.parametrize("ratio", ["-1/1", "0/1"])
+def test_impossible_pixel_aspect_ratio(gst_launch, tmp_path, ratio):
+    model = constant_model(tmp_path, {"y": np.array([[[0, 0, 64, 64, 0.9, 0]]])})
+    infer = f"clikainfer model={model} layout=list normalize=unit resize=letterbox"
+    source = f"{flat(64, 64)} ! capssetter caps=video/x-raw,pixel-aspect-ratio={ratio}"
+    (line,) = read_lines(gst_launch(f"{source} ! clikadecode ! {infer} ! clikasink"))
+    assert line["objects"][0]["box"] == [0, 0, 32, 32]
