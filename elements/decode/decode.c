@@ -100,6 +100,8 @@ prepare_element (GstElement *upright, GstElement *element)
     clika_offer_sharing_pool (element);
     clika_feed_whole_pictures (element);
   }
+  if (g_str_equal (name, "pngdec"))
+    clika_mend_deep_png (element);
   /* libjpeg's own default, and so the pixels that models are trained on. */
   if (g_str_equal (name, "jpegdec"))
     gst_util_set_object_arg (G_OBJECT (element), "idct-method", "islow");

@@ -1,6 +1,7 @@
 """The pictures that clikadecode gives, and what it says when there are none."""
 
 import struct
+import zlib
 
 import numpy as np
 import pytest
@@ -231,3 +232,20 @@ def test_impossible_pixel_aspect_ratio(gst_launch, tmp_path, ratio):
     source = f"{flat(64, 64)} ! capssetter caps=video/x-raw,pixel-aspect-ratio={ratio}"
     (line,) = read_lines(gst_launch(f"{source} ! clikadecode ! {infer} ! clikasink"))
     assert line["objects"][0]["box"] == [0, 0, 32, 32]
+
+
+@pytest.mark.parametrize("channels", [3, 4])
+def test_png_of_16_bits(decode, tmp_path, channels):
+    def chunk(body):
+        return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
+
+    pixels = np.array(quadrants().convert("RGBA"))
+    # Transparent red is how a frame begins whose rows are a sample late.
+    pixels[0, 0] = [255, 0, 0, 0]
+    rows = (pixels[..., :channels].astype(int) * 257).astype(">u2")
+    header = struct.pack(">IIBBxxx", WIDTH, HEIGHT, 16, 2 if channels == 3 else 6)
+    data = zlib.compress(b"".join(b"\0" + row.tobytes() for row in rows))
+    chunks = map(chunk, [b"IHDR" + header, b"IDAT" + data, b"IEND"])
+    (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(chunks))
+    (frame,) = decode(f"clikadecode uri={tmp_path}/a.png")
+    assert np.array_equal(frame, pixels[..., :3])
