@@ -3,10 +3,13 @@
 #include <string.h>
 
 enum {
+  MARKER_BASELINE_FRAME = 0xc0,
+  MARKER_PROGRESSIVE_FRAME = 0xc2,
   MARKER_APP1 = 0xe1,
   MARKER_APP2 = 0xe2,
   MARKER_START_OF_SCAN = 0xda,
   MARKER_FILL = 0xff,
+  N_COMPONENTS_OFFSET = 9,
   TAG_ORIENTATION = 0x0112,
   TIFF_HEADER_SIZE = 8,
   TIFF_ENTRY_SIZE = 12,
@@ -67,6 +70,9 @@ read_segments (const guint8 *data, gsize size, gsize *used, ClikaExifScanner *sc
     if (segment[1] == MARKER_APP2 && length >= 4 + sizeof multi_picture_signature &&
         memcmp (segment + 4, multi_picture_signature, sizeof multi_picture_signature) == 0)
       scanner->has_attachments = TRUE;
+    if (segment[1] >= MARKER_BASELINE_FRAME && segment[1] <= MARKER_PROGRESSIVE_FRAME &&
+        length > N_COMPONENTS_OFFSET)
+      scanner->is_cmyk = segment[N_COMPONENTS_OFFSET] == 4;
     *used += length;
   }
   return FALSE;

@@ -8,6 +8,7 @@ typedef struct {
   GByteArray *header; /* what is unread of the current picture's header; NULL once past it */
   GstVideoOrientationMethod method; /* makes the current picture upright */
   gboolean has_attachments;         /* previews, depth or gain maps follow it in its file */
+  gboolean is_cmyk;
 } ClikaExifScanner;
 
 /* Takes the next piece of a JPEG stream. A picture may span pieces, and begins at the start of

@@ -46,15 +46,19 @@ note_ignored_track (ClikaReader *self, GstCaps *caps)
   GST_OBJECT_UNLOCK (self);
 }
 
+static const char *
+get_input_name (const ClikaReader *self)
+{
+  return self->source ? self->reading->location.name : "The input";
+}
+
 static GError *
 explain_missing_track (ClikaReader *self)
 {
-  const char *input = self->source ? self->reading->location.name : "The input";
-
   GST_OBJECT_LOCK (self);
   g_autoptr (GstCaps) track = self->ignored_track ? gst_caps_ref (self->ignored_track) : NULL;
   GST_OBJECT_UNLOCK (self);
-  return clika_track_explain_missing (self->reading->wish->kind, input, track);
+  return clika_track_explain_missing (self->reading->wish->kind, get_input_name (self), track);
 }
 
 /* Called when there are no more tracks to come, with the pad that should have got one. */
@@ -305,6 +309,23 @@ reword_source_message (ClikaReader *self, GstMessage *message)
   return replacement;
 }
 
+/* decodebin calls this "a general stream error". */
+static GstMessage *
+explain_empty_tracks (ClikaReader *self, GstMessage *message)
+{
+  g_autofree char *debug = NULL;
+
+  gst_message_parse_error (message, NULL, &debug);
+  if (!debug || !g_str_has_suffix (debug, "all streams without buffers"))
+    return message;
+
+  g_autoptr (GError) error =
+      g_error_new (GST_STREAM_ERROR, GST_STREAM_ERROR_DECODE,
+                   "%s ends before anything in it can be decoded", get_input_name (self));
+  gst_message_unref (message);
+  return gst_message_new_error (GST_OBJECT (self->decodebin), error, debug);
+}
+
 static void
 handle_message (GstBin *bin, GstMessage *message)
 {
@@ -319,6 +340,8 @@ handle_message (GstBin *bin, GstMessage *message)
   if ((type == GST_MESSAGE_ERROR || type == GST_MESSAGE_WARNING) && self->source &&
       gst_object_has_as_ancestor (GST_MESSAGE_SRC (message), GST_OBJECT (self->source)))
     message = reword_source_message (self, message);
+  else if (type == GST_MESSAGE_ERROR)
+    message = explain_empty_tracks (self, message);
   GST_BIN_CLASS (clika_reader_parent_class)->handle_message (bin, message);
 }
 

@@ -291,14 +291,23 @@ watch_decoder_buffer (GstPad *pad, GstPadProbeInfo *probe, gpointer user_data)
     return GST_PAD_PROBE_OK;
 
   GST_PAD_STREAM_LOCK (self->sink_pad);
+  const gboolean was_cmyk = self->exif.is_cmyk;
   /* jpegparse, where it is in use, makes an attachment look like the next file of a series. */
   gboolean in_same_file =
       is_at_attachment (self) && gst_pad_peer_query_duration (pad, GST_FORMAT_BYTES, NULL);
   if (!in_same_file && clika_exif_scanner_feed (&self->exif, map.data, map.size))
     self->picture_is_out = FALSE;
   update_corrector (self);
+  const gboolean is_cmyk = self->exif.is_cmyk;
   GST_PAD_STREAM_UNLOCK (self->sink_pad);
   gst_buffer_unmap (probe->data, &map);
+
+  /* jpegdec is about to fail, and does not say why. */
+  GstElement *decoder = GST_PAD_PARENT (pad);
+  if (is_cmyk && !was_cmyk && g_str_equal (G_OBJECT_TYPE_NAME (decoder), "GstJpegDec"))
+    GST_ELEMENT_ERROR (decoder, STREAM, FORMAT,
+                       ("The JPEG is in CMYK, which GStreamer cannot decode. Save it as RGB."),
+                       (NULL));
   return GST_PAD_PROBE_OK;
 }
 

@@ -249,3 +249,20 @@ def test_png_of_16_bits(decode, tmp_path, channels):
     (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(chunks))
     (frame,) = decode(f"clikadecode uri={tmp_path}/a.png")
     assert np.array_equal(frame, pixels[..., :3])
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_cmyk_is_named(gst_launch, tmp_path, progressive):
+    quadrants().convert("CMYK").save(tmp_path / "a.jpg", progressive=progressive)
+    assert "CMYK" in first_error(gst_launch(f"clikadecode uri={tmp_path}/a.jpg ! fakesink"))
+
+
+def test_half_a_png_is_named(gst_launch, tmp_path):
+    path = tmp_path / "a.png"
+    quadrants().resize((512, 512)).save(path, compress_level=0)
+    path.write_bytes(path.read_bytes()[:300000])
+    # The parser and decodebin race to report it.
+    for _ in range(8):
+        assert " end" in first_error(
+            gst_launch(f"filesrc location={path} ! clikadecode ! fakesink")
+        )
