@@ -19,6 +19,8 @@ struct _ClikaReader {
   gconstpointer chosen_track; /* decodebin's pad for it, until that is exposed; only compared */
   gboolean chose_rtsp_stream;
   GstCaps *ignored_track; /* the one that best explains why the wanted one is missing */
+  GstPad *held_pad;       /* blocked by the probe @hold until the tracks are exposed */
+  gulong hold;
 };
 
 G_DEFINE_FINAL_TYPE (ClikaReader, clika_reader, GST_TYPE_BIN)
@@ -147,9 +149,24 @@ note_undecodable_track (ClikaReader *self, GstPad *pad, GstCaps *caps)
     expect_decoded_track (self);
 }
 
+/* aiffparse has a thread of its own, which decodebin starts before it links the pad. The first
+ * buffer would be refused, and decodebin swallows that error and waits for ever. */
+static void
+hold_until_exposed (ClikaReader *self, GstElement *parser)
+{
+  GST_OBJECT_LOCK (self);
+  gst_clear_object (&self->held_pad);
+  self->held_pad = gst_element_get_static_pad (parser, "src");
+  self->hold = gst_pad_add_probe (
+      self->held_pad, GST_PAD_PROBE_TYPE_BLOCK | GST_PAD_PROBE_TYPE_BUFFER, NULL, NULL, NULL);
+  GST_OBJECT_UNLOCK (self);
+}
+
 static void
 prepare_element (ClikaReader *self, GstElement *element)
 {
+  if (g_str_equal (G_OBJECT_TYPE_NAME (element), "GstAiffParse"))
+    hold_until_exposed (self, element);
   /* Otherwise decodebin waits for more tracks of a Motion JPEG stream, until its queue is full. */
   if (g_str_equal (G_OBJECT_TYPE_NAME (element), "GstMultipartDemux"))
     g_object_set (element, "single-stream", TRUE, NULL);
@@ -174,7 +191,11 @@ finish_decoded_tracks (ClikaReader *self)
   /* A chained or broadcast stream may bring a new set of tracks. */
   GST_OBJECT_LOCK (self);
   self->chosen_track = NULL;
+  g_autoptr (GstPad) held_pad = g_steal_pointer (&self->held_pad);
+  const gulong hold = self->hold;
   GST_OBJECT_UNLOCK (self);
+  if (held_pad)
+    gst_pad_remove_probe (held_pad, hold);
   expect_decoded_track (self);
 }
 
@@ -366,6 +387,7 @@ static void
 finalize (GObject *object)
 {
   gst_clear_caps (&CLIKA_READER (object)->ignored_track);
+  gst_clear_object (&CLIKA_READER (object)->held_pad);
   G_OBJECT_CLASS (clika_reader_parent_class)->finalize (object);
 }
 

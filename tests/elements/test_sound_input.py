@@ -1,5 +1,6 @@
 """What a model of sound is given: windows, features, state and side inputs."""
 
+import os
 import struct
 
 import kaldi_native_fbank
@@ -288,3 +289,18 @@ def test_families_by_metadata(infer, tmp_path):
     (line,) = infer(model, "window=300", source=source(tmp_path, samples))
     frames = kaldi_fbank(samples / 32768)
     np.testing.assert_allclose(line["embedding"], (frames - frames.mean(0)).max(0), atol=3e-3)
+
+
+def test_aiff_always_plays(gst_launch, tmp_path):
+    """Its parser races decodebin, and is likeliest to win when they share a core."""
+    path = tmp_path / "a.aiff"
+    writer = f"audioconvert ! aiffmux ! filesink location={path}"
+    assert gst_launch(f"{source(tmp_path, noise(800))} ! {writer}").returncode == 0
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(cores)])
+    try:
+        for _ in range(20):
+            gst_launch(f"filesrc location={path} ! clikaaudio ! filesink location={path}.raw")
+            assert os.path.getsize(f"{path}.raw") == 4 * 800
+    finally:
+        os.sched_setaffinity(0, cores)
