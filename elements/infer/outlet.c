@@ -66,7 +66,9 @@ clika_outlet_set_caps (ClikaOutlet *outlet, GstCaps *given)
   if (!is_video || !clika_video_info_from_caps (&outlet->info, caps))
     gst_video_info_init (&outlet->info);
 
-  if (are_tensors (caps) || clika_pad_needs_tensors (outlet->pad, caps))
+  /* A model that needs another rate accepts the sound, in order to say so. */
+  if (are_tensors (caps) || (clika_pad_needs_tensors (outlet->pad, caps) &&
+                             !gst_pad_peer_query_accept_caps (outlet->pad, caps)))
     outlet->form = CLIKA_OUTLET_TENSORS;
   else if (is_video && gst_caps_get_size (possible) > 0 &&
            gst_structure_has_field (gst_caps_get_structure (possible, 0), CLIKA_TENSORS_FIELD))

@@ -194,6 +194,14 @@ def test_regions_without_a_detector_warn(gst_launch, tmp_path):
     assert read_lines(result) == [] and "voice activity detector" in result.stderr
 
 
+def test_two_models_of_different_rates_name_the_cure(infer, tmp_path):
+    model = level_detector(tmp_path)
+    sound = f"{source(tmp_path, SPEECH)} ! clikainfer model={model} rate=8000"
+    error = infer.refusal(model, source=sound)
+    assert "at 16000 Hz" in error and "Put clikaaudio before it" in error
+    assert len(segments(infer(model, source=f"{sound} ! clikaaudio"))) == 4
+
+
 def render(gst_launch, folder, model, samples, *settings):
     result = gst_launch(
         f"{source(folder, samples)} ! clikainfer model={model} task=enhance rate={RATE} "
