@@ -21,6 +21,8 @@
   CLIKA_PICTURE_CAPS "; " CLIKA_DMABUF_CAPS "; " CLIKA_CUDA_CAPS \
                      "; audio/x-raw; " CLIKA_TENSORS_IN_CAPS
 
+#define CLIKA_UNKNOWN_REGION "regions has '%s', which no model before this one reports"
+
 GST_DEBUG_CATEGORY_EXTERN (clika_infer_debug);
 
 typedef struct ClikaHandler ClikaHandler;

@@ -228,8 +228,7 @@ check_regions (ClikaWork *work, const ClikaResults *earlier)
   g_autoptr (ClikaLabelFilter) regions = g_steal_pointer (&self->regions);
   const char *unknown = clika_label_filter_find_uncovered (regions, earlier);
   if (unknown)
-    work->warning =
-        g_strdup_printf ("regions has '%s', which no model before this one reports", unknown);
+    work->warning = g_strdup_printf (CLIKA_UNKNOWN_REGION, unknown);
 }
 
 static void

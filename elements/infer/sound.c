@@ -1,6 +1,7 @@
 /* Sound: each buffer is heard in place by a listener, and leaves with the results that it
  * completed. A run may take microseconds, less than a hop to another thread, so the listener works
  * on the source pad's task, as each buffer is finished. */
+#include <clika/label-filter.h>
 #include <clika/listener.h>
 #include <gst/clika/meta.h>
 
@@ -13,6 +14,8 @@
  * transcriber needs some backlog, since it takes whole sentences. */
 #define MAX_DEBT 1.0
 #define MAX_BACKLOG 15.0
+/* By this many seconds of sound, every earlier model has given a result. */
+#define TIME_TO_SPEAK_UP 60.0
 
 typedef struct {
   ClikaHandler handler;
@@ -24,7 +27,10 @@ typedef struct {
   /* Of the source pad's task. */
   GPtrArray *earlier, *results;
   guint64 bytes_copied;
-  double debt; /* seconds by which the model has fallen behind */
+  double debt;           /* seconds by which the model has fallen behind */
+  GPtrArray *unheard_of; /* a ClikaLabelFilter for each of "regions" that no result has covered */
+  const char *unknown;   /* the label of one of them */
+  double seconds_heard;
   gboolean saw_earlier, is_behind;
 } Sound;
 
@@ -34,6 +40,20 @@ claims (const ClikaHandlerSource *source)
   return clika_model_find_medium (source->model, source->settings) == CLIKA_MEDIUM_SOUND;
 }
 
+/* Each model's results come by themselves, so each label is followed by itself. */
+static void
+list_regions (Sound *self, const char *text)
+{
+  g_auto (GStrv) labels = g_strsplit_set (text ? text : "", ",;", -1);
+
+  for (char **label = labels; *label; label++) {
+    ClikaLabelFilter *filter = clika_label_filter_new (*label);
+
+    if (filter)
+      g_ptr_array_add (self->unheard_of, filter);
+  }
+}
+
 static gboolean
 open_sound (ClikaHandler *handler, const ClikaHandlerSource *source, GError **error)
 {
@@ -41,6 +61,7 @@ open_sound (ClikaHandler *handler, const ClikaHandlerSource *source, GError **er
 
   self->element = GST_PAD_PARENT (source->sink_pad);
   self->earlier = g_ptr_array_new ();
+  self->unheard_of = g_ptr_array_new_with_free_func ((GDestroyNotify) clika_label_filter_free);
   self->results = g_ptr_array_new_with_free_func ((GDestroyNotify) clika_results_unref);
 
   if (!(self->analyzer = clika_analyzer_new (source->model, source->settings, error)) ||
@@ -49,6 +70,7 @@ open_sound (ClikaHandler *handler, const ClikaHandlerSource *source, GError **er
 
   g_autoptr (ClikaDescription) description = clika_analyzer_get_description (self->analyzer);
   self->input = *clika_listener_get_input (self->listener);
+  list_regions (self, clika_description_get_setting (description, "regions"));
   handler->latency = self->input.latency;
   if (clika_description_get_task (description) == CLIKA_TASK_ENHANCE)
     handler->yields = CLIKA_SOUND_CAPS;
@@ -66,6 +88,7 @@ close_sound (ClikaHandler *handler)
   g_clear_pointer (&self->analyzer, clika_analyzer_unref);
   g_ptr_array_unref (self->results);
   g_ptr_array_unref (self->earlier);
+  g_ptr_array_unref (self->unheard_of);
 }
 
 static gboolean
@@ -112,6 +135,32 @@ cancel (ClikaHandler *handler)
   clika_listener_cancel (((Sound *) handler)->listener);
 }
 
+static void
+tick_off_regions (Sound *self, const ClikaResults *earlier)
+{
+  self->unknown = NULL;
+  for (guint i = self->unheard_of->len; i-- > 0;) {
+    const char *label = clika_label_filter_find_uncovered (self->unheard_of->pdata[i], earlier);
+
+    if (label)
+      self->unknown = label;
+    else
+      g_ptr_array_remove_index (self->unheard_of, i);
+  }
+}
+
+/* A misspelt label would otherwise only show as silence. */
+static void
+check_regions (Sound *self)
+{
+  if (!self->unknown)
+    return;
+  GST_ELEMENT_WARNING (self->element, RESOURCE, SETTINGS, (CLIKA_UNKNOWN_REGION, self->unknown),
+                       (NULL));
+  self->unknown = NULL;
+  g_ptr_array_set_size (self->unheard_of, 0);
+}
+
 /* Returns the buffer's length in seconds. */
 static double
 hear_buffer (Sound *self, ClikaWork *work)
@@ -120,8 +169,10 @@ hear_buffer (Sound *self, ClikaWork *work)
   ClikaResults *earlier;
 
   g_ptr_array_set_size (self->earlier, 0);
-  while ((earlier = clika_buffer_peek_sound_results (buffer, self->earlier->len)))
+  while ((earlier = clika_buffer_peek_sound_results (buffer, self->earlier->len))) {
     g_ptr_array_add (self->earlier, earlier);
+    tick_off_regions (self, earlier);
+  }
   self->saw_earlier |= self->earlier->len > 0;
 
   ClikaSoundPiece piece = {.earlier = self->earlier, .live = work->live};
@@ -135,6 +186,7 @@ hear_buffer (Sound *self, ClikaWork *work)
 static void
 hear_end (Sound *self, ClikaWork *work)
 {
+  check_regions (self);
   if (self->input.has_regions && !self->saw_earlier)
     GST_ELEMENT_WARNING (self->element, STREAM, FAILED,
                          ("regions is set, but no model before this one gave results. Put a "
@@ -174,6 +226,9 @@ finish_sound (ClikaWork *work)
     length = hear_buffer (self, work);
   else
     hear_end (self, work);
+  self->seconds_heard += length;
+  if (self->seconds_heard > TIME_TO_SPEAK_UP)
+    check_regions (self);
 
   const gint64 busy = g_get_monotonic_time () - start;
   const ClikaListenerStats stats = clika_listener_get_stats (self->listener);

@@ -194,6 +194,16 @@ def test_regions_without_a_detector_warn(gst_launch, tmp_path):
     assert read_lines(result) == [] and "voice activity detector" in result.stderr
 
 
+@pytest.mark.parametrize("regions, warns", [("speach", True), ("speech,cough", False)])
+def test_a_misspelt_region_warns(gst_launch, tmp_path, regions, warns):
+    (tmp_path / "names.txt").write_text("cough")
+    infer = f"clikainfer model={level_detector(tmp_path)}"
+    models = f"{infer} ! {infer} labels={tmp_path}/names.txt ! {infer} regions={regions}"
+    result = gst_launch(f"{source(tmp_path, SPEECH)} ! {models} ! clikasink", {"GST_DEBUG": "2"})
+    assert read_lines(result)
+    assert re.findall("regions has '(.*)'", result.stderr) == [regions] * warns
+
+
 def test_two_models_of_different_rates_name_the_cure(infer, tmp_path):
     model = level_detector(tmp_path)
     sound = f"{source(tmp_path, SPEECH)} ! clikainfer model={model} rate=8000"
