@@ -180,7 +180,7 @@ flush (ClikaInfer *self)
 }
 
 static gboolean
-receive_event (GstPad *pad, GstObject *parent, GstEvent *event)
+handle_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
   ClikaInfer *self = CLIKA_INFER (parent);
   gboolean pushed;
@@ -225,6 +225,19 @@ receive_event (GstPad *pad, GstObject *parent, GstEvent *event)
   ClikaWork *work = clika_work_new (self->handler);
   work->event = event;
   return add_work (self, work);
+}
+
+/* An event may wait here for long. If a seek or a stop turns it away, a plain refusal would be an
+ * error to upstream. */
+static GstFlowReturn
+receive_event (GstPad *pad, GstObject *parent, GstEvent *event)
+{
+  const GstFlowReturn refusal =
+      GST_EVENT_TYPE (event) == GST_EVENT_CAPS ? GST_FLOW_NOT_NEGOTIATED : GST_FLOW_ERROR;
+
+  if (handle_event (pad, parent, event))
+    return GST_FLOW_OK;
+  return clika_queue_is_flushing (CLIKA_INFER (parent)->queue) ? GST_FLOW_FLUSHING : refusal;
 }
 
 /* Upstream needs enough buffers for the queue, and for the one on its way out. */
@@ -312,7 +325,7 @@ void
 clika_infer_set_up_sink_pad (GstPad *pad)
 {
   gst_pad_set_chain_function (pad, receive_buffer);
-  gst_pad_set_event_function (pad, receive_event);
+  gst_pad_set_event_full_function (pad, receive_event);
   gst_pad_set_query_function (pad, answer_sink_query);
   clika_pad_recover_results (pad);
 }

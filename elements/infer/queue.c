@@ -62,6 +62,14 @@ clika_queue_set_flushing (ClikaQueue *queue, gboolean flushing)
   g_mutex_unlock (&queue->lock);
 }
 
+gboolean
+clika_queue_is_flushing (ClikaQueue *queue)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&queue->lock);
+
+  return queue->flushing;
+}
+
 static void
 drop (ClikaWork *work)
 {

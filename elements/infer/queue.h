@@ -38,6 +38,7 @@ gboolean clika_queue_drain (ClikaQueue *queue);
 
 /* While the queue is flushing, every wait fails at once and no work starts. */
 void clika_queue_set_flushing (ClikaQueue *queue, gboolean flushing);
+gboolean clika_queue_is_flushing (ClikaQueue *queue);
 
 /* Cancels and drops everything, once both threads have left. Sticky events that outlast a flush
  * are stored on @pad, unless that is NULL. */

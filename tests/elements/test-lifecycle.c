@@ -63,6 +63,20 @@ GST_START_TEST (nothing_earlier_follows_a_seek)
 }
 GST_END_TEST
 
+GST_START_TEST (an_event_that_meets_a_stop_is_no_error)
+{
+  g_autoptr (GstHarness) harness = gst_harness_new_parse ("clikainfer model=detector.onnx");
+  g_autoptr (GstElement) infer = gst_harness_find_element (harness, "clikainfer");
+  GstVideoInfo info = set_frame_caps (harness, GST_VIDEO_FORMAT_I420, 64, 48);
+
+  /* A stop begins at the source pad. */
+  gst_pad_set_active (infer->srcpads->data, FALSE);
+  gst_harness_push_event (harness, gst_event_new_tag (gst_tag_list_new (GST_TAG_TITLE, "a", NULL)));
+  fail_unless_equals_int (gst_harness_push (harness, new_flat_frame (&info, 0, 0)),
+                          GST_FLOW_FLUSHING);
+}
+GST_END_TEST
+
 GST_START_TEST (caps_that_were_queued_outlast_a_flush)
 {
   g_autoptr (GstHarness) harness = gst_harness_new_parse ("clikainfer model=slow.onnx");
@@ -273,6 +287,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, every_frame_leaves_before_the_end_of_its_stream);
   tcase_add_test (tests, nothing_earlier_follows_a_seek);
   tcase_add_test (tests, caps_that_were_queued_outlast_a_flush);
+  tcase_add_test (tests, an_event_that_meets_a_stop_is_no_error);
   tcase_add_test (tests, it_stops_at_any_moment);
   tcase_add_test (tests, it_stops_while_the_source_negotiates);
   tcase_add_test (tests, it_starts_again_on_another_file_and_after_a_failure);
