@@ -139,24 +139,31 @@ remove_orientation_tag (GstEvent *event)
   return gst_event_new_tag (tags);
 }
 
-/* avidemux gives a negative one for rows that are stored from the top down. Takes @event. */
+/* Takes @event. */
 static GstEvent *
-mend_pixel_aspect_ratio (GstEvent *event)
+mend_caps (GstEvent *event)
 {
+  GstVideoInfo info;
   GstCaps *caps;
-  int across, down;
 
   gst_event_parse_caps (event, &caps);
-  if (!gst_structure_get_fraction (gst_caps_get_structure (caps, 0), "pixel-aspect-ratio", &across,
-                                   &down) ||
-      across > 0)
+  if (!gst_video_info_from_caps (&info, caps))
     return event;
 
   g_autoptr (GstCaps) mended = gst_caps_copy (caps);
-  gst_caps_set_simple (mended, "pixel-aspect-ratio", GST_TYPE_FRACTION, across ? -across : down,
-                       down, NULL);
-  gst_event_unref (event);
-  return gst_event_new_caps (mended);
+  /* avidemux gives a negative ratio for rows that are stored from the top down. */
+  if (info.par_n <= 0)
+    gst_caps_set_simple (mended, "pixel-aspect-ratio", GST_TYPE_FRACTION,
+                         info.par_n ? -info.par_n : info.par_d, info.par_d, NULL);
+  /* Without a matrix, as libav leaves gray, GStreamer's converter takes it for red. */
+  if (GST_VIDEO_INFO_IS_GRAY (&info) && info.colorimetry.matrix <= GST_VIDEO_COLOR_MATRIX_RGB) {
+    info.colorimetry.matrix = GST_VIDEO_COLOR_MATRIX_BT601;
+    g_autofree char *colorimetry = gst_video_colorimetry_to_string (&info.colorimetry);
+    gst_caps_set_simple (mended, "colorimetry", G_TYPE_STRING, colorimetry, NULL);
+  }
+  if (!gst_caps_is_strictly_equal (mended, caps))
+    gst_event_take (&event, gst_event_new_caps (mended));
+  return event;
 }
 
 static gboolean
@@ -211,7 +218,7 @@ handle_event (GstPad *pad, GstObject *parent, GstEvent *event)
   ClikaUpright *self = CLIKA_UPRIGHT (parent);
 
   if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS) {
-    event = mend_pixel_aspect_ratio (event);
+    event = mend_caps (event);
     gst_clear_event (&self->held_caps);
     forget_memory (self);
     if (is_at_attachment (self)) {

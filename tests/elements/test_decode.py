@@ -266,3 +266,9 @@ def test_half_a_png_is_named(gst_launch, tmp_path):
         assert " end" in first_error(
             gst_launch(f"filesrc location={path} ! clikadecode ! fakesink")
         )
+
+
+def test_gray_without_a_matrix_stays_gray(decode):
+    gray = f"{flat()} ! videoconvert ! video/x-raw,format=GRAY8"
+    (frame,) = decode(f"{gray} ! capssetter caps=video/x-raw,colorimetry=1:0:0:0 ! clikadecode")
+    assert frame.min() > 100 and np.ptp(frame) <= 1
