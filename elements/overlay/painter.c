@@ -195,10 +195,8 @@ add_score (ClikaCaption *caption, const ClikaBrush *brush, const ClikaClass *cat
 
 static void
 add_findings (ClikaCaption *caption, const ClikaBrush *brush, const ClikaResults *findings,
-              ClikaShow show)
+              const ClikaClass *top, ClikaShow show)
 {
-  const ClikaClass *top = clika_results_get_class (findings, 0);
-
   if (top && show & CLIKA_SHOW_CLASSES) {
     clika_caption_add (caption, brush, top->label);
     add_score (caption, brush, top, show);
@@ -234,7 +232,8 @@ paint_object_caption (const ClikaBrush *brush, const ClikaObject *object, ClikaS
   if (!was_read)
     add_score (&caption, brush, &object->category, show);
   if (object->findings)
-    add_findings (&caption, brush, object->findings, show);
+    add_findings (&caption, brush, object->findings, clika_results_get_class (object->findings, 0),
+                  show);
   if (object->oriented && object->n_polygon > 0 && !was_read)
     corner = find_top (object->polygon, object->n_polygon);
   clika_brush_draw_caption (brush, &caption, corner, get_object_ink (brush, object, show));
@@ -278,35 +277,49 @@ paint_counter (const ClikaBrush *brush, const ClikaCounter *counter, ClikaShow s
   clika_brush_draw_caption (brush, &caption, find_top (counter->points, counter->n_points), ink);
 }
 
-/* At the bottom, since the captions of large objects gather at the top. The classes of a map are
- * its colours, and no verdict on the frame. */
+/* The classes of a map are its colours, and no verdict on the frame. */
+static const ClikaClass *
+find_verdict (const ClikaResults *results)
+{
+  guint index = 0;
+
+  for (guint i = 0; i < clika_results_get_n_maps (results); i++)
+    if (clika_results_get_map (results, i)->first_class == index)
+      index += clika_results_get_map (results, i)->n_classes;
+  return clika_results_get_class (results, index);
+}
+
+static void
+paint_legend (const ClikaBrush *brush, const ClikaResults *results, const ClikaMap *map,
+              ClikaPoint *corner)
+{
+  for (guint i = 0; i < map->n_classes && corner->y > 2 * (float) brush->font_pixels; i++) {
+    const ClikaClass *category = clika_results_get_class (results, map->first_class + i);
+    ClikaCaption caption = {0};
+
+    if (category->index == 0)
+      continue;
+    clika_caption_add (&caption, brush, category->label);
+    clika_brush_draw_caption (brush, &caption, *corner,
+                              clika_brush_pick_ink (brush, (guint) category->index));
+    corner->y -= 1.6f * (float) brush->font_pixels;
+  }
+}
+
+/* At the bottom, since the captions of large objects gather at the top. */
 static void
 paint_frame_caption (const ClikaBrush *brush, const ClikaResults *results, ClikaShow show)
 {
   const float margin = (float) brush->font_pixels / 2;
-  const ClikaClass *top = clika_results_get_class (results, 0);
+  const ClikaClass *top = find_verdict (results);
   ClikaPoint corner = {margin, (float) brush->picture->view.h - margin};
   ClikaCaption caption = {0};
 
-  if (clika_results_get_n_maps (results) == 0) {
-    add_findings (&caption, brush, results, show);
-    clika_brush_draw_caption (brush, &caption, corner,
-                              clika_brush_pick_ink (brush, top ? (guint) top->index : 0));
-    return;
-  }
-  for (guint i = 0; show & CLIKA_SHOW_CLASSES && i < clika_results_get_n_classes (results) &&
-                    corner.y > 4 * margin;
-       i++) {
-    const ClikaClass *category = clika_results_get_class (results, i);
-
-    if (category->index == 0)
-      continue;
-    caption.count = 0;
-    clika_caption_add (&caption, brush, category->label);
-    clika_brush_draw_caption (brush, &caption, corner,
-                              clika_brush_pick_ink (brush, (guint) category->index));
-    corner.y -= 3.2f * margin;
-  }
+  for (guint i = 0; show & CLIKA_SHOW_CLASSES && i < clika_results_get_n_maps (results); i++)
+    paint_legend (brush, results, clika_results_get_map (results, i), &corner);
+  add_findings (&caption, brush, results, top, show);
+  clika_brush_draw_caption (brush, &caption, corner,
+                            clika_brush_pick_ink (brush, top ? (guint) top->index : 0));
 }
 
 void

@@ -125,3 +125,12 @@ def test_boxes_do_not_stand_in_for_a_skipped_matte_in_a_cut_out(skip_map):
     analysed, skipped = skip_map("clikarender")
     assert analysed[:, :120].any() and not analysed[:, 136:].any()
     assert np.array_equal(skipped, analysed)
+
+
+def test_a_classifiers_caption_is_the_same_beside_a_map(draw, other_model):
+    classifier = other_model([[0.5, 0.3, 0.2]], "task=classify")
+    rest = f"classes=0 ! {classifier} ! clikaoverlay show=classes+scores"
+    drawn = draw("RGB", "pattern=black", rest)
+    # Class 0 has no entry in the legend, and the ink of the classifier's top class is green.
+    red, green, blue = np.moveaxis(drawn, 2, 0)
+    assert ((green > red + 80) & (green > blue + 40)).sum() > 100
