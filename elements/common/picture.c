@@ -211,3 +211,25 @@ clika_picture_to_frame (const ClikaPicture *picture, ClikaFrame *frame)
     frame->strides[plane] = info->stride[plane];
   }
 }
+
+/* The cubic filter's weights are rounded so coarsely that they stripe a flat colour. */
+GstVideoConverter *
+clika_converter_new (const GstVideoInfo *from, const GstVideoRectangle *view,
+                     const GstVideoInfo *to)
+{
+  GstVideoInfo like_to = *from;
+
+  /* It refuses to differ in these, which say nothing about where the pixels are. */
+  like_to.fps_n = to->fps_n;
+  like_to.fps_d = to->fps_d;
+  like_to.interlace_mode = to->interlace_mode;
+  return gst_video_converter_new (
+      &like_to, to,
+      gst_structure_new ("options", GST_VIDEO_CONVERTER_OPT_SRC_X, G_TYPE_INT, view->x,
+                         GST_VIDEO_CONVERTER_OPT_SRC_Y, G_TYPE_INT, view->y,
+                         GST_VIDEO_CONVERTER_OPT_SRC_WIDTH, G_TYPE_INT, view->w,
+                         GST_VIDEO_CONVERTER_OPT_SRC_HEIGHT, G_TYPE_INT, view->h,
+                         GST_VIDEO_CONVERTER_OPT_RESAMPLER_METHOD, GST_TYPE_VIDEO_RESAMPLER_METHOD,
+                         GST_VIDEO_RESAMPLER_METHOD_LINEAR, GST_VIDEO_CONVERTER_OPT_DITHER_METHOD,
+                         GST_TYPE_VIDEO_DITHER_METHOD, GST_VIDEO_DITHER_NONE, NULL));
+}

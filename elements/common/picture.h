@@ -43,3 +43,7 @@ void clika_picture_to_frame (const ClikaPicture *picture, ClikaFrame *frame);
 
 /* Whether the samples span 0..255, not 16..235. */
 gboolean clika_video_info_is_full_range (const GstVideoInfo *info);
+
+/* One that stretches the @view of a frame over the whole of another. */
+GstVideoConverter *clika_converter_new (const GstVideoInfo *from, const GstVideoRectangle *view,
+                                        const GstVideoInfo *to);

@@ -57,21 +57,6 @@ choose_caps (GstPad *pad, const GstVideoInfo *drawn, GstVideoFormat preferred)
   return gst_caps_fixate (caps);
 }
 
-/* The cubic filter's weights are rounded so coarsely that they stripe a flat colour. */
-static GstVideoConverter *
-new_converter (const GstVideoInfo *from, const GstVideoRectangle *view, const GstVideoInfo *to)
-{
-  return gst_video_converter_new (
-      from, to,
-      gst_structure_new ("options", GST_VIDEO_CONVERTER_OPT_SRC_X, G_TYPE_INT, view->x,
-                         GST_VIDEO_CONVERTER_OPT_SRC_Y, G_TYPE_INT, view->y,
-                         GST_VIDEO_CONVERTER_OPT_SRC_WIDTH, G_TYPE_INT, view->w,
-                         GST_VIDEO_CONVERTER_OPT_SRC_HEIGHT, G_TYPE_INT, view->h,
-                         GST_VIDEO_CONVERTER_OPT_RESAMPLER_METHOD, GST_TYPE_VIDEO_RESAMPLER_METHOD,
-                         GST_VIDEO_RESAMPLER_METHOD_LINEAR, GST_VIDEO_CONVERTER_OPT_DITHER_METHOD,
-                         GST_TYPE_VIDEO_DITHER_METHOD, GST_VIDEO_DITHER_NONE, NULL));
-}
-
 static gboolean
 start_pool (ClikaFrames *frames, GstCaps *caps)
 {
@@ -102,7 +87,7 @@ clika_frames_configure (ClikaFrames *frames, ClikaRenderer *renderer, const GstV
   if (frames->given.finfo != drawn->finfo || GST_VIDEO_INFO_IS_YUV (drawn) ||
       frames->given.width != drawn->width || frames->given.height != drawn->height) {
     frames->canvas = gst_buffer_new_allocate (NULL, drawn->size, NULL);
-    frames->exporter = new_converter (
+    frames->exporter = clika_converter_new (
         drawn, &(GstVideoRectangle){0, 0, drawn->width, drawn->height}, &frames->given);
   }
   return TRUE;
@@ -140,7 +125,7 @@ clika_frames_import (ClikaFrames *frames, const ClikaPicture *picture, GstVideoF
     g_clear_pointer (&frames->importer, gst_video_converter_free);
     frames->source = *source;
     frames->view = picture->view;
-    frames->importer = new_converter (source, &picture->view, &frames->drawn);
+    frames->importer = clika_converter_new (source, &picture->view, &frames->drawn);
   }
   gst_video_converter_frame (frames->importer, &picture->mapped, canvas);
 }

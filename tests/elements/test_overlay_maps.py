@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from known_models import constant_model
+from known_models import constant_model, flat
 
 # Wider than a strip of the overlay's, and no multiple of its vectors.
 WIDTH, HEIGHT, CELLS = 1084, 44, 4
@@ -134,3 +134,13 @@ def test_a_classifiers_caption_is_the_same_beside_a_map(draw, other_model):
     # Class 0 has no entry in the legend, and the ink of the classifier's top class is green.
     red, green, blue = np.moveaxis(drawn, 2, 0)
     assert ((green > red + 80) & (green > blue + 40)).sum() > 100
+
+
+def test_a_cut_out_of_an_interlaced_frame(gst_launch, other_model, tmp_path):
+    boxes = other_model([[[0, 0, 128, 128, 0.9, 0]]], "layout=list")
+    result = gst_launch(
+        f"{flat()},interlace-mode=interleaved ! {boxes} ! clikarender "
+        f"! filesink location={tmp_path}/out.rgba"
+    )
+    assert result.stderr == ""
+    assert np.fromfile(tmp_path / "out.rgba", np.uint8).tolist() == [200, 100, 50, 255] * 64 * 48
