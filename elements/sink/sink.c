@@ -77,11 +77,9 @@ get_capture_time (GstBaseSink *sink, GstClockTime pts)
 static char *
 save_snapshot (ClikaSink *self, GstBuffer *buffer, guint64 frame)
 {
-  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (GST_BASE_SINK_PAD (self));
-  g_autoptr (GstSample) sample = gst_sample_new (buffer, caps, NULL, NULL);
   g_autoptr (GError) error = NULL;
-  char *path =
-      clika_snapshot_save (self->snapshots_in_use, self->stream_in_use, frame, sample, &error);
+  char *path = clika_snapshot_save (self->snapshots_in_use, self->stream_in_use, frame, buffer,
+                                    &self->info, &error);
 
   if (!path && !self->snapshots_fail)
     GST_ELEMENT_WARNING (self, RESOURCE, WRITE, ("A snapshot was not saved: %s", error->message),

@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <glib/gstdio.h>
-#include <gst/video/video.h>
+#include <math.h>
 #include <unistd.h>
+
+#include "elements/common/picture.h"
 
 #define PATIENCE (10 * GST_SECOND)
 
@@ -21,12 +23,41 @@ clika_snapshots_prepare (const char *folder, GError **error)
   return FALSE;
 }
 
+/* The part that is shown, in square pixels. gst_video_convert_sample() would crop it wrongly. */
 static GstSample *
-convert (GstSample *sample, const char *type, GError **error)
+convert_to_rgb (GstBuffer *buffer, const GstVideoInfo *info, GError **error)
 {
-  g_autoptr (GstCaps) caps = gst_caps_from_string (type);
+  ClikaPicture picture;
+  GstVideoFrame frame;
+  GstVideoInfo rgb;
 
-  return gst_video_convert_sample (sample, caps, PATIENCE, error);
+  if (!clika_picture_map (&picture, buffer, info, GST_MAP_READ, error))
+    return NULL;
+
+  const double width = round ((double) picture.view.w * info->par_n / info->par_d);
+  g_autoptr (GstBuffer) pixels =
+      gst_video_info_set_format (&rgb, GST_VIDEO_FORMAT_RGB,
+                                 (guint) CLAMP (width, 1, CLIKA_FRAME_MAX_SIZE), picture.view.h)
+          ? gst_buffer_new_allocate (NULL, rgb.size, NULL)
+          : NULL;
+  GstVideoConverter *converter =
+      pixels ? clika_converter_new (&picture.mapped.info, &picture.view, &rgb) : NULL;
+  const gboolean converts = converter && gst_video_frame_map (&frame, &rgb, pixels, GST_MAP_WRITE);
+  if (converts) {
+    gst_video_converter_frame (converter, &picture.mapped, &frame);
+    gst_video_frame_unmap (&frame);
+  }
+  g_clear_pointer (&converter, gst_video_converter_free);
+  clika_picture_unmap (&picture);
+  if (!converts) {
+    g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+                 "its %dx%d %s frame cannot be converted", info->width, info->height,
+                 GST_VIDEO_INFO_NAME (info));
+    return NULL;
+  }
+
+  g_autoptr (GstCaps) caps = gst_video_info_to_caps (&rgb);
+  return gst_sample_new (pixels, caps, NULL, NULL);
 }
 
 /* A stream's name is the user's text, and must not lead out of the folder. */
@@ -49,14 +80,14 @@ make_name (const char *stream, guint64 frame)
 }
 
 char *
-clika_snapshot_save (const char *folder, const char *stream, guint64 frame, GstSample *sample,
-                     GError **error)
+clika_snapshot_save (const char *folder, const char *stream, guint64 frame, GstBuffer *buffer,
+                     const GstVideoInfo *info, GError **error)
 {
   /* jpegenc would take video's own range and matrix for JPEG's, and from one YUV to another
    * videoconvert leaves the range alone unless the matrix changes too. */
-  g_autoptr (GstSample) rgb =
-      convert (sample, "video/x-raw, format=RGB, pixel-aspect-ratio=1/1", error);
-  g_autoptr (GstSample) jpeg = rgb ? convert (rgb, "image/jpeg", error) : NULL;
+  g_autoptr (GstSample) rgb = convert_to_rgb (buffer, info, error);
+  g_autoptr (GstCaps) type = gst_caps_new_empty_simple ("image/jpeg");
+  g_autoptr (GstSample) jpeg = rgb ? gst_video_convert_sample (rgb, type, PATIENCE, error) : NULL;
   if (!jpeg)
     return NULL;
 

@@ -221,3 +221,17 @@ def test_a_second_detector_keeps_up_with_a_sudden_move(play, finder, detector):
     face, eye = read_lines(play(rest, make_jerk()))[-1]["objects"]
     assert face["track"] == 1 and face["box"][0] < 61
     assert eye["box"] == [64, 52, 12, 12]
+
+
+@pytest.mark.parametrize("ratio", [1, 2])
+def test_a_snapshot_shows_a_cropped_frame(play, finder, tmp_path, ratio):
+    result = play(
+        f"capssetter caps=video/x-raw,pixel-aspect-ratio={ratio}/1 ! {finder} "
+        "! videocrop left=40 top=10 right=8 ! clikatrack zones=all:0,0,1,0,1,1,0,1 "
+        f"! clikasink snapshots={tmp_path}/shots",
+        make_frames(1),
+    )
+    assert result.stderr == ""
+    shot = np.array(Image.open(read_lines(result)[0]["events"][0]["snapshot"]).convert("L"))
+    assert shot.shape == (118, 80 * ratio)
+    assert shot[11:17, 21 * ratio : 27 * ratio].min() > 220
