@@ -33,7 +33,7 @@ is_sensitive (const ClikaNode *node)
   ClikaFormula formula;
 
   if (!clika_node_as_formula (node, &formula))
-    return g_str_has_prefix (node->op->name, "Reduce") || clika_node_is (node, "CumSum");
+    return clika_node_is_reduction (node) || clika_node_is (node, "CumSum");
   for (int i = 0; i < formula.n_terms; i++)
     if (is_sensitive_term (&formula.terms[i]))
       return TRUE;

@@ -131,7 +131,7 @@ starts_with_floats (const ClikaNode *node)
 static gboolean
 supports_reduction (const ClikaNode *node)
 {
-  return (g_str_has_prefix (node->op->name, "Reduce") || clika_node_reduces_range (node)) &&
+  return (clika_node_is_reduction (node) || clika_node_reduces_range (node)) &&
          starts_with_floats (node);
 }
 
