@@ -9,6 +9,7 @@
 #define SPIN_MICROSECONDS 300
 /* After this, a member that waits asks whether it is keeping another off their core. */
 #define PATIENT_MICROSECONDS 20
+#define LINGER_MICROSECONDS 30
 /* Of a task's arguments, and what they point to further up the leader's stack. */
 #define PREFETCHED_BYTES 1024
 
@@ -231,6 +232,21 @@ clika_crew_help (ClikaAssignment *assignment)
       continue;
     work (crew, (int) (seat - crew->seats), helper.phase, helper_has_news, &helper);
   }
+}
+
+static gboolean
+is_assigned (G_GNUC_UNUSED ClikaCrew *crew, gconstpointer assignment)
+{
+  return *(const ClikaAssignment *) assignment != NULL;
+}
+
+gboolean
+clika_crew_linger (const ClikaAssignment *assignment)
+{
+  for (gint64 end = g_get_monotonic_time () + LINGER_MICROSECONDS; g_get_monotonic_time () < end;)
+    if (soon_holds (NULL, is_assigned, assignment))
+      return TRUE;
+  return FALSE;
 }
 
 ClikaCrew *

@@ -24,3 +24,5 @@ void clika_crew_dismiss (ClikaCrew *crew);
 
 /* Works for the assigned crews, and returns when there is none. */
 void clika_crew_help (ClikaAssignment *assignment);
+/* Spins for about as long as waking from sleep takes, and returns whether a crew came. */
+gboolean clika_crew_linger (const ClikaAssignment *assignment);

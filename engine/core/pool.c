@@ -13,7 +13,8 @@
 typedef struct {
   ClikaAssignment assignment;
   gboolean leading, sleeping;
-  gint64 alarm; /* while it sleeps: the monotonic time at which it wakes by itself */
+  atomic_bool lingers; /* after its assignment; read without the lock */
+  gint64 alarm;        /* while it sleeps: the monotonic time at which it wakes by itself */
   GCond wake;
 } Worker;
 
@@ -107,9 +108,10 @@ share_cost (const ClikaPoolJob *first, gint64 cost)
     job->quota->cost = cost / count;
 }
 
-/* Called with the lock held, which it drops while the job runs. */
+/* Called with the lock held, which it drops while the job runs. A leader that @is_caller often has
+ * its next job ready, so its helpers linger. */
 static void
-lead (ClikaPoolJob *job)
+lead (ClikaPoolJob *job, gboolean is_caller)
 {
   GPtrArray *spare = pool.spare_crews;
   ClikaCrew *crew = spare->len > 0 ? g_ptr_array_steal_index_fast (spare, spare->len - 1)
@@ -123,6 +125,7 @@ lead (ClikaPoolJob *job)
   g_queue_push_tail_link (&pool.running, &job->link);
   for (guint i = 0, missing = n_helpers; missing > 0; i++)
     if (is_idle (&pool.workers[i])) {
+      pool.workers[i].lingers = is_caller;
       clika_crew_add (crew, &pool.workers[i].assignment);
       wake (&pool.workers[i]);
       missing--;
@@ -173,12 +176,14 @@ worker_main (gpointer data)
     self->alarm = NEVER;
     if (self->assignment) {
       g_mutex_unlock (&pool.lock);
-      clika_crew_help (&self->assignment);
+      do
+        clika_crew_help (&self->assignment);
+      while (self->lingers && clika_crew_linger (&self->assignment));
       g_mutex_lock (&pool.lock);
     } else if ((job = clika_backlog_peek (&pool.backlog, &self->alarm))) {
       clika_backlog_take (&pool.backlog, job);
       self->leading = TRUE;
-      lead (job);
+      lead (job, FALSE);
       self->leading = FALSE;
       g_mutex_unlock (&pool.lock);
       finish_batch (job);
@@ -251,7 +256,7 @@ void
 clika_pool_run (ClikaPoolJob *job)
 {
   g_mutex_lock (&pool.lock);
-  lead (job);
+  lead (job, TRUE);
   wake_for_backlog ();
   g_mutex_unlock (&pool.lock);
 }
