@@ -105,6 +105,20 @@ load_queries (const Block *block)
     *query *= scale;
 }
 
+/* The mask is read across its rows, which the processor's own prefetcher does not follow. */
+static void
+fetch_mask (const Block *block, KeyRange keys)
+{
+  const ClikaAttention *attention = block->attention;
+  const ptrdiff_t stride = attention->mask.row_stride;
+
+  if (!block->head.mask || stride == 0 || attention->mask_key_stride != 1)
+    return;
+  for (ptrdiff_t query = 0; query < block->n_queries; query++)
+    for (ptrdiff_t key = keys.first; key < keys.end; key += CACHE_LINE / sizeof (float))
+      __builtin_prefetch (block->head.mask + (block->first_query + query) * stride + key, 0, 2);
+}
+
 static void
 add_mask (const Block *block, KeyRange keys)
 {
@@ -245,6 +259,7 @@ attend (const Block *block, const Arithmetic *arithmetic)
   for (; first < end; first += block->batch_keys) {
     KeyRange keys = {first, clika_min (first + block->batch_keys, attention->n_keys)};
 
+    fetch_mask (block, keys);
     arithmetic->score (block, keys);
     for (ptrdiff_t i = 0; attention->cap > 0 && i < (keys.end - first) * block->n_vectors; i++)
       block->scores[i] = cap_scores (block->scores[i], attention->cap);
