@@ -30,10 +30,9 @@ typedef struct {
   gboolean magnifies_errors;
   gpointer prepared; /* out: becomes ClikaCall.prepared, and is freed with g_free() */
   const char *label; /* out, optional: a static string that replaces the kernel's in profiles */
-  /* Out, for a convolution or a pool on the CPU: that it never fails, has a scratch_size, and is as
-   * fast when it is called on a few rows at a time, with other pads. */
-  gboolean takes_bands;
-  gboolean takes_rows; /* the same, but that it may need many rows to be as fast */
+  /* Out, for a convolution or a pool on the CPU that never fails, has a scratch_size, and can be
+   * called on a few rows at a time, with other pads: the rows that it computes together. */
+  guint row_granule;
 } ClikaKernelSetup;
 
 struct ClikaKernel {

@@ -63,6 +63,16 @@ lay_out_bands (Chain *chain, gint64 last_rows)
   return chain->offsets[chain->last] = size + shared_sizes[0] + shared_sizes[1];
 }
 
+/* Whether each step would still get whole granules from bands of half the height. */
+static gboolean
+can_halve_bands (const Chain *chain)
+{
+  for (guint step = 0; step <= chain->last; step++)
+    if (chain->steps[step].row_granule > MAX (chain->band_rows[step] / 2, 1))
+      return FALSE;
+  return TRUE;
+}
+
 static Chain
 plan_chain (const ClikaStep *steps, const ClikaCall *calls, ClikaRowRange wanted, int team_size)
 {
@@ -73,7 +83,8 @@ plan_chain (const ClikaStep *steps, const ClikaCall *calls, ClikaRowRange wanted
 
   /* The rest of the cache is for the weights, and the input and output that stream through it. */
   gsize room = (gsize) clika_cpu_get_cache_size () * 3 / 4;
-  for (gint64 rows = 8; lay_out_bands (&chain, rows) > room && rows > 1;)
+  for (gint64 rows = CLIKA_MAX_BAND_ROWS;
+       lay_out_bands (&chain, rows) > room && rows > 1 && can_halve_bands (&chain);)
     rows /= 2;
   chain.strips =
       output->shape[0] % team_size == 0 ? 1 : MIN (team_size, chain.rows.end - chain.rows.first);

@@ -6,6 +6,8 @@
 #include "engine/plan/band.h"
 
 #define CLIKA_MAX_CHAIN 8
+/* Of a chain's last step. */
+#define CLIKA_MAX_BAND_ROWS 8
 
 /* Sets the steps' chain lengths, and takes the maps inside chains out of the arena. */
 void clika_plan_form_chains (ClikaPlan *plan);

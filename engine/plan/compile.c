@@ -104,9 +104,9 @@ prepare_kernel (ClikaPlan *plan, ClikaStep *step, GError **error)
   gboolean prepared = node->kernel->prepare (&setup, error);
   step->prepared = setup.prepared;
   step->label = setup.label;
-  step->takes_bands = setup.takes_bands;
-  step->takes_rows = clika_plan_skips_rows (plan) && (setup.takes_rows || setup.takes_bands) &&
-                     clika_step_fits_bands (step);
+  step->row_granule = setup.row_granule;
+  step->takes_rows =
+      clika_plan_skips_rows (plan) && setup.row_granule > 0 && clika_step_fits_bands (step);
   return prepared;
 }
 

@@ -7,6 +7,9 @@
 
 /* Each member of a team recomputes the rows around its strip, so strips must be much taller. */
 #define MIN_ROWS_FOR_EACH_OVERLAP 4
+/* Tiles of rows leave some of them unused at the top of a strip, and their bands outgrow the cache.
+ * A map of this many caches makes up for that, and for more weights. */
+#define HUGE_MAP_CACHES 8
 
 static gint64
 count_bytes (const ClikaValue *value)
@@ -24,14 +27,31 @@ count_constant_bytes (const ClikaNode *node)
 }
 
 static gboolean
-is_worth_linking (const ClikaStep *step, const ClikaStep *next, gint64 cache)
+takes_bands (const ClikaStep *step)
+{
+  return step->row_granule > 0 && CLIKA_MAX_BAND_ROWS % step->row_granule == 0;
+}
+
+/* How many caches one image of the step's output would fill. */
+static double
+count_caches (const ClikaStep *step)
 {
   const ClikaValue *map = step->node->outputs[0];
 
-  return next->takes_bands && clika_value_sole_user (map) == next->node &&
+  return (double) count_bytes (map) / (double) MAX (map->shape.dims[0].hint, 1) /
+         (double) clika_cpu_get_cache_size ();
+}
+
+static gboolean
+is_worth_linking (const ClikaStep *step, const ClikaStep *next)
+{
+  const ClikaValue *map = step->node->outputs[0];
+  const gboolean has_tiles = step->row_granule > 1 || next->row_granule > 1;
+
+  return takes_bands (next) && clika_value_sole_user (map) == next->node &&
          next->node->inputs[0] == map && map->layout.storage->owner == map &&
-         count_bytes (map) / MAX (map->shape.dims[0].hint, 1) > cache &&
-         clika_step_fits_bands (step) && clika_step_fits_bands (next);
+         count_caches (step) > (has_tiles ? HUGE_MAP_CACHES : 1) && clika_step_fits_bands (step) &&
+         clika_step_fits_bands (next);
 }
 
 /* For a chain that is too long. The map at the cut goes through memory, so it should be small. */
@@ -56,14 +76,15 @@ measure_chain (const ClikaPlan *plan, const ClikaStep *steps, guint n_steps)
 
   for (; length < n_steps; length++) {
     const ClikaNode *next = steps[length].node;
-    if (!is_worth_linking (&steps[length - 1], &steps[length], cache))
+    if (!is_worth_linking (&steps[length - 1], &steps[length]))
       break;
 
     const ClikaWindow *window = next->params;
     gint64 extra = MAX (clika_window_span (window, 0) - window->stride[0], 0);
     weights += count_constant_bytes (next);
-    overlap += extra;
-    if (length == CLIKA_MAX_CHAIN || weights > cache / 8 ||
+    overlap += extra + steps[length - 1].row_granule - 1;
+    if (length == CLIKA_MAX_CHAIN ||
+        weights > cache / (count_caches (&steps[length - 1]) > HUGE_MAP_CACHES ? 3 : 8) ||
         next->inputs[0]->shape.dims[2].hint <
             overlap * MIN_ROWS_FOR_EACH_OVERLAP * plan->context->threads)
       return find_cut (steps, length);
@@ -78,8 +99,8 @@ clika_plan_form_chains (ClikaPlan *plan)
 
   for (guint first = 0, length; first < plan->steps->len; first += length) {
     length = steps[first].chain_length =
-        steps[first].takes_bands ? measure_chain (plan, &steps[first], plan->steps->len - first)
-                                 : 1;
+        takes_bands (&steps[first]) ? measure_chain (plan, &steps[first], plan->steps->len - first)
+                                    : 1;
 
     /* All of the chain's inputs are read until its last step is done. */
     for (guint s = first, last = first + length - 1; s < last; s++) {

@@ -25,7 +25,8 @@ typedef struct {
   ClikaRunFunc run;
   gpointer prepared;
   const char *label;
-  gboolean takes_bands, takes_rows; /* see ClikaKernelSetup */
+  guint row_granule;   /* see ClikaKernelSetup; 0 keeps it out of chains */
+  gboolean takes_rows; /* it may be left to compute only some */
   ClikaScreenRole screen;
   guint chain_length;   /* the steps that run as one from here: 0 for those that are not first */
   gboolean is_settled;  /* it gives the same for all inputs of one size, and runs once for them */

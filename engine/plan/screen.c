@@ -43,7 +43,8 @@ clika_plan_check_screens (ClikaPlan *plan)
 
     if (step->node->screen.level && !(spoilt >> step->node->screen.level & 1)) {
       step->screen = step->node->screen;
-      step->takes_bands &= step->screen.gives_scores;
+      if (!step->screen.gives_scores)
+        step->row_granule = 0;
       plan->n_levels = MAX (plan->n_levels, step->screen.level);
     }
   }

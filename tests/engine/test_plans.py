@@ -164,6 +164,19 @@ def test_chains(open_model, seed, threads):
         assert any(step.chained for step in session.steps())
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("seed", range(6))
+def test_chains_with_winograd(open_model, seed, threads):
+    """On maps that are eight times any core's cache."""
+    net = Network((3, 421 + seed, 450), seed)
+    x = net.relu(net.conv("input", 32, 3))
+    x = net.relu(net.conv(x, 32, 3, dilation=net.pick(1, 2), pad=net.pick(0, 1)))
+    model = net.finish(net.conv(add_windowed_layer(net, x), 3, 3))
+    with open_model(model, threads=threads) as session:
+        check(session, model, noise(net, 1))
+        assert any(step.chained and b"winograd" in step.kernel for step in session.steps())
+
+
 def make_model_that_needs_a_plan_for_each_batch(net):
     """The scales of a Resize are compiled in."""
     batch = net.node("Cast", net.node("Shape", "input", end=1), to=onnx.TensorProto.FLOAT)

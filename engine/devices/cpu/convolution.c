@@ -125,9 +125,9 @@ prepare (ClikaKernelSetup *setup, GError **error)
 
   if (!clika_layer_prepare (setup, &conv, &weights, error))
     return FALSE;
-  setup->takes_rows = weights.data && !conv.transposed && !conv.is_gated && conv.z.kernel == 0;
-  /* Winograd wants whole tiles of rows. */
-  setup->takes_bands = setup->takes_rows && !strstr (setup->label, "winograd");
+  /* Winograd wants whole tiles of rows, and a dilated layer's are interleaved. */
+  if (weights.data && !conv.transposed && !conv.is_gated && conv.z.kernel == 0)
+    setup->row_granule = strstr (setup->label, "winograd") ? 4 * (guint) conv.y.dilation : 1;
   return TRUE;
 }
 

@@ -64,7 +64,7 @@ prepare_window (ClikaKernelSetup *setup, G_GNUC_UNUSED GError **error)
 
   if (!clika_node_is (setup->node, "MaxPool"))
     prepared.kind = params->count_pads ? CLIKA_POOL_MEAN_WITH_PADS : CLIKA_POOL_MEAN;
-  setup->takes_bands = TRUE;
+  setup->row_granule = 1;
   setup->prepared = g_memdup2 (&prepared, sizeof prepared);
   return TRUE;
 }
