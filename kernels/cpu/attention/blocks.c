@@ -106,7 +106,7 @@ load_queries (const Block *block)
 }
 
 /* The mask is read across its rows, which the processor's own prefetcher does not follow. */
-static void
+VEC_INLINE void
 fetch_mask (const Block *block, KeyRange keys)
 {
   const ClikaAttention *attention = block->attention;

@@ -308,6 +308,18 @@ list_tiles (const Winograd *winograd, const ClikaShare *share, WinogradTile *til
   }
 }
 
+/* A narrow group is done too soon for its tiles to fetch the next one's weights. Unless this
+ * is inlined, GCC drops it as having no effect. */
+VEC_INLINE void
+fetch_next_group (const Winograd *winograd, ptrdiff_t point)
+{
+  const float *weights = winograd->conv.packed + winograd->packed.end;
+
+  for (ptrdiff_t i = panel_offset (winograd, point, 0); i < panel_offset (winograd, point + 1, 0);
+       i += CACHE_LINE / sizeof *weights)
+    __builtin_prefetch (weights + i, 0, 2);
+}
+
 /* Multiplies a block's @n_tiles for output channels @first to @end. */
 static void
 multiply_points (const Winograd *winograd, Vec *block, ptrdiff_t n_tiles, ptrdiff_t first,
@@ -333,6 +345,8 @@ multiply_points (const Winograd *winograd, Vec *block, ptrdiff_t n_tiles, ptrdif
 
   for (ptrdiff_t point = 0; point < winograd->n_points; point++) {
     product.input = (const float *) (block + point + 1);
+    if (winograd->whole->groups > 1 && conv->output.channels <= 2L * VEC_LANES)
+      fetch_next_group (winograd, point);
     if (conv->method.is_int16)
       clika_int16_quantise (&(FloatRows){product.input, winograd->rows, winograd->terms, n_tiles, 1,
                                          conv->input.channels,
