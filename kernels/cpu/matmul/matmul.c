@@ -18,7 +18,7 @@
 /* With no more rows than this, copying b takes longer than it saves. */
 #define FEW_ROWS 16
 /* A large b that is not copied is read from end to end, this many rows at a time for each of a. */
-#define STREAMED_DEPTH 4
+#define STREAMED_DEPTH 8
 /* Up to this depth, writing c from end to end matters more than where b lies. */
 #define SHALLOW 32
 /* Setting the floating-point mode takes as long as this many multiplications. */
