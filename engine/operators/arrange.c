@@ -192,8 +192,8 @@ run_unpool (const ClikaCall *call, GError **error)
 }
 
 typedef struct {
-  ClikaWindow window;
-  ClikaShape blocks; /* [N,C,...]: how many windows the image has along each axis */
+  ClikaWindow window; /* first, since the passes read it as the params */
+  ClikaShape blocks;  /* [N,C,...]: how many windows the image has along each axis */
 } FoldParams;
 
 static gboolean

@@ -2,6 +2,7 @@
 #include "engine/operators/builder.h"
 #include "engine/operators/normalization.h"
 #include "engine/operators/transpose.h"
+#include "engine/operators/window.h"
 #include "engine/passes/rewrite.h"
 
 /* Wider windows would make more nodes than they are worth. */
@@ -63,6 +64,32 @@ lower_blocks (ClikaBuilder *builder, ClikaNode *node)
   return clika_build_reshape (
       builder, clika_build_transpose (builder, value, params->to_space ? inverse : order),
       &node->outputs[0]->shape);
+}
+
+/* Patches that tile a picture only have to be put in their places. */
+static ClikaValue *
+lower_patches (ClikaBuilder *builder, ClikaNode *node)
+{
+  const ClikaWindow *window = node->params;
+  const ClikaShape *image = &node->outputs[0]->shape;
+  ClikaShape parts = {6, {image->dims[0], image->dims[1]}};
+
+  if (window->rank != 2)
+    return NULL;
+  for (guint axis = 0; axis < 2; axis++) {
+    const ClikaDim size = image->dims[2 + axis], side = clika_dim (window->kernel[axis]);
+    const ClikaDim count = clika_dim_floor_div (size, side);
+
+    if (window->stride[axis] != window->kernel[axis] || window->dilation[axis] != 1 ||
+        !clika_dim_is (window->pad_begin[axis], 0) || !clika_dim_is (window->pad_end[axis], 0) ||
+        !clika_dim_equal (clika_dim_mul (count, side), size))
+      return NULL;
+    parts.dims[2 + axis] = side;
+    parts.dims[4 + axis] = count;
+  }
+
+  ClikaValue *patches = clika_build_reshape (builder, node->inputs[0], &parts);
+  return clika_build_reshape (builder, clika_build_transpose (builder, patches, "014253"), image);
 }
 
 static ClikaValue *
@@ -155,13 +182,10 @@ clika_rewrite_lower (ClikaGraph *graph, ClikaNode *node, GError **error)
     const char *op;
     Lowering lower;
   } lowerings[] = {
-      {"ConstantOfShape", lower_fill},
-      {"DepthToSpace", lower_blocks},
-      {"LRN", lower_response},
-      {"Mod", lower_modulo},
-      {"Reshape", lower_regrouping},
-      {"SpaceToDepth", lower_blocks},
-      {"Tile", lower_tile},
+      {"Col2Im", lower_patches},      {"ConstantOfShape", lower_fill},
+      {"DepthToSpace", lower_blocks}, {"LRN", lower_response},
+      {"Mod", lower_modulo},          {"Reshape", lower_regrouping},
+      {"SpaceToDepth", lower_blocks}, {"Tile", lower_tile},
   };
   ClikaBuilder builder = clika_builder_start (graph, node);
   ClikaValue *result = NULL;

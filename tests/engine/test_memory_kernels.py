@@ -140,6 +140,13 @@ def instance_norm(case, rng):
     return case.model("InstanceNormalization", [case.input(shape), *weights])
 
 
+def patches(case, rng):
+    block, counts = rng.integers(1, 5, (2, 2))
+    columns = case.input([pick(rng, 1, 2), pick(rng, 1, 5, 16) * block.prod(), counts.prod()])
+    sizes = [case.constant(shape, np.int64) for shape in (block * counts, block)]
+    return case.model("Col2Im", [columns, *sizes], strides=block.tolist())
+
+
 def selection(case, rng):
     shape = random_shape(rng, rng.integers(1, 5))
     axis = int(rng.integers(len(shape)))
@@ -148,7 +155,7 @@ def selection(case, rng):
 
 
 BUILDERS = [binary, power, activation, pool, global_pool, reduction, resize, softmax, layer_norm]
-BUILDERS += [pad, pad_from_inside, instance_norm, selection]
+BUILDERS += [pad, pad_from_inside, instance_norm, patches, selection]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
