@@ -66,14 +66,18 @@ def test_decoding_follows_the_model(play_traced, library, video, downloaded, ide
     if not library.has_device(device):
         pytest.skip(f"there is no {device}")
     ours = play_traced(f"{video} ! clikadecode ! queue ! {identity} device={device} ! clikasink")
-    assert_same_tensors(ours, play_traced(f"{downloaded} ! {identity} device=reference ! clikasink"))
+    assert_same_tensors(
+        ours, play_traced(f"{downloaded} ! {identity} device=reference ! clikasink")
+    )
     assert ours.per_frame("uploaded") < SMALL
     assert ours.per_frame("downloaded") < 4 * 3 * 12 * 16 + SMALL
 
 
 def test_a_stock_decoder_shares_the_context(play_traced, downloaded, identity):
     ours = play_traced(f"{downloaded}(memory:CUDAMemory) ! {identity} device=cuda ! clikasink")
-    assert_same_tensors(ours, play_traced(f"{downloaded} ! {identity} device=reference ! clikasink"))
+    assert_same_tensors(
+        ours, play_traced(f"{downloaded} ! {identity} device=reference ! clikasink")
+    )
     assert ours.per_frame("uploaded") < SMALL
 
 
@@ -81,13 +85,17 @@ def test_frames_of_another_gpu_are_copied(play_traced, library, downloaded, iden
     if not library.has_device("cuda:1"):
         pytest.skip("there is one GPU")
     ours = play_traced(f"{downloaded}(memory:CUDAMemory) ! {identity} device=cuda:1 ! clikasink")
-    assert_same_tensors(ours, play_traced(f"{downloaded} ! {identity} device=reference ! clikasink"))
+    assert_same_tensors(
+        ours, play_traced(f"{downloaded} ! {identity} device=reference ! clikasink")
+    )
     assert ours.per_frame("uploaded") >= FRAME_BYTES
 
 
 def test_a_model_on_the_cpu_takes_cuda_memory(play_traced, downloaded, identity):
     ours = play_traced(f"{downloaded}(memory:CUDAMemory) ! {identity} device=cpu ! clikasink")
-    assert_same_tensors(ours, play_traced(f"{downloaded} ! {identity} device=reference ! clikasink"))
+    assert_same_tensors(
+        ours, play_traced(f"{downloaded} ! {identity} device=reference ! clikasink")
+    )
     assert ours.per_frame("downloaded") == FRAME_BYTES
 
 
@@ -97,7 +105,9 @@ def test_decoding_is_where_it_is_told(play_traced, launch_traced, video, downloa
     assert software.per_frame("uploaded") >= FRAME_BYTES
 
     ours = play_traced(f"{video} ! clikadecode device=cuda ! {identity} device=cpu ! clikasink")
-    assert_same_tensors(ours, play_traced(f"{downloaded} ! {identity} device=reference ! clikasink"))
+    assert_same_tensors(
+        ours, play_traced(f"{downloaded} ! {identity} device=reference ! clikasink")
+    )
     assert "cuda:63" in first_error(
         launch_traced(f"{video} ! clikadecode device=cuda:63 ! fakesink")
     )
@@ -126,7 +136,9 @@ def test_any_element_may_follow(play_traced, video, downloaded, tmp_path, follow
 
 def test_a_frame_that_nobody_looks_at_stays(play_traced, video, tmp_path):
     model = finder(tmp_path, [[40, 20, 120, 100, 0.9, 0]])
-    ours = play_traced(f"{video} ! clikadecode ! {model} device=cuda interval=2 ! clikatrack ! clikasink")
+    ours = play_traced(
+        f"{video} ! clikadecode ! {model} device=cuda interval=2 ! clikatrack ! clikasink"
+    )
     assert len(ours.lines) == N_FRAMES and ours.lines[-1]["objects"][0]["track"]
     assert ours.per_frame("uploaded") + ours.per_frame("downloaded") < SMALL
 
@@ -149,10 +161,14 @@ def test_regions(play_traced, video, downloaded, tmp_path, angle, between):
         assert totals["bytes-uploaded"] + totals["bytes-downloaded"] < N_FRAMES * 4 * SMALL
 
 
-def test_a_model_on_the_cpu_after_one_on_the_gpu(play_traced, video, downloaded, identity, tmp_path):
+def test_a_model_on_the_cpu_after_one_on_the_gpu(
+    play_traced, video, downloaded, identity, tmp_path
+):
     first = finder(tmp_path, [[40, 20, 120, 100, 0.9, 0]])
     ours, expected = (
-        play_traced(f"{source} ! {first} device={device} ! {identity} regions=* device=cpu ! clikasink")
+        play_traced(
+            f"{source} ! {first} device={device} ! {identity} regions=* device=cpu ! clikasink"
+        )
         for source, device in [(f"{video} ! clikadecode", "cuda"), (downloaded, "cpu")]
     )
     assert_same_tensors(ours, expected)
@@ -170,5 +186,7 @@ def test_a_turned_video_comes_upright(play_traced, tmp_path, identity):
     source = f"filesrc location={tmp_path}/turned.mp4"
     ours = play_traced(f"{source} ! clikadecode ! {identity} device=cuda ! clikasink")
     flipped = "qtdemux ! h264parse ! nvh264dec ! video/x-raw ! videoflip video-direction=90r"
-    assert_same_tensors(ours, play_traced(f"{source} ! {flipped} ! {identity} device=cpu ! clikasink"))
+    assert_same_tensors(
+        ours, play_traced(f"{source} ! {flipped} ! {identity} device=cpu ! clikasink")
+    )
     assert (ours.lines[0]["width"], ours.lines[0]["height"]) == (HEIGHT, WIDTH)

@@ -211,5 +211,7 @@ def test_batches_shrink_to_the_memory_that_is_left(play_traced, tmp_path):
         f"{source} ! clikainfer {model} device=cuda batch=8 batch-wait=200 ! clikasink",
         CLIKA_EMULATED_BYTES="350000",
     )
-    assert_same_tensors(ours, play_traced(f"{source} ! clikainfer {model} device=reference ! clikasink"))
+    assert_same_tensors(
+        ours, play_traced(f"{source} ! clikainfer {model} device=reference ! clikasink")
+    )
     assert 1 < ours.last["mean-batch"] < 8

@@ -5,9 +5,8 @@ import re
 import numpy as np
 import onnxruntime
 import pytest
-from sound_models import RATE, scores, segments, source
-
 from reference import read_sound
+from sound_models import RATE, scores, segments, source
 
 HOP = 512
 
@@ -35,7 +34,9 @@ def silero_reference(model, samples, rate):
 @pytest.mark.parametrize("rate, piece", [(RATE, 1), (RATE, 160), (RATE, 4097), (8000, 333)])
 def test_silero_scores(infer, corpus, tmp_path, rate, piece):
     model = corpus / "models/silero-vad.onnx"
-    samples = read_sound(corpus / "media/jfk.wav")[: 3 * RATE if piece == 1 else None : RATE // rate]
+    samples = read_sound(corpus / "media/jfk.wav")[
+        : 3 * RATE if piece == 1 else None : RATE // rate
+    ]
     lines = infer(model, f"rate={rate}", source=source(tmp_path, samples, rate, piece))
     np.testing.assert_allclose(scores(lines), silero_reference(model, samples, rate), atol=1e-4)
 
