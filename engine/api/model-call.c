@@ -67,14 +67,28 @@ clika_request_set_named_output (ClikaRequest *request, const char *name, ClikaTe
   return slot >= 0 && clika_request_set_output (request, slot, buffer, error);
 }
 
+/* Strided buffers may interleave, as the columns of one table do. */
+static gboolean
+share_elements (const ClikaTensor *a, const ClikaTensor *b)
+{
+  return clika_tensors_overlap (a, b) && (a->data == b->data || (!a->is_strided && !b->is_strided));
+}
+
 gboolean
 clika_request_check_buffers (const ClikaRequest *request, GError **error)
 {
-  for (guint slot = 0; slot < clika_model_get_n_outputs (request->model); slot++)
-    for (guint i = 0; request->buffers[slot] && i < clika_model_get_n_inputs (request->model); i++)
-      if (request->inputs[i] && clika_tensors_overlap (request->buffers[slot], request->inputs[i]))
+  for (guint slot = 0; slot < clika_model_get_n_outputs (request->model); slot++) {
+    const ClikaTensor *buffer = request->buffers[slot];
+
+    for (guint i = 0; buffer && i < clika_model_get_n_inputs (request->model); i++)
+      if (request->inputs[i] && clika_tensors_overlap (buffer, request->inputs[i]))
         return CLIKA_FAIL (error, INVALID_ARGUMENT, "the buffer of output %u overlaps input %u",
                            slot, i);
+    for (guint i = 0; buffer && i < slot; i++)
+      if (request->buffers[i] && share_elements (buffer, request->buffers[i]))
+        return CLIKA_FAIL (error, INVALID_ARGUMENT, "the buffers of outputs %u and %u overlap", i,
+                           slot);
+  }
   return TRUE;
 }
 

@@ -68,6 +68,31 @@ test_buffers (void)
   assert_fails (clika_request_set_named_input (request, "z", x, &error), NOT_FOUND);
 }
 
+static void
+test_two_buffers (void)
+{
+  g_autoptr (ClikaModel) model = load (NULL, "pair.onnx", NULL);
+  g_autoptr (ClikaRequest) request = clika_request_new (model);
+  g_autoptr (ClikaTensor) x = count_up (SHAPE (3)), table = count_up (SHAPE (3, 2));
+  g_autoptr (ClikaTensor) all = clika_tensor_reshape (table, SHAPE (6), NULL);
+
+  clika_request_set_input (request, 0, x, NULL);
+  for (guint slot = 0; slot < 2; slot++) {
+    g_autoptr (ClikaTensor) part = clika_tensor_slice (all, 0, slot, slot + 3, 1, NULL);
+
+    clika_request_set_output (request, slot, part, NULL);
+  }
+  assert_fails (clika_request_run (request, &error), INVALID_ARGUMENT);
+
+  for (guint slot = 0; slot < 2; slot++) {
+    g_autoptr (ClikaTensor) column = clika_tensor_select (table, 1, slot, NULL);
+
+    clika_request_set_output (request, slot, column, NULL);
+  }
+  g_assert_true (clika_request_run (request, NULL));
+  assert_summary (clika_tensor_slice (all, 0, 2, 6, 1, NULL), "float32[4] on cpu: [-1, 1, -2, 4]");
+}
+
 static gpointer
 run_often (gpointer model)
 {
@@ -294,6 +319,7 @@ main (int argc, char **argv)
   g_test_init (&argc, &argv, NULL);
   add_balanced_test ("/models/bytes", test_bytes);
   add_balanced_test ("/models/buffers", test_buffers);
+  add_balanced_test ("/models/two-buffers", test_two_buffers);
   add_balanced_test ("/models/threads", test_threads);
   add_balanced_test ("/models/shapes", test_shapes);
   add_balanced_test ("/models/guards", test_guards);

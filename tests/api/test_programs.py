@@ -32,6 +32,13 @@ loop (float[1, 64, 20, 20] x) => (float[n, m] y) {
   y = Cast <to = 1> (places)
 }
 """
+PAIR = """
+<ir_version: 10, opset_import: ["": 18]>
+pair (float[n] x) => (float[n] a, float[n] b) {
+  a = Neg (x)
+  b = Mul (x, x)
+}
+"""
 
 
 def output_of(*command, cwd=None, env=None):
@@ -102,7 +109,8 @@ def models(tmp_path_factory):
         ["rows", "columns"],
     )
     named = {"twice": twice, "repeat": repeat, "layers": layers, "square": square}
-    for name, model in (named | {"loop": onnx.parser.parse_model(LOOP)}).items():
+    named |= {"loop": onnx.parser.parse_model(LOOP), "pair": onnx.parser.parse_model(PAIR)}
+    for name, model in named.items():
         onnx.save(model, folder / f"{name}.onnx")
     x = rng.uniform(-1, 1, (1, 64, 20, 20)).astype(np.float32)
     np.save(folder / "x.npy", x)

@@ -28,7 +28,8 @@ CLIKA_API gboolean clika_request_set_named_input (ClikaRequest *request, const c
 
 /* Has every run write an output into @buffer, which is in system memory, and keeps a reference to
  * it. NULL undoes that. A run fails if the output has another type or shape, or if @buffer overlaps
- * an input. A dense one is written in place, unless the output's size depends on data. */
+ * an input. Buffers must not share elements; a run fails if two dense ones do. A dense one is
+ * written in place, unless the output's size depends on data. */
 CLIKA_API gboolean clika_request_set_output (ClikaRequest *request, guint slot, ClikaTensor *buffer,
                                              GError **error);
 CLIKA_API gboolean clika_request_set_named_output (ClikaRequest *request, const char *name,
