@@ -148,6 +148,8 @@ hand_over_inputs (ClikaRequest *request, GError **error)
 {
   guint n_inputs = clika_model_get_n_inputs (request->model);
 
+  /* A refusal must not leave the last run's outputs to be taken for this one's. */
+  clika_tensors_clear (request->outputs, clika_model_get_n_outputs (request->model));
   if (!clika_model_check_support (request->model, error) ||
       (request->buffers && !clika_request_check_buffers (request, error)))
     return FALSE;

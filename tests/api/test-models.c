@@ -60,9 +60,11 @@ test_buffers (void)
 
   clika_request_set_output (request, 0, wrong, NULL);
   assert_fails (clika_request_run (request, &error), SHAPE_MISMATCH);
-  clika_request_set_output (request, 0, y, NULL);
+  g_assert_true (clika_request_set_output (request, 0, y, NULL) &&
+                 clika_request_run (request, NULL));
   clika_request_set_input (request, 0, row, NULL);
   assert_fails (clika_request_run (request, &error), INVALID_ARGUMENT);
+  g_assert_null (clika_request_get_output (request, 0));
   g_assert_true (clika_request_set_output (request, 0, NULL, NULL) &&
                  clika_request_run (request, NULL));
   assert_fails (clika_request_set_named_input (request, "z", x, &error), NOT_FOUND);
