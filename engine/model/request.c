@@ -202,6 +202,22 @@ run_once (ClikaRequest *request, ClikaTeam *team)
   return run.overflowed;
 }
 
+/* A tensor that wraps NULL will do to prepare a request, but not to run it. */
+static gboolean
+check_elements (ClikaRequest *request)
+{
+  for (guint slot = 0; slot < clika_model_get_n_inputs (request->model); slot++) {
+    const ClikaTensor *input = request->inputs[slot];
+
+    if (clika_tensor_get_size (input) == 0 || clika_tensor_get_data (input))
+      continue;
+    clika_tensors_clear (request->outputs, clika_model_get_n_outputs (request->model));
+    return CLIKA_FAIL (&request->error, INVALID_ARGUMENT, "input \"%s\" wraps NULL",
+                       clika_model_get_input (request->model, slot)->name);
+  }
+  return TRUE;
+}
+
 /* Sixteen-bit arithmetic keeps an outlier's neighbours right in each layer, but a network blows its
  * rounding error up until it spoils whatever sees it. Pictures cannot have one. */
 static gboolean
@@ -231,6 +247,8 @@ run_alone (ClikaRequest *request, ClikaTeam *team)
 {
   gint64 start = g_get_monotonic_time ();
 
+  if (!check_elements (request))
+    return;
   request->wants_exact = request->keeps_exact || needs_exact (request, team);
   while (run_once (request, team))
     continue;

@@ -95,6 +95,19 @@ test_two_buffers (void)
   assert_summary (clika_tensor_slice (all, 0, 2, 6, 1, NULL), "float32[4] on cpu: [-1, 1, -2, 4]");
 }
 
+static void
+test_no_memory (void)
+{
+  g_autoptr (ClikaModel) model = load (NULL, "twice.onnx", NULL);
+  g_autoptr (ClikaTensor) hollow =
+      clika_tensor_wrap (CLIKA_TYPE_FLOAT32, SHAPE (1, 2), NULL, NULL, NULL, NULL);
+  g_autoptr (ClikaTensor) empty =
+      clika_tensor_wrap (CLIKA_TYPE_FLOAT32, SHAPE (0, 2), NULL, NULL, NULL, NULL);
+
+  assert_fails (run (NULL, model, hollow, &error), INVALID_ARGUMENT);
+  assert_summary (run (NULL, model, empty, NULL), "float32[0,2] on cpu: []");
+}
+
 static gpointer
 run_often (gpointer model)
 {
@@ -322,6 +335,7 @@ main (int argc, char **argv)
   add_balanced_test ("/models/bytes", test_bytes);
   add_balanced_test ("/models/buffers", test_buffers);
   add_balanced_test ("/models/two-buffers", test_two_buffers);
+  add_balanced_test ("/models/no-memory", test_no_memory);
   add_balanced_test ("/models/threads", test_threads);
   add_balanced_test ("/models/shapes", test_shapes);
   add_balanced_test ("/models/guards", test_guards);
