@@ -27,6 +27,9 @@ run_task (gpointer data, G_GNUC_UNUSED gpointer unused)
   clika_context_unref (task->context);
   for (guint i = 0; i < work->n_outputs; i++)
     clika_tensor_settle (promises[i], results[i], error);
+  /* Only now, since the callback of one output may read the others. */
+  for (guint i = 0; i < work->n_outputs; i++)
+    clika_tensor_announce (promises[i]);
   clika_tensors_clear (promises, work->n_outputs);
   clika_promise_set_queue (NULL);
 }

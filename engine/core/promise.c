@@ -79,6 +79,12 @@ clika_tensor_settle (ClikaTensor *tensor, ClikaTensor *result, const GError *err
   promise->is_settled = TRUE;
   g_cond_broadcast (&promise->settled);
   g_mutex_unlock (&promise->lock);
+}
+
+void
+clika_tensor_announce (ClikaTensor *tensor)
+{
+  ClikaPromise *promise = tensor->promise;
 
   for (Watcher *watcher; (watcher = g_queue_pop_head (&promise->watchers)); g_free (watcher))
     watcher->callback (tensor, promise->failure, watcher->user_data);

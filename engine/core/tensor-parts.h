@@ -83,9 +83,10 @@ void clika_tensor_load (ClikaTensor *tensor);
 void clika_tensor_unload (ClikaTensor *tensor);
 
 /* A tensor that is not ready. clika_tensor_settle() makes it @result, which it takes, or else a
- * failure with a copy of @error, and then calls its callbacks. */
+ * failure with a copy of @error. After that, clika_tensor_announce() calls its callbacks. */
 ClikaTensor *clika_tensor_new_promised (gconstpointer queue);
 void clika_tensor_settle (ClikaTensor *tensor, ClikaTensor *result, const GError *error);
+void clika_tensor_announce (ClikaTensor *tensor);
 /* From now on, this thread is the one that settles the tensors of @queue. */
 void clika_promise_set_queue (gconstpointer queue);
 void clika_promise_free (ClikaPromise *promise);

@@ -108,6 +108,40 @@ test_no_memory (void)
   assert_summary (run (NULL, model, empty, NULL), "float32[0,2] on cpu: []");
 }
 
+static void
+read_other (G_GNUC_UNUSED ClikaTensor *tensor, G_GNUC_UNUSED const GError *error, gpointer other)
+{
+  assert_summary (other, "float32[3] on cpu: [0, 1, 4]");
+}
+
+static gboolean
+pass_gate (const ClikaBoxedCall *call, ClikaTensor *const *outputs, gpointer gate, GError **error)
+{
+  g_async_queue_pop (gate);
+  return clika_tensor_assign (outputs[0], call->inputs[0], error);
+}
+
+static void
+test_callback_reads_all (void)
+{
+  g_autoptr (GAsyncQueue) gate = g_async_queue_new ();
+  const ClikaOperator *op = clika_operator_register (
+      &(ClikaOperatorDefinition){
+          {"test.Gate", 1, 1, 1, 0}, .reference = pass_gate, .user_data = gate},
+      NULL);
+  g_autoptr (ClikaModel) model = load (NULL, "pair.onnx", NULL);
+  g_autoptr (ClikaContext) queue = clika_queue_new (NULL, NULL);
+  g_autoptr (ClikaTensor) x = count_up (SHAPE (3)), held = NULL;
+  ClikaBinding outputs[2] = {0};
+
+  clika_operator_call (queue, op, &(ClikaBoxedCall){&x, .n_inputs = 1}, &held, 1, NULL);
+  g_assert_true (clika_model_call (queue, model, &(ClikaBinding){NULL, held}, 1, outputs, 2, NULL));
+  clika_tensor_on_ready (outputs[0].tensor, read_other, outputs[1].tensor);
+  clika_tensor_unref (outputs[0].tensor);
+  g_async_queue_push (gate, gate);
+  g_assert_true (clika_queue_wait (queue, NULL));
+}
+
 static gpointer
 run_often (gpointer model)
 {
@@ -336,6 +370,7 @@ main (int argc, char **argv)
   add_balanced_test ("/models/buffers", test_buffers);
   add_balanced_test ("/models/two-buffers", test_two_buffers);
   add_balanced_test ("/models/no-memory", test_no_memory);
+  add_balanced_test ("/models/callback-reads-all", test_callback_reads_all);
   add_balanced_test ("/models/threads", test_threads);
   add_balanced_test ("/models/shapes", test_shapes);
   add_balanced_test ("/models/guards", test_guards);

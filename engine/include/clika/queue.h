@@ -28,7 +28,7 @@ typedef void (*ClikaReadyCallback) (ClikaTensor *tensor, const GError *error, gp
 
 /* Calls @callback exactly once: before returning if @tensor is ready or NULL, and otherwise on its
  * queue's thread. There it may queue more work. Waiting for that queue's own work would never end,
- * and fails. */
+ * and fails. The other outputs of the same call are ready by then. */
 CLIKA_API void clika_tensor_on_ready (ClikaTensor *tensor, ClikaReadyCallback callback,
                                       gpointer user_data);
 
