@@ -278,7 +278,11 @@ check_call (const ClikaBoxedCall *call, guint n_outputs, GError **error)
   for (guint i = 0; i < call->n_attributes; i++)
     if (!CLIKA_GIVEN (call->attributes, error) || !CLIKA_GIVEN (call->attributes[i].name, error))
       return FALSE;
-  return call->n_inputs == 0 || CLIKA_GIVEN (call->inputs, error);
+  /* With the error set, NULL comes from a call that failed, and is no absent input. */
+  for (guint i = 0; i < call->n_inputs; i++)
+    if (!CLIKA_GIVEN (call->inputs, error) || (!call->inputs[i] && error && *error))
+      return FALSE;
+  return TRUE;
 }
 
 gboolean

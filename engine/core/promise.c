@@ -114,7 +114,7 @@ clika_tensor_wait (const ClikaTensor *tensor, GError **error)
       g_cond_wait (&promise->settled, &promise->lock);
     g_mutex_unlock (&promise->lock);
   }
-  if (promise->failure)
+  if (promise->failure && error && !*error)
     g_propagate_error (error, g_error_copy (promise->failure));
   return !promise->failure;
 }

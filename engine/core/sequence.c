@@ -1,5 +1,6 @@
 /* Sequences of tensors. One that is made by appending shares its list with the shorter ones before
  * it, so that a loop builds it in linear time. */
+#include <clika/queue.h>
 #include <clika/views.h>
 #include <stdlib.h>
 
@@ -76,7 +77,7 @@ clika_tensor_new_sequence (ClikaTensor *const *items, guint count, GError **erro
   if (count > 0 && !CLIKA_GIVEN (items, error))
     return NULL;
   for (guint i = 0; i < count; i++)
-    if (!check_item (items[i], items[0], i, error))
+    if (!clika_tensor_wait (items[i], error) || !check_item (items[i], items[0], i, error))
       return NULL;
 
   g_autoptr (ClikaTensor) sequence =

@@ -63,11 +63,9 @@ load_and_place (ClikaContext *context, const char *path, GBytes *bytes, GError *
 ClikaModel *
 clika_model_load (ClikaContext *context, const char *path, GError **error)
 {
-  if (!context || !path) {
-    g_set_error (error, CLIKA_ERROR, CLIKA_STATUS_INVALID_ARGUMENT, "no %s was given",
-                 context ? "model" : "context");
+  if (!CLIKA_GIVEN (context, error) ||
+      !(path || CLIKA_FAIL (error, INVALID_ARGUMENT, "no model was given")))
     return NULL;
-  }
 
   g_autofree char *file =
       g_file_test (path, G_FILE_TEST_IS_DIR) ? clika_hub_find_model (path, error) : g_strdup (path);

@@ -85,6 +85,8 @@ clika_request_set_input (ClikaRequest *request, guint slot, ClikaTensor *tensor,
 {
   if (!check_slot (request, slot, error))
     return FALSE;
+  if (!tensor && error && *error)
+    return FALSE;
   if (!tensor && !clika_model_get_input (request->model, slot)->is_optional)
     return CLIKA_FAIL (error, INVALID_ARGUMENT, "no tensor was given for input %u", slot);
 

@@ -142,6 +142,26 @@ test_callback_reads_all (void)
   g_assert_true (clika_queue_wait (queue, NULL));
 }
 
+static void
+test_first_error_is_kept (void)
+{
+  g_autoptr (GError) first = NULL;
+  g_autoptr (ClikaModel) model = load (NULL, "twice.onnx", NULL);
+  g_autoptr (ClikaContext) queue = clika_queue_new (NULL, NULL);
+  g_autoptr (ClikaTensor) x = count_up (SHAPE (1, 2)), failed = clika_matmul (queue, x, x, NULL);
+  ClikaTensor *none = clika_tensor_new_sequence (&failed, 1, &first), *y;
+
+  g_assert_error (first, CLIKA_ERROR, CLIKA_STATUS_SHAPE_MISMATCH);
+  g_assert_null (clika_tensor_copy (failed, &first));
+  g_assert_null (clika_tensor_new_sequence (&none, 1, &first));
+  g_assert_null (clika_model_load (NULL, "twice.onnx", &first));
+  g_assert_null (run (NULL, model, none, &first));
+  g_assert_false (clika_operator_call (NULL, clika_operator_lookup ("Clip", NULL),
+                                       &(ClikaBoxedCall){(ClikaTensor *[]){x, none}, .n_inputs = 2},
+                                       &y, 1, &first));
+  g_assert_error (first, CLIKA_ERROR, CLIKA_STATUS_SHAPE_MISMATCH);
+}
+
 static gpointer
 run_often (gpointer model)
 {
@@ -371,6 +391,7 @@ main (int argc, char **argv)
   add_balanced_test ("/models/two-buffers", test_two_buffers);
   add_balanced_test ("/models/no-memory", test_no_memory);
   add_balanced_test ("/models/callback-reads-all", test_callback_reads_all);
+  add_balanced_test ("/models/first-error-is-kept", test_first_error_is_kept);
   add_balanced_test ("/models/threads", test_threads);
   add_balanced_test ("/models/shapes", test_shapes);
   add_balanced_test ("/models/guards", test_guards);
