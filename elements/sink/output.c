@@ -114,6 +114,22 @@ open_file (const char *path, ClikaIfExists if_exists, struct stat *identity, cha
   return *backup ? open_locked (path, if_exists, identity, error) : -1;
 }
 
+/* A crash or a full disk leaves half a line, which would spoil the next one too. */
+static gboolean
+ends_within_line (const char *path, const struct stat *identity)
+{
+  const int fd = S_ISREG (identity->st_mode) && identity->st_size > 0
+                     ? g_open (path, O_RDONLY | O_CLOEXEC | O_NONBLOCK, 0)
+                     : -1;
+  char last;
+
+  if (fd < 0)
+    return FALSE;
+  const gboolean is_torn = pread (fd, &last, 1, identity->st_size - 1) == 1 && last != '\n';
+  close (fd);
+  return is_torn;
+}
+
 static ClikaOutput *
 open_or_join (const char *path, ClikaIfExists if_exists, char **backup, GError **error)
 {
@@ -142,7 +158,7 @@ open_or_join (const char *path, ClikaIfExists if_exists, char **backup, GError *
   output->name = is_standard ? g_strdup ("standard output") : g_filename_display_name (path);
   output->fd = fd;
   output->identity = identity;
-  output->pending = g_string_new (NULL);
+  output->pending = g_string_new (!is_standard && ends_within_line (path, &identity) ? "\n" : "");
   g_mutex_init (&output->lock);
   outputs = g_list_prepend (outputs, output);
   return output;

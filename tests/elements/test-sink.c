@@ -92,6 +92,13 @@ GST_START_TEST (an_existing_file_is_kept_unless_told_otherwise)
   assert_file ("old.json", FIRST_LINE FIRST_LINE);
   fail_unless_equals_int (detect (1, "", "location=old.json if-exists=replace"), 0);
   assert_file ("old.json", FIRST_LINE);
+
+  fail_unless (g_file_set_contents ("old.json", "{\"pt", -1, NULL));
+  fail_unless_equals_int (detect (1, "", "location=old.json if-exists=append"), 0);
+  assert_file ("old.json", "{\"pt\n" FIRST_LINE);
+  fail_unless (g_file_set_contents ("old.json", "{\"pt", -1, NULL));
+  fail_unless_equals_int (detect (1, "", "location=old.json if-exists=replace"), 0);
+  assert_file ("old.json", FIRST_LINE);
 }
 GST_END_TEST
 
