@@ -4,15 +4,18 @@
 
 #define REGEX_FLAGS (G_REGEX_CASELESS | G_REGEX_RAW | G_REGEX_DOTALL)
 
-/* Many cameras take their password as a parameter, and SRT its passphrase. */
+/* A user without a password is often a token. Many cameras take their password as a parameter, some
+ * as in "/user=me_password=x", and SRT its passphrase. */
 static char *
-hide_parameters (const char *text)
+hide_credentials (const char *text)
 {
-  g_autoptr (GRegex) secret =
-      g_regex_new ("([?&;][\\w-]*(?:pass|pwd|pw\\b|token|secret|key|auth)[\\w-]*=)[^&\\s]*",
-                   REGEX_FLAGS, 0, NULL);
+  g_autoptr (GRegex) user = g_regex_new ("://[^/?\\s]*@", REGEX_FLAGS, 0, NULL);
+  g_autofree char *anonymous = g_regex_replace_literal (user, text, -1, 0, "://", 0, NULL);
+  g_autoptr (GRegex) secret = g_regex_new (
+      "([?&;=][\\w-]*(?:pass|pwd|pw\\b|token|secret|key|auth|sig\\b|signature)[\\w-]*=)[^&\\s]*",
+      REGEX_FLAGS, 0, NULL);
 
-  return g_regex_replace (secret, text, -1, 0, "\\1***", 0, NULL);
+  return g_regex_replace (secret, anonymous, -1, 0, "\\1***", 0, NULL);
 }
 
 static char *
@@ -47,7 +50,7 @@ clika_location_init (ClikaLocation *location, const char *uri_or_path)
   } else {
     location->address = g_strdup (uri_or_path);
   }
-  location->name = hide_parameters (location->address);
+  location->name = hide_credentials (location->address);
 }
 
 void
@@ -90,5 +93,5 @@ clika_location_hide_secrets (const ClikaLocation *location, const char *text)
       g_string_replace (hidden, secret, ":***@", 0);
     }
   }
-  return hide_parameters (hidden->str);
+  return hide_credentials (hidden->str);
 }

@@ -19,6 +19,13 @@ test_secrets (void)
        "http://127.0.0.1/a?usr=me&pwd=***&n=1"},
       {"srt://127.0.0.1:8?passphrase=sesame", NULL, "srt://127.0.0.1:8?passphrase=sesame",
        "srt://127.0.0.1:8?passphrase=***"},
+      {"mqtt://sesame@127.0.0.1/a@b", NULL, "mqtt://sesame@127.0.0.1/a@b", "mqtt://127.0.0.1/a@b"},
+      {"rtsp://127.0.0.1/user=me_password=sesame_channel=1", NULL,
+       "rtsp://127.0.0.1/user=me_password=sesame_channel=1",
+       "rtsp://127.0.0.1/user=me_password=***"},
+      {"http://127.0.0.1/a?sig=sesame&X-Amz-Signature=sesame", NULL,
+       "http://127.0.0.1/a?sig=sesame&X-Amz-Signature=sesame",
+       "http://127.0.0.1/a?sig=***&X-Amz-Signature=***"},
   };
 
   for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
