@@ -18,7 +18,7 @@
   F (connack_string) F (connect_async) F (connect_callback_set) F (destroy) F (disconnect) \
   F (int_option) F (lib_init) F (log_callback_set) F (loop_misc) F (loop_read) F (loop_write) \
   F (new) F (pub_topic_check) F (publish) F (publish_callback_set) F (socket) F (strerror) \
-  F (tls_set) F (username_pw_set) F (want_write)
+  F (tls_set) F (username_pw_set) F (validate_utf8) F (want_write)
 // clang-format on
 
 static struct {
@@ -87,6 +87,8 @@ clika_broker_address_parse (ClikaBrokerAddress *address, const char *uri, GError
       g_uri_get_fragment (parts) || mosquitto.pub_topic_check (path + 1) != MOSQ_ERR_SUCCESS)
     return refuse (address, "write mqtt://[user:password@]host[:port]/topic, with no + or #",
                    error);
+  if (mosquitto.validate_utf8 (path + 1, (int) strlen (path + 1)) != MOSQ_ERR_SUCCESS)
+    return refuse (address, "a topic cannot have control characters", error);
 
   address->host = g_strdup (host);
   address->topic = g_strdup (path + 1);

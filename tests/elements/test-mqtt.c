@@ -231,6 +231,7 @@ GST_START_TEST (a_bad_location_is_refused_at_the_start)
   static const char *const cases[][2] = {
       {"mqtt://" LOGIN, "/topic"},
       {"mqtt://" LOGIN "/a/+", "/topic"},
+      {"mqtt://" LOGIN "/a%0Db", "control characters"},
       {"mqtt://" LOGIN "/a ca-file=pets.txt", "mqtts://"},
       {"mqtts://" LOGIN "/a ca-file=missing.pem", "missing.pem"},
       {"mqtts://" LOGIN "/a cert-file=pets.txt", "key-file"},
