@@ -28,7 +28,11 @@ clika_handler_open (const ClikaHandlerSource *source, GError **error)
   handler->model = clika_model_ref (source->model);
   handler->gpu = clika_model_get_gpu (source->model);
   g_mutex_init (&handler->lock);
-  return klass->open (handler, source, error) ? g_steal_pointer (&handler) : NULL;
+  if (!klass->open (handler, source, error))
+    return NULL;
+  /* The runs that tried the model out are not the stream's. */
+  handler->counted = clika_model_get_counts (handler->model);
+  return g_steal_pointer (&handler);
 }
 
 ClikaHandler *

@@ -97,7 +97,8 @@ typedef struct {
 struct ClikaHandler {
   const ClikaHandlerClass *klass;
   ClikaModel *model;
-  int gpu; /* that it runs on, or -1 */
+  ClikaModelCounts counted; /* the model's, when the element's stats last took them */
+  int gpu;                  /* that it runs on, or -1 */
   /* Optional, for open to fill: the media that it puts into its results, and by how much that
    * trails the stream. */
   const char *yields;

@@ -28,8 +28,6 @@ clika_infer_set_handler (ClikaInfer *self, ClikaHandler *handler)
   GST_OBJECT_LOCK (self);
   g_autoptr (ClikaHandler) old = self->handler;
   self->handler = handler;
-  if (old)
-    clika_stats_retire_model (&self->stats, old->model);
   if (handler) {
     clika_context_unref (self->context);
     self->context = clika_context_ref (clika_model_get_context (handler->model));
@@ -184,9 +182,9 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *spec)
   if (id == PROP_INTERVAL)
     g_value_set_uint (value, self->interval);
   else
-    g_value_take_boxed (value, clika_stats_to_structure (
-                                   stats, self->handler ? self->handler->model : NULL,
-                                   self->context ? clika_context_get_device (self->context) : ""));
+    g_value_take_boxed (value,
+                        clika_stats_to_structure (
+                            stats, self->context ? clika_context_get_device (self->context) : ""));
   GST_OBJECT_UNLOCK (self);
 }
 

@@ -14,9 +14,26 @@ update_latency (ClikaStats *stats, double seconds)
   return TRUE;
 }
 
+/* By each work's own handler, since one that has been replaced still finishes its works. */
+static void
+add_runs (ClikaModelCounts *sum, ClikaHandler *handler)
+{
+  const ClikaModelCounts now = clika_model_get_counts (handler->model), before = handler->counted;
+
+  sum->requests += now.requests - before.requests;
+  sum->batch_items += now.batch_items - before.batch_items;
+  sum->seconds += now.seconds - before.seconds;
+  sum->bytes_uploaded += now.bytes_uploaded - before.bytes_uploaded;
+  sum->bytes_downloaded += now.bytes_downloaded - before.bytes_downloaded;
+  if (now.requests > before.requests)
+    sum->last_batch = now.last_batch;
+  handler->counted = now;
+}
+
 gboolean
 clika_stats_add (ClikaStats *stats, const ClikaWork *work)
 {
+  add_runs (&stats->runs, work->handler);
   stats->frames += work->buffer != NULL;
   stats->skips += work->skipped;
   stats->bytes_copied += work->bytes_copied;
@@ -31,27 +48,10 @@ clika_stats_add (ClikaStats *stats, const ClikaWork *work)
          update_latency (stats, (double) (work->ended - work->arrived) / G_USEC_PER_SEC);
 }
 
-void
-clika_stats_retire_model (ClikaStats *stats, const ClikaModel *model)
-{
-  ClikaModelCounts counts = clika_model_get_counts (model), *sum = &stats->earlier_runs;
-
-  sum->requests += counts.requests;
-  sum->batch_items += counts.batch_items;
-  sum->seconds += counts.seconds;
-  sum->bytes_uploaded += counts.bytes_uploaded;
-  sum->bytes_downloaded += counts.bytes_downloaded;
-  if (counts.requests > 0)
-    sum->last_batch = counts.last_batch;
-}
-
 GstStructure *
-clika_stats_to_structure (ClikaStats stats, const ClikaModel *model, const char *device)
+clika_stats_to_structure (ClikaStats stats, const char *device)
 {
-  if (model)
-    clika_stats_retire_model (&stats, model);
-
-  const ClikaModelCounts *runs = &stats.earlier_runs;
+  const ClikaModelCounts *runs = &stats.runs;
   double mean_batch = (double) runs->batch_items / (double) MAX (runs->requests, 1);
   guint64 downloaded = runs->bytes_downloaded + stats.bytes_downloaded;
   return gst_structure_new ("clika-stats",                                               //

@@ -301,6 +301,31 @@ GST_START_TEST (a_new_model_takes_over_with_its_labels_and_a_bad_one_does_not)
 }
 GST_END_TEST
 
+GST_START_TEST (runs_add_up_over_a_change_of_model)
+{
+  g_autoptr (Pipeline) pipeline =
+      pipeline_new (APPSRC "in ! clikainfer name=infer model=detector.onnx batch=64 batch-wait=500 "
+                           "! fakesink async=false");
+  GstElement *infer = pipeline_get (pipeline, "infer");
+  g_autoptr (GstMessage) news = NULL;
+  guint n = 0;
+
+  pipeline_play (pipeline);
+  push_frames (pipeline, "in", 0, n++);
+  while (gst_app_src_get_current_level_bytes (pipeline_get (pipeline, "in")) > 0)
+    g_usleep (G_TIME_SPAN_MILLISECOND);
+  g_object_set (infer, "model", "detector.onnx", NULL);
+  for (; !news; n++) {
+    push_frames (pipeline, "in", n, n);
+    news = gst_bus_timed_pop_filtered (GST_ELEMENT_BUS (pipeline), 20 * GST_MSECOND,
+                                       GST_MESSAGE_ELEMENT);
+  }
+  gst_app_src_end_of_stream (pipeline_get (pipeline, "in"));
+  pipeline_run (pipeline);
+  fail_unless_equals_uint64 (get_stat (infer, "runs"), n);
+}
+GST_END_TEST
+
 GST_START_TEST (it_stops_while_models_change)
 {
   g_autoptr (GRand) random = g_rand_new_with_seed (3);
@@ -335,5 +360,6 @@ add_tests (TCase *tests)
   tcase_add_test (tests, a_live_stream_skips_to_its_newest_frame);
   tcase_add_test (tests, a_live_stream_is_not_held_up_by_a_model_that_hardly_ends);
   tcase_add_test (tests, a_new_model_takes_over_with_its_labels_and_a_bad_one_does_not);
+  tcase_add_test (tests, runs_add_up_over_a_change_of_model);
   tcase_add_test (tests, it_stops_while_models_change);
 }
