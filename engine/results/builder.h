@@ -29,8 +29,8 @@ void clika_results_hold_tensor (ClikaResults *results, ClikaTensor *tensor);
 void clika_results_hold (ClikaResults *results, ClikaResults *other);
 
 gboolean clika_results_have_class_map (const ClikaResults *results);
-/* The labels of each model that looked for where things are; a classifier's are not among them.
- * NULL once @index is past the last. */
+/* The labels of each model that looked for where things are, or when they are heard; those of a
+ * picture's classifier are not among them. NULL once @index is past the last. */
 ClikaLabels *clika_results_get_labels (const ClikaResults *results, guint index);
 gboolean clika_results_has_labels (const ClikaResults *results, const ClikaLabels *labels);
 /* The table that the label of @category lies in, or NULL. */

@@ -1,7 +1,7 @@
 #include <clika/label-filter.h>
 
 #include "engine/core/text.h"
-#include "engine/results/private.h"
+#include "engine/results/builder.h"
 
 /* The caches start again past these sizes, for streams whose labels keep changing. */
 enum {
@@ -116,15 +116,6 @@ find_known_names (ClikaLabelFilter *filter, ClikaLabels *labels)
   return known;
 }
 
-/* In sound, every model with labels says when they are heard. */
-static ClikaLabels *
-get_table (const ClikaResults *results, guint index)
-{
-  if (!clika_results_get_span (results))
-    return clika_results_get_labels (results, index);
-  return index < results->labels->len ? results->labels->pdata[index] : NULL;
-}
-
 const char *
 clika_label_filter_find_uncovered (ClikaLabelFilter *filter, const ClikaResults *results)
 {
@@ -140,7 +131,7 @@ clika_label_filter_find_uncovered (ClikaLabelFilter *filter, const ClikaResults 
     gboolean covered = FALSE;
     ClikaLabels *labels;
 
-    for (guint table = 0; !covered && (labels = get_table (results, table)); table++)
+    for (guint table = 0; !covered && (labels = clika_results_get_labels (results, table)); table++)
       covered = find_known_names (filter, labels)[i];
     if (!covered)
       return g_array_index (filter->names, Name, i).typed;

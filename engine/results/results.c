@@ -51,8 +51,8 @@ clika_results_have_class_map (const ClikaResults *results)
 ClikaLabels *
 clika_results_get_labels (const ClikaResults *results, guint index)
 {
-  const gboolean locate =
-      results->flags & CLIKA_RESULTS_OBJECTS || clika_results_have_class_map (results);
+  const gboolean locate = results->flags & CLIKA_RESULTS_OBJECTS || results->single.span ||
+                          clika_results_have_class_map (results);
 
   return locate && index < results->labels->len ? results->labels->pdata[index] : NULL;
 }

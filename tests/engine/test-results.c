@@ -271,6 +271,21 @@ test_packing_keeps_the_choice_of_classes (void)
   g_assert_cmpstr (clika_label_filter_find_uncovered (both, read), ==, "1");
 }
 
+static void
+test_packing_keeps_the_labels_of_sound (void)
+{
+  g_autoptr (ClikaLabels) labels = clika_labels_new_numbered (2);
+  g_autoptr (ClikaResults) results = clika_results_new (0, 0, CLIKA_RESULTS_CLASSES);
+  g_autoptr (ClikaLabelFilter) filter = clika_label_filter_new ("1,2");
+
+  clika_results_set_span (results, (ClikaSpan){0, 1});
+  clika_results_hold_labels (results, labels);
+  g_autoptr (GBytes) packed = clika_results_pack (results);
+  g_autoptr (ClikaResults) read =
+      clika_results_unpack (g_bytes_get_data (packed, NULL), g_bytes_get_size (packed), NULL);
+  g_assert_cmpstr (clika_label_filter_find_uncovered (filter, read), ==, "2");
+}
+
 int
 main (int argc, char **argv)
 {
@@ -282,5 +297,6 @@ main (int argc, char **argv)
   g_test_add_func ("/results/shapes", test_shapes_follow_the_picture);
   g_test_add_func ("/results/packing", test_packing);
   g_test_add_func ("/results/packed-choice", test_packing_keeps_the_choice_of_classes);
+  g_test_add_func ("/results/packed-sound", test_packing_keeps_the_labels_of_sound);
   return g_test_run ();
 }
