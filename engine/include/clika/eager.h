@@ -84,7 +84,7 @@ typedef enum {
   CLIKA_SMALLEST,
   CLIKA_NORM,    /* Euclidean */
   CLIKA_ARG_MAX, /* these two take exactly one axis, and give int64 */
-  CLIKA_ARG_MIN,
+  CLIKA_ARG_MIN, /* for both, NaN is greater than any number */
 } ClikaAggregate;
 
 /* Over @n_axes @axes, or with none over all. With @keep_axes they stay, with size 1. */
