@@ -15,12 +15,15 @@
 #define MAX_MASKS 4
 /* A score that is replaced by this or less gets no weight. */
 #define HIDING_FILL (-1e4F)
-/* Adding this replaces a score, whatever it was, and a few of them do not overflow. */
+/* Adding this or less replaces a score, whatever it was. */
 #define SWALLOWING_ADDEND (-1e30F)
+/* Adding this or more leaves a score far above any fill. */
+#define LEAST_BIAS (-1e3F)
 
 typedef struct {
   const ClikaNode *node; /* an Add or a Where */
   guint scores_side;
+  float fill;      /* 0 for an Add */
   gboolean zeroes; /* the weights that it hides are set to zero after the softmax too */
 } Mask;
 
@@ -30,7 +33,7 @@ typedef struct {
   gboolean is_guarded, is_scaled;
   float scale;
   guint n_steps, n_masks;
-  Mask masks[MAX_MASKS];
+  Mask masks[MAX_MASKS]; /* the last that is applied comes first */
 } Trace;
 
 static gboolean
@@ -138,15 +141,15 @@ match_shift (const Trace *trace, const ClikaNode *node)
              : NULL;
 }
 
+/* Whether @node masks its operand @side. If so, it fills in @mask. */
 static gboolean
-can_mask (const ClikaNode *node, guint side)
+match_mask (const ClikaNode *node, guint side, Mask *mask)
 {
-  float fill;
-
-  if (clika_node_is (node, "Add")
-          ? side > 1
-          : !clika_node_is (node, "Where") || side == 0 ||
-                !clika_match_scalar (node->inputs[3 - side], &fill) || !(fill <= HIDING_FILL))
+  *mask = (Mask){node, .scores_side = side};
+  if (clika_node_is (node, "Add") ? side > 1
+                                  : !clika_node_is (node, "Where") || side == 0 ||
+                                        !clika_match_scalar (node->inputs[3 - side], &mask->fill) ||
+                                        !(mask->fill <= HIDING_FILL))
     return FALSE;
   return clika_keeps_shape (node, node->inputs[side]);
 }
@@ -176,8 +179,8 @@ trace_scores (Trace *trace)
     Trace attempt = *trace;
 
     attempt.value = node->inputs[side];
-    attempt.masks[attempt.n_masks++] = (Mask){node, side, FALSE};
-    if (can_mask (node, side) && clika_value_sole_user (attempt.value) && trace_scores (&attempt)) {
+    if (match_mask (node, side, &attempt.masks[attempt.n_masks++]) &&
+        clika_value_sole_user (attempt.value) && trace_scores (&attempt)) {
       *trace = attempt;
       return TRUE;
     }
@@ -205,6 +208,37 @@ absorb_zeroing (Trace *trace, const ClikaNode *zeroing)
       !clika_shape_equal (&mask->node->outputs[0]->shape, &zeroing->outputs[0]->shape))
     return FALSE;
   return mask->zeroes = trace->is_guarded = TRUE;
+}
+
+static gboolean
+adds_bias (const Mask *mask)
+{
+  const ClikaTensor *addend = clika_node_is (mask->node, "Add")
+                                  ? mask->node->inputs[1 - mask->scores_side]->constant
+                                  : NULL;
+  const float *elements = addend ? clika_tensor_get_data (addend) : NULL;
+
+  for (gint64 i = 0; elements && i < clika_tensor_get_count (addend); i++)
+    if (!(elements[i] >= LEAST_BIAS))
+      return FALSE;
+  return elements != NULL;
+}
+
+/* The kernel can only add to the scores, so a mild fill becomes one that swallows them. In a row
+ * that is all hidden, that shows if another mask changes the fill or hides keys with another. */
+static gboolean
+can_join_masks (const Trace *trace)
+{
+  const Mask *end = trace->masks + trace->n_masks;
+
+  for (const Mask *mask = trace->masks; mask < end; mask++) {
+    if (mask->fill == 0 || mask->fill <= SWALLOWING_ADDEND)
+      continue;
+    for (const Mask *other = trace->masks; other < end; other++)
+      if (other->fill != mask->fill && (other < mask || !adds_bias (other)))
+        return FALSE;
+  }
+  return TRUE;
 }
 
 /* Traces an operand of the second product back to the first. */
@@ -242,7 +276,8 @@ trace_weights (Trace *trace)
   ClikaValue *unshifted = match_shift (trace, trace->value->producer);
   if (unshifted)
     trace->value = unshifted;
-  return trace_scores (trace) && (!zeroing || absorb_zeroing (trace, zeroing));
+  return trace_scores (trace) && can_join_masks (trace) &&
+         (!zeroing || absorb_zeroing (trace, zeroing));
 }
 
 /* Takes the constant factors out of the steps that lead to @product's operand @side alone. */
@@ -314,42 +349,60 @@ skip_expansion (ClikaValue *value)
   return clika_node_is (value->producer, "Expand") ? value->producer->inputs[0] : value;
 }
 
+/* Makes @value, of a @shape that broadcasts to the scores of @mask, broadcast to @heads. */
 static ClikaValue *
-build_mask (ClikaBuilder *builder, Mask mask, const ClikaShape *heads)
+conform_mask (ClikaBuilder *builder, ClikaValue *value, const ClikaShape *shape, const Mask *mask,
+              const ClikaShape *heads)
 {
-  const ClikaNode *choice = mask.node;
-  ClikaValue *sides[3] = {NULL}, *addend = NULL;
-  float fill;
-
-  if (clika_node_is (mask.node, "Add")) {
-    addend = skip_expansion (mask.node->inputs[1 - mask.scores_side]);
-    choice = addend->producer;
-    if (clika_node_is (choice, "Where") && clika_match_scalar (choice->inputs[1], &fill) &&
-        clika_match_scalar (choice->inputs[2], &fill))
-      memcpy (sides, choice->inputs, sizeof sides);
-  } else {
-    clika_match_scalar (choice->inputs[3 - mask.scores_side], &fill);
-    sides[mask.scores_side] = clika_build_scalar (builder, CLIKA_TYPE_FLOAT32, 0);
-    sides[3 - mask.scores_side] = clika_build_scalar (
-        builder, CLIKA_TYPE_FLOAT32, isinf (fill) || mask.zeroes ? -INFINITY : SWALLOWING_ADDEND);
-  }
-
-  gboolean is_choice = !addend || sides[1];
-  ClikaShape shape = (is_choice ? skip_expansion (choice->inputs[0]) : addend)->shape;
-  if (is_choice)
-    addend = clika_build (builder, "Where", skip_expansion (choice->inputs[0]), sides[1], sides[2]);
-
-  const ClikaShape *scores = &mask.node->outputs[0]->shape;
+  const ClikaShape *scores = &mask->node->outputs[0]->shape;
   ClikaShape four = to_rank_four (scores);
   if (scores->rank <= 4 && clika_shape_equal (&four, heads))
-    return addend;
+    return value;
 
-  ClikaShape full = restack (*scores, &shape);
-  four = restack (*heads, &shape);
+  ClikaShape full = restack (*scores, shape);
+  four = restack (*heads, shape);
   return clika_build_reshape (
       builder,
-      clika_build (builder, "Expand", addend, clika_build_dims (builder, full.dims, full.rank)),
+      clika_build (builder, "Expand", value, clika_build_dims (builder, full.dims, full.rank)),
       &four);
+}
+
+/* These two return what to add to the scores, given that for the @earlier masks, or NULL. */
+static ClikaValue *
+build_sum (ClikaBuilder *builder, const Mask *mask, ClikaValue *earlier, const ClikaShape *heads)
+{
+  ClikaValue *addend = skip_expansion (mask->node->inputs[1 - mask->scores_side]);
+  const ClikaNode *choice = addend->producer;
+  const ClikaShape *shape = &addend->shape;
+  float fill;
+
+  if (clika_node_is (choice, "Where") && clika_match_scalar (choice->inputs[1], &fill) &&
+      clika_match_scalar (choice->inputs[2], &fill)) {
+    ClikaValue *flags = skip_expansion (choice->inputs[0]);
+
+    shape = &flags->shape;
+    addend = clika_build (builder, "Where", flags, choice->inputs[1], choice->inputs[2]);
+  }
+  addend = conform_mask (builder, addend, shape, mask, heads);
+  return earlier ? clika_build (builder, "Add", earlier, addend) : addend;
+}
+
+static ClikaValue *
+build_choice (ClikaBuilder *builder, const Mask *mask, ClikaValue *earlier, const ClikaShape *heads)
+{
+  ClikaValue *flags = skip_expansion (mask->node->inputs[0]), *sides[3] = {NULL};
+  const ClikaShape *shape = &flags->shape;
+
+  sides[mask->scores_side] =
+      earlier ? earlier : clika_build_scalar (builder, CLIKA_TYPE_FLOAT32, 0);
+  sides[3 - mask->scores_side] = clika_build_scalar (
+      builder, CLIKA_TYPE_FLOAT32, mask->zeroes ? -INFINITY : MIN (mask->fill, SWALLOWING_ADDEND));
+  if (earlier)
+    flags = conform_mask (builder, flags, shape, mask, heads);
+
+  /* Alone, it is made while it is small. */
+  ClikaValue *addend = clika_build (builder, "Where", flags, sides[1], sides[2]);
+  return earlier ? addend : conform_mask (builder, addend, shape, mask, heads);
 }
 
 /* The shape of the scores, grouped as a mask needs them or else as the queries were at first. */
@@ -388,11 +441,9 @@ fuse (ClikaGraph *graph, ClikaNode *node, guint weights_side, Trace *trace, GErr
         conform (&builder, product->inputs[side], side == 1, product, &heads);
   spec.inputs[CLIKA_ATTENTION_VALUES] =
       conform (&builder, node->inputs[1 - weights_side], weights_side == 1, node, &heads);
-  for (guint i = 0; i < trace->n_masks; i++) {
-    ClikaValue *addend = build_mask (&builder, trace->masks[i], &heads);
-
-    *mask = *mask ? clika_build (&builder, "Add", *mask, addend) : addend;
-  }
+  for (guint i = trace->n_masks; i-- > 0;)
+    *mask = (clika_node_is (trace->masks[i].node, "Add") ? build_sum : build_choice) (
+        &builder, &trace->masks[i], *mask, &heads);
 
   ClikaValue *result = clika_build_attention (&builder, &spec);
   if (weights_side == 1)

@@ -27,17 +27,25 @@ def parse(lines):
 
 SEEN = random.random((BATCH, 1, QUERIES, KEYS)) < 0.8
 SEEN[0, 0, 3] = False
+CAUSAL = np.tri(QUERIES, KEYS, dtype=bool)
+# Padding on the left, which with that leaves the first queries no key.
+UNPADDED = np.arange(KEYS) >= np.reshape([2, 0], (BATCH, 1, 1, 1))
 INPUTS = {
     "q": noise(BATCH, HEADS, QUERIES, DEPTH),
     "k": noise(BATCH, HEADS, KEYS, DEPTH),
     "v": noise(BATCH, HEADS, KEYS, DEPTH + 3),
     "seen": SEEN,
     "padding": np.where(SEEN[:, :, :1], 0, LOWEST).astype(np.float32),
+    "unpadded": UNPADDED,
+    "left": np.where(UNPADDED, 0, LOWEST).astype(np.float32),
 }
 CONSTANTS = {
     name: np.float32(value)
     for name, value in {"half": 0.5, "four": 4, "zero": 0, "none": -np.inf, "tiny": -1e9}.items()
 } | {
+    "lowest": LOWEST,
+    "causal": CAUSAL,
+    "steps": np.arange(KEYS, dtype=np.float32) % 2 * 128,
     "bias": noise(HEADS, QUERIES, KEYS),
     "window": noise(BATCH, 1, QUERIES, KEYS),
     "merged": ints(BATCH * HEADS, -1, DEPTH),
@@ -63,6 +71,13 @@ SPELLINGS = {
     "padding": f"{PRODUCT}; r = Mul s,half; m = Add padding,r; {FINISH}",
     "two masks": f"{PRODUCT}; r = Add s,bias; m = Add r,padding; {FINISH}",
     "masked fill": f"{PRODUCT}; m = Where seen,s,tiny; {FINISH}",
+    "two fills": f"{PRODUCT}; a = Where causal,s,tiny; m = Where unpadded,a,tiny; {FINISH}",
+    "fill and padding": f"{PRODUCT}; a = Where causal,s,lowest; m = Add a,left; {FINISH}",
+    "padding and fill": f"{PRODUCT}; a = Add s,left; m = Where causal,a,lowest; {FINISH}",
+    "bias and fill": f"{PRODUCT}; a = Add s,bias; m = Where seen,a,tiny; {FINISH}",
+    "regrouped fills": f"""{PRODUCT}; a = Where causal,s,tiny; b = Reshape a,windows
+        c = Where unpadded,b,tiny; d = Reshape c,merged_scores; e = Where causal,d,tiny
+        m = Reshape e,scores; {FINISH}""",
     "inverted fill": f"{PRODUCT}; hidden = Not seen; m = Where hidden,none,s; {FINISH}",
     "guard": f"""{PRODUCT}; e = Expand seen,scores; a = Where e,zero,none; m = Add s,a
         p = Softmax m axis=3; n = IsNaN p; g = Where n,zero,p; y = MatMul g,v""",
@@ -90,6 +105,8 @@ LOOKALIKES = {
     "softmax over the queries": f"{PRODUCT}; p = Softmax s axis=2; y = MatMul p,v",
     "scaled mask": f"{PRODUCT}; r = Add s,bias; m = Mul r,half; {FINISH}",
     "mild fill": f"{PRODUCT}; m = Where seen,s,zero; {FINISH}",
+    "fill above the padding": f"{PRODUCT}; a = Add s,left; m = Where causal,a,tiny; {FINISH}",
+    "bias on a fill": f"{PRODUCT}; a = Where seen,s,tiny; m = Add a,steps; {FINISH}",
     "only weights masked": f"{PRODUCT}; p = Softmax s; m = Where seen,p,zero; y = MatMul m,v",
     "weights used again": f"""{PRODUCT}; p = Softmax s axis=-1; a = MatMul p,v
         b = ReduceMax p,last; y = Add a,b""",
