@@ -9,9 +9,15 @@
 /* Rows are computed in whole tiles of Winograd's. */
 #define TILE 4
 
+/* How a view parts its storage into rows. Views that differ only in their channels or columns have
+ * the same. */
+typedef struct {
+  gint64 images, height, stride, top;
+} Grid;
+
 /* What is known of a storage, as the steps go by. */
 typedef struct {
-  gint64 height, row_stride; /* of the views that have written it; 0 before the first */
+  Grid grid; /* of the first map that was written to it; until then its height is 0 */
   ClikaRowRange varying;
   ClikaRowRange read; /* by the steps that come later */
 } Contents;
@@ -77,35 +83,48 @@ get_contents (const ClikaExecution *execution, guint step, guint index)
   return &execution->borders->contents[operand->layout.storage->index];
 }
 
-/* Whether the rows of @view are those that @contents speaks of. */
-static gboolean
-has_same_rows (const Contents *contents, const ClikaView *view)
+/* Its height is 0 unless the operand is a map. */
+static Grid
+find_grid (const ClikaExecution *execution, guint step, guint index)
 {
-  return view->rank == 4 && view->shape[CLIKA_ROW_AXIS] == contents->height &&
-         view->strides[CLIKA_ROW_AXIS] == contents->row_stride;
+  const ClikaCall *call = &execution->calls[step];
+  const ClikaView *view = &call->inputs[index];
+  const ClikaValue *operand = clika_node_get_operand (get_step (execution, step)->node, index);
+
+  if (view->rank != 4 || view->strides[CLIKA_ROW_AXIS] == 0)
+    return (Grid){0};
+  return (Grid){view->shape[0], view->shape[CLIKA_ROW_AXIS], view->strides[CLIKA_ROW_AXIS],
+                clika_dim_evaluate (operand->layout.offset, call->dim_values) /
+                    view->strides[CLIKA_ROW_AXIS]};
+}
+
+/* Whether the operand's rows are those that its storage's contents speak of. The images count too,
+ * since the rows that are saved of the first stand for those of all. */
+static gboolean
+has_same_rows (const ClikaExecution *execution, guint step, guint index)
+{
+  const Grid grid = find_grid (execution, step, index);
+
+  return grid.height > 0 &&
+         memcmp (&grid, &get_contents (execution, step, index)->grid, sizeof grid) == 0;
 }
 
 static ClikaRowRange
 get_varying (const ClikaExecution *execution, guint step, guint index)
 {
-  const Contents *contents = get_contents (execution, step, index);
-
-  return has_same_rows (contents, &execution->calls[step].inputs[index]) ? contents->varying
-                                                                         : CLIKA_ALL_ROWS;
+  return has_same_rows (execution, step, index) ? get_contents (execution, step, index)->varying
+                                                : CLIKA_ALL_ROWS;
 }
 
 static void
 note_writing (const ClikaExecution *execution, guint step, guint index, ClikaRowRange varying)
 {
-  const ClikaView *view = &execution->calls[step].inputs[index];
   Contents *contents = get_contents (execution, step, index);
 
-  if (contents->height == 0 && view->rank == 4) {
-    contents->height = view->shape[CLIKA_ROW_AXIS];
-    contents->row_stride = view->strides[CLIKA_ROW_AXIS];
-  }
+  if (contents->grid.height == 0)
+    contents->grid = find_grid (execution, step, index);
   contents->varying =
-      join (contents->varying, has_same_rows (contents, view) ? varying : CLIKA_ALL_ROWS);
+      join (contents->varying, has_same_rows (execution, step, index) ? varying : CLIKA_ALL_ROWS);
 }
 
 static void
@@ -113,9 +132,8 @@ note_reading (const ClikaExecution *execution, guint step, guint index, ClikaRow
 {
   Contents *contents = get_contents (execution, step, index);
 
-  contents->read = join (
-      contents->read,
-      has_same_rows (contents, &execution->calls[step].inputs[index]) ? rows : CLIKA_ALL_ROWS);
+  contents->read =
+      join (contents->read, has_same_rows (execution, step, index) ? rows : CLIKA_ALL_ROWS);
 }
 
 static gboolean
@@ -216,9 +234,9 @@ plan_backwards (const ClikaExecution *execution)
       const gboolean stays_inside =
           get_step (execution, last)->node->outputs[0]->layout.storage->kind == CLIKA_STORAGE_ARENA;
 
-      share->needed =
-          join (rows, stays_inside && has_same_rows (contents, call->outputs) ? contents->read
-                                                                              : CLIKA_ALL_ROWS);
+      share->needed = join (rows, stays_inside && has_same_rows (execution, last, call->n_inputs)
+                                      ? contents->read
+                                      : CLIKA_ALL_ROWS);
       share->needed.end = MIN (share->needed.end, call->outputs[0].shape[CLIKA_ROW_AXIS]);
       share->offset = size;
       size += (rows.first - share->needed.first + share->needed.end - rows.end) *
