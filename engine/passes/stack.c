@@ -4,6 +4,9 @@
 #include "engine/core/error.h"
 #include "engine/graph/attribute.h"
 #include "engine/operators/builder.h"
+#include "engine/operators/pad.h"
+#include "engine/operators/resize.h"
+#include "engine/operators/slice.h"
 #include "engine/passes/rewrite.h"
 
 #define NO_AXIS CLIKA_MAX_RANK
@@ -94,16 +97,42 @@ is_well_placed (const Stack *stack, ClikaNode *node, Place place, const ClikaSha
   return place == BESIDE_AXIS ? axis != named : axis < named;
 }
 
+/* Whether the node reorders or blends the positions along @axis, which its size need not show. */
+static gboolean
+moves_items (const ClikaNode *node, guint axis)
+{
+  if (clika_node_is (node, "Slice"))
+    return ((const ClikaSliceParams *) node->params)->step[axis] < 0;
+  if (clika_node_is (node, "Pad"))
+    return !clika_dim_is (((const ClikaPadParams *) node->params)->begin[axis], 0);
+  if (!clika_node_is_resize (node))
+    return FALSE;
+
+  const ClikaResizeParams *params = node->params;
+  return (params->scale[axis] != 0 && params->scale[axis] != 1) ||
+         (params->coordinates == CLIKA_COORDINATES_TF_CROP_AND_RESIZE &&
+          (params->region_start[axis] != 0 || params->region_end[axis] != 1));
+}
+
 static gboolean
 keeps_items_apart (const Stack *stack, ClikaNode *node, const Rule *rule)
 {
+  guint from_end = 0;
+
   for (guint i = 0; i < node->n_inputs; i++) {
     guint axis = get_axis (stack, node->inputs[i]);
 
-    if (axis != NO_AXIS &&
-        (i >= rule->n_stacked ||
-         !is_well_placed (stack, node, rule->place, &node->inputs[i]->shape, axis)))
+    if (axis == NO_AXIS)
+      continue;
+
+    const ClikaShape *shape = &node->inputs[i]->shape;
+    if (i >= rule->n_stacked || !is_well_placed (stack, node, rule->place, shape, axis) ||
+        moves_items (node, axis))
       return FALSE;
+    /* Broadcasting must pair each operand's items with the others'. */
+    if (from_end && from_end != shape->rank - axis)
+      return FALSE;
+    from_end = shape->rank - axis;
   }
   return TRUE;
 }

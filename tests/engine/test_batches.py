@@ -69,6 +69,13 @@ def quantise_dynamically(net, x):
     return net.node("Mul", x, "scale")
 
 
+def scale_parts(net, x):
+    """As many parts as a batch has items, so that the two would broadcast."""
+    parts = net.node("Transpose", reshape(net, x, 1, 3, 64), perm=[1, 0, 2])
+    scaled = net.node("Mul", parts, net.node("ReduceMax", reshape(net, x, 1, 1, -1), axes=[2]))
+    return net.node("Transpose", scaled, perm=[1, 0, 2])
+
+
 KEEP_ITEMS_APART = {
     "sizes that say 1": lambda net, x: net.node("Softmax", reshape(net, x, 1, 2, 4, -1), axis=2),
     "no batch axis": lambda net, x: net.relu(net.node("Squeeze", x, net.ints(0))),
@@ -84,6 +91,12 @@ MIX_ITEMS = {
     "softmax of all": lambda net, x: net.node("Softmax", reshape(net, x, -1)),
     "softmax of rows": lambda net, x: net.node("Softmax", reshape(net, x, 8, 24), axis=0),
     "first item": lambda net, x: net.node("Gather", x, net.ints(0)),
+    "flipped": lambda net, x: net.node("Slice", x, *map(net.ints, (-1, -99, 0, -1))),
+    "shifted": lambda net, x: net.node("Pad", x, net.ints(1, 0, 0, 0, -1, 0, 0, 0)),
+    "resized": lambda net, x: net.node(
+        "Resize", x, "", net.constant([1.3, 1, 1, 1]), nearest_mode="floor"
+    ),
+    "items along two axes": scale_parts,
     "two items": lambda net, x: net.node("Concat", x, net.relu(x), axis=0),
     "repeated": lambda net, x: net.node("Tile", x, net.ints(2, 1, 1, 1)),
     "running sum": lambda net, x: net.node("CumSum", x, net.constant(0, np.int64)),
