@@ -17,7 +17,7 @@ SIDE, CELLS = 128, 16 * 16 + 8 * 8 + 4 * 4
 # What lets "auto" choose a GPU, and leaves the device to it.
 TRUSTED = {"CLIKA_TRUSTED_DEVICE": "cuda", "CLIKA_DEVICE": "auto"}
 
-pytestmark = pytest.mark.usefixtures("play")
+pytestmark = pytest.mark.usefixtures("play_traced")
 
 
 @pytest.fixture
