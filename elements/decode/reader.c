@@ -162,6 +162,19 @@ hold_until_exposed (ClikaReader *self, GstElement *parser)
   GST_OBJECT_UNLOCK (self);
 }
 
+/* Only once decodebin has finished its change of state. If a sink prerolled before that, the
+ * pipeline could announce PAUSED after PLAYING, and would then keep its EOS. */
+static void
+release_hold (ClikaReader *self)
+{
+  GST_OBJECT_LOCK (self);
+  g_autoptr (GstPad) held_pad = g_steal_pointer (&self->held_pad);
+  const gulong hold = self->hold;
+  GST_OBJECT_UNLOCK (self);
+  if (held_pad)
+    gst_pad_remove_probe (held_pad, hold);
+}
+
 static void
 prepare_element (ClikaReader *self, GstElement *element)
 {
@@ -191,11 +204,7 @@ finish_decoded_tracks (ClikaReader *self)
   /* A chained or broadcast stream may bring a new set of tracks. */
   GST_OBJECT_LOCK (self);
   self->chosen_track = NULL;
-  g_autoptr (GstPad) held_pad = g_steal_pointer (&self->held_pad);
-  const gulong hold = self->hold;
   GST_OBJECT_UNLOCK (self);
-  if (held_pad)
-    gst_pad_remove_probe (held_pad, hold);
   expect_decoded_track (self);
 }
 
@@ -363,7 +372,12 @@ handle_message (GstBin *bin, GstMessage *message)
     message = reword_source_message (self, message);
   else if (type == GST_MESSAGE_ERROR)
     message = explain_empty_tracks (self, message);
+
+  const gboolean is_ready =
+      type == GST_MESSAGE_ASYNC_DONE && GST_MESSAGE_SRC (message) == GST_OBJECT (self->decodebin);
   GST_BIN_CLASS (clika_reader_parent_class)->handle_message (bin, message);
+  if (is_ready)
+    release_hold (self);
 }
 
 static GstPadProbeReturn
