@@ -138,3 +138,19 @@ fail_each_allocation (ClikaTensor *(*attempt) (ClikaContext *context, GError **e
   }
   g_assert_cmpint (n_attempts, >, 4);
 }
+
+static gboolean
+pass_gate (const ClikaBoxedCall *call, ClikaTensor *const *outputs, gpointer gate, GError **error)
+{
+  g_async_queue_pop (gate);
+  return clika_tensor_assign (outputs[0], call->inputs[0], error);
+}
+
+const ClikaOperator *
+register_gate (GAsyncQueue *gate)
+{
+  return clika_operator_register (&(ClikaOperatorDefinition){{"test.Gate", 1, 1, 1, 0},
+                                                             .reference = pass_gate,
+                                                             .user_data = gate},
+                                  NULL);
+}

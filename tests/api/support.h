@@ -17,6 +17,9 @@ ClikaTensor *count_up (guint rank, const gint64 *shape);
 void assert_summary (ClikaTensor *tensor, const char *expected);
 void assert_close (ClikaTensor *a, ClikaTensor *b, double tolerance);
 
+/* An operator that holds its queue up until the test pushes to @gate. */
+const ClikaOperator *register_gate (GAsyncQueue *gate);
+
 /* @call uses `&error`. */
 #define assert_fails(call, status)                              \
   G_STMT_START                                                  \

@@ -157,14 +157,6 @@ test_masked_capabilities (void)
   assert_fails (clika_context_new_full (&(ClikaContextSettings){0}, &error), ABI_MISMATCH);
 }
 
-/* An operator that holds its queue up until the test lets it go. */
-static gboolean
-pass_gate (const ClikaBoxedCall *call, ClikaTensor *const *outputs, gpointer gate, GError **error)
-{
-  g_async_queue_pop (gate);
-  return clika_tensor_assign (outputs[0], call->inputs[0], error);
-}
-
 typedef struct {
   _Atomic int n_calls, status;
 } Outcome;
@@ -191,10 +183,7 @@ static void
 test_queues (void)
 {
   g_autoptr (GAsyncQueue) gate = g_async_queue_new ();
-  const ClikaOperator *op = clika_operator_register (
-      &(ClikaOperatorDefinition){
-          {"test.Gate", 1, 1, 1, 0}, .reference = pass_gate, .user_data = gate},
-      NULL);
+  const ClikaOperator *op = register_gate (gate);
   g_autoptr (ClikaContext) first = clika_queue_new (NULL, NULL),
                            second = clika_queue_new (NULL, NULL);
   g_autoptr (ClikaTensor) x = count_up (SHAPE (3)), other = count_up (SHAPE (2)), held = NULL;

@@ -114,21 +114,11 @@ read_other (G_GNUC_UNUSED ClikaTensor *tensor, G_GNUC_UNUSED const GError *error
   assert_summary (other, "float32[3] on cpu: [0, 1, 4]");
 }
 
-static gboolean
-pass_gate (const ClikaBoxedCall *call, ClikaTensor *const *outputs, gpointer gate, GError **error)
-{
-  g_async_queue_pop (gate);
-  return clika_tensor_assign (outputs[0], call->inputs[0], error);
-}
-
 static void
 test_callback_reads_all (void)
 {
   g_autoptr (GAsyncQueue) gate = g_async_queue_new ();
-  const ClikaOperator *op = clika_operator_register (
-      &(ClikaOperatorDefinition){
-          {"test.Gate", 1, 1, 1, 0}, .reference = pass_gate, .user_data = gate},
-      NULL);
+  const ClikaOperator *op = register_gate (gate);
   g_autoptr (ClikaModel) model = load (NULL, "pair.onnx", NULL);
   g_autoptr (ClikaContext) queue = clika_queue_new (NULL, NULL);
   g_autoptr (ClikaTensor) x = count_up (SHAPE (3)), held = NULL;
