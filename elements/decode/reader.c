@@ -19,7 +19,7 @@ struct _ClikaReader {
   gconstpointer chosen_track; /* decodebin's pad for it, until that is exposed; only compared */
   gboolean chose_rtsp_stream;
   GstCaps *ignored_track; /* the one that best explains why the wanted one is missing */
-  GstPad *held_pad;       /* blocked by the probe @hold until the tracks are exposed */
+  GstPad *held_pad;       /* blocked by the probe @hold until decodebin is ready */
   gulong hold;
 };
 
@@ -152,7 +152,7 @@ note_undecodable_track (ClikaReader *self, GstPad *pad, GstCaps *caps)
 /* aiffparse has a thread of its own, which decodebin starts before it links the pad. The first
  * buffer would be refused, and decodebin swallows that error and waits for ever. */
 static void
-hold_until_exposed (ClikaReader *self, GstElement *parser)
+hold_until_ready (ClikaReader *self, GstElement *parser)
 {
   GST_OBJECT_LOCK (self);
   gst_clear_object (&self->held_pad);
@@ -179,7 +179,7 @@ static void
 prepare_element (ClikaReader *self, GstElement *element)
 {
   if (g_str_equal (G_OBJECT_TYPE_NAME (element), "GstAiffParse"))
-    hold_until_exposed (self, element);
+    hold_until_ready (self, element);
   /* Otherwise decodebin waits for more tracks of a Motion JPEG stream, until its queue is full. */
   if (g_str_equal (G_OBJECT_TYPE_NAME (element), "GstMultipartDemux"))
     g_object_set (element, "single-stream", TRUE, NULL);
